@@ -1,0 +1,23 @@
+"""Tiny threshold-logic classifiers, with Verilog shown to equal them and a guarantee on their error."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qednet.errors import QedError
+
+if TYPE_CHECKING:
+    from qednet.estimator import QEDClassifier
+    from qednet.predictor import load
+
+__all__ = ["QEDClassifier", "QedError", "load"]
+
+# Imported on first use, so that `qed --help` does not wait for scikit-learn and Numba.
+_HOMES = {"QEDClassifier": "qednet.estimator", "load": "qednet.predictor"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in ("baselines", "bounds"):
+        return import_module(f"qednet.{name}")
+    raise AttributeError(f"module 'qednet' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from qednet.cli import main
+
+main(prog_name="qed")

@@ -1,0 +1,1 @@
+"""Trainers. Each one ends in the integer model."""

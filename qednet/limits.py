@@ -1,0 +1,17 @@
+"""The stated limits on a model. They keep every sum within 64 bits and every table within memory."""
+
+MAX_FEATURES = 65_536
+MAX_CLASSES = 1_024
+MAX_INPUT_BITS = 16
+MAX_WEIGHT_BITS = 16
+MAX_SHIFT = 960
+MAX_OFFSET = 2**62
+MAX_THRESHOLD = 2**50
+MAX_UNITS = 65_536
+MAX_EXPERTS = 65_536
+MAX_DENSE_INPUTS = 16
+MAX_SPARSE_NODES = 8_192
+MAX_BOSS_CELLS = 2**16
+MAX_VOTE = 255
+MAX_BIAS = 2**31
+MAX_MODEL_BYTES = 256 * 2**20

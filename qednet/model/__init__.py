@@ -1,0 +1,27 @@
+"""The integer model that every trainer ends in and every output starts from."""
+
+from qednet.model.columns import Column, Columns
+from qednet.model.evidence import Calibration, ClusterCount, Confusion, Evidence
+from qednet.model.net import Ballot, BossTable, Direct, ENode, Expert, Field, Net, Term, Unit, Vote
+from qednet.model.record import Label, Model
+
+__all__ = [
+    "Ballot",
+    "BossTable",
+    "Calibration",
+    "ClusterCount",
+    "Column",
+    "Columns",
+    "Confusion",
+    "Direct",
+    "ENode",
+    "Evidence",
+    "Expert",
+    "Field",
+    "Label",
+    "Model",
+    "Net",
+    "Term",
+    "Unit",
+    "Vote",
+]

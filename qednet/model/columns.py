@@ -1,0 +1,36 @@
+"""How the columns of a user's table become the numeric rows that the encoder reads."""
+
+from collections.abc import Sequence
+
+from qednet import limits
+from qednet.errors import require
+from qednet.model.part import Part
+
+
+class Column(Part, frozen=True):
+    """One column of the numeric rows."""
+
+    name: str
+    index: int  # in the user's table, with the label column left out
+    category: str | None = None  # if set, the value is 1 where the cell holds this text, else 0
+    fill: float | None = None  # stands in for a missing value; without it, one is an error
+
+
+class Columns(Part, frozen=True):
+    inputs: tuple[Column, ...]
+    count: int  # columns in the user's table, dropped ones included and the label left out
+    named: bool = False  # whether the names came from the user, so that columns match by name
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            1 <= len(self.inputs) <= limits.MAX_FEATURES,
+            f"a model reads 1 to {limits.MAX_FEATURES:,} features, not {len(self.inputs):,}",
+        )
+        require(all(0 <= c.index < self.count for c in self.inputs), "a column lies outside the table")
+
+    @classmethod
+    def numeric(cls, count: int, names: Sequence[str] | None = None) -> "Columns":
+        """The columns of a table that holds only numbers."""
+        inputs = tuple(Column(f"x{i}" if names is None else str(names[i]), i) for i in range(count))
+        return cls(inputs, count, named=names is not None)

@@ -1,0 +1,209 @@
+"""The part of a model that decides: encoder, Q-layer, experts and decision rule."""
+
+from math import prod
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import require
+from qednet.model.part import Part
+
+
+class Field(Part, frozen=True):
+    """One field of the port x: clip(floor(value * 2**shift) - offset, 0, 2**bits - 1)."""
+
+    column: int  # in the numeric rows
+    bits: int
+    shift: int
+    offset: int
+
+    def __post_init__(self) -> None:
+        require(self.column >= 0, "a field's column is negative")
+        require(1 <= self.bits <= limits.MAX_INPUT_BITS, f"a field has 1 to {limits.MAX_INPUT_BITS} bits")
+        require(abs(self.shift) <= limits.MAX_SHIFT, f"a field's shift is beyond {limits.MAX_SHIFT}")
+        require(abs(self.offset) <= limits.MAX_OFFSET, "a field's offset is beyond 2^62")
+
+    @property
+    def max_code(self) -> int:
+        return (1 << self.bits) - 1
+
+
+class Term(Part, frozen=True, array_like=True):
+    """weight * (code >> drop), for the code of one field."""
+
+    field: int
+    weight: int
+    drop: int = 0
+
+
+class Unit(Part, frozen=True):
+    """A linear threshold unit, which fires when the sum of its terms is at least the threshold."""
+
+    terms: tuple[Term, ...]
+    threshold: int
+
+    def __post_init__(self) -> None:
+        require(abs(self.threshold) <= limits.MAX_THRESHOLD, "a threshold is beyond 2^50")
+        require(len({t.field for t in self.terms}) == len(self.terms), "a unit reads a field twice")
+
+
+class ENode(Part, frozen=True, array_like=True):
+    """A node of a sparse E-layer: weight +1 on the Q bits in `high`, -1 on those in `low`."""
+
+    high: tuple[int, ...]
+    low: tuple[int, ...]
+
+
+class Expert(Part, frozen=True):
+    """An E-layer and a D-layer, which together map Q bits to one whole number.
+
+    Without `nodes` the E-layer is dense: cell c, in which bit i of c is Q bit inputs[i], gives outputs[c].
+    With `nodes`, node j gives outputs[j], and the last output is the default for when no node fires.
+    """
+
+    inputs: tuple[int, ...]  # indices into the Q-layer, as are the entries of each node
+    outputs: tuple[int, ...]
+    nodes: tuple[ENode, ...] | None = None
+
+    def __post_init__(self) -> None:
+        require(len(set(self.inputs)) == len(self.inputs), "an expert reads a Q bit twice")
+        if self.nodes is None:
+            require(
+                len(self.inputs) <= limits.MAX_DENSE_INPUTS,
+                f"a dense E-layer reads at most {limits.MAX_DENSE_INPUTS} Q bits",
+            )
+            require(len(self.outputs) == 1 << len(self.inputs), "an expert needs one output a cell")
+        else:
+            require(len(self.outputs) == len(self.nodes) + 1, "an expert needs one output a node, plus one")
+            _check_sparse_nodes(self.inputs, self.nodes)
+        require(min(self.outputs) >= 0, "an expert's output is negative")
+
+
+def _check_sparse_nodes(inputs: tuple[int, ...], nodes: tuple[ENode, ...]) -> None:
+    require(
+        max(len(nodes), len(inputs)) <= limits.MAX_SPARSE_NODES,
+        f"a sparse E-layer has at most {limits.MAX_SPARSE_NODES:,} nodes and as many inputs",
+    )
+    position = {unit: i for i, unit in enumerate(inputs)}
+    high, low = np.zeros((2, len(nodes), len(inputs)), np.float32)
+    for j, node in enumerate(nodes):
+        units = node.high + node.low
+        require(len(set(units)) == len(units), "an E node reads a Q bit twice")
+        require(set(units) <= position.keys(), "an E node reads a Q bit that its expert does not list")
+        high[j, [position[unit] for unit in node.high]] = 1
+        low[j, [position[unit] for unit in node.low]] = 1
+    # Two nodes are apart just when one wants some bit high and the other wants it low.
+    conflicts = high @ low.T > 0
+    apart = np.count_nonzero(conflicts | conflicts.T)
+    require(apart == len(nodes) * (len(nodes) - 1), "two E nodes of one expert overlap")
+
+
+class Direct(Part, frozen=True, tag="direct", tag_field="rule"):
+    """The output of the only expert is the class: Fine's QED net."""
+
+
+class Ballot(Part, frozen=True, array_like=True):
+    """Adds weight times an expert's output to the score of one class."""
+
+    expert: int
+    target: int
+    weight: int = 1
+
+
+class Vote(Part, frozen=True, tag="vote", tag_field="rule"):
+    """The class of highest score wins; among equals, the one that comes first in `tie_order`."""
+
+    ballots: tuple[Ballot, ...]
+    bias: tuple[int, ...]
+    tie_order: tuple[int, ...]
+
+
+class BossTable(Part, frozen=True, tag="table", tag_field="rule"):
+    """A class for each combination of the experts' outputs.
+
+    The index is a mixed-radix number. The first expert is its lowest digit, and an expert's radix is its
+    largest output plus one.
+    """
+
+    classes: tuple[int, ...]
+
+
+class Net(Part, frozen=True):
+    n_classes: int
+    weight_bits: int
+    fields: tuple[Field, ...]
+    q_layer: tuple[Unit, ...]
+    experts: tuple[Expert, ...]
+    decision: Direct | Vote | BossTable
+
+    def __post_init__(self) -> None:
+        require(1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes")
+        require(len(self.fields) <= limits.MAX_FEATURES, f"over {limits.MAX_FEATURES:,} fields")
+        require(len({f.column for f in self.fields}) == len(self.fields), "a column has two fields")
+        require(len(self.experts) <= limits.MAX_EXPERTS, f"over {limits.MAX_EXPERTS:,} experts")
+        require(
+            all(0 <= unit < len(self.q_layer) for expert in self.experts for unit in expert.inputs),
+            "an expert reads a Q bit that does not exist",
+        )
+        self._check_q_layer()
+        self._check_decision()
+
+    def _check_q_layer(self) -> None:
+        require(len(self.q_layer) <= limits.MAX_UNITS, f"over {limits.MAX_UNITS:,} Q nodes")
+        require(
+            1 <= self.weight_bits <= limits.MAX_WEIGHT_BITS,
+            f"weights have 1 to {limits.MAX_WEIGHT_BITS} bits",
+        )
+        largest = max_weight(self.weight_bits)
+        for unit in self.q_layer:
+            for term in unit.terms:
+                require(0 <= term.field < len(self.fields), "a unit reads a field that does not exist")
+                require(0 <= term.drop < self.fields[term.field].bits, "a term drops all bits of its code")
+                require(1 <= abs(term.weight) <= largest, "a weight is zero or too wide for weight_bits")
+
+    def _check_decision(self) -> None:
+        rule, classes = self.decision, range(self.n_classes)
+        if isinstance(rule, Direct):
+            require(len(self.experts) == 1, "the direct rule takes exactly one expert")
+            require(max(self.experts[0].outputs) in classes, "an expert names a class that does not exist")
+        elif isinstance(rule, BossTable):
+            require(len(rule.classes) <= limits.MAX_BOSS_CELLS, "the boss table is too large")
+            require(len(rule.classes) == prod(self.radices), "the boss table does not fit its experts")
+            require(all(c in classes for c in rule.classes), "the boss names a class that does not exist")
+        else:
+            require(len(rule.bias) == self.n_classes, "the vote needs one bias a class")
+            require(max(map(abs, rule.bias)) <= limits.MAX_BIAS, "a bias is beyond 2^31")
+            require(sorted(rule.tie_order) == list(classes), "the tie order must list each class once")
+            require(max(self.radices, default=0) <= limits.MAX_VOTE + 1, f"a vote is over {limits.MAX_VOTE}")
+            for ballot in rule.ballots:
+                require(0 <= ballot.expert < len(self.experts), "a ballot's expert does not exist")
+                require(ballot.target in classes, "a ballot's class does not exist")
+                require(1 <= abs(ballot.weight) <= limits.MAX_VOTE, "a ballot's weight is zero or too large")
+
+    @property
+    def radices(self) -> list[int]:
+        """How many values each expert's output ranges over."""
+        return [max(expert.outputs) + 1 for expert in self.experts]
+
+    @property
+    def field_lsbs(self) -> list[int]:
+        """Where each field starts in the port x."""
+        return np.cumsum([0, *(field.bits for field in self.fields)]).tolist()[:-1]
+
+    @property
+    def input_width(self) -> int:
+        """Bits in the port x. A net that reads nothing keeps one, since a port cannot be empty."""
+        return max(1, sum(field.bits for field in self.fields))
+
+    @property
+    def output_width(self) -> int:
+        return max(1, (self.n_classes - 1).bit_length())
+
+    def sum_range(self, unit: Unit) -> tuple[int, int]:
+        """The least and the greatest sum that any input gives this unit."""
+        extremes = [t.weight * (self.fields[t.field].max_code >> t.drop) for t in unit.terms]
+        return sum(min(0, e) for e in extremes), sum(max(0, e) for e in extremes)
+
+
+def max_weight(weight_bits: int) -> int:
+    return max(1, (1 << (weight_bits - 1)) - 1)

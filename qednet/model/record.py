@@ -1,0 +1,48 @@
+"""A whole model: the net, with what ties it to the user's table."""
+
+from qednet.errors import require
+from qednet.model.columns import Columns
+from qednet.model.evidence import Evidence
+from qednet.model.net import BossTable, Direct, Net
+from qednet.model.part import Part
+
+Label = bool | int | float | str
+
+
+class Model(Part, frozen=True):
+    classes: tuple[Label, ...]  # labels in index order
+    columns: Columns
+    net: Net
+    evidence: Evidence = Evidence()
+
+    def __post_init__(self) -> None:
+        require(len(self.classes) == self.net.n_classes, "the net needs one label a class")
+        require(len(set(self.classes)) == len(self.classes), "two classes have the same label")
+        require(len({type(label) for label in self.classes}) == 1, "the labels are of mixed types")
+        require(
+            all(field.column < len(self.columns.inputs) for field in self.net.fields),
+            "a field reads a column that does not exist",
+        )
+        self._check_evidence()
+
+    def _check_evidence(self) -> None:
+        evidence, net = self.evidence, self.net
+        cells = 0
+        if isinstance(net.decision, Direct):
+            cells = len(net.experts[0].outputs)
+        elif isinstance(net.decision, BossTable):
+            cells = len(net.decision.classes)
+        for name, counts, length in (
+            ("training", evidence.training, net.n_classes),
+            ("holdout", evidence.holdout, net.n_classes),
+            ("cell_counts", evidence.cell_counts, cells),
+        ):
+            if counts is not None:
+                fits = len(counts) == length and all(len(row) == net.n_classes for row in counts)
+                require(fits, f"the evidence `{name}` does not fit the net")
+                require(all(0 <= n < 2**53 for row in counts for n in row), f"`{name}` has a bad count")
+        require(0 <= evidence.holdout_unknown < 2**53, "`holdout_unknown` is a bad count")
+        if (weights := evidence.class_weights) is not None:
+            require(len(weights) == net.n_classes and min(weights) >= 0, "the class weights do not fit")
+        if evidence.calibration is not None:
+            require(len(evidence.calibration.offsets) == net.n_classes, "the calibration does not fit")

@@ -1,0 +1,53 @@
+"""model.json: versioned, and checked in full when read."""
+
+from pathlib import Path
+
+import msgspec
+
+from qednet import limits
+from qednet.errors import QedError, require
+from qednet.model.record import Model
+
+FORMAT = "qednet-model"
+VERSION = 1
+
+
+class _Envelope(msgspec.Struct):
+    format: str
+    version: int
+    model: msgspec.Raw
+
+
+def dumps(model: Model) -> str:
+    envelope = _Envelope(FORMAT, VERSION, msgspec.Raw(msgspec.json.encode(model)))
+    return msgspec.json.format(msgspec.json.encode(envelope), indent=0).decode() + "\n"
+
+
+def loads(text: str | bytes) -> Model:
+    try:
+        envelope = msgspec.json.decode(text, type=_Envelope)
+        require(envelope.format == FORMAT, f"its format is {envelope.format!r}")
+        require(
+            envelope.version == VERSION,
+            f"it has format version {envelope.version} and this qednet reads {VERSION}; upgrade qednet",
+        )
+        return msgspec.json.decode(envelope.model, type=Model)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise QedError(f"not a usable qednet model: {error}") from None
+
+
+def read_model(path: str | Path) -> Model:
+    """Reads a model file, or the model.json of a build folder."""
+    path = Path(path)
+    if path.is_dir():
+        path /= "model.json"
+    try:
+        require(
+            path.stat().st_size <= limits.MAX_MODEL_BYTES,
+            f"a model file is at most {limits.MAX_MODEL_BYTES >> 20} MiB",
+        )
+        return loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise QedError(f"cannot read the model {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise QedError(f"{path}: {error}. Give a model.json as `qed build` wrote it.") from None

@@ -1,0 +1,114 @@
+"""Seeded random nets of every shape, small enough to try on every input."""
+
+import itertools
+
+import numpy as np
+
+from qednet.model import (
+    Ballot,
+    BossTable,
+    Columns,
+    Direct,
+    ENode,
+    Expert,
+    Field,
+    Model,
+    Net,
+    Term,
+    Unit,
+    Vote,
+)
+from qednet.model.net import max_weight
+
+SHAPES = ("dense", "sparse", "vote", "table")
+
+
+def random_unit(rng, fields, weight_bits, most_terms):
+    chosen = rng.permutation(len(fields))[: rng.integers(1, most_terms + 1)]
+    terms = tuple(
+        Term(
+            int(i),
+            int(rng.choice([-1, 1]) * rng.integers(1, max_weight(weight_bits) + 1)),
+            int(rng.integers(fields[i].bits)) if rng.random() < 0.3 else 0,
+        )
+        for i in sorted(chosen)
+    )
+    extremes = [t.weight * (fields[t.field].max_code >> t.drop) for t in terms]
+    low, high = sum(min(0, e) for e in extremes), sum(max(0, e) for e in extremes)
+    if rng.random() < 0.1:
+        return Unit(terms, int(rng.choice([low - 1, low, low + 1, high, high + 1])))
+    return Unit(terms, int(rng.integers(low, high + 1) + rng.integers(low, high + 1)) // 2)
+
+
+def dense_expert(rng, n_units, most_inputs, radix):
+    inputs = rng.permutation(n_units)[: rng.integers(most_inputs // 2, most_inputs + 1)].tolist()
+    return Expert(tuple(inputs), tuple(rng.integers(radix, size=1 << len(inputs)).tolist()))
+
+
+def sparse_expert(rng, n_units, splits, radix):
+    leaves = [ENode((), ())]
+    for _ in range(splits):
+        leaf = leaves[rng.integers(len(leaves))]
+        if free := [u for u in range(n_units) if u not in leaf.high + leaf.low]:
+            unit = int(rng.choice(free))
+            leaves.remove(leaf)
+            leaves += [ENode((*leaf.high, unit), leaf.low), ENode(leaf.high, (*leaf.low, unit))]
+    nodes = tuple(leaf for leaf in leaves if rng.random() < 0.85)
+    inputs = sorted({unit for node in nodes for unit in node.high + node.low})
+    return Expert(tuple(inputs), tuple(rng.integers(radix, size=len(nodes) + 1).tolist()), nodes)
+
+
+def random_net(seed, shape, field_bits=None, n_units=None, n_experts=None, n_classes=None):
+    """By default the port x has at most 12 bits."""
+    rng = np.random.default_rng([seed, SHAPES.index(shape)])
+    field_bits = field_bits or rng.integers(1, 5, size=rng.integers(1, 4)).tolist()
+    fields = tuple(
+        Field(i, bits, int(rng.integers(-2, 3)), int(rng.integers(-9, 9)))
+        for i, bits in enumerate(field_bits)
+    )
+    n_classes = n_classes or int(rng.choice([2, 2, 3, 5, 7]))
+    n_units = n_units or int(rng.integers(1, 10))
+    weight_bits = int(rng.choice([1, 2, 4, 4, 8]))
+    q_layer = tuple(random_unit(rng, fields, weight_bits, min(len(fields), 5)) for _ in range(n_units))
+
+    def member(radix):
+        if rng.random() < 0.2:
+            return sparse_expert(rng, n_units, 6, radix)
+        return dense_expert(rng, n_units, 6, radix)
+
+    if shape == "dense":
+        experts, decision = (dense_expert(rng, n_units, 8, n_classes),), Direct()
+    elif shape == "sparse":
+        experts, decision = (sparse_expert(rng, n_units, 3 * n_units, n_classes),), Direct()
+    elif shape == "table":
+        experts = tuple(member(int(rng.integers(2, 5))) for _ in range(n_experts or rng.integers(2, 5)))
+        cells = int(np.prod([max(expert.outputs) + 1 for expert in experts]))
+        decision = BossTable(tuple(rng.integers(n_classes, size=cells).tolist()))
+    else:
+        experts = tuple(
+            member(int(rng.choice([2, 2, 4, 7]))) for _ in range(n_experts or rng.integers(1, 14))
+        )
+        ballots = tuple(
+            Ballot(i, int(target), int(rng.choice([1, 1, 1, 2, 3, -1])))
+            for i in range(len(experts))
+            for target in rng.permutation(n_classes)[: rng.choice([1, 1, 2])]
+        )
+        bias = tuple(rng.integers(-3, 4, size=n_classes).tolist())
+        decision = Vote(ballots, bias, tuple(rng.permutation(n_classes).tolist()))
+    return Net(n_classes, weight_bits, fields, q_layer, experts, decision)
+
+
+def as_model(net):
+    return Model(tuple(range(net.n_classes)), Columns.numeric(max(f.column for f in net.fields) + 1), net)
+
+
+def all_codes(net):
+    return np.array(list(itertools.product(*(range(f.max_code + 1) for f in net.fields))), np.int64)
+
+
+def rows_for(net, codes):
+    """Numeric rows that encode to these codes."""
+    rows = np.zeros((len(codes), max(f.column for f in net.fields) + 1))
+    for i, field in enumerate(net.fields):
+        rows[:, field.column] = np.ldexp(codes[:, i] + float(field.offset), -field.shift)
+    return rows
