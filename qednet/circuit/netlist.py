@@ -1,0 +1,117 @@
+"""The netlist. Each node drives one named vector of bits, and reads only the port x and earlier nodes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+LUT_INPUTS = 6
+
+
+class Bit(NamedTuple):
+    wire: str  # a node's name, "x" for the input port, or "" for a constant
+    position: int  # for a constant, its value
+
+
+ZERO = Bit("", 0)
+ONE = Bit("", 1)
+
+# An unsigned number, lowest bit first.
+Word = tuple[Bit, ...]
+
+
+class Logic(NamedTuple):
+    """A Boolean function: its value is bit i of `truth`, where i is `inputs` read as a Word."""
+
+    inputs: Word
+    truth: int
+
+    @property
+    def is_wiring(self) -> bool:
+        """Whether it is a constant or a plain copy of one bit, and so needs no LUT."""
+        return not self.inputs or (len(self.inputs) == 1 and self.truth == 0b10)
+
+
+@dataclass(frozen=True)
+class _Node:
+    name: str
+    layer: str  # groups nodes in the Verilog and in the account of area
+    note: str  # what it computes, for the reader of the Verilog; never holds a user's text
+
+
+@dataclass(frozen=True)
+class Table(_Node):
+    """One LUT for each output bit."""
+
+    outputs: tuple[Logic, ...]  # each of at most LUT_INPUTS inputs
+
+    @property
+    def width(self) -> int:
+        return len(self.outputs)
+
+    @property
+    def reads(self) -> Word:
+        return tuple(bit for logic in self.outputs for bit in logic.inputs)
+
+
+@dataclass(frozen=True)
+class Add(_Node):
+    """a + b + carry, modulo 2**width, where a and b both have `width` bits.
+
+    A carry chain spends one LUT a position on a ^ b. That LUT has inputs to spare, so each bit of b may be
+    any function of up to LUT_INPUTS - 1 bits at no further cost.
+    """
+
+    a: Word
+    b: tuple[Logic, ...]
+    carry: Bit
+
+    @property
+    def width(self) -> int:
+        return len(self.a)
+
+    @property
+    def reads(self) -> Word:
+        return (*self.a, *(bit for logic in self.b for bit in logic.inputs), self.carry)
+
+
+@dataclass(frozen=True)
+class Ltu(_Node):
+    """A linear threshold unit: 1 when the weighted sum of the words is at least the threshold."""
+
+    words: tuple[Word, ...]
+    weights: tuple[int, ...]
+    threshold: int
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    @property
+    def reads(self) -> Word:
+        return tuple(bit for word in self.words for bit in word)
+
+
+@dataclass(frozen=True)
+class Register(_Node):
+    """Its input, one clock later."""
+
+    data: Word
+
+    @property
+    def width(self) -> int:
+        return len(self.data)
+
+    @property
+    def reads(self) -> Word:
+        return self.data
+
+
+Node = Table | Add | Ltu | Register
+
+
+@dataclass(frozen=True)
+class Netlist:
+    input_width: int
+    nodes: tuple[Node, ...]
+    y: Word
+    scores: tuple[Word, ...] = ()  # if asked for, one a class, laid out as `score_format` says
+    latency: int = 0

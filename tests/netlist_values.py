@@ -1,0 +1,36 @@
+"""Evaluates a netlist in NumPy, with registers as plain wires."""
+
+import numpy as np
+
+from qednet.circuit.netlist import Add, Ltu, Table
+
+
+def evaluate(netlist, net, codes):
+    """The value of y (rows) and of the scores (rows, classes)."""
+    rows = len(codes)
+    x = [(codes[:, i] >> b) & 1 for i, field in enumerate(net.fields) for b in range(field.bits)]
+    wires = {"": [np.zeros(rows, np.int64), np.ones(rows, np.int64)], "x": x}
+
+    def number(bits):
+        return sum((bit << i for i, bit in enumerate(bits)), wires[""][0])
+
+    def word(bits):
+        return number(wires[bit.wire][bit.position] for bit in bits)
+
+    def logic(function):
+        table = np.array([function.truth >> i & 1 for i in range(1 << len(function.inputs))])
+        return table[word(function.inputs)]
+
+    for node in netlist.nodes:
+        if isinstance(node, Table):
+            value = number(map(logic, node.outputs))
+        elif isinstance(node, Add):
+            value = word(node.a) + number(map(logic, node.b)) + word([node.carry])
+        elif isinstance(node, Ltu):
+            total = sum((w * word(bits) for w, bits in zip(node.weights, node.words, strict=True)), word([]))
+            value = (total >= node.threshold).astype(np.int64)
+        else:
+            value = word(node.data)
+        assert node.name not in wires
+        wires[node.name] = [(value >> i) & 1 for i in range(node.width)]
+    return word(netlist.y), np.array([word(score) for score in netlist.scores]).T
