@@ -15,3 +15,9 @@ MAX_BOSS_CELLS = 2**16
 MAX_VOTE = 255
 MAX_BIAS = 2**31
 MAX_MODEL_BYTES = 256 * 2**20
+
+# Training a single QED net.
+MAX_AUTO_Q_NODES = 10
+MAX_CELL_COUNTS = 2**22  # cells times classes
+MAX_SEARCHED_FEATURES = 1_024  # past this, the net reads those whose class means differ most
+MAX_CLUSTERS = 4_096  # over all classes

@@ -1,0 +1,132 @@
+"""Refuses settings and data that training cannot use, before any work is done."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import QedError, require
+from qednet.learn.chunks import row_chunks
+from qednet.learn.settings import Settings
+from qednet.model import Columns, Label
+
+
+def check_settings(settings: Settings) -> Settings:
+    """Returns the settings with plain Python numbers in place of NumPy's."""
+    q_nodes, clusters, luts, max_fpr = settings.q_nodes, settings.clusters, settings.luts, settings.max_fpr
+    require(settings.refine in (True, False), f"refine must be True or False, not {settings.refine!r}")
+    checked = Settings(
+        q_nodes="auto" if q_nodes == "auto" else _whole(q_nodes, "q_nodes (-m), unless it is auto,", 1),
+        bits=_whole(settings.bits, "bits (-k)", 1, limits.MAX_WEIGHT_BITS),
+        input_bits=_whole(settings.input_bits, "input_bits (--input-bits)", 1, limits.MAX_INPUT_BITS),
+        refine=bool(settings.refine),
+        clusters=None if clusters is None else _whole(clusters, "clusters (--clusters)", 1),
+        luts=None if luts is None else _whole(luts, "luts (--luts)", 1),
+        effort=_between(settings.effort, "effort (--effort)", 0, math.inf),
+        class_weight=settings.class_weight,
+        max_fpr=None if max_fpr is None else _between(max_fpr, "max_fpr (--max-fpr)", 0, 1),
+        seed=_whole(settings.seed, "the seed (--seed)", 0),
+    )
+    if luts is None:
+        require(checked.effort == 1, "effort (--effort) scales the search under a budget; give luts (--luts)")
+    for name, given in (
+        ("q_nodes (-m)", q_nodes != "auto"),
+        ("refine=False (--no-refine)", not settings.refine),
+        ("clusters (--clusters)", clusters is not None),
+    ):
+        require(
+            luts is None or not given,
+            f"{name} is for a single QED net, but luts (--luts) chooses the shape itself. Give only one of them.",
+        )
+    return checked
+
+
+def _whole(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+    require(
+        isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most,
+        f"{name} must be a whole number {allowed}, not {value!r}",
+    )
+    return int(value)
+
+
+def _between(value: Any, name: str, above: float, below: float) -> float:
+    allowed = f"above {above}" + ("" if below == math.inf else f" and below {below}")
+    require(
+        isinstance(value, Real) and above < float(value) < below,
+        f"{name} must be a number {allowed}, not {value!r}",
+    )
+    return float(value)
+
+
+def check_rows(rows: np.ndarray, labels: np.ndarray, columns: Columns | None) -> Columns:
+    """Returns the columns, which are numbered if none were given."""
+    require(rows.ndim == 2, f"the features must be a table of rows and columns, not of shape {rows.shape}")
+    require(rows.dtype.kind in "biuf", f"the features must be real numbers, not {rows.dtype}")
+    require(labels.ndim == 1, f"there must be one label a row, but the labels have shape {labels.shape}")
+    require(len(rows) == len(labels), f"there are {len(rows):,} rows but {len(labels):,} labels")
+    require(len(rows) > 0, "there are no rows to train on")
+    columns = columns or Columns.numeric(rows.shape[1])
+    require(
+        rows.shape[1] == len(columns.inputs),
+        f"the rows have {rows.shape[1]:,} columns, not the {len(columns.inputs):,} described",
+    )
+    for chunk in row_chunks(rows):
+        if not (finite := np.isfinite(rows[chunk])).all():
+            row, column = np.argwhere(~finite)[0] + (chunk.start, 0)
+            fault = "missing (NaN)" if np.isnan(rows[row, column]) else "infinite"
+            raise QedError(
+                f"training row {row + 1:,}, column {columns.inputs[column].name!r} is {fault}. "
+                "Give it a finite value or remove the row."
+            )
+    return columns
+
+
+def index_labels(labels: np.ndarray) -> tuple[tuple[Label, ...], np.ndarray]:
+    """The classes in sorted order, and each row's index among them."""
+    if labels.dtype.kind == "O":
+        kinds = {isinstance(label, str) for label in labels}
+        require(len(kinds) == 1, "some labels are text and others are numbers or missing; make them all one")
+        labels = np.array(labels.tolist())
+    require(labels.dtype.kind in "biufSU", f"labels must be numbers or text, not {labels.dtype}")
+    distinct = np.unique(labels)
+    require(
+        labels.dtype.kind != "f" or np.isfinite(distinct).all(),
+        "a label is missing (NaN) or infinite; remove the rows that have no class",
+    )
+    classes = tuple((np.char.decode(distinct, "utf-8") if labels.dtype.kind == "S" else distinct).tolist())
+    require(
+        len(classes) > 1, f"the training rows hold only one class, {classes[0]!r}; two or more are needed"
+    )
+    require(
+        len(classes) <= limits.MAX_CLASSES,
+        f"the labels have {len(classes):,} different values, and a model has at most {limits.MAX_CLASSES:,} "
+        "classes. Check that the label column holds classes, and not a measurement or an ID.",
+    )
+    return classes, np.searchsorted(distinct, labels)
+
+
+def weigh_classes(class_weight: Any, classes: tuple[Label, ...], y: np.ndarray) -> np.ndarray:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if class_weight == "balanced":
+        return len(y) / (len(classes) * np.bincount(y))
+    require(
+        isinstance(class_weight, Mapping),
+        f"class_weight (--class-weight) must be 'balanced' or a weight for each label, not {class_weight!r}",
+    )
+    # A fold of cross-validation may lack a class, so spare labels are a fault only if a class has no weight.
+    unknown = [label for label in class_weight if label not in classes]
+    require(
+        not unknown or all(label in class_weight for label in classes),
+        f"class_weight names {unknown[:5]}, which the training labels do not hold; they hold {classes[:10]}",
+    )
+    weights = [class_weight.get(label, 1.0) for label in classes]
+    require(
+        all(isinstance(weight, Real) and 0 <= float(weight) < 1e15 for weight in weights) and any(weights),
+        "class weights must be numbers from 0 to below 1e15, and not all 0",
+    )
+    return np.array(weights, np.float64)

@@ -1,0 +1,53 @@
+"""From counts of rows in cells to a class for each cell: the D-layer, and the multinomial boss."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qednet.model.probability import borrowed_counts, neighbour_sums
+
+
+def count_cells(
+    cells: np.ndarray, y: np.ndarray, n_cells: int, n_classes: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The number of rows, or their total weight, by cell and then by class."""
+    return np.bincount(cells * n_classes + y, weights, n_cells * n_classes).reshape(n_cells, n_classes)
+
+
+def majority_rule(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
+    """The class of largest count in each cell. Counts may be weighted; see `neighbour_sums` for `radices`.
+
+    An empty or tied cell is settled by the cells at Hamming distance 1, then 2 and so on, then by the
+    largest class, then by the lowest class index.
+    """
+    # Step r sums over walks of length r. Nearer cells add the same to every class that is still in the
+    # running, so comparing those sums is comparing the cells at distance r.
+    evidence = counts.astype(np.float64)
+    running = _leaders(evidence, np.ones(counts.shape, bool))
+    for _ in radices:
+        if running.sum() == len(running):
+            break
+        evidence = neighbour_sums(evidence, radices)
+        running = _leaders(evidence, running)
+    return _leaders(counts.sum(axis=0), running).argmax(axis=1)
+
+
+def _leaders(evidence: np.ndarray, running: np.ndarray) -> np.ndarray:
+    entered = np.where(running, evidence, -1.0)
+    return entered >= entered.max(axis=1, keepdims=True) * (1 - 1e-12)
+
+
+def operating_point(counts: np.ndarray, radices: Sequence[int], max_fpr: float) -> tuple[np.ndarray, float]:
+    """Says class 1 in the cells of highest odds for it, as far as a false-positive rate of `max_fpr` allows.
+
+    Returns the class of each cell, and the odds that a cell had to beat. Each negative row is judged by the
+    odds that its cell would have without it; else cells with no negative row would all seem free.
+    """
+    negative, positive = (counts + borrowed_counts(counts.astype(np.float64), radices)).T
+    occupied = counts[:, 0] > 0
+    odds_without_row = positive[occupied] / (negative[occupied] - 1)
+    order = np.argsort(-odds_without_row, kind="stable")
+    false_positives = counts[occupied, 0][order].cumsum()
+    first_too_many = np.searchsorted(false_positives, max_fpr * false_positives[-1], side="right")
+    least_odds = float(odds_without_row[order[first_too_many]])
+    return (positive / negative > least_odds).astype(np.int64), least_odds

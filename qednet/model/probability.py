@@ -1,0 +1,65 @@
+"""Class probabilities from a model's evidence. The most probable class is always the model's decision."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qednet.model import oracle
+from qednet.model.net import BossTable, Net, Vote
+from qednet.model.record import Model
+
+# A cell's own counts are joined by this many rows' worth of its neighbours' class shares.
+NEIGHBOUR_ROWS = 2.0
+
+
+def probabilities(model: Model, codes: np.ndarray) -> np.ndarray:
+    """Probabilities (rows, classes). Class weights move them, as they move the decision."""
+    net, evidence = model.net, model.evidence
+    if isinstance(net.decision, Vote) or evidence.cell_counts is None:
+        logits = oracle.scores(net, codes).astype(np.float64)
+        if evidence.calibration is not None:
+            logits = evidence.calibration.scale * logits + evidence.calibration.offsets
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return _favouring(odds, oracle.classify(net, codes))
+    counts = np.array(evidence.cell_counts, np.float64)
+    odds = (counts + borrowed_counts(counts, _cell_radices(net))) * (evidence.class_weights or 1.0)
+    table = net.decision.classes if isinstance(net.decision, BossTable) else net.experts[0].outputs
+    return _favouring(odds, np.array(table))[oracle.deciding_cells(net, codes)]
+
+
+def neighbour_sums(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
+    """For each cell, the sum of `counts` (cells, classes) over the cells that differ from it in one digit.
+
+    A cell's index is a mixed-radix number, with `radices` listed from the lowest digit.
+    """
+    sums = np.zeros_like(counts)
+    stride = counts.shape[1]
+    for radix in radices:
+        lines = counts.reshape(-1, radix, stride)
+        sums += (lines.sum(axis=1, keepdims=True) - lines).reshape(counts.shape)
+        stride *= radix
+    return sums
+
+
+def borrowed_counts(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
+    """What smoothing adds to each cell: its neighbours' class shares, themselves drawn toward the prior."""
+    totals = counts.sum(axis=0) + 1.0
+    nearby = neighbour_sums(counts, radices) + NEIGHBOUR_ROWS * totals / totals.sum()
+    return NEIGHBOUR_ROWS * nearby / nearby.sum(axis=1, keepdims=True)
+
+
+def _cell_radices(net: Net) -> Sequence[int]:
+    if isinstance(net.decision, BossTable):
+        return net.radices
+    expert = net.experts[0]
+    return (2,) * len(expert.inputs) if expert.nodes is None else ()
+
+
+def _favouring(odds: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """Normalized odds, with the decided class lifted just above the best where smoothing or a tie beat it."""
+    rows = np.arange(len(odds))
+    odds = np.maximum(odds, np.finfo(np.float64).tiny)
+    decided = odds[rows, decisions]
+    odds[rows, decisions] = 0
+    odds[rows, decisions] = np.maximum(decided, odds.max(axis=1) * (1 + 1e-6))
+    return odds / odds.sum(axis=1, keepdims=True)
