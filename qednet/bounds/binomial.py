@@ -1,0 +1,58 @@
+"""Upper confidence limits on an error rate."""
+
+from math import lgamma, log, log1p
+
+from scipy.special import betaincc
+
+from qednet.bounds.ranges import MAX_COUNTED_ROWS, check, check_whole
+from qednet.errors import require
+
+_SMALLEST_TRUSTED_TAIL = 1e-250
+
+
+def holdout_bound(errors: int, samples: int, delta: float = 0.05, candidates: int = 1) -> float:
+    """The one-sided Clopper-Pearson limit on the true error, from rows that played no part in training.
+
+    It fails with probability at most `delta`, even for the best of `candidates` models picked on those rows.
+
+    >>> round(holdout_bound(50, 1000), 6)
+    0.062863
+    """
+    check(candidates=candidates)
+    return _upper_limit(errors, samples, delta, log(candidates))
+
+
+def occam_bound(errors: int, samples: int, model_bits: float, delta: float = 0.05) -> float:
+    """The same limit from the training rows, for a model of `model_bits` bits in a fixed prefix-free code.
+
+    >>> round(occam_bound(3000, 60000, 1000), 6)
+    0.090115
+    """
+    check(model_bits=model_bits)
+    return _upper_limit(errors, samples, delta, model_bits * log(2))
+
+
+def _upper_limit(errors: int, samples: int, delta: float, log_choices: float) -> float:
+    check_whole("samples", samples, 1, MAX_COUNTED_ROWS)
+    check_whole("errors", errors, 0, samples)
+    require(0 < delta < 1, f"--delta of a certificate must be above 0 and below 1, not {delta}")
+    if errors == samples:
+        return 1.0
+    low, high = 0.0, 1.0
+    while low < (rate := (low + high) / 2) < high:
+        if _log_tail(errors, samples, rate) > log(delta) - log_choices:
+            low = rate
+        else:
+            high = rate
+    return high
+
+
+def _log_tail(errors: int, samples: int, rate: float) -> float:
+    """ln P(at most `errors` errors in `samples` rows)."""
+    if (tail := betaincc(errors + 1, samples - errors, rate)) > _SMALLEST_TRUSTED_TAIL:
+        return log(tail)
+    # This far out the terms fall faster than a geometric series, whose sum is within 0.1% and never below.
+    correct = samples - errors
+    ways = lgamma(samples + 1) - lgamma(errors + 1) - lgamma(correct + 1)
+    ratio = errors * (1 - rate) / ((correct + 1) * rate)
+    return ways + errors * log(rate) + correct * log1p(-rate) - log1p(-ratio)

@@ -1,0 +1,131 @@
+"""Bits to model. That this can be done is what makes the length of the bits a fair price."""
+
+import json
+from itertools import accumulate
+
+from qednet.bounds.code.arithmetic import Decoder
+from qednet.bounds.code.cells import code_cells
+from qednet.bounds.code.writer import BRANCHES, RULES
+from qednet.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
+from qednet.model import (
+    Ballot,
+    BossTable,
+    Column,
+    Columns,
+    Direct,
+    ENode,
+    Expert,
+    Field,
+    Label,
+    Model,
+    Net,
+    Term,
+    Unit,
+    Vote,
+)
+
+
+def decode_model(bits: str) -> Model:
+    """The model whose code word starts `bits`. Whatever follows the word makes no difference."""
+    coder = Decoder(bits)
+    classes = _read_classes(coder)
+    net = _NetReader(coder, len(classes)).read()
+    return Model(classes, _read_columns(coder, {field.column for field in net.fields}), net)
+
+
+def _read_classes(coder: Decoder) -> tuple[Label, ...]:
+    count = coder.natural("classes") + 1
+    if coder.flag("whole labels"):
+        return tuple(end - 1 for end in accumulate(coder.integer("label step") + 1 for _ in range(count)))
+    return tuple(json.loads(coder.text("label")) for _ in range(count))
+
+
+def _read_columns(coder: Decoder, read: set[int]) -> Columns:
+    inputs = []
+    index = -1
+    for i in range(coder.natural("columns") + 1):
+        index += coder.integer("column step") + 1
+        category = fill = None
+        if coder.flag("is category"):
+            category = json.loads(coder.text("category")) if i in read else f"unread {i}"
+        if coder.flag("has fill"):
+            fill = json.loads(coder.text("fill")) if i in read else 0.0
+        inputs.append(Column(f"x{index}", index, category, fill))
+    return Columns(tuple(inputs), coder.natural("last columns") + 1 + max(column.index for column in inputs))
+
+
+class _NetReader:
+    def __init__(self, coder: Decoder, n_classes: int) -> None:
+        self.coder, self.n_classes = coder, n_classes
+        self.fields: list[Field] = []
+        self.units: list[Unit] = []
+
+    def read(self) -> Net:
+        coder = self.coder
+        weight_bits = coder.uniform(MAX_WEIGHT_BITS) + 1
+        self._read_fields()
+        experts, radices = [], []
+        for _ in range(coder.natural("experts")):
+            radices.append(radix := coder.natural("radix") + 1)
+            experts.append(self._read_dense(radix) if coder.flag("dense") else self._read_sparse(radix))
+        rule = RULES[coder.uniform(len(RULES))]
+        decision: Direct | Vote | BossTable = Direct()
+        if rule is Vote:
+            decision = self._read_vote()
+        elif rule is BossTable:
+            decision = BossTable(tuple(code_cells(coder, radices, self.n_classes)))
+        return Net(
+            self.n_classes, weight_bits, tuple(self.fields), tuple(self.units), tuple(experts), decision
+        )
+
+    def _read_fields(self) -> None:
+        for column in self.coder.subset("fields"):
+            bits = self.coder.symbol("field bits", MAX_INPUT_BITS) + 1
+            self.fields.append(Field(column, bits, self.coder.integer("shift"), self.coder.integer("offset")))
+
+    def _read_unit(self) -> int:
+        fields = self.coder.subset("terms")
+        terms = []
+        for field in fields:
+            weight = self.coder.natural(("weight", len(fields) == 1)) + 1
+            sign = -1 if self.coder.flag(("negative", len(fields) == 1)) else 1
+            terms.append(Term(field, sign * weight, self.coder.symbol("drop", self.fields[field].bits)))
+        extremes = [term.weight * (self.fields[term.field].max_code >> term.drop) for term in terms]
+        low = sum(min(0, extreme) for extreme in extremes)
+        self.units.append(Unit(tuple(terms), low + self.coder.uniform(sum(map(abs, extremes)) + 2)))
+        return len(self.units) - 1
+
+    def _read_dense(self, radix: int) -> Expert:
+        inputs = self.coder.subset("known inputs")
+        inputs += [self._read_unit() for _ in range(self.coder.natural("fresh inputs"))]
+        return Expert(tuple(inputs), tuple(code_cells(self.coder, [2] * len(inputs), radix)))
+
+    def _read_sparse(self, radix: int) -> Expert:
+        coder = self.coder
+        default = coder.symbol("output", radix)
+        inputs, nodes, outputs = set(), [], []
+        pending = [ENode((), ())] if coder.flag("has nodes") else []
+        while pending:
+            path = pending.pop()
+            if coder.flag("leaf"):
+                nodes.append(path)
+                outputs.append(coder.symbol("output", radix))
+                continue
+            unit = coder.uniform(len(self.units)) if coder.flag("known input") else self._read_unit()
+            inputs.add(unit)
+            longer = {True: ENode((*path.high, unit), path.low), False: ENode(path.high, (*path.low, unit))}
+            pending += [path if b is None else longer[b] for b in BRANCHES if coder.flag(("branch", b))]
+        return Expert(tuple(sorted(inputs)), (*outputs, default), tuple(nodes))
+
+    def _read_vote(self) -> Vote:
+        coder, n_classes = self.coder, self.n_classes
+        ballots = []
+        expert = target = 0
+        for _ in range(coder.natural("ballots")):
+            expert += coder.natural("expert step")
+            target = (target + coder.symbol("target step", n_classes)) % n_classes
+            ballots.append(Ballot(expert, target, coder.integer("ballot weight")))
+        bias = tuple(coder.integer("bias") for _ in range(n_classes))
+        unplaced = list(range(n_classes))
+        tie_order = tuple(unplaced.pop(coder.uniform(len(unplaced))) for _ in range(n_classes))
+        return Vote(tuple(ballots), bias, tie_order)
