@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from math import ceil
+from pathlib import Path
 from typing import Any, Literal
 
 from qednet.bounds.binomial import holdout_bound, occam_bound
@@ -11,6 +12,7 @@ from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.overlap import is_unseen
 from qednet.errors import QedError
 from qednet.model import Confusion, Model
+from qednet.model.storage import read_model
 
 ASSUMPTION = "rows are drawn independently from the source that the model will meet"
 
@@ -70,6 +72,11 @@ def certify(model: Model, delta: float = 0.05) -> Certificate:
     if evidence.holdout is None:
         return certify_occam(model, delta)
     return _certify_holdout(model, evidence.holdout, evidence.holdout_unknown, delta)
+
+
+def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:
+    """The certificate of a saved model or a build folder: the one that `qed build` printed."""
+    return certify(read_model(path), delta)
 
 
 def certify_occam(model: Model, delta: float = 0.05) -> Certificate:

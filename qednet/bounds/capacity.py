@@ -1,0 +1,96 @@
+"""How many nets a shape allows. docs/bounds.md derives each count."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import comb, e, lgamma, log, log2
+
+from qednet.bounds.ranges import MAX_DENSE_WIDTH, check, check_whole
+from qednet.model import BossTable, Net, Vote
+
+
+@dataclass(frozen=True)
+class Shape:
+    q_nodes: int
+    features: int
+    bits: int
+    classes: int
+    # log2 of how many maps from Q bits to a class there are, for anything but one dense E-layer
+    table_bits: float | None = None
+
+    def __post_init__(self) -> None:
+        check(q_nodes=self.q_nodes, features=self.features, bits=self.bits, classes=self.classes)
+        if self.table_bits is None:
+            check_whole("q_nodes", self.q_nodes, 1, MAX_DENSE_WIDTH)
+
+    @property
+    def net_bits(self) -> float:
+        """log2 of the number of nets whose weights and thresholds have `bits` bits."""
+        tables = 2**self.q_nodes * log2(self.classes) if self.table_bits is None else self.table_bits
+        return tables + self.bits * self.q_nodes * (self.features + 1)
+
+    @property
+    def vc_dim(self) -> int:
+        """An upper limit, for real weights: the most rows whose 2^n patterns Sauer's count can cover."""
+        tables = self.table_bits
+        if tables is None:
+            tables = reachable_cells(self.q_nodes, self.features) * log2(self.classes)
+        unit_dim = self.features + 1
+
+        def too_many(rows: int) -> bool:
+            return rows > tables + self.q_nodes * unit_dim * log2(e * rows / unit_dim)
+
+        return least_whole(too_many, unit_dim) - 1
+
+
+def reachable_cells(q_nodes: int, features: int) -> int:
+    """The most cells that `q_nodes` hyperplanes cut a space of `features` dimensions into."""
+    return sum(comb(q_nodes, i) for i in range(min(q_nodes, features) + 1))
+
+
+def committee_bits(q_nodes: int, classes: int, experts: int, expert_inputs: int, vote_bits: int) -> float:
+    """`Shape.table_bits` of dense experts that each vote for one class."""
+    check(q_nodes=q_nodes, classes=classes, experts=experts, expert_inputs=expert_inputs, vote_bits=vote_bits)
+    each = _dense_bits(q_nodes, min(expert_inputs, q_nodes), 2**vote_bits) + log2(classes)
+    return experts * each + _bias_bits(classes, experts * (2**vote_bits - 1))
+
+
+def shape_of(net: Net) -> Shape:
+    """The family of nets as large as this one. An empty part counts as the smallest there is."""
+    q_nodes, classes = max(1, len(net.q_layer)), max(2, net.n_classes)
+    rule, tables = net.decision, 0.0
+    for expert, radix in zip(net.experts, net.radices, strict=True):
+        values = radix if isinstance(rule, Vote | BossTable) else classes
+        if expert.nodes is None:
+            tables += _dense_bits(q_nodes, len(expert.inputs), values)
+        else:
+            tests = sum(len(node.high) + len(node.low) for node in expert.nodes)
+            tables += tests * log2(2 * q_nodes) + len(expert.outputs) * log2(values)
+    if isinstance(rule, BossTable):
+        tables += len(rule.classes) * log2(classes)
+    elif isinstance(rule, Vote):
+        radices = net.radices
+        tables += sum(log2(classes * (2 * abs(ballot.weight) - 1)) for ballot in rule.ballots)
+        tables += _bias_bits(classes, sum(abs(b.weight) * (radices[b.expert] - 1) for b in rule.ballots))
+    elif net.experts[0].nodes is None and len(net.experts[0].inputs) == q_nodes:
+        return Shape(q_nodes, max(1, len(net.fields)), net.weight_bits, classes)
+    return Shape(q_nodes, max(1, len(net.fields)), net.weight_bits, classes, tables)
+
+
+def _dense_bits(q_nodes: int, inputs: int, values: int) -> float:
+    return log2(comb(q_nodes, inputs)) + 2**inputs * log2(values)
+
+
+def _bias_bits(classes: int, vote_span: int) -> float:
+    """Biases and tie order. A class that starts further behind than all the votes together never wins."""
+    return classes * log2(vote_span + 2) + lgamma(classes + 1) / log(2)
+
+
+def least_whole(holds: Callable[[int], bool], start: int) -> int:
+    """The least whole number from `start` at which `holds`, given that it holds from there on."""
+    low = high = start
+    while not holds(high):
+        low, high = high + 1, 2 * high + 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if holds(middle) else (middle + 1, high)
+    return high
