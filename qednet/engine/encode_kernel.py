@@ -1,0 +1,131 @@
+"""The loop over blocks: it encodes each into code bytes, then hands it to the interpreter.
+
+Contiguous rows are encoded in tiles. Eight rows at a time are taken as one long row, so that any number of
+columns fills whole vectors; 16 columns of 64 long rows are then transposed, and row r falls in group r % 8.
+Other layouts, and the last rows, are encoded column by column.
+"""
+
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba import int64, types, uint32
+
+from qednet.engine.compiling import compile_kernel, helper
+from qednet.engine.interpreter import PLANE, WORD
+from qednet.engine.layout import BLOCK_ROWS, GROUPS, ONE_PLANE, VECTOR_BYTES, ZERO_PLANE
+from qednet.engine.vectors import (
+    TILE,
+    Vector,
+    any_nan,
+    bit_patterns,
+    call,
+    clamp,
+    copy_value,
+    floor,
+    load,
+    load_constants,
+    load_reals,
+    low_words,
+    prefetch,
+    splat,
+    store,
+    transpose,
+)
+
+WORDS = Vector(uint32, TILE)
+SPARE_BYTES = TILE * VECTOR_BYTES
+# A step is a row of 64-bit words: the column that it reads, the offset that it writes, then vectors.
+STEP_HEADER_BYTES = 16
+PREFETCH_BYTES = 2**17  # the most that may be fetched ahead without crowding the second-level cache
+
+# Where each row of a block lies among the code bytes.
+_ROWS = np.arange(BLOCK_ROWS, dtype=np.uint16)
+TILE_PLACES = _ROWS % GROUPS * VECTOR_BYTES + _ROWS // GROUPS
+COLUMN_PLACES = _ROWS // VECTOR_BYTES * VECTOR_BYTES + _ROWS % TILE * 4 + _ROWS // TILE % 4
+
+
+@helper
+def _encode(rows: Any, step: int, source: int, spacing: int, count: int, target: int, ahead: int) -> bool:
+    """Encodes 4 * count vectors of values into `count` vectors of bytes. Tells whether it met a NaN."""
+    constants = step + STEP_HEADER_BYTES
+    scale, low = load_constants(constants, 0, rows), load_constants(constants, 1, rows)
+    high, lift = load_constants(constants, 2, rows), load_constants(constants, 3, rows)
+    shift = bit_patterns(load_constants(constants, 4, rows))
+    seen = splat(0, shift)
+    for quad in range(count):
+        packed = splat(0, WORDS)
+        for _ in range(4):
+            prefetch(source + ahead)
+            whole = bit_patterns(clamp(floor(load_reals(source, rows) * scale), low, high) + lift)
+            packed = (packed >> 8) | (low_words(whole >> shift) << 24)
+            seen = seen | whole
+            source += spacing
+        store(target + quad * VECTOR_BYTES, packed)
+    return any_nan(seen)
+
+
+def _run(
+    rows: Any,
+    steps: Any,
+    n_tiles: int,
+    width: int,
+    depth: int,
+    program: Any,
+    out: Any,
+    out_step: int,
+    interpreter: int,
+) -> bool:
+    """Tells whether it met a NaN, which may have been in a column that the net does not read."""
+    (n_rows, n_columns), (row_step, column_step), size = rows.shape, rows.strides, rows.itemsize
+    group_step = width * depth * VECTOR_BYTES
+    memory = np.empty(VECTOR_BYTES + SPARE_BYTES + GROUPS * group_step + program[0], np.uint8)
+    memory[0] = False
+    spare = (int64(memory.ctypes.data) + VECTOR_BYTES) & -VECTOR_BYTES
+    codes = spare + SPARE_BYTES
+    planes = codes + GROUPS * group_step
+    store(planes + ZERO_PLANE * VECTOR_BYTES, splat(0, PLANE))
+    store(planes + ONE_PLANE * VECTOR_BYTES, splat(-1, PLANE))
+    # Tiles read the gaps between rows too, and there is no gap after the last row.
+    tiled_rows = n_rows - (width > n_columns) if n_tiles and column_step == size else 0
+
+    for start in range(0, n_rows, BLOCK_ROWS):
+        count = min(BLOCK_ROWS, n_rows - start)
+        block = int64(rows.ctypes.data) + start * row_step
+        if start + BLOCK_ROWS <= tiled_rows:
+            places = int64(TILE_PLACES.ctypes.data)
+            ahead = BLOCK_ROWS * row_step if BLOCK_ROWS * row_step <= PREFETCH_BYTES else 4 * VECTOR_BYTES
+            for tile in range(n_tiles):
+                step = int64(steps.ctypes.data) + tile * steps.strides[0]
+                source = block + steps[tile, 0] * size
+                memory[0] |= _encode(rows, step, source, GROUPS * row_step, TILE, spare, ahead)
+                transpose(spare, codes + steps[tile, 1], depth * VECTOR_BYTES)
+        else:
+            places = int64(COLUMN_PLACES.ctypes.data)
+            for i in range(n_tiles, len(steps)):
+                step = int64(steps.ctypes.data) + i * steps.strides[0]
+                for group in range((count + VECTOR_BYTES - 1) // VECTOR_BYTES):
+                    source = block + steps[i, 0] * column_step + group * VECTOR_BYTES * row_step
+                    present = min(VECTOR_BYTES, count - group * VECTOR_BYTES)
+                    if row_step != size or present < VECTOR_BYTES:
+                        for vector in range(size):
+                            store(spare + vector * VECTOR_BYTES, splat(0, PLANE))
+                        for row in range(present):
+                            copy_value(source + row * row_step, spare + row * size, rows)
+                        source = spare
+                    target = codes + steps[i, 1] + group * group_step
+                    memory[0] |= _encode(rows, step, source, TILE * size, 1, target, BLOCK_ROWS * size)
+        results = int64(out.ctypes.data) + 8 * start
+        at = int64(program.ctypes.data) + WORD
+        call(interpreter, at, codes, group_step, planes, spare, places, count, results, out_step, 0, 0)
+    # Numba frees an array after its last use by name, so the answer is kept in this one.
+    return memory[0] != 0
+
+
+@cache
+def kernel_for(dtype: np.dtype) -> Any:
+    """The compiled loop for rows of this type. It does not check the types of its arguments."""
+    rows = types.Array(numba.from_dtype(dtype), 2, "A", readonly=True, aligned=False)
+    arguments = rows, int64[:, ::1], int64, int64, int64, types.int32[::1], int64[::1], int64, int64
+    return compile_kernel(numba.njit, _run, arguments, nogil=True).get_overload(arguments)

@@ -1,0 +1,169 @@
+"""Feeds arrays of any type and layout to the kernels, in threads when they are large."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+
+from qednet.engine.encode_kernel import kernel_for
+from qednet.engine.encoding import arithmetic_for, depth_of, is_exact, plan_encoding
+from qednet.engine.interpreter import interpreter
+from qednet.engine.layout import BLOCK_ROWS
+from qednet.engine.lowering import classifying_program, copying_program
+from qednet.engine.q_layer import code_reader, packed_reader
+from qednet.errors import QedError, require
+from qednet.model import Field, Net, oracle
+
+# A thread is worth starting for about half a millisecond of work.
+THREAD_VALUES = 2**20
+# Rows that need converting are converted this many values at a time, to stay in the cache.
+CONVERTED_VALUES = 2**16
+
+# Runs a program on rows, writes to a flat output with some bytes between fields, and tells if it met a NaN.
+Kernel = Callable[[np.ndarray, np.ndarray, np.ndarray, int], bool]
+
+
+class Engine:
+    """Equals the oracle on every net. `answers` is what to give for each class; by default, its index."""
+
+    def __init__(self, net: Net, answers: np.ndarray | None = None, threads: int | None = None) -> None:
+        require(threads is None or threads >= 1, f"threads must be at least 1, not {threads}")
+        self.net = net
+        self._answers = np.arange(net.n_classes) if answers is None else answers
+        self._threads = threads
+        self._encoder = _Encoder(net.fields, threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.net, self._answers, self._threads)  # compiled code stays behind
+
+    def classify(self, rows: np.ndarray) -> np.ndarray:
+        """The answer for each numeric row."""
+        return self._encoder.run(rows, self._classifying, 1)
+
+    def classify_packed(self, packed: np.ndarray) -> np.ndarray:
+        """The same for rows of 0 and 1, as `numpy.packbits(rows, axis=1)` gives them."""
+        encoder, program = self._packed
+        return encoder.run(packed, program, 1)
+
+    def encode(self, rows: np.ndarray) -> np.ndarray:
+        """The codes (rows, fields)."""
+        n_fields = len(self.net.fields)
+        return self._encoder.run(rows, self._copying, n_fields).reshape(n_fields, len(rows)).T
+
+    @cached_property
+    def _classifying(self) -> np.ndarray:
+        return classifying_program(self.net, self._answers, code_reader(self.net))
+
+    @cached_property
+    def _copying(self) -> np.ndarray:
+        return copying_program(self.net.fields)
+
+    @cached_property
+    def _packed(self) -> tuple["_Encoder", np.ndarray]:
+        whole_bytes = tuple(Field(i, 8, 0, 0) for i in {field.column // 8 for field in self.net.fields})
+        program = classifying_program(self.net, self._answers, packed_reader(self.net))
+        return _Encoder(whole_bytes, self._threads), program
+
+
+class _Encoder:
+    """Encodes some fields, and runs a program on their codes."""
+
+    def __init__(self, fields: tuple[Field, ...], threads: int | None) -> None:
+        self._fields = fields
+        self._n_columns = max((field.column + 1 for field in fields), default=0)
+        self._threads = threads or numba.config.NUMBA_NUM_THREADS
+        self._kernels: dict[tuple[np.dtype, int], Kernel] = {}
+
+    def run(self, rows: np.ndarray, program: np.ndarray, n_outputs: int) -> np.ndarray:
+        if rows.ndim != 2 or rows.shape[1] < self._n_columns:
+            raise QedError(f"the net needs rows of {self._n_columns} columns, not an array {rows.shape}")
+        kernel, n_rows = self._kernel(rows), len(rows)
+        out = np.empty(n_outputs * n_rows, np.int64)
+        if rows.size < 2 * THREAD_VALUES or self._threads == 1:
+            met_nan = kernel(rows, program, out, 8 * n_rows)
+        else:
+            n_threads = min(self._threads, rows.size // THREAD_VALUES)
+            share = -(-n_rows // (n_threads * BLOCK_ROWS)) * BLOCK_ROWS
+
+            def run_share(start: int) -> bool:
+                return kernel(rows[start : start + share], program, out[start:], 8 * n_rows)
+
+            # No thread outlives the call, so a fork has nothing to lose.
+            with ThreadPoolExecutor(n_threads - 1) as pool:
+                others = pool.map(run_share, range(share, n_rows, share))
+                met_nan = any([run_share(0), *others])
+        if met_nan:
+            for field in self._fields:
+                if np.isnan(column := rows[:, field.column]).any():
+                    oracle.encode_column(column, field)  # raises, with the row and the column
+        return out
+
+    def _kernel(self, rows: np.ndarray) -> Kernel:
+        key = rows.dtype, rows.strides[0]
+        if (kernel := self._kernels.get(key)) is None:
+            kernel = self._kernels[key] = self._choose_kernel(*key)
+        return kernel
+
+    def _choose_kernel(self, dtype: np.dtype, row_step: int) -> Kernel:
+        require(dtype.kind in "biuf", f"the rows must be real numbers, not {dtype}")
+        is_native = dtype.isnative and (dtype.kind in "iu" or dtype in (np.float32, np.float64))
+        if is_native and self._is_exact(dtype):
+            return _direct(self._fields, dtype, row_step)
+        smallest = np.dtype(
+            np.uint8 if dtype.kind == "b" else np.float32 if dtype.itemsize < 4 else np.float64
+        )
+        for wider in (smallest, np.dtype(np.float64)):
+            if self._is_exact(wider):
+                return self._converting(wider)
+        return self._through_oracle()
+
+    def _is_exact(self, dtype: np.dtype) -> bool:
+        return all(is_exact(field, arithmetic_for(dtype)) for field in self._fields)
+
+    def _converting(self, dtype: np.dtype) -> Kernel:
+        width = self._n_columns
+        kernel = _direct(self._fields, dtype, width * dtype.itemsize)
+        return _in_pieces(kernel, width, lambda rows: np.ascontiguousarray(rows[:, :width], dtype))
+
+    def _through_oracle(self) -> Kernel:
+        """For fields beyond float64, such as an offset past 2^52."""
+        plain = tuple(Field(field.column, field.bits, 0, 0) for field in self._fields)
+        columns = [field.column for field in self._fields]
+        kernel = _direct(plain, np.dtype(np.float32), 4)
+
+        def codes_of(rows: np.ndarray) -> np.ndarray:
+            codes = np.empty((len(rows), self._n_columns), np.float32, order="F")
+            try:
+                codes[:, columns] = oracle.encode(self._fields, rows)
+            except QedError:  # `run` reports it, with the row's number in the whole array
+                codes[:] = np.nan
+            return codes
+
+        return _in_pieces(kernel, self._n_columns, codes_of)
+
+
+def _direct(fields: tuple[Field, ...], dtype: np.dtype, row_step: int) -> Kernel:
+    width, remainder = divmod(row_step, dtype.itemsize)
+    needed = max([2, *(field.column + 1 for field in fields)])
+    tiled = not remainder and needed <= width <= max(4 * needed, 1024)
+    plan = plan_encoding(fields, depth_of(fields), arithmetic_for(dtype), width if tiled else None)
+    steps, n_tiles, width, depth = plan.steps, plan.n_tiles, plan.width, plan.depth
+    kernel, address = kernel_for(dtype), interpreter().address
+    return lambda rows, program, out, step: kernel(
+        rows, steps, n_tiles, width, depth, program, out, step, address
+    )
+
+
+def _in_pieces(kernel: Kernel, width: int, convert: Callable[[np.ndarray], np.ndarray]) -> Kernel:
+    size = BLOCK_ROWS * max(1, CONVERTED_VALUES // (BLOCK_ROWS * max(width, 1)))
+
+    def run(rows: np.ndarray, program: np.ndarray, out: np.ndarray, step: int) -> bool:
+        met_nan = False
+        for start in range(0, len(rows), size):
+            met_nan |= kernel(convert(rows[start : start + size]), program, out[start:], step)
+        return met_nan
+
+    return run
