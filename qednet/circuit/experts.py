@@ -1,0 +1,126 @@
+"""Folds an expert's E- and D-layers into tables and multiplexers."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from qednet.circuit.builder import Builder, Number
+from qednet.circuit.functions import Function, negate
+from qednet.circuit.netlist import LUT_INPUTS
+from qednet.model import Expert
+
+_DEEPEST_SPLIT = 64
+_DEEPEST_PATH = 12
+
+
+class _Split(NamedTuple):
+    question: Function
+    low: "_Tree"
+    high: "_Tree"
+    height: int
+
+
+class _Leaf(NamedTuple):
+    answer: Number
+    height: int = 0
+
+
+_Tree = _Split | _Leaf
+# An E node, as the value that it wants of each Q bit, and its output.
+_Rule = tuple[dict[int, bool], int]
+
+
+def lower_expert(builder: Builder, expert: Expert, q_bits: Sequence[Function]) -> Number:
+    width = max(expert.outputs).bit_length()
+    if expert.nodes is None:
+        return lower_table(builder, [q_bits[unit] for unit in expert.inputs], np.array(expert.outputs), width)
+    rules = [
+        (dict.fromkeys(node.high, True) | dict.fromkeys(node.low, False), output)
+        for node, output in zip(expert.nodes, expert.outputs, strict=False)
+    ]
+    tree = _as_tree(builder, rules, expert.outputs[-1], q_bits, width, 0)
+    return _lower_tree(builder, tree, width, builder.next_signal)
+
+
+def lower_table(builder: Builder, index: Number, values: np.ndarray, width: int) -> Number:
+    """values[index], as LUTs on the low six bits of the index under a tree of multiplexers."""
+    low, high = index[:LUT_INPUTS], index[LUT_INPUTS:]
+    blocks = values.reshape(-1, 1 << len(low))
+    number = []
+    for bit in range(width):
+        truths = np.packbits((blocks >> bit & 1).astype(np.uint8), axis=1, bitorder="little")
+        level = [builder.lookup(int.from_bytes(truth.tobytes(), "little"), low) for truth in truths]
+        for select in high:
+            level = [builder.mux(select, *level[i : i + 2]) for i in range(0, len(level), 2)]
+        number.append(level[0])
+    return number
+
+
+def _as_tree(
+    builder: Builder, rules: list[_Rule], default: int, q_bits: Sequence[Function], width: int, depth: int
+) -> _Tree:
+    """Splits on a Q bit that every node reads, for as long as there is one."""
+    common = set.intersection(*(set(wants) for wants, _ in rules)) if rules else set()
+    if not common or depth == _DEEPEST_SPLIT:
+        return _Leaf(_sum_of_products(builder, rules, default, q_bits, width))
+    unit = min(common, key=lambda unit: (abs(sum(2 * wants[unit] - 1 for wants, _ in rules)), unit))
+    sides: tuple[list[_Rule], list[_Rule]] = ([], [])
+    for wants, output in rules:
+        sides[wants.pop(unit)].append((wants, output))
+    low, high = (_as_tree(builder, side, default, q_bits, width, depth + 1) for side in sides)
+    return low if low == high else _Split(q_bits[unit], low, high, 1 + max(low.height, high.height))
+
+
+def _sum_of_products(
+    builder: Builder, rules: list[_Rule], default: int, q_bits: Sequence[Function], width: int
+) -> Number:
+    fired = [
+        negate(builder.any_of(negate(q_bits[unit]) if high else q_bits[unit] for unit, high in wants.items()))
+        for wants, _ in rules
+    ]
+    number = []
+    for bit in range(width):
+        differs = builder.any_of(
+            f for f, (_, out) in zip(fired, rules, strict=True) if (out ^ default) >> bit & 1
+        )
+        number.append(negate(differs) if default >> bit & 1 else differs)
+    return number
+
+
+def _lower_tree(builder: Builder, tree: _Tree, width: int, since: int) -> Number:
+    if isinstance(tree, _Leaf):
+        return tree.answer
+    low, high = (_lower_tree(builder, side, width, since) for side in (tree.low, tree.high))
+    options = [[builder.mux(tree.question, *pair) for pair in zip(low, high, strict=True)]]
+    if 2 < tree.height <= _DEEPEST_PATH:
+        options.append(_by_path(builder, tree, width))
+    return builder.cheapest(options, since)
+
+
+def _by_path(builder: Builder, tree: _Tree, width: int) -> Number:
+    """Multiplexes the questions in place of the answers.
+
+    Bit k of the path is the turn taken at depth k, and the answer is a table of the path. A question is one
+    bit where an answer is several, so this takes about a third of a LUT a node however many the classes.
+    """
+    path: Number = []
+
+    def question_at(node: _Tree, depth: int) -> Function | None:
+        """The next bit of the path. It is a don't-care, None, where the path has already ended."""
+        if isinstance(node, _Leaf):
+            return None
+        if depth == len(path):
+            return node.question
+        sides = [side for child in (node.low, node.high) if (side := question_at(child, depth + 1))]
+        return reduce(lambda low, high: builder.mux(path[depth], low, high), sides) if sides else None
+
+    def answer(node: _Tree, depth: int, bit: int) -> Function:
+        if isinstance(node, _Leaf):
+            return node.answer[bit]
+        return builder.mux(path[depth], answer(node.low, depth + 1, bit), answer(node.high, depth + 1, bit))
+
+    while turn := question_at(tree, 0):
+        path.append(builder.share(turn))
+    return [answer(tree, 0, bit) for bit in range(width)]

@@ -1,0 +1,110 @@
+"""From a Builder to a Netlist: drops what no output needs, and merges LUTs into their readers."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from qednet.circuit.builder import ADDEND_INPUTS, MIN_CHAIN, Adder, Builder, Gate, Number
+from qednet.circuit.functions import Function, compose, wire
+from qednet.circuit.netlist import LUT_INPUTS, Add, Bit, Logic, Netlist, Node, Table, Word
+
+
+@dataclass(eq=False)
+class _Slot:
+    """A place that holds a function. It can absorb a LUT that it reads while it has room."""
+
+    function: Function
+    room: int  # the most signals that it may read; 0 where only a wire will do
+
+
+class _Finisher:
+    def __init__(self, builder: Builder, outputs: list[Function]) -> None:
+        self.drivers = builder.drivers
+        self.readers: defaultdict[int, dict[_Slot, None]] = defaultdict(dict)
+        self.gates: dict[int, _Slot] = {}
+        self.addends: dict[int, list[_Slot]] = {}
+        self.bits = {signal: Bit("x", signal) for signal in range(builder.input_width)}
+        for function in outputs:
+            self._slot(function, 0)
+        for signal, driver in reversed(self.drivers.items()):
+            if not self.readers[signal]:
+                continue
+            if isinstance(driver, Gate):
+                self.gates[signal] = self._slot(driver.function, LUT_INPUTS)
+            elif driver.first not in self.addends:
+                positions = max(signal - driver.first + 1, MIN_CHAIN)
+                self.addends[driver.first] = [self._slot(b, ADDEND_INPUTS) for b in driver.b[:positions]]
+                for function in (*driver.a[:positions], driver.carry):
+                    self._slot(function, 0)
+
+    def _slot(self, function: Function, room: int) -> _Slot:
+        slot = _Slot(function, room)
+        for signal in function.signals:
+            self.readers[signal][slot] = None
+        return slot
+
+    def _rewrite(self, slot: _Slot, function: Function) -> None:
+        for signal in slot.function.signals:
+            del self.readers[signal][slot]
+        slot.function = function
+        for signal in function.signals:
+            self.readers[signal][slot] = None
+
+    def _absorb(self, signal: int) -> bool:
+        """Removes a LUT, if all of its readers have room for it."""
+        gate, rewritten = self.gates[signal], []
+        for reader in self.readers[signal]:
+            arguments = [gate.function if s == signal else wire(s) for s in reader.function.signals]
+            function = compose(reader.function.truth, arguments, reader.room)
+            if function is None or not reader.room:
+                return False
+            rewritten.append((reader, function))
+        for reader, function in rewritten:
+            self._rewrite(reader, function)
+        self._rewrite(self.gates.pop(signal), Function((), 0))
+        return True
+
+    def merge(self) -> None:
+        # A narrow LUT uses up the least of its readers' room, so it goes first.
+        def narrowest_first() -> list[int]:
+            return sorted(
+                self.gates, key=lambda s: (len(self.gates[s].function.signals), len(self.readers[s]))
+            )
+
+        while sum(self._absorb(signal) for signal in narrowest_first()):
+            pass
+
+    def word(self, number: Number) -> Word:
+        return tuple(self.bits[bit.signals[0]] if bit.signals else Bit("", bit.truth) for bit in number)
+
+    def _logic(self, slot: _Slot) -> Logic:
+        return Logic(tuple(self.bits[signal] for signal in slot.function.signals), slot.function.truth)
+
+    def nodes(self) -> tuple[Node, ...]:
+        live = sorted([*self.gates, *self.addends])
+        totals = Counter(self.drivers[signal].role.name for signal in live)
+        used: Counter[str] = Counter()
+        nodes: list[Node] = []
+        for signal in live:
+            driver = self.drivers[signal]
+            name, layer, note = driver.role
+            used[name] += 1
+            note = note if used[name] == 1 else ""
+            # The last node of a role holds its result, and takes the plain name.
+            name = name if used[name] == totals[name] else f"{name}_part{used[name]}"
+            if isinstance(driver, Adder):
+                b = tuple(map(self._logic, self.addends[signal]))
+                nodes.append(
+                    Add(name, layer, note, self.word(driver.a[: len(b)]), b, *self.word([driver.carry]))
+                )
+            else:
+                nodes.append(Table(name, layer, note, (self._logic(self.gates[signal]),)))
+            self.bits.update({signal + i: Bit(name, i) for i in range(nodes[-1].width)})
+        return tuple(nodes)
+
+
+def finish(builder: Builder, y: Number, scores: list[Number]) -> Netlist:
+    y, *scores = ([builder.signal(bit) for bit in number] for number in (y, *scores))
+    finisher = _Finisher(builder, [bit for number in (y, *scores) for bit in number])
+    finisher.merge()
+    nodes = finisher.nodes()
+    return Netlist(builder.input_width, nodes, finisher.word(y), tuple(map(finisher.word, scores)))

@@ -1,0 +1,66 @@
+"""Boolean functions of at most six signals, in a canonical form, so that equal functions compare equal."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from qednet.circuit.netlist import LUT_INPUTS
+
+_PATTERNS = 1 << LUT_INPUTS
+_ALL = (1 << _PATTERNS) - 1
+_VARIABLES = tuple(sum(1 << p for p in range(_PATTERNS) if p >> i & 1) for i in range(LUT_INPUTS))
+
+
+class Function(NamedTuple):
+    signals: tuple[int, ...]  # ascending, and each one matters
+    truth: int  # 2**len(signals) bits
+
+    @property
+    def is_wiring(self) -> bool:
+        return not self.signals or (len(self.signals) == 1 and self.truth == 0b10)
+
+
+FALSE = Function((), 0)
+TRUE = Function((), 1)
+
+
+def wire(signal: int) -> Function:
+    return Function((signal,), 0b10)
+
+
+def negate(function: Function) -> Function:
+    return Function(function.signals, function.truth ^ ((1 << (1 << len(function.signals))) - 1))
+
+
+def truth_table(rule: Callable[[int], object], inputs: int) -> int:
+    return sum(1 << pattern for pattern in range(1 << inputs) if rule(pattern))
+
+
+def compose(truth: int, arguments: Sequence[Function], most_signals: int = LUT_INPUTS) -> Function | None:
+    """The table `truth` applied to the arguments, or None if together they read too many signals."""
+    signals = sorted({signal for argument in arguments for signal in argument.signals})
+    if len(signals) > most_signals:
+        return None
+    columns = tuple(
+        _apply(argument.truth, tuple(_VARIABLES[signals.index(s)] for s in argument.signals))
+        for argument in arguments
+    )
+    kept, reduced = _drop_unused(_apply(truth, columns), len(signals))
+    return Function(tuple(signals[i] for i in kept), reduced)
+
+
+@lru_cache(maxsize=1 << 16)
+def _apply(truth: int, columns: tuple[int, ...]) -> int:
+    """Looks `truth` up for all 64 patterns at once; each column holds one input's value in each pattern."""
+    if not columns:
+        return _ALL if truth else 0
+    high, low = divmod(truth, 1 << (1 << (len(columns) - 1)))
+    return _apply(high, columns[:-1]) & columns[-1] | _apply(low, columns[:-1]) & ~columns[-1]
+
+
+@lru_cache(maxsize=1 << 16)
+def _drop_unused(truth: int, inputs: int) -> tuple[tuple[int, ...], int]:
+    kept = tuple(i for i in range(inputs) if (truth & _VARIABLES[i]) >> (1 << i) != truth & ~_VARIABLES[i])
+    columns = tuple(_VARIABLES[kept.index(i)] if i in kept else 0 for i in range(inputs))
+    reduced = _apply(truth & ((1 << (1 << inputs)) - 1), columns)
+    return kept, reduced & ((1 << (1 << len(kept))) - 1)

@@ -1,0 +1,165 @@
+"""Lowers the Q-layer: narrow units to counters and comparators, wide ones to adder trees that share sums."""
+
+import heapq
+import itertools
+from collections import Counter
+from typing import NamedTuple
+
+from qednet.circuit.builder import Builder, Number, Role
+from qednet.circuit.counters import at_least, weighted
+from qednet.circuit.functions import FALSE, Function, negate, wire
+from qednet.model import Net, Term, Unit
+
+_NARROW_BITS = 40
+# Shared pairs are sought among operands this close in a unit, which keeps the search linear in its length.
+_PAIR_REACH = 24
+_NOTED_TERMS = 8
+
+
+class _Value(NamedTuple):
+    """A signed value as an unsigned number, at most `most`, plus a constant."""
+
+    bits: Number
+    most: int
+    offset: int = 0
+
+
+class _Operand(NamedTuple):
+    value: int  # index into the list of values
+    shift: int
+    sign: int
+
+
+def lower_q_layer(builder: Builder, net: Net) -> list[Function]:
+    lsbs = net.field_lsbs
+
+    def code(term: Term) -> Number:
+        return [wire(lsbs[term.field] + bit) for bit in range(term.drop, net.fields[term.field].bits)]
+
+    values: list[_Value] = []
+    value_of: dict[tuple[int, int], int] = {}
+    wide: dict[int, list[_Operand]] = {}
+    for index, unit in enumerate(net.q_layer):
+        if sum(net.fields[term.field].bits - term.drop for term in unit.terms) <= _NARROW_BITS:
+            continue
+        wide[index] = []
+        for term in unit.terms:
+            value = value_of.setdefault((term.field, term.drop), len(values))
+            if value == len(values):
+                values.append(_Value(code(term), (1 << len(code(term))) - 1))
+            wide[index] += [_Operand(value, shift, sign) for shift, sign in _signed_digits(term.weight)]
+    builder.role = Role("q_shared", "Q-layer", "partial sums that several units use")
+    _share_pairs(builder, values, wide)
+
+    bits = []
+    for index, unit in enumerate(net.q_layer):
+        builder.role = Role(f"q{index}", "Q-layer", f"q{index} = {_describe(unit)}")
+        if index in wide:
+            difference = _adder_tree(builder, values, wide[index])
+            fires = at_least(builder, weighted(difference.bits), unit.threshold - difference.offset)
+        else:
+            terms = [pair for term in unit.terms for pair in weighted(code(term), term.weight)]
+            fires = at_least(builder, terms, unit.threshold)
+        bits.append(builder.share(fires))
+    return bits
+
+
+def _describe(unit: Unit) -> str:
+    def show(term: Term) -> str:
+        code = f"(field{term.field} >> {term.drop})" if term.drop else f"field{term.field}"
+        return f"{'-' if term.weight < 0 else '+'} {'' if abs(term.weight) == 1 else f'{abs(term.weight)}*'}{code}"
+
+    if len(unit.terms) > _NOTED_TERMS:
+        return f"(a weighted sum of {len(unit.terms)} fields >= {unit.threshold})"
+    return f"({' '.join(map(show, unit.terms)).removeprefix('+ ') or 0} >= {unit.threshold})"
+
+
+def _signed_digits(weight: int) -> list[tuple[int, int]]:
+    """The fewest (shift, sign) pairs whose sign << shift add up to the weight."""
+    digits = []
+    for shift in itertools.count():
+        if not weight:
+            break
+        if weight & 1:
+            sign = (1 if weight > 0 else -1) if abs(weight) == 3 else 2 - weight % 4
+            digits.append((shift, sign))
+            weight -= sign
+        weight >>= 1
+    return digits
+
+
+def _shifted(value: _Value, shift: int) -> _Value:
+    return _Value([FALSE] * shift + value.bits, value.most << shift, value.offset << shift)
+
+
+def _negated(value: _Value) -> _Value:
+    bits = [bit if bit == FALSE else negate(bit) for bit in value.bits]
+    ones = sum(1 << i for i, bit in enumerate(bits) if bit != FALSE)
+    return _Value(bits, ones, -ones - value.offset)
+
+
+def _add(builder: Builder, a: _Value, b: _Value) -> _Value:
+    most = a.most + b.most
+    low = next((i for i, pair in enumerate(zip(a.bits, b.bits, strict=False)) if FALSE not in pair), None)
+    low = min(len(a.bits), len(b.bits)) if low is None else low
+    # Below the first position where both have a bit, the sum is only wiring.
+    passed = [y if x == FALSE else x for x, y in zip(a.bits[:low], b.bits[:low], strict=True)]
+    rest = a.bits[low:] + b.bits[low:]
+    if low < min(len(a.bits), len(b.bits)):
+        rest = builder.add(a.bits[low:], b.bits[low:], FALSE, most.bit_length() - low)
+    return _Value(passed + rest, most, a.offset + b.offset)
+
+
+def _pattern(first: _Operand, second: _Operand) -> tuple[int, int, int, int]:
+    return first.value, second.value, second.shift - first.shift, first.sign * second.sign
+
+
+def _near_pairs(operands: list[_Operand]) -> list[tuple[int, int]]:
+    return [(i, j) for i in range(len(operands)) for j in range(i + 1, min(len(operands), i + _PAIR_REACH))]
+
+
+def _share_pairs(builder: Builder, values: list[_Value], units: dict[int, list[_Operand]]) -> None:
+    """Replaces pairs of operands that recur across units by one shared sum, the commonest first."""
+    while True:
+        places: dict[tuple[int, int, int, int], list[tuple[int, int, int]]] = {}
+        for index, operands in units.items():
+            operands.sort()
+            for i, j in _near_pairs(operands):
+                places.setdefault(_pattern(operands[i], operands[j]), []).append((index, i, j))
+        taken: set[tuple[int, int]] = set()
+        shared: list[tuple[int, _Operand]] = []
+        for (first, second, shift, sign), found in sorted(places.items(), key=lambda item: -len(item[1])):
+            if len(found) < 2:
+                break
+            free = [(unit, i, j) for unit, i, j in found if not {(unit, i), (unit, j)} & taken]
+            per_unit = Counter(unit for unit, _, _ in free)
+            free = [place for place in free if per_unit[place[0]] == 1]
+            if len(free) < 2:
+                continue
+            addend = _shifted(values[second], max(shift, 0))
+            augend = _shifted(values[first], max(-shift, 0))
+            values.append(_add(builder, augend, addend if sign > 0 else _negated(addend)))
+            for unit, i, j in free:
+                taken |= {(unit, i), (unit, j)}
+                one, other = units[unit][i], units[unit][j]
+                shared.append((unit, _Operand(len(values) - 1, min(one.shift, other.shift), one.sign)))
+        if not shared:
+            return
+        for index, operands in units.items():
+            units[index] = [operand for i, operand in enumerate(operands) if (index, i) not in taken]
+        for index, operand in shared:
+            units[index].append(operand)
+
+
+def _adder_tree(builder: Builder, values: list[_Value], operands: list[_Operand]) -> _Value:
+    """Adds up each sign apart, the smallest first, so that adders are narrow and only the last subtracts."""
+    sums = []
+    for sign in (1, -1):
+        addends = [_shifted(values[o.value], o.shift) for o in operands if o.sign == sign] or [_Value([], 0)]
+        queue = [(addend.most, i) for i, addend in enumerate(addends)]
+        heapq.heapify(queue)
+        while len(queue) > 1:
+            addends.append(_add(builder, addends[heapq.heappop(queue)[1]], addends[heapq.heappop(queue)[1]]))
+            heapq.heappush(queue, (addends[-1].most, len(addends) - 1))
+        sums.append(addends[-1])
+    return _add(builder, sums[0], _negated(sums[1]))
