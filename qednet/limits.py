@@ -21,3 +21,22 @@ MAX_AUTO_Q_NODES = 10
 MAX_CELL_COUNTS = 2**22  # cells times classes
 MAX_SEARCHED_FEATURES = 1_024  # past this, the net reads those whose class means differ most
 MAX_CLUSTERS = 4_096  # over all classes
+
+# The baselines: a feature map of the SLP, and the classes of a quantized SLP, which has a unit a pair.
+MAX_MAPPED_FEATURES = 2_048
+MAX_MAPPED_VALUES = 2**26
+MAX_PAIRED_CLASSES = 64
+
+# Hardware options.
+MAX_NAME_LENGTH = 64
+MAX_STAGES = 64
+MAX_BUS_WIDTH = 4_096
+MAX_RAW_WIDTH = 32
+
+# Limits on the files that hold data.
+MAX_CATEGORIES = 1_024
+MAX_LABEL_LENGTH = 256
+MAX_LINE_LENGTH = 2**24
+MAX_TRAINING_VALUES = 2**30
+MAX_UNPACKED_NPZ_BYTES = 4 * 2**30
+MAX_UNPACKED_XLSX_BYTES = 2**30

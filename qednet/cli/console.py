@@ -1,0 +1,55 @@
+"""The terminal: results go to stdout, progress to stderr, and no text is ever read as markup."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from rich.console import Console
+
+from qednet.progress import Progress, silent
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def printable(value: object) -> str:
+    """A user's label or name on one line, with control characters shown and not obeyed."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(value))
+
+
+def print_json(result: Any) -> None:
+    click.echo(json.dumps(result, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress_bar(log_steps: bool = False) -> Iterator[Progress]:
+    """A bar on a terminal. Elsewhere nothing, or with `log_steps` a line for each step."""
+    stderr = Console(stderr=True)
+    if not stderr.is_terminal:
+        yield _step_logger() if log_steps else silent
+        return
+
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as bar:
+        # The total is never reached, since a finished task's clock would stop for the steps that follow.
+        task = bar.add_task("", total=1.001)
+        yield lambda step, fraction: bar.update(task, description=step, completed=fraction)
+
+
+def _step_logger() -> Progress:
+    seen = set()
+
+    def log(step: str, fraction: float) -> None:
+        if step not in seen:
+            seen.add(step)
+            click.echo(f"{step}...", err=True)
+
+    return log

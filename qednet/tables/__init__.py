@@ -1,0 +1,26 @@
+"""From users' files to numeric rows and labels.
+
+A reader for each format yields blocks of rows as `Table`s. `read_labelled` joins them and settles what each
+column is; `read_chunks` passes them one at a time through the columns of a trained model.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qednet.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from qednet.tables.chunks import read_chunks
+    from qednet.tables.dataset import Dataset
+    from qednet.tables.training import read_labelled
+
+__all__ = ["Dataset", "ReadOptions", "read_chunks", "read_labelled"]
+
+# Imported on first use, so that a command's --help does not wait for NumPy.
+_HOMES = {"Dataset": "dataset", "read_chunks": "chunks", "read_labelled": "training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

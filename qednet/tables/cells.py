@@ -1,0 +1,104 @@
+"""Columns held in Arrow arrays, which convert a whole column in one call."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qednet.errors import QedError
+from qednet.tables import notation
+from qednet.tables.table import Cells, Numbers, Text, quoted
+
+
+@dataclass(frozen=True)
+class Written:
+    """Cells as they were written, which may prove to be numbers or categories."""
+
+    strings: pa.Array
+    decimal: str = "."
+    grouped: bool = False  # whether marks may stand between thousands
+
+    def numbers(self) -> tuple[np.ndarray, np.ndarray | None]:
+        strings, words = self._in_plain_notation(pc.utf8_trim_whitespace(self.strings)), None
+        try:
+            values = strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            strings, words = _keep_numbers(strings)
+            values = strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if (np.abs(values) >= 2**53).any():
+            with suppress(pa.ArrowInvalid):  # unless all are 64-bit integers, the floats are the best we have
+                values = pc.utf8_ltrim(strings, "+").cast(pa.int64()).to_numpy()
+        return values, words
+
+    def _in_plain_notation(self, strings: pa.Array) -> pa.Array:
+        if self.grouped:
+            marks = notation.thousands_marks(self.decimal)
+            pattern = rf"^[+-]?[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+([{self.decimal}][0-9]*)?$"
+            bare = pc.replace_substring_regex(strings, marks, "")
+            strings = pc.if_else(pc.match_substring_regex(strings, pattern), bare, strings)
+        if self.decimal == ",":  # the two marks trade places, so that a cell with a point is no number
+            for old, new in ((".", "!"), (",", ".")):
+                strings = pc.replace_substring(strings, old, new)
+        return strings
+
+    def alike(self, strings: list[str]) -> "Written":
+        """Other cells in the same notation."""
+        return replace(self, strings=pa.array(strings, pa.string()))
+
+    def text(self) -> Text:
+        encoded = self.strings.dictionary_encode()
+        return Text.tidied(encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy())
+
+
+def numbers_among(text: Text) -> np.ndarray | None:
+    """The values of a categorical column, if all its categories are numbers."""
+    values, words = Written(pa.array([*text.values, ""], pa.string())).numbers()
+    return values[text.codes] if words is None else None
+
+
+def _keep_numbers(strings: pa.Array) -> tuple[pa.Array, np.ndarray | None]:
+    """The strings with null for all but numbers, and a mask of those that were not marks for a gap."""
+    strings = pc.replace_substring(pc.utf8_lower(strings.fill_null("")), notation.MINUS, "-")
+    for word, digit in (("false", "0"), ("true", "1")):
+        strings = pc.if_else(pc.equal(strings, word), digit, strings)
+    is_number = pc.match_substring_regex(strings, f"^{notation.NUMBER}$")
+    is_gap = pc.is_in(strings, pa.array(notation.MISSING))
+    words = ~pc.or_(is_number, is_gap).to_numpy(zero_copy_only=False)
+    return pc.if_else(is_number, strings, None), words if words.any() else None
+
+
+@dataclass(frozen=True)
+class _Unusable:
+    """A column that is an error only if somebody reads it."""
+
+    name: str
+    kind: str
+
+    def numbers(self) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.text().numbers()
+
+    def text(self) -> Text:
+        raise QedError(
+            f"column {quoted(self.name)} holds {self.kind} values, which are neither numbers nor text. "
+            "Convert it, or leave it out (--drop)."
+        )
+
+
+def cells_of(array: pa.Array, name: str) -> Cells:
+    """A column whose source states its type."""
+    kind, types = array.type, pa.types
+    if types.is_dictionary(kind):
+        return cells_of(array.dictionary_decode(), name).text()
+    if types.is_null(kind) or (types.is_boolean(kind) and array.null_count):
+        return Numbers(array.cast(pa.float32()).to_numpy(zero_copy_only=False))
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        return Numbers(array.to_numpy(zero_copy_only=False))
+    if types.is_decimal(kind):  # through text, which rounds as the same number in a CSV file does
+        return Numbers(Written(array.cast(pa.string())).numbers()[0])
+    if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()):
+        strings = array.cast(pa.string())
+        strings.validate(full=True)
+        return Written(strings)
+    return _Unusable(name, str(kind))

@@ -1,0 +1,100 @@
+"""CSV, TSV and whitespace-separated text."""
+
+import csv
+import gzip
+import io
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from qednet import limits
+from qednet.errors import QedError, require
+from qednet.model import Columns
+from qednet.tables.header import Record, usual_width
+from qednet.tables.notation import is_number
+from qednet.tables.options import ReadOptions
+from qednet.tables.records import HEAD_RECORDS, is_blank, is_skipped, tables_of
+from qednet.tables.table import Table
+
+_SEPARATORS = "\t;|, "  # in the order that settles a tie
+_HEAD_CHARACTERS = 2**17
+_ENCODING_REMEDY = (
+    "Name its encoding with --encoding: usually cp1252 for CSV from Excel on Windows, and utf-16 for "
+    "its Unicode text."
+)
+
+
+def read_delimited(path: Path, options: ReadOptions, expected: Columns | None) -> Iterator[Table]:
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        unpacked = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+        text = io.TextIOWrapper(unpacked, options.encoding)  # named, since it closes the file when it goes
+        lines = _lines(text, options)
+        head = _read_head(lines)
+        separator = options.separator or max(_SEPARATORS, key=lambda candidate: _merit(head, candidate))
+        records = _records(chain(head, lines), separator)
+        yield from tables_of(records, options, expected, separator, lambda: file.tell() / size if size else 0)
+
+
+def _lines(file: io.TextIOWrapper, options: ReadOptions) -> Iterator[str]:
+    """A skipped line comes as an empty one, so that the others keep their numbers."""
+    try:
+        for number, line in enumerate(iter(lambda: file.readline(limits.MAX_LINE_LENGTH), ""), 1):
+            if number == 1:
+                line = line.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+                require("\0" not in line[:2], f"it is not {options.encoding} text. {_ENCODING_REMEDY}")
+            if len(line) >= limits.MAX_LINE_LENGTH - 1:
+                raise QedError(f"line {number} is over the limit of {limits.MAX_LINE_LENGTH:,} characters")
+            yield "" if options.skip_lines and is_skipped(number, options) else line
+    except UnicodeError:
+        raise QedError(f"it is not {options.encoding} text. {_ENCODING_REMEDY}") from None
+
+
+def _read_head(lines: Iterator[str]) -> list[str]:
+    head, filled, size = [], 0, 0
+    for line in lines:
+        head.append(line)
+        filled, size = filled + bool(line.strip()), size + len(line)
+        if filled == HEAD_RECORDS or (
+            size > _HEAD_CHARACTERS and (filled >= 8 or size > limits.MAX_LINE_LENGTH)
+        ):
+            break
+    return head
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    # The empty line at the end comes back as an empty record, unless an open quote swallows it.
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+    line, record = 1, None
+    try:
+        for cells in reader:
+            if record:
+                yield record
+            record = (line, cells[1:] if separator == " " and cells[:1] == ["#"] else cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise QedError(
+            f"line {line} has a cell of over {csv.field_size_limit():,} characters. Is a quote left open?"
+        ) from None
+    if record and record[1]:
+        raise QedError(f"line {record[0]} opens a quote that is never closed. Close it, or remove it.")
+
+
+def _merit(head: list[str], separator: str) -> float:
+    """High if the separator cuts the lines into equally many cells, and those cells are numbers."""
+    rows = []
+    try:
+        for _, cells in _records(head, separator):
+            if not is_blank(cells):
+                rows.append(cells)
+    except QedError:
+        pass  # the head may end inside a quote; a real fault is reported when the file is read
+    if not rows or (width := usual_width(rows)) == 1:
+        return 0.5 if separator == "," else 0
+    later = rows[len(rows) // 2 :]
+    even = [cells for cells in later if len(cells) == width]
+    sample = [cell.strip() for cells in even[-50:] for cell in cells]
+    return 2 * len(even) / len(later) + sum(map(is_number, sample)) / len(sample)

@@ -1,0 +1,114 @@
+"""Settling, for training, which columns hold numbers and which hold categories."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import QedError, QedWarning, require
+from qednet.model import Column
+from qednet.tables.table import Numbers, Table, Text, listed, quoted
+
+# Amounts with a unit or a currency sign, percentages, dates and the like: a digit before any letter.
+_NUMERAL = re.compile(r"[\W_]*\d")
+_FEW_CATEGORIES = 16
+
+
+class Feature:
+    """One column, gathered block by block and kept as numbers or codes, never as strings."""
+
+    def __init__(self, table: Table, position: int, is_text: bool = False) -> None:
+        self._position = position
+        self._is_text = is_text or isinstance(table.column(position), Text)
+        self._pieces: list[np.ndarray | Text] = []
+        self._has_numbers = False
+        self._first_word = ""
+        self._name = table.flag_value(position)
+        self._remedy = (
+            f"take the column as categories (--text {self._name}), or leave it out (--drop {self._name})"
+        )
+        if table.origin == "python":
+            self._remedy = "make the column categorical with .astype('category'), or leave it out"
+
+    def add(self, table: Table) -> None:
+        cells = table.column(self._position)
+        if self._is_text:
+            self._add_text(cells.text())
+            return
+        values, words = cells.numbers()
+        has_numbers = not np.isnan(values).all()
+        self._has_numbers |= has_numbers
+        if words is not None and not self._first_word:
+            row = int(words.argmax())
+            self._first_word = f"{table.place(row, self._position)}: {quoted(cells.text()[row])}"
+        if self._has_numbers and self._first_word:
+            notation = "" if table.origin == "python" else "name the decimal mark (--decimal), "
+            raise QedError(
+                f"{self._first_word} is not a number, though other cells of the column are. "
+                f"Mend the cell, {notation}{self._remedy}."
+            )
+        if has_numbers:
+            self._pieces.append(values)
+        else:
+            self._add_text(cells.text())
+
+    def _add_text(self, text: Text) -> None:
+        self._check_count(text)
+        self._pieces.append(text)
+
+    def _check_count(self, text: Text) -> None:
+        if len(text.values) > limits.MAX_CATEGORIES:
+            raise QedError(
+                f"column {self._name} has over {limits.MAX_CATEGORIES:,} different texts "
+                f"({listed(text.values[:3])}), the limit for categories. If they are numbers, write them "
+                f"plainly. If they are IDs or notes, leave the column out (--drop {self._name})."
+            )
+
+    def finish(self) -> Numbers | Text:
+        pieces, self._pieces = self._pieces, []
+        if self._has_numbers:
+            return Numbers(
+                _join([piece.numbers()[0] if isinstance(piece, Text) else piece for piece in pieces])
+            )
+        text = Text.joined([piece for piece in pieces if isinstance(piece, Text)])
+        require(
+            text.values and (self._is_text or self._first_word),
+            f"column {self._name} has no values. Leave it out (--drop {self._name}).",
+        )
+        self._check_count(text)
+        if not self._is_text and 2 * sum(bool(_NUMERAL.match(value)) for value in text.values) > len(
+            text.values
+        ):
+            doubt = f"column {self._name} looks like numbers or dates ({listed(text.values[:3])})"
+            require(len(text.values) <= _FEW_CATEGORIES, f"{doubt}. Write plain numbers, {self._remedy}.")
+            warnings.warn(f"{doubt}, but is taken as categories", QedWarning, stacklevel=2)
+        return text
+
+
+def _join(pieces: list[np.ndarray]) -> np.ndarray:
+    """A block of integers beyond 2^53 comes as int64, and the other blocks must not round it."""
+    if any(piece.dtype == np.int64 for piece in pieces) and all(
+        ((piece == np.floor(piece)) & (np.abs(piece) < 2**63)).all()
+        for piece in pieces
+        if piece.dtype.kind == "f"
+    ):
+        return np.concatenate(pieces, dtype=np.int64, casting="unsafe")
+    return np.concatenate(pieces)
+
+
+def inputs_of(
+    table: Table, names: Sequence[str], positions: dict[int, int], fillable: bool
+) -> tuple[Column, ...]:
+    """One input for each column of numbers, and one for each category. Any fills are 0 for now."""
+    fill = 0.0 if fillable else None
+    inputs: list[Column] = []
+    for index, position in positions.items():
+        cells = table.column(position)
+        categories: Collection[str | None] = cells.values if isinstance(cells, Text) else [None]
+        inputs += [Column(names[position], index, category, fill) for category in categories]
+    for name, count in Counter(names[position] for position in positions.values()).items():
+        require(count == 1, f"{count} columns are named {quoted(name)}. Give each its own name.")
+    return tuple(inputs)

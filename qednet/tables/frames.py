@@ -1,0 +1,76 @@
+"""DataFrames and arrays given from Python."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qednet.errors import require
+from qednet.model import Columns
+from qednet.tables.arrays import cells_of_array, column_of_array
+from qednet.tables.features import Feature, inputs_of
+from qednet.tables.matching import match_columns
+from qednet.tables.rows import to_rows
+from qednet.tables.table import Cells, Table, check_width
+
+
+def columns_of(frame: Any) -> Columns:
+    """The columns to train on. Text and categorical columns become one-hot bits."""
+    table = _table_of(frame)
+    check_width(table.width)
+    if isinstance(table.cells, np.ndarray) or not table.length:
+        return Columns.numeric(table.width, table.names)
+    features = [Feature(table, position) for position in range(table.width)]
+    for feature in features:
+        feature.add(table)
+    table = replace(table, cells=[feature.finish() for feature in features])
+    names = table.names or [f"x{i}" for i in range(table.width)]
+    inputs = inputs_of(table, names, {i: i for i in range(table.width)}, fillable=False)
+    return Columns(inputs, table.width, named=table.names is not None)
+
+
+def rows_of(frame: Any, columns: Columns) -> np.ndarray:
+    """Numeric rows. Columns match by name if both sides have names, and otherwise by position."""
+    table = _table_of(frame)
+    positions, _ = match_columns(table, columns)
+    return to_rows(table, columns, positions)
+
+
+def _table_of(frame: Any) -> Table:
+    if hasattr(frame, "iloc") and frame.ndim == 2:
+        # As in scikit-learn, only strings are names: pandas numbers the columns of a frame that has none.
+        names = list(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
+        dtypes = set(frame.dtypes)
+        if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
+            return Table(cells_of_array(frame.to_numpy(), "X"), len(frame), names)
+        return Table([_cells_of_series(series) for _, series in frame.items()], len(frame), names)
+    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):  # Polars and Arrow
+        import pyarrow as pa
+
+        from qednet.tables.cells import cells_of
+
+        arrow = pa.table(frame)
+        cells = [cells_of(arrow[i].combine_chunks(), name) for i, name in enumerate(arrow.column_names)]
+        return Table(cells, len(arrow), arrow.column_names)
+    array = frame.toarray() if hasattr(frame, "toarray") else np.asarray(frame)
+    fields = array.dtype.names
+    require(
+        array.ndim >= 2 or (fields and array.ndim == 1),
+        f"X has shape {array.shape}, but must have one row a sample. Reshape your data with "
+        "X.reshape(1, -1) if it is one sample, or X.reshape(-1, 1) if it is one feature.",
+    )
+    matrix = array.reshape(len(array), int(np.prod(array.shape[1:])))
+    return Table(cells_of_array(matrix, "X"), len(array), fields)
+
+
+def _cells_of_series(series: Any) -> Cells:
+    import pyarrow as pa
+
+    from qednet.tables.cells import cells_of
+
+    name = str(series.name)
+    if series.dtype == object:
+        return column_of_array(series.to_numpy(na_value=None, copy=True), name)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufc":
+        return column_of_array(series.to_numpy(), name)
+    return cells_of(pa.chunked_array(pa.array(series)).combine_chunks(), name)

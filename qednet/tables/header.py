@@ -1,0 +1,175 @@
+"""Finding the title, the header and the columns in the first records of a text file or sheet."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from qednet.errors import QedError, require
+from qednet.model import Columns
+from qednet.tables.notation import is_number, is_word
+from qednet.tables.options import ReadOptions
+from qednet.tables.table import listed, tidy_text
+
+# A line number, and the cells on that line.
+Record = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: int  # records above the table
+    names: list[str] | None
+    positions: list[int]  # the cells of a record that are columns of the table
+    row_names: int | None = None  # the position of an unnamed first column, as pandas and R write
+
+    @property
+    def first_row(self) -> int:
+        return self.title + (self.names is not None)
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    """Taken from the later rows, which no title reaches."""
+    return Counter(map(len, reversed(rows[len(rows) // 2 :]))).most_common(1)[0][0]
+
+
+def find_layout(head: list[Record], options: ReadOptions, expected: Columns | None) -> Layout:
+    """`head` holds tidy records, none of them blank. `expected` is what a trained model looks for."""
+    start = _Start(head, options, expected)
+    header = start.find_header()
+    first = start.first_of_data() if header is None else header + 1
+    require(first < len(head), "it has a header but no rows of data")
+    rows = [cells for _, cells in head[first:]]
+    filled = {i for cells in rows for i, cell in enumerate(cells[: start.width]) if cell}
+    require(filled, "it has no rows of data")
+    if header is None:
+        return Layout(first, None, list(range(min(filled), max(filled) + 1)))
+
+    line, names = head[header][0], _without_comment_mark(head[header][1])
+    if len(names) == max(filled) and all(cells[0] == str(n) for n, cells in enumerate(rows, 1)):
+        names = ["", *names]  # R's write.table numbers the rows, and leaves that column out of the header
+    require(
+        len(names) > max(filled) and not any(names[start.width :]),
+        f"the header on line {line} has {len(names)} names, but the rows have {start.width} cells. Mend it, "
+        "name the separator (--separator), or ignore the line (--skip-lines).",
+    )
+    positions = sorted(filled | {i for i, name in enumerate(names) if name})
+    row_names = None
+    if len(positions) > 1 and not names[positions[0]]:
+        firsts = [cells[positions[0]] for cells in rows if len(cells) > positions[0]]
+        if len(set(firsts)) == len(firsts) and not any(is_number(c) and not c.isdecimal() for c in firsts):
+            row_names = positions.pop(0)
+    return Layout(
+        header, [names[i] or f"column{n}" for n, i in enumerate(positions, 1)], positions, row_names
+    )
+
+
+def _without_comment_mark(names: list[str]) -> list[str]:
+    """numpy.savetxt puts '# ' before the header."""
+    return [names[0].removeprefix("# "), *names[1:]]
+
+
+class _Start:
+    """Tells titles, headers and data apart, by comparing the first records with the later ones."""
+
+    def __init__(self, head: list[Record], options: ReadOptions, expected: Columns | None) -> None:
+        self.lines, self.rows = [line for line, _ in head], [cells for _, cells in head]
+        self.stated = options.header
+        self.width = usual_width(self.rows)
+        later = [cells for cells in self.rows[len(head) // 2 :] if len(cells) == self.width][-50:]
+        columns = dict(enumerate(zip(*later, strict=True)))
+        used = {i for i, column in columns.items() if any(column)}
+        self.numeric = {i for i in used if sum(map(is_number, columns[i])) > sum(map(is_word, columns[i]))}
+        self.textual = used - self.numeric
+        self.fullness = max(sum(map(bool, cells)) for cells in later)
+
+        inputs = expected.inputs if expected else ()
+        self.categories = {column.category for column in inputs if column.category is not None}
+        names = [column.name for column in inputs] if expected and expected.named else []
+        names += [options.label] if options.label else []
+        self.known_names = {tidy_text(name).casefold() for name in names if not is_number(name)}
+
+    def is_wide(self, index: int) -> bool:
+        return 2 * sum(map(bool, self.rows[index])) > self.fullness
+
+    def over_numbers(self, index: int) -> list[str]:
+        """A record's cells in the columns that hold numbers further down."""
+        return [cell for i, cell in enumerate(self.rows[index]) if i in self.numeric]
+
+    def is_wordy(self, index: int) -> bool:
+        cells = self.over_numbers(index)
+        return sum(map(is_word, cells)) > sum(map(is_number, cells))
+
+    def fits(self, index: int) -> bool:
+        return len(self.rows[index]) >= self.width and not any(self.rows[index][self.width :])
+
+    def first_of_data(self) -> int:
+        """In a table with no header, the first record that is not a title."""
+        for index, cells in enumerate(self.rows):
+            has_numbers = any(map(is_number, self.over_numbers(index)))
+            if not any(map(is_word, cells)) or (self.fits(index) and (has_numbers or self.is_wide(index))):
+                return index
+        return 0
+
+    def find_header(self) -> int | None:
+        if self.stated is False:
+            return None
+        wide = [index for index in range(len(self.rows)) if self.is_wide(index)]
+        # What is neither as wide as the table nor meant for it is a title, such as a sentence with commas.
+        first = next((index for index in wide if self.fits(index)), wide[0])
+        if not self.is_wordy(first) and self._is_header_by_other_signs(first):
+            return first
+        if not self.is_wordy(first):
+            above = [index for index in wide if index < first and self.is_wordy(index)]
+            # Words right above the data, but too few or too many, are a faulty header rather than a title.
+            return above[-1] if above and self.lines[above[-1]] + 1 == self.lines[first] else None
+        wordy = [first]
+        for index in wide[wide.index(first) + 1 :]:
+            if not self.fits(index) and self.is_wordy(index):
+                continue
+            if not self.is_wordy(index) or any(map(is_number, self.over_numbers(index))):
+                break
+            wordy.append(index)
+        return self._choose_among(wordy)
+
+    def _choose_among(self, wordy: list[int]) -> int:
+        """Of several rows of words, those that a comment mark or an empty line sets off are titles."""
+        titles = [
+            a for a, b in pairwise(wordy) if self.lines[a] + 1 < self.lines[b] or self.rows[a][0][:1] == "#"
+        ]
+        rest = [index for index in wordy if index > max(titles, default=-1)]
+        if len(rest) > 1:
+            one, other = (f"line {self.lines[index]} ({listed(self.rows[index])})" for index in rest[:2])
+            raise QedError(
+                f"both {one} and {other} look like a header. Ignore the title or the row of units with "
+                f"--skip-lines {self.lines[rest[0]]} or --skip-lines {self.lines[rest[1]]}."
+            )
+        return rest[0]
+
+    def _is_header_by_other_signs(self, index: int) -> bool:
+        """For a record that has no words where the rows below have numbers, or only a few."""
+        cells = self.rows[index]
+        if self.stated or any(
+            cell.casefold() in self.known_names for cell in cells if cell not in self.categories
+        ):
+            return True
+        if self.categories & set(cells):
+            return False
+        below = [row for row in self.rows[index + 1 :] if len(row) >= self.width]
+        counts = {i: Counter(row[i] for row in below) for i in self.textual if i < len(cells)}
+        strangers = [i for i in counts if cells[i] not in counts[i]]
+        if not self.numeric:
+            if 2 * len(strangers) <= len(counts):
+                return False
+            signs = 2 if len(strangers) == len(counts) else 1
+        else:
+            numbers = [cell for cell in self.over_numbers(index) if is_number(cell)]
+            counts_up = len(numbers) >= 3 and numbers == [str(n) for n in range(len(numbers))]
+            has_word = any(map(is_word, self.over_numbers(index)))
+            # One word that never comes again, above words that all do.
+            stands_out = len(below) >= 20 and any(min(counts[i].values()) > 1 for i in strangers)
+            signs = counts_up + (has_word or stands_out)
+        require(
+            signs != 1,
+            f"line {self.lines[index]} ({listed(cells)}) may be a header or data. "
+            "Say which with --header or --no-header.",
+        )
+        return signs > 1

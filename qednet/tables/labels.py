@@ -1,0 +1,101 @@
+"""Labels: reading them, and finding their classes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import QedError, require
+from qednet.tables.table import Numbers, Table, Text, quoted
+
+_CODE_WITH_ZEROS = re.compile(r"0[0-9]+")
+
+
+def class_indices(classes: Sequence[Any], labels: Any) -> np.ndarray:
+    """The index of each label in `classes`, or -1. Files do not keep types, so "1", 1 and 1.0 match."""
+    known = classes.tolist() if isinstance(classes, np.ndarray) else classes
+    exact = {label: i for i, label in enumerate(known)}
+    loose = {_meaning(label): i for i, label in enumerate(known)}
+    labels = np.asarray(labels)
+    distinct, codes = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
+    indices = [exact.get(label, loose.get(_meaning(label), -1)) for label in distinct.tolist()]
+    return np.array(indices, np.int64)[codes]
+
+
+def _meaning(label: Any) -> Any:
+    if not isinstance(label, str):
+        return label
+    if label.lower() in ("true", "false"):
+        return label.lower() == "true"
+    if re.fullmatch(r"[+-]?[0-9]{1,30}", label):
+        return int(label)
+    try:
+        return float(label)
+    except ValueError:
+        return label
+
+
+def labels_of_array(matrix: np.ndarray, name: str, start: int) -> np.ndarray:
+    """From one label a row, or from one-hot rows."""
+    require(
+        matrix.dtype.kind in "biufU", f"{name} holds {matrix.dtype} values, but labels are numbers or text"
+    )
+    if matrix.shape[1] > 1:
+        wrong = np.ones(len(matrix), bool)
+        if matrix.dtype.kind != "U":
+            wrong = ((matrix == 1).sum(axis=1) != 1) | (np.count_nonzero(matrix, axis=1) != 1)
+        require(
+            not wrong.any(),
+            f"{name} has {matrix.shape[1]:,} columns, but its row {start + wrong.argmax() + 1} is not "
+            "one-hot. Give one label a row, or a single 1 among 0s.",
+        )
+        return matrix.argmax(axis=1)
+    labels = matrix[:, 0].astype(matrix.dtype.newbyteorder("="), copy=False)
+    absent = labels == "" if labels.dtype.kind == "U" else ~np.isfinite(labels)
+    require(not absent.any(), f"row {start + absent.argmax() + 1} of {name} has no label. Remove that row.")
+    return labels
+
+
+def label_cells(table: Table, position: int) -> Numbers | Text:
+    """A block's labels. Those of a text file stay text for now, since a later block may hold a word."""
+    cells = table.column(position)
+    labels = cells if isinstance(cells, Numbers) else cells.text()
+    absent = ~np.isfinite(labels.values) if isinstance(labels, Numbers) else labels.codes < 0
+    if absent.any():
+        raise QedError(
+            f"{table.place(int(absent.argmax()), position)}: the label is missing. Remove the row, "
+            "or name the right column with --label."
+        )
+    if isinstance(labels, Text) and len(longest := max(labels.values, key=len)) > limits.MAX_LABEL_LENGTH:
+        raise QedError(
+            f"the label {quoted(longest)} is over the limit of {limits.MAX_LABEL_LENGTH} characters. "
+            "Name the right column with --label."
+        )
+    return labels
+
+
+def typed_labels(labels: Numbers | Text, table: Table, position: int) -> np.ndarray:
+    """Labels with the type that their file states, or else with the one that their spelling shows."""
+    if isinstance(labels, Numbers):  # whole numbers in a matrix of floats are floats only by necessity
+        return _whole_if_possible(labels.values) if isinstance(table.cells, np.ndarray) else labels.values
+    values = np.array(labels.values)
+    if table.origin in ("text", "sheet") and not any(map(_CODE_WITH_ZEROS.fullmatch, labels.values)):
+        if set(labels.values) <= {"False", "True"}:
+            values = values == "True"
+        elif not {value.lower() for value in labels.values} & {"false", "true"}:
+            from qednet.tables.cells import Written
+
+            written = table.column(position)
+            assert isinstance(written, Written)
+            numbers, _ = written.alike(labels.values).numbers()
+            values = _whole_if_possible(numbers) if np.isfinite(numbers).all() else values
+    return values[labels.codes]
+
+
+def _whole_if_possible(numbers: np.ndarray) -> np.ndarray:
+    whole = (
+        numbers.dtype.kind == "f" and (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53
+    )
+    return numbers.astype(np.int64) if whole else numbers

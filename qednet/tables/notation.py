@@ -1,0 +1,53 @@
+"""How numbers are written in text."""
+
+import re
+from collections.abc import Iterable
+
+from qednet.errors import require
+from qednet.tables.table import quoted
+
+# Both `re` and Arrow read these patterns. They, and the words below, apply to lower-case text.
+NUMBER = r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-")
+MINUS = "\N{MINUS SIGN}"
+
+_ANY_NUMBER = re.compile(rf"[+{MINUS}-]?([.,]?\d([\d.,]*\d)?\.?(e[+-]?\d+)?|inf|infinity)|true|false", re.I)
+_FRACTION = re.compile(rf"[+{MINUS}-]?(\d+[ .,'\xa0\u202f])*?\d*(?P<mark>[.,])\d+(e[+-]?\d+)?", re.I)
+_THOUSANDS = re.compile(rf"[+{MINUS}-]?[1-9]\d{{0,2}}([.,])\d{{3}}(\1\d{{3}})*")
+_LONGEST_NUMBER = 64
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, with either decimal mark."""
+    return len(cell) <= _LONGEST_NUMBER and _ANY_NUMBER.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and cell.lower() not in MISSING
+
+
+def thousands_marks(decimal: str) -> str:
+    """A pattern for the marks that may stand between thousands."""
+    return "[ '\xa0\u202f" + ("," if decimal == "." else ".") + "]"
+
+
+def find_decimal(cells: Iterable[str], separator: str | None) -> str:
+    """The decimal mark that most of these cells use."""
+    sure = {".": 0, ",": 0}
+    doubtful: dict[str, str] = {}
+    for cell in cells:
+        if len(cell) <= _LONGEST_NUMBER and (match := _FRACTION.fullmatch(cell)):
+            if _THOUSANDS.fullmatch(cell):
+                doubtful.setdefault(match["mark"], cell)
+            elif cell.count(match["mark"]) == 1:
+                sure[match["mark"]] += 1
+    if any(sure.values()):
+        return "," if sure[","] > sure["."] else "."
+    # Semicolons are what spreadsheets write in the countries where 1.234 is a whole number.
+    example = doubtful.get(",") or (doubtful.get(".") if separator == ";" else None)
+    require(
+        example is None,
+        f"the mark in {quoted(example)} may be a decimal mark or stand between thousands. "
+        "Name the file's decimal mark with --decimal . or --decimal ,",
+    )
+    return "."

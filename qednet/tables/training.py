@@ -1,0 +1,148 @@
+"""Reading a whole labelled file, to train on it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import QedError, require
+from qednet.model import Columns
+from qednet.progress import Progress, silent
+from qednet.tables.arrays import has_test_rows
+from qednet.tables.chunks import read_chunks
+from qednet.tables.dataset import Dataset
+from qednet.tables.doubts import doubt_feature, doubt_labels
+from qednet.tables.features import Feature, inputs_of
+from qednet.tables.labels import label_cells, typed_labels
+from qednet.tables.matching import find_label, find_several
+from qednet.tables.options import ReadOptions
+from qednet.tables.rows import rows_with_gaps
+from qednet.tables.sources import format_of, naming, read_tables, refusing_damage
+from qednet.tables.table import Numbers, Table, Text, check_training_size, listed
+
+
+def read_labelled(
+    path: str | Path, options: ReadOptions, test_path: str | Path | None = None, progress: Progress = silent
+) -> Dataset:
+    """Test rows come from `test_path`, or else from X_test and y_test in an .npz."""
+    path = Path(path)
+    require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
+    with naming(path):
+        dataset = _read_training_rows(path, options, progress)
+        with refusing_damage(path):
+            if test_path is None and format_of(path) == "npz" and has_test_rows(path):
+                test_path = path
+    if test_path is None:
+        return dataset
+    chunks = list(read_chunks(test_path, dataset.columns, options, True, progress, part="test"))
+    test_rows, test_labels = (np.concatenate(pieces) for pieces in zip(*chunks, strict=True))
+    return replace(dataset, test_rows=test_rows, test_labels=test_labels)
+
+
+def _read_training_rows(path: Path, options: ReadOptions, progress: Progress) -> Dataset:
+    tables = read_tables(path, options, None, labelled=True)
+    first = next(tables)
+    label_at = _label_position(first, options)
+    others = [position for position in range(first.width) if position != label_at]
+    names = list(first.names or [""] * first.width)
+    for index, position in enumerate([] if first.names else others):
+        names[position] = f"x{index}"
+    dropped, text = find_several(names, options.drop, "--drop"), find_several(names, options.text, "--text")
+    if label_at in dropped:
+        raise QedError(
+            f"--drop names the label, column {first.flag_value(label_at)}. Name another with --label."
+        )
+    positions = {index: position for index, position in enumerate(others) if position not in dropped}
+    require(positions, "it has no feature besides the label. Check the separator (--separator) and --drop.")
+
+    table = _gather(first, chain([first], tables), positions.values(), text, label_at, progress)
+    assert table.labels is not None
+    _check_classes(
+        table.labels, "the label array" if label_at is None else f"column {first.flag_value(label_at)}"
+    )
+    label_name = None if label_at is None else names[label_at] or f"column {label_at + 1}"
+    inputs = inputs_of(table, names, positions, fillable=options.fill is not None)
+    columns = Columns(inputs, len(others), first.names is not None, label_name)
+    check_training_size(table.length, len(inputs))
+    rows = rows_with_gaps(table, columns, positions)
+    _check_finite(rows, table, [positions[column.index] for column in inputs])
+    for position in positions.values():
+        doubt_feature(table, position)
+    labels = table.labels
+    del table  # the columns are as large as the rows, and filling may copy the rows once more
+    return replace(Dataset.learn_fills(rows, labels, columns, options.fill), notes=first.notes)
+
+
+def _label_position(table: Table, options: ReadOptions) -> int | None:
+    if table.labels is not None:
+        require(options.label is None, "its labels are an array of their own, so --label does not apply")
+        return None
+    return table.width - 1 if options.label is None else find_label(table, options.label)
+
+
+def _gather(
+    first: Table,
+    tables: Iterable[Table],
+    positions: Iterable[int],
+    text: set[int],
+    label_at: int | None,
+    progress: Progress,
+) -> Table:
+    """All blocks as one table with its labels apart, in which each feature is either `Numbers` or `Text`."""
+    is_settled = isinstance(first.cells, np.ndarray) and not text  # a matrix, which comes in one block
+    features = (
+        {} if is_settled else {position: Feature(first, position, position in text) for position in positions}
+    )
+    label_pieces, lines, length = [], [], 0
+    for table in tables:
+        length += table.length
+        check_training_size(length, table.width)
+        if label_at is not None:
+            label_pieces.append(label_cells(table, label_at))
+        for feature in features.values():
+            feature.add(table)
+        if table.lines is not None:
+            lines.append(table.lines)
+        progress("Reading rows", table.done)
+
+    whole = replace(first, length=length, lines=np.concatenate(lines) if lines else None)
+    if label_at is not None:
+        whole = replace(whole, labels=typed_labels(_join_labels(label_pieces), first, label_at))
+    if is_settled:
+        return whole
+    unread = Numbers(np.empty(0))
+    return replace(
+        whole, cells=[features[i].finish() if i in features else unread for i in range(first.width)]
+    )
+
+
+def _join_labels(pieces: list[Numbers | Text]) -> Numbers | Text:
+    if isinstance(pieces[0], Numbers):
+        return Numbers(np.concatenate([piece.values for piece in pieces]))
+    return Text.joined([piece.text() for piece in pieces])
+
+
+def _check_classes(labels: np.ndarray, source: str) -> None:
+    classes = np.unique(labels)
+    require(
+        len(classes) <= limits.MAX_CLASSES,
+        f"{source} has {len(classes):,} different labels ({listed(classes[:3].tolist())}), and the limit is "
+        f"{limits.MAX_CLASSES:,} classes. Name the right column with --label, or group the values.",
+    )
+    require(
+        len(classes) > 1,
+        f"{source} has only one class, {listed(classes.tolist())}. A classifier needs rows of at least two.",
+    )
+    doubt_labels(classes, len(labels), source)
+
+
+def _check_finite(rows: np.ndarray, table: Table, positions: list[int]) -> None:
+    if rows.dtype.kind == "f" and (infinite := np.isinf(rows)).any():
+        row, i = divmod(int(infinite.argmax()), rows.shape[1])
+        raise QedError(
+            f"{table.place(row, positions[i])}: the value is infinite, and training needs finite ones. "
+            "Replace it, or remove the row."
+        )

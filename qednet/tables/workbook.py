@@ -1,0 +1,60 @@
+"""Excel workbooks."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import openpyxl
+
+from qednet import limits
+from qednet.errors import require
+from qednet.model import Columns
+from qednet.tables.archive import check_unpacked_size
+from qednet.tables.header import Record
+from qednet.tables.matching import find_one
+from qednet.tables.options import ReadOptions
+from qednet.tables.records import HEAD_RECORDS, is_skipped, tables_of
+from qednet.tables.table import Table, listed
+
+_EXCEL_ROWS = 2**20
+
+
+def read_workbook(path: Path, options: ReadOptions, expected: Columns | None) -> Iterator[Table]:
+    with ZipFile(path) as archive:
+        check_unpacked_size(archive, limits.MAX_UNPACKED_XLSX_BYTES, "Save the table as CSV or Parquet.")
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which we do not read
+    with (
+        path.open("rb") as file,
+        closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+    ):
+        records = _records(_choose_sheet(book.worksheets, options.sheet))
+        kept = (record for record in records if not is_skipped(record[0], options))
+        yield from tables_of(kept, options, expected, None, lambda: 0)
+
+
+def _choose_sheet(sheets: list[Any], wanted: str | None) -> Any:
+    if wanted is not None:
+        return sheets[find_one([sheet.title for sheet in sheets], wanted, "--sheet", "sheet")]
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    tables = [sheet for sheet in visible if _holds_table(sheet)] or visible[:1]
+    require(
+        len(tables) == 1,
+        f"it has a table on {len(tables)} sheets ({listed([sheet.title for sheet in tables])}). "
+        "Choose one with --sheet.",
+    )
+    return tables[0]
+
+
+def _holds_table(sheet: Any) -> bool:
+    return sum(sum(map(bool, cells)) > 1 for _, cells in islice(_records(sheet), HEAD_RECORDS)) > 1
+
+
+def _records(sheet: Any) -> Iterator[Record]:
+    sheet.reset_dimensions()  # some programs state them wrongly, and openpyxl would cut the table to fit
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        require(number <= _EXCEL_ROWS, "it has more rows than a sheet can hold")
+        yield number, ["" if value is None else str(value) for value in values]
