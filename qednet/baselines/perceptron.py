@@ -1,0 +1,114 @@
+"""The complexity controls that the SLP and the MLP share, and the MLP."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qednet.baselines.base import NetworkClassifier
+from qednet.baselines.networks import Layered, Network
+from qednet.baselines.training import Run
+from qednet.errors import require
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Perceptron(NetworkClassifier):
+    """docs/baselines.md describes each parameter, with its section in Raudys."""
+
+    max_iter: int = 300
+    learning_step: float | str = "auto"
+    step_growth: float | str = "auto"
+    cost: str = "squares"
+    activation: str = "tanh"
+    target: float = 1.0
+    balance_targets: bool = False
+    initial_spread: float | str = "auto"
+    weight_decay: float | str = "auto"
+    antiregularization: float = 0.0
+    weight_norm: float = 5.0
+    input_noise: float = 0.0
+    noise_neighbours: int = 0
+    weight_noise: float = 0.0
+    target_noise: float = 0.0
+    scaling: str = "whiten"
+    shrinkage: float | str = "auto"
+    sigmoid_scale: float | str = 1.0
+    early_stopping: bool = False
+    validation_fraction: float = 0.15
+    patience: int = 30
+    random_state: Any = None
+
+    def _layers(
+        self, widths: list[int], auto_gain: float, rng: np.random.Generator
+    ) -> tuple[Network, np.ndarray]:
+        """A network of these widths under its output layer, and uniformly drawn weights."""
+        n_classes = len(self.classes_)
+        network = Layered([*widths, 1 if n_classes == 2 else n_classes])
+        start = np.zeros(network.size)
+        for matrix in network.parts(start)[::2]:
+            auto = isinstance(self.initial_spread, str)
+            spread = auto_gain * (6 / sum(matrix.shape)) ** 0.5 if auto else self.initial_spread
+            matrix[:] = rng.uniform(-1, 1, matrix.shape) * spread
+        return network, start
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MLP(Perceptron):
+    """A perceptron with one hidden layer of tanh units (Raudys 2001, section 4.2.2).
+
+    It takes every control that `SLP` does, and these:
+
+    Parameters
+    ----------
+    hidden_units : width of the hidden layer.
+    hidden_step : first learning step of the hidden layer; None for `learning_step`.
+    batch_size : rows to each update, with Adam's step sizes; None for the total gradient, as in `SLP`.
+
+    Attributes
+    ----------
+    coefs_ : matrices (features, hidden_units) and (hidden_units, outputs), which read unscaled rows.
+    intercepts_ : the biases of both layers.
+    history_ : `step`, `cost`, `training_error` and `validation_error` after each pass over the rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(200, noise=0.03, random_state=0)
+    >>> MLP(hidden_units=8, random_state=0).fit(X, y).score(X, y)
+    1.0
+    """
+
+    hidden_units: int = 32
+    hidden_step: float | None = None
+    batch_size: int | str | None = "auto"
+    max_iter: int = 100
+    cost: str = "entropy"
+    scaling: str = "standardize"
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        coefs_init: list[ArrayLike] | None = None,
+        intercepts_init: list[ArrayLike] | None = None,
+    ) -> Self:
+        """Train on rows X and labels y, from weights shaped like `coefs_` and `intercepts_` if given."""
+        matrices, biases = coefs_init or [], intercepts_init or []
+        require(len(matrices) == len(biases), "coefs_init and intercepts_init need one entry a layer each")
+        require(self.initial_spread != 0, "an MLP cannot start from zero weights: raise initial_spread")
+        self._fit(X, y, X_val, y_val, list(zip(matrices, biases, strict=True)))
+        return self
+
+    def _start(
+        self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Network, np.ndarray]:
+        return self._layers([inputs.shape[1], self.hidden_units], 1.0, rng)
+
+    def _publish(self, run: Run) -> None:
+        hidden_matrix, hidden_bias, matrix, bias = self._network.parts(self._weights)
+        hidden_matrix, hidden_bias = self._scaling.fold(hidden_matrix, hidden_bias)
+        self.coefs_, self.intercepts_ = [hidden_matrix, matrix], [hidden_bias, bias]
+        self.n_parameters_ = sum(part.size for part in self.coefs_ + self.intercepts_)

@@ -1,0 +1,91 @@
+"""The SLP as an integer net, so that the engine measures its accuracy and the emitter its area.
+
+A threshold unit has one output bit, so more than two classes take an SLP for each pair of them. A class is
+marked down for each pair that it loses, and the least marked wins.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from qednet import limits
+from qednet.baselines.slp import SLP
+from qednet.errors import require
+from qednet.learn.fields import fit_fields
+from qednet.learn.rounding import round_plane
+from qednet.learn.sample import draw_sample
+from qednet.learn.settings import Settings
+from qednet.model import Ballot, Direct, Expert, Field, Net, Unit, Vote, oracle
+from qednet.progress import Progress, silent
+
+
+def fit_quantized_slp(
+    rows: np.ndarray, y: np.ndarray, n_classes: int, settings: Settings, progress: Progress = silent
+) -> Net:
+    """Uses the encoder and the rounding that a QED net gets. Every class index must occur in y."""
+    require(
+        2 <= n_classes <= limits.MAX_PAIRED_CLASSES,
+        f"a quantized SLP takes 2 to {limits.MAX_PAIRED_CLASSES} classes, not {n_classes:,}",
+    )
+    rng = np.random.default_rng(settings.seed)
+    fields = fit_fields(rows, settings.input_bits)
+    pairs, units = list(combinations(range(n_classes), 2)), []
+    for done, (low, high) in enumerate(pairs):
+        progress("Training the pairs", done / len(pairs))
+        chosen = (y == low) | (y == high)
+        units.append(_fit_unit(rows[chosen], y[chosen] == high, fields, settings.bits, rng))
+    if n_classes == 2:
+        return Net(2, settings.bits, fields, tuple(units), (Expert((0,), (0, 1)),), Direct())
+    tie_order = tuple(np.argsort(-np.bincount(y), kind="stable").tolist())
+    net = _tournament(fields, settings.bits, pairs, units, tie_order)
+    needed = _needed_pairs(np.array(pairs), oracle.q_bits(net, oracle.encode(fields, rows)), y, tie_order)
+    return _tournament(
+        fields, settings.bits, [pairs[i] for i in needed], [units[i] for i in needed], tie_order
+    )
+
+
+def _fit_unit(
+    rows: np.ndarray, should_fire: np.ndarray, fields: tuple[Field, ...], bits: int, rng: np.random.Generator
+) -> Unit:
+    sample = draw_sample(rows, should_fire.astype(np.int64), np.ones(2), fields, rng)
+    if not len(sample.fields):
+        return Unit((), int(should_fire.mean() <= 0.5))
+    slp = SLP(scaling="centre", max_iter=150, random_state=0).fit(sample.points[:, :-1], sample.y)
+    # Rounding wants log odds, and those of a tanh unit are twice its sum.
+    return round_plane(sample, 2 * np.append(slp.coef_, slp.intercept_), bits, rng).unit(sample)
+
+
+def _tournament(
+    fields: tuple[Field, ...],
+    bits: int,
+    pairs: list[tuple[int, int]],
+    units: list[Unit],
+    tie_order: tuple[int, ...],
+) -> Net:
+    """A unit fires when the higher class of its pair wins. Scores are minus the number of losses."""
+    ballots = tuple(
+        ballot for i, (low, high) in enumerate(pairs) for ballot in (Ballot(i, low, -1), Ballot(i, high, 1))
+    )
+    bias = tuple(-sum(high == c for _, high in pairs) for c in range(len(tie_order)))
+    experts = tuple(Expert((i,), (0, 1)) for i in range(len(pairs)))
+    return Net(len(tie_order), bits, fields, tuple(units), experts, Vote(ballots, bias, tie_order))
+
+
+def _needed_pairs(
+    pairs: np.ndarray, fired: np.ndarray, y: np.ndarray, tie_order: tuple[int, ...]
+) -> list[int]:
+    """The pairs to keep. One is dropped, with its area, if no training row that was right would turn wrong."""
+    n_classes, each_row = len(tie_order), np.arange(len(y))
+    losers = np.where(fired, pairs[:, 0], pairs[:, 1])
+    # A class's place in the tie order rides below its losses, so the least mark wins outright.
+    marks = np.tile(np.argsort(tie_order), (len(y), 1))
+    for loser in losers.T:
+        marks[each_row, loser] += n_classes
+    right = marks.argmin(axis=1) == y
+    needed = []
+    for i, loser in enumerate(losers.T):
+        if np.any(right & (marks[each_row, loser] - n_classes < marks[each_row, y]) & (loser != y)):
+            needed.append(i)
+        else:
+            marks[each_row, loser] -= n_classes
+    return needed

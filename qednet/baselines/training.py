@@ -1,0 +1,82 @@
+"""One run of training: what is recorded on the way, when it stops, and which weights it keeps."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from qednet.baselines.descent import Objective, descend
+from qednet.baselines.networks import Network
+from qednet.baselines.outputs import Cost, decisions, target_rows
+from qednet.errors import require
+
+# Rows, and their class indices.
+Labelled = tuple[np.ndarray, np.ndarray]
+
+SIGMOID_SCALES = 2.0 ** (np.arange(-8, 5) / 4)
+
+
+@dataclass(frozen=True)
+class History:
+    """One entry for each iteration. The cost leaves out penalties and noise."""
+
+    step: np.ndarray
+    cost: np.ndarray
+    training_error: np.ndarray
+    validation_error: np.ndarray  # NaN without validation rows
+
+
+@dataclass(frozen=True)
+class Run:
+    weights: np.ndarray
+    iteration: int  # the one that gave `weights`, counted from 1
+    history: History
+    path: np.ndarray  # (iterations, weights), if asked for
+
+
+def train(
+    objective: Objective, start: np.ndarray, y: np.ndarray, validation: Labelled | None, keep_path: bool
+) -> Run:
+    network, controls = objective.network, objective.controls
+    stops_early = controls.early_stopping and validation is not None
+    records, path = [], []
+    kept, kept_iteration, least = start, 0, (np.inf, np.inf)
+    # A trial step may overflow. The total gradient then halves it; elsewhere the check below reports it.
+    with np.errstate(over="ignore", invalid="ignore"):
+        for iteration, (weights, step) in enumerate(islice(descend(objective, start), controls.max_iter), 1):
+            nets = network.nets(weights, objective.rows)
+            misfit = _misfit(network, weights, validation) if validation else (np.nan, np.nan)
+            cost = objective.cost(nets, objective.targets)[0]
+            records.append((step, cost, np.mean(decisions(nets) != y), misfit[0]))
+            if keep_path:
+                path.append(weights)
+            if not stops_early or misfit < least:
+                kept, kept_iteration, least = weights, iteration, misfit
+            elif iteration - kept_iteration >= controls.patience:
+                break
+    require(
+        kept_iteration and np.isfinite(records[kept_iteration - 1][1]),
+        "training diverged: lower learning_step or step_growth, or standardize the rows",
+    )
+    return Run(kept, kept_iteration, History(*np.array(records).T), np.array(path))
+
+
+def _misfit(network: Network, weights: np.ndarray, validation: Labelled) -> tuple[float, float]:
+    """The error, and then the squared cost to settle its many ties."""
+    rows, y = validation
+    nets = network.nets(weights, rows)
+    targets = target_rows(y, network.n_outputs, 1.0, balanced=False)
+    return float(np.mean(decisions(nets) != y)), Cost()(nets, targets)[0]
+
+
+def scale_sigmoids(network: Network, weights: np.ndarray, scale: float) -> np.ndarray:
+    """Multiplies the first layer, which sharpens or smooths its sigmoids (section 4.6.9)."""
+    scaled = weights.copy()
+    for part in network.parts(scaled)[:2]:
+        part *= scale
+    return scaled
+
+
+def best_sigmoid_scale(network: Network, weights: np.ndarray, validation: Labelled) -> float:
+    misfits = {s: _misfit(network, scale_sigmoids(network, weights, s), validation) for s in SIGMOID_SCALES}
+    return float(min(misfits, key=misfits.__getitem__))
