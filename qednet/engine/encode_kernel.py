@@ -24,7 +24,6 @@ from qednet.engine.vectors import (
     clamp,
     copy_value,
     floor,
-    load,
     load_constants,
     load_reals,
     low_words,

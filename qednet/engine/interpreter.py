@@ -20,7 +20,6 @@ from qednet.engine.vectors import (
     choose_of_16,
     load,
     load_groups,
-    prefetch,
     splat,
     store,
     view,

@@ -27,17 +27,25 @@ Kernel = Callable[[np.ndarray, np.ndarray, np.ndarray, int], bool]
 
 
 class Engine:
-    """Equals the oracle on every net. `answers` is what to give for each class; by default, its index."""
+    """Equals the oracle on every net.
 
-    def __init__(self, net: Net, answers: np.ndarray | None = None, threads: int | None = None) -> None:
+    `answers` is what to give for each class; by default, its index. A NaN is an error in any column that the
+    net reads, and in the first `n_checked` columns whether it reads them or not.
+    """
+
+    def __init__(
+        self, net: Net, answers: np.ndarray | None = None, threads: int | None = None, n_checked: int = 0
+    ) -> None:
         require(threads is None or threads >= 1, f"threads must be at least 1, not {threads}")
         self.net = net
         self._answers = np.arange(net.n_classes) if answers is None else answers
         self._threads = threads
-        self._encoder = _Encoder(net.fields, threads)
+        self._n_checked = n_checked
+        unread = sorted(set(range(n_checked)) - {field.column for field in net.fields})
+        self._encoder = _Encoder((*net.fields, *(Field(column, 1, 0, 0) for column in unread)), threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine, (self.net, self._answers, self._threads)  # compiled code stays behind
+        return Engine, (self.net, self._answers, self._threads, self._n_checked)
 
     def classify(self, rows: np.ndarray) -> np.ndarray:
         """The answer for each numeric row."""

@@ -1,0 +1,31 @@
+"""qed encode"""
+
+import click
+
+from qednet.cli.applying import model_and_data, print_by_row
+from qednet.cli.options import json_option
+from qednet.tables import ReadOptions
+
+
+@click.command("encode")
+@model_and_data
+@json_option
+def command(model_path: str, data: str, read_options: ReadOptions, part: str, as_json: bool) -> None:
+    """Print each row of DATA as the value of the core's port x: one hex word a line, as $readmemh reads them.
+
+    MODEL is a model.json or a build folder. A label column in DATA is ignored.
+    """
+    import numpy as np
+
+    from qednet.engine import Engine
+    from qednet.engine.words import hex_words
+    from qednet.model.storage import read_model
+
+    model = read_model(model_path)
+    engine = Engine(model.net)
+
+    def texts(rows: np.ndarray) -> list[str]:
+        words = hex_words(model.net, engine.encode(rows))
+        return [f'"{word}"' for word in words] if as_json else words
+
+    print_by_row(model, data, read_options, part, texts, as_json)

@@ -1,0 +1,90 @@
+"""qed eval"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qednet.cli.applying import model_and_data
+from qednet.cli.console import console, print_json, printable, progress_bar
+from qednet.cli.options import json_option
+from qednet.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from qednet.evaluate import Evaluation
+
+
+@click.command("eval")
+@model_and_data
+@click.option(
+    "--unseen", is_flag=True, help="Certify the error from these rows, which played no part in any choice."
+)
+@click.option(
+    "--delta",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.05,
+    show_default=True,
+    help="The chance that the certificate fails.",
+)
+@json_option
+def command(
+    model_path: str,
+    data: str,
+    read_options: ReadOptions,
+    part: Any,
+    unseen: bool,
+    delta: float,
+    as_json: bool,
+) -> None:
+    """Measure MODEL on the labelled rows of DATA, however many there are.
+
+    MODEL is a model.json or a build folder.
+    """
+    from qednet.evaluate import evaluate_file
+    from qednet.model.storage import read_model
+
+    model = read_model(model_path)
+    with progress_bar() as progress:
+        evaluation = evaluate_file(model, data, read_options, unseen, delta, part, progress)
+    if as_json:
+        print_json(evaluation.as_dict())
+    else:
+        _print(evaluation, unseen)
+
+
+def _print(evaluation: "Evaluation", unseen: bool) -> None:
+    from qednet.report.facts import counted
+
+    measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
+    errors, rows = counted(measured.errors, "error"), counted(measured.samples, "row")
+    console.print(f"Accuracy {1 - measured.error:.2%}: {errors} in {rows}.")
+    if measured.unknown:
+        console.print(f"The errors include {counted(measured.unknown, 'row')} of classes new to the model.")
+
+    rates = [["Class", "Rows", "Recall", "Precision"]]
+    for label, counts, *shares in zip(
+        labels, measured.confusion, measured.recalls, measured.precisions, strict=True
+    ):
+        rates.append(
+            [label, f"{sum(counts):,}", *("-" if share is None else f"{share:.2%}" for share in shares)]
+        )
+    matrix = [
+        [label, *(f"{n:,}" for n in counts)] for label, counts in zip(labels, measured.confusion, strict=True)
+    ]
+    print_grid(rates)
+    print_grid([["True \\ predicted", *labels], *matrix])
+
+    if evaluation.certificate:
+        source = "from these rows" if evaluation.certified_here else "from the build"
+        console.print(f"\nCertificate {source}: {evaluation.certificate.sentence()}.")
+    if not unseen:
+        console.print(
+            "If these rows played no part in making or choosing the model, --unseen certifies on them."
+        )
+
+
+def print_grid(lines: list[list[str]]) -> None:
+    """Aligned columns that are never cut to fit the terminal, since a cut count would be a wrong one."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    click.echo()
+    for first, *rest in lines:
+        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))

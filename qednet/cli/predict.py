@@ -1,0 +1,31 @@
+"""qed predict"""
+
+import json
+
+import click
+
+from qednet.cli.applying import model_and_data, print_by_row
+from qednet.cli.console import printable
+from qednet.cli.options import json_option
+from qednet.tables import ReadOptions
+
+
+@click.command("predict")
+@model_and_data
+@json_option
+def command(model_path: str, data: str, read_options: ReadOptions, part: str, as_json: bool) -> None:
+    """Print the label that MODEL gives each row of DATA, one a line.
+
+    MODEL is a model.json or a build folder. A label column in DATA is ignored.
+    """
+    import numpy as np
+
+    from qednet.engine import Engine
+    from qednet.model.storage import read_model
+
+    model = read_model(model_path)
+    engine = Engine(model.net)
+    labels = np.array([json.dumps(c) if as_json else printable(c) for c in model.classes], object)
+    print_by_row(
+        model, data, read_options, part, lambda rows: labels.take(engine.classify(rows)).tolist(), as_json
+    )

@@ -1,0 +1,82 @@
+"""A trained model, ready to classify on the engine."""
+
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qednet.engine import Engine
+from qednet.errors import QedError, require
+from qednet.files import write_file
+from qednet.model import Model, storage
+from qednet.model.probability import probabilities
+
+# The oracle, which gives the probabilities, holds 8 bytes for each unit and expert of each row.
+PROBABILITY_VALUES = 2**22
+
+
+class Predictor:
+    """What `qednet.load` returns. One may be shared between threads, and pickled."""
+
+    def __init__(self, model: Model, threads: int | None = None) -> None:
+        self.model = model
+        self.classes = np.array(model.classes)
+        # The engine can write any label of 8 bytes itself, which saves a pass over the answers.
+        self._writes_labels = self.classes.itemsize == 8 and not self.classes.dtype.hasobject
+        answers = self.classes.view(np.int64) if self._writes_labels else None
+        self._engine = Engine(model.net, answers, threads, n_checked=len(model.columns.inputs))
+        columns = model.columns
+        is_plain = [(c.index, c.category) for c in columns.inputs] == [
+            (i, None) for i in range(columns.count)
+        ]
+        self._plain_shape = (columns.count,) if is_plain else None
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row of X: an array (rows, columns), or a DataFrame whose columns match by name."""
+        if isinstance(X, np.ndarray) and X.shape[1:] == self._plain_shape and not hasattr(X, "mask"):
+            with suppress(QedError):  # the slower way fills a missing value, or names its column
+                return self._labels(self._engine.classify(X))
+        return self._labels(self._engine.classify(self._rows(X)))
+
+    def predict_packed(self, packed: np.ndarray) -> np.ndarray:
+        """The labels of rows of 0 and 1, given as `numpy.packbits(X, axis=1)`."""
+        packed, n_bytes = np.asarray(packed), -(-self.model.columns.count // 8)
+        require(self._plain_shape, "this model drops columns or reads text, so it cannot take packed bits")
+        require(
+            packed.dtype == np.uint8 and packed.shape[1:] == (n_bytes,),
+            f"packed rows must be uint8 of shape (rows, {n_bytes}), not {packed.dtype} of {packed.shape}. "
+            "Make them with numpy.packbits(X, axis=1).",
+        )
+        return self._labels(self._engine.classify_packed(packed))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities (rows, classes), in the order of `classes`. The likeliest is what `predict` gives."""
+        rows, net = self._rows(X), self.model.net
+        step = max(1, PROBABILITY_VALUES // (len(net.fields) + len(net.q_layer) + len(net.experts) + 1))
+        result = np.empty((len(rows), net.n_classes))
+        for start in range(0, len(rows), step):
+            codes = self._engine.encode(rows[start : start + step])
+            result[start : start + step] = probabilities(self.model, codes)
+        return result
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a model file, which `qednet.load` and every command can read."""
+        write_file(Path(path), storage.dumps(self.model))
+
+    def _labels(self, answers: np.ndarray) -> np.ndarray:
+        return answers.view(self.classes.dtype) if self._writes_labels else self.classes.take(answers)
+
+    def _rows(self, X: Any) -> np.ndarray:
+        from qednet.tables.frames import rows_of  # pandas is slow to import, and arrays do not need it
+
+        return rows_of(X, self.model.columns)
+
+
+def load(path: str | PathLike[str], threads: int | None = None) -> Predictor:
+    """Reads a model file or a build folder.
+
+    Large batches are shared among `threads`: by default NUMBA_NUM_THREADS, or else one for each core.
+    """
+    return Predictor(storage.read_model(Path(path)), threads)
