@@ -69,7 +69,7 @@ def shape_of(net: Net) -> Shape:
         tables += len(rule.classes) * log2(classes)
     elif isinstance(rule, Vote):
         radices = net.radices
-        tables += sum(log2(classes * (2 * abs(ballot.weight) - 1)) for ballot in rule.ballots)
+        tables += sum(log2(classes * 2 * abs(ballot.weight)) for ballot in rule.ballots)
         tables += _bias_bits(classes, sum(abs(b.weight) * (radices[b.expert] - 1) for b in rule.ballots))
     elif net.experts[0].nodes is None and len(net.experts[0].inputs) == q_nodes:
         return Shape(q_nodes, max(1, len(net.fields)), net.weight_bits, classes)

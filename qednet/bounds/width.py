@@ -46,7 +46,7 @@ def hughes_accuracy(cells: int, rows_per_class: int | None = None) -> float:
     rows, size = rows_per_class, float(cells)
     if cells == 1:
         return 0.5
-    # With S(t) = P(a cell holds t or more rows of a class), E[max of two] = sum of 2 S - S^2, and sum S = n/M.
+    # With S(t) = P(a cell holds t or more rows of a class), E[max of two] is 2 n / M - sum of S(t)^2.
     if rows > _SMOOTH_ROWS_A_CELL * size:
         squares = (rows + size / 2) / (2 * size - 1) - 0.5
     else:

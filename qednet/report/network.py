@@ -1,0 +1,113 @@
+"""Lays out a picture of the net. A large net is shown by a connected part of it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from qednet.model import BossTable, Direct, Model, Net, Vote
+from qednet.report.facts import column_name, counted
+
+MOST_NODES = 12  # in one layer
+_MOST_EXPERTS = 6  # few, so that the units that they read fit too
+_ROW_HEIGHT = 28
+_TOP = 62
+
+# From a node of one layer to a node of the next, with its weight.
+Link = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Layer:
+    title: str
+    subtitle: str
+    labels: dict[int, str]  # of the nodes that are shown
+    total: int
+
+
+@dataclass(frozen=True)
+class Wire:
+    layer: int  # that it leaves
+    start: float
+    end: float
+    strength: float  # -1 to 1
+
+
+@dataclass(frozen=True)
+class Diagram:
+    layers: list[Layer]
+    heights: list[dict[int, float]]
+    wires: list[Wire]
+    height: int
+
+
+def draw_network(model: Model) -> Diagram:
+    net = model.net
+    middle, reads, gives = _e_layer(model) if isinstance(net.decision, Direct) else _experts(net)
+    units = _busiest((unit for unit, _, _ in reads), len(net.q_layer))
+    weights = [(term.field, unit, term.weight) for unit in units for term in net.q_layer[unit].terms]
+    fields = _busiest((field for field, _, _ in weights), len(net.fields))
+    classes = _busiest((target for _, target, _ in gives), net.n_classes)
+    names = {i: column_name(model.columns.inputs[net.fields[i].column]) for i in fields}
+    rule = {Direct: "one class a cell", Vote: "highest sum of votes", BossTable: "by a boss table"}
+    layers = [
+        Layer("Inputs", counted(len(net.fields), "feature"), names, len(net.fields)),
+        Layer("Q-layer", counted(len(net.q_layer), "unit"), {u: f"q{u}" for u in units}, len(net.q_layer)),
+        middle,
+        Layer(
+            "Decision", rule[type(net.decision)], {c: str(model.classes[c]) for c in classes}, net.n_classes
+        ),
+    ]
+    span = max(len(layer.labels) for layer in layers) * _ROW_HEIGHT
+    heights = [_spread(layer, span) for layer in layers]
+    wires = [wire for i, links in enumerate((weights, reads, gives)) for wire in _wires(i, links, heights)]
+    return Diagram(layers, heights, wires, _TOP + span + 26)
+
+
+def _e_layer(model: Model) -> tuple[Layer, list[Link], list[Link]]:
+    expert, counts = model.net.experts[0], model.evidence.cell_counts
+    rows = np.sum(counts, axis=1) if counts else np.zeros(len(expert.outputs))
+    cells = np.argsort(-rows, kind="stable")[:MOST_NODES].tolist()
+    cells.sort(key=expert.outputs.__getitem__)
+    labels, reads = {}, []
+    for cell in cells:
+        labels[cell] = f"cell {cell}"
+        if expert.nodes is None:
+            reads += [(unit, cell, 1 if cell >> i & 1 else -1) for i, unit in enumerate(expert.inputs)]
+        elif cell == len(expert.nodes):
+            labels[cell] = "default"
+        else:
+            node = expert.nodes[cell]
+            reads += [(unit, cell, 1) for unit in node.high] + [(unit, cell, -1) for unit in node.low]
+    layer = Layer("E-layer", counted(len(expert.outputs), "cell"), labels, len(expert.outputs))
+    return layer, reads, [(cell, expert.outputs[cell], 1) for cell in cells]
+
+
+def _experts(net: Net) -> tuple[Layer, list[Link], list[Link]]:
+    shown = range(min(len(net.experts), _MOST_EXPERTS))
+    labels = {i: f"expert {i}" for i in shown}
+    reads = [(unit, i, 1) for i in shown for unit in net.experts[i].inputs]
+    if isinstance(net.decision, Vote):
+        gives = [(b.expert, b.target, b.weight) for b in net.decision.ballots if b.expert in shown]
+    else:
+        gives = [(i, target, 1) for i in shown for target in range(net.n_classes)]
+    return Layer("Experts", counted(len(net.experts), "table"), labels, len(net.experts)), reads, gives
+
+
+def _busiest(ends: Iterable[int], total: int) -> list[int]:
+    """The nodes to show, of `total`: all if they fit, or else those at which most wires end."""
+    if total <= MOST_NODES:
+        return list(range(total))
+    return sorted(node for node, _ in Counter(ends).most_common(MOST_NODES))
+
+
+def _spread(layer: Layer, span: int) -> dict[int, float]:
+    return {node: _TOP + span * (i + 0.5) / len(layer.labels) for i, node in enumerate(layer.labels)}
+
+
+def _wires(layer: int, links: list[Link], heights: list[dict[int, float]]) -> list[Wire]:
+    starts, ends = heights[layer : layer + 2]
+    shown = [(start, end, weight) for start, end, weight in links if start in starts and end in ends]
+    largest = max((abs(weight) for _, _, weight in shown), default=1)
+    return [Wire(layer, starts[start], ends[end], weight / largest) for start, end, weight in shown]

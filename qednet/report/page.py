@@ -1,0 +1,67 @@
+"""report.html: one page with no script and no outside file, the same bytes for the same build."""
+
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from qednet.bounds.certificate import ASSUMPTION, confidence, percent_up
+from qednet.model import Model, Net, oracle
+from qednet.report import regions
+from qednet.report.facts import Band, counted, facts_of, occupancy_bands, percent
+from qednet.report.network import draw_network
+from qednet.report.ports import core_ports
+
+_SAMPLE_ROWS = 2_000
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_FIRST_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#444444")
+
+
+def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.ndarray) -> str:
+    """`rows` and `y` are the training rows and their class indices."""
+    sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
+    codes = oracle.encode(model.net.fields, rows[sample])
+    facts = facts_of(model)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("qednet.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "whole": "{:,}".format,
+        "number": "{:.10g}".format,
+        "percent": percent,
+        "percent_up": percent_up,
+        "confidence": confidence,
+        "counted": counted,
+        "colour": _class_colour,
+    }
+    return environment.get_template("report.html").render(
+        facts=facts,
+        manifest=manifest,
+        assumption=ASSUMPTION,
+        ports=core_ports(facts, manifest),
+        most_readers=max((feature.units for feature in facts.features), default=0),
+        occupancy=facts.occupancy or _expert_occupancy(model.net, codes),
+        sampled=len(sample),
+        diagram=draw_network(model),
+        regions=regions.draw_regions(model, codes, y[sample]),
+        view=(regions.WIDTH, regions.HEIGHT),
+    )
+
+
+def _class_colour(index: int) -> str:
+    if index < len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[index]
+    # Steps of the golden angle keep any run of hues far apart.
+    return f"hsl({index * 137.508 % 360:.0f},70%,{(32, 58, 45)[index % 3]}%)"
+
+
+def _expert_occupancy(net: Net, codes: np.ndarray) -> list[Band]:
+    """A vote stores no counts, so the cells of all its experts are counted on the sample."""
+    bits = oracle.q_bits(net, codes)
+    counts = [np.bincount(oracle.fired_node(e, bits), minlength=len(e.outputs)) for e in net.experts]
+    return occupancy_bands(np.concatenate(counts)) if counts else []
