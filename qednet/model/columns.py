@@ -21,6 +21,7 @@ class Columns(Part, frozen=True):
     count: int  # columns in the user's table, dropped ones included and the label left out
     named: bool = False  # whether the names came from the user, so that columns match by name
     label: str | None = None
+    label_index: int | None = None  # where the label stood in the user's table
 
     def __post_init__(self) -> None:
         require(
