@@ -1,0 +1,124 @@
+// The classifier ${classifier} as an AXI4-Stream block. Written by qednet.
+//
+// Input. A row is the ${row_width} bits of the port ${row_port} (see ${classifier}.v), sent in ${stream.beats} beat${"s" if stream.beats > 1 else ""} of ${stream.bus_width} bits,
+// lowest bits first. Each row starts on a new beat, and the bits left over are ignored. TLAST ends the row
+// too: if it comes early, the missing bits count as 0, so a short packet cannot put later ones out of step.
+//
+// Output. One beat a row, in order, with TLAST if the row ended with TLAST. Unlisted bits are 0.
+//
+//     m_axis_tdata[${net.output_width - 1}:0] is y
+{% if scores %}
+//     m_axis_tdata[${stream.scores_lsb + scores_width - 1}:${stream.scores_lsb}] is scores
+{% endif %}
+//
+// Timing. It takes a beat on every clock while the output flows. A result can leave ${stream.latency} clocks after its
+// row's last beat came in. aresetn is synchronous and active low, and drops every row under way.
+
+`default_nettype none
+
+module ${name}_axis (
+    input  wire axis_aclk,
+    input  wire aresetn,
+
+{% set tdata = "input  wire [%d:0] s_axis_tdata," % (stream.bus_width - 1) %}
+    ${tdata | partly_unused if stream.bus_width > row_width else tdata}
+    input  wire s_axis_tvalid,
+    output wire s_axis_tready,
+    input  wire s_axis_tlast,
+
+    output wire [${stream.result_width - 1}:0] m_axis_tdata,
+    output wire m_axis_tvalid,
+    input  wire m_axis_tready,
+    output wire m_axis_tlast
+);
+
+    // ---- gathering a row
+
+    wire take = s_axis_tvalid && s_axis_tready;
+    reg [${row_width - 1}:0] row;
+    reg row_valid;
+{% if stream.beats == 1 %}
+    wire row_ends = take;
+
+    always @(posedge axis_aclk) row <= s_axis_tdata[${row_width - 1}:0];
+{% else %}
+{% set bits = (stream.beats - 1).bit_length() %}
+    reg [${bits - 1}:0] beat;
+    wire row_ends = take && (s_axis_tlast || beat == ${bits}'d${stream.beats - 1});
+
+    always @(posedge axis_aclk) begin
+        if (!aresetn || row_ends) beat <= ${bits}'d0;
+        else if (take) beat <= beat + ${bits}'d1;
+    end
+
+    // Each part follows the bus while its beat is awaited, and so keeps the beat that was taken.
+    always @(posedge axis_aclk) begin
+        if (beat == ${bits}'d0) row[${stream.bus_width - 1}:0] <= s_axis_tdata;
+{% for beat in range(1, stream.beats) %}
+{% set low = beat * stream.bus_width %}
+{% set width = [stream.bus_width, row_width - low] | min %}
+        if (beat == ${bits}'d0) row[${low + width - 1}:${low}] <= ${width}'d0;
+        else if (beat == ${bits}'d${beat}) row[${low + width - 1}:${low}] <= s_axis_tdata[${width - 1}:0];
+{% endfor %}
+    end
+{% endif %}
+
+    always @(posedge axis_aclk) row_valid <= row_ends;
+
+    // ---- classifying it
+
+    wire [${net.output_width - 1}:0] y;
+{% if scores %}
+    wire [${scores_width - 1}:0] scores;
+{% endif %}
+    wire y_valid${"" if latency else " = row_valid"};
+
+    ${classifier} classifier (
+{% if latency %}
+        .clk(axis_aclk), .rst(!aresetn), .x_valid(row_valid), .y_valid(y_valid),
+{% endif %}
+        .${row_port}(row), ${".scores(scores), " if scores else ""}.y(y)
+    );
+
+    // ---- queueing the result
+    //
+    // The core never stalls. Instead a row books its place in the queue as it comes in, and the input waits
+    // when all places are booked. The counters have a bit to spare, which tells full from empty.
+
+    localparam QUEUE_BITS = ${stream.queue_bits};
+    localparam PLACES = 1 << QUEUE_BITS;
+
+    reg [QUEUE_BITS:0] booked, filled, sent;
+    reg [PLACES-1:0] lasts;
+    reg [${net.output_width + scores_width - 1}:0] results [0:PLACES-1];
+
+    wire full = booked == {!sent[QUEUE_BITS], sent[QUEUE_BITS-1:0]};
+
+    always @(posedge axis_aclk) begin
+        if (!full) lasts[booked[QUEUE_BITS-1:0]] <= s_axis_tlast;
+        if (y_valid) results[filled[QUEUE_BITS-1:0]] <= ${"{scores, y}" if scores else "y"};
+    end
+
+    always @(posedge axis_aclk) begin
+        if (!aresetn) begin
+            booked <= 0;
+            filled <= 0;
+            sent <= 0;
+        end else begin
+            if (row_ends) booked <= booked + 1'b1;
+            if (y_valid) filled <= filled + 1'b1;
+            if (m_axis_tvalid && m_axis_tready) sent <= sent + 1'b1;
+        end
+    end
+
+    wire [${net.output_width + scores_width - 1}:0] result = results[sent[QUEUE_BITS-1:0]];
+
+    assign s_axis_tready = aresetn && !full;
+    assign m_axis_tvalid = aresetn && sent != filled;
+    assign m_axis_tlast = lasts[sent[QUEUE_BITS-1:0]];
+{% from "stream_result.j2" import stream_result with context %}
+    assign m_axis_tdata = ${stream_result("result")};
+
+endmodule
+
+`default_nettype wire

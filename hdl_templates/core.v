@@ -1,0 +1,81 @@
+// The classifier ${name}, in the ${options.style} style. Written by qednet from model.json.
+//
+// Input. Each feature is one unsigned field of x, with its code taken from the value in the table as
+//
+//     code = clip(floor(value * 2**shift) - offset, 0, 2**bits - 1)
+//
+// Columns count from 0, and leave out the label.
+//
+//     field           bits  shift     offset  column  name
+{% for f in features %}
+//     ${"%-15s %4d %6d %10d %7d" | format("x[%d:%d]" % (f.lsb + f.bits - 1, f.lsb), f.bits, f.shift, f.offset, f.column)}  ${f.name | quoted}
+{%- if "category" in f %} (1 if it is ${f.category | quoted}, else 0){% endif %}
+{%- if "fill" in f %} (${f.fill} if missing){% endif +%}
+{% else %}
+//     none: the class is the same for every row
+{% endfor %}
+//
+// Output. y is the index of the class.
+//
+//     y     label
+{% for label in model.classes %}
+//     ${"%-5d" | format(loop.index0)} ${label | quoted}
+{% endfor %}
+{% if net.decision.tie_order is defined %}
+//
+// The highest score wins. Among equals, it is the first of these indices:
+{% for indices in net.decision.tie_order | batch(16) %}
+//     ${indices | join(" ")}
+{% endfor %}
+{% endif %}
+{% if scores %}
+//
+// The score of class c is scores[${scores.width}*c +: ${scores.width}], unsigned, plus ${scores.offset}.
+{% if net.decision.tie_order is not defined %}
+// This net takes no vote, so the score is 1 for the chosen class and 0 for the others.
+{% endif %}
+{% endif %}
+//
+{% if latency %}
+// Timing. The core takes a row on every clock. The result comes ${latency} clock${"s" if latency > 1 else ""} later, straight from
+// registers, and y_valid is x_valid delayed as much. rst is synchronous and active high, and clears only
+// the valid bits.
+{% else %}
+// Timing. The core is combinational.
+{% endif %}
+//
+// Lint waivers mark the bits that no result depends on.
+
+`default_nettype none
+
+module ${name} (
+{% set x = "input  wire [%d:0] x," % (net.input_width - 1) %}
+{% if latency %}
+    input  wire clk,
+    input  wire rst,
+    input  wire x_valid,
+{% endif %}
+    ${x if body.reads_all_of("x") else x | partly_unused}
+{% if latency %}
+    output wire y_valid,
+{% endif %}
+{% if scores %}
+    output wire [${scores_width - 1}:0] scores,
+{% endif %}
+    output wire [${net.output_width - 1}:0] y
+);
+
+{% for line in body.lines %}
+${"    " + line if line else ""}
+{% endfor %}
+{% if latency %}
+
+    reg [${latency - 1}:0] stage_valid;
+    always @(posedge clk)
+        stage_valid <= rst ? ${latency}'d0 : ${"{stage_valid[%d:0], x_valid}" % (latency - 2) if latency > 1 else "x_valid"};
+    assign y_valid = stage_valid[${latency - 1}];
+{% endif %}
+
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,98 @@
+"""Cuts a combinational netlist into stages of about equal delay, each of which ends in a register."""
+
+from collections import defaultdict
+from dataclasses import replace
+from math import ceil, log2
+
+from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register, Table, Word
+
+# Rough delays in picoseconds, routing included, on a fabric of four-input LUTs. Only their ratios matter.
+LUT_DELAY = 900
+WIDE_INPUT_DELAY = 250  # for each input past the fourth, which costs a multiplexer
+CHAIN_DELAY = 1200  # into a carry chain and out again
+CARRY_DELAY = 35  # along it, a position
+
+
+def pipeline(netlist: Netlist, stages: int, input_delay: int = 0) -> Netlist:
+    """The same function, `stages` clocks later. The port x settles `input_delay` after the clock."""
+    if stages == 0:
+        return netlist
+    delays = {node.name: delay(node) for node in netlist.nodes}
+    sources = {node.name: {bit.wire for bit in node.reads if bit.wire} for node in netlist.nodes}
+
+    def schedule(period: int) -> dict[str, int]:
+        """The earliest stage for each wire, which takes the fewest stages that this period allows."""
+        settles = {"x": (0, input_delay)}
+        for name, own in delays.items():
+            stage, start = max((settles[source] for source in sources[name]), default=(0, 0))
+            settles[name] = (stage, start + own) if start + own <= period else (stage + 1, own)
+        return {name: stage for name, (stage, _) in settles.items()}
+
+    shortest, longest = max([input_delay, *delays.values()]), input_delay + sum(delays.values())
+    while shortest < longest:
+        period = (shortest + longest) // 2
+        if max(schedule(period).values()) < stages:
+            longest = period
+        else:
+            shortest = period + 1
+    return _insert_registers(netlist, schedule(longest), stages)
+
+
+def delay(node: Node) -> int:
+    if isinstance(node, Table):
+        return max(map(_logic_delay, node.outputs))
+    if isinstance(node, Add):
+        return max(map(_logic_delay, node.b)) + CHAIN_DELAY + CARRY_DELAY * node.width
+    assert isinstance(node, Ltu)
+    if len(node.reads) == len(node.words) and set(node.weights) <= {-1, 1}:
+        return LUT_DELAY * max(1, ceil(log2(len(node.words)) / 2))  # a tree of gates
+    addends = sum(weight.bit_count() for weight in node.weights)
+    return LUT_DELAY * ceil(log2(addends)) + CHAIN_DELAY
+
+
+def _logic_delay(logic: Logic) -> int:
+    return 0 if logic.is_wiring else LUT_DELAY + WIDE_INPUT_DELAY * max(0, len(logic.inputs) - 4)
+
+
+def _insert_registers(netlist: Netlist, stage_of: dict[str, int], stages: int) -> Netlist:
+    """Carries each bit from the stage that makes it to the last that reads it, and no further."""
+    last_read: dict[Bit, int] = defaultdict(int)
+    for node in netlist.nodes:
+        for bit in node.reads:
+            last_read[bit] = max(last_read[bit], stage_of[node.name])
+    for word in (netlist.y, *netlist.scores):
+        last_read.update(dict.fromkeys(word, stages))
+
+    crossing: list[dict[str, list[Bit]]] = [defaultdict(list) for _ in range(stages)]
+    order = {name: i for i, name in enumerate(stage_of)}
+    for bit in sorted((bit for bit in last_read if bit.wire), key=lambda b: (order[b.wire], b.position)):
+        for stage in range(stage_of[bit.wire], last_read[bit]):
+            crossing[stage][bit.wire].append(bit)
+
+    nodes: list[Node] = []
+    latest: dict[Bit, Bit] = {}  # where each bit is to be found in the stage at hand
+    for stage in range(stages):
+        nodes += [_rewired(node, latest) for node in netlist.nodes if stage_of[node.name] == stage]
+        for wire, bits in crossing[stage].items():
+            name = f"{wire}_r{stage + 1}"
+            nodes.append(Register(name, f"end of stage {stage + 1}", "", _moved(tuple(bits), latest)))
+            latest.update({bit: Bit(name, i) for i, bit in enumerate(bits)})
+    scores = tuple(_moved(score, latest) for score in netlist.scores)
+    return Netlist(netlist.input_width, tuple(nodes), _moved(netlist.y, latest), scores, stages)
+
+
+def _moved(word: Word, places: dict[Bit, Bit]) -> Word:
+    return tuple(places.get(bit, bit) for bit in word)
+
+
+def _rewired(node: Node, places: dict[Bit, Bit]) -> Node:
+    def functions(logics: tuple[Logic, ...]) -> tuple[Logic, ...]:
+        return tuple(Logic(_moved(logic.inputs, places), logic.truth) for logic in logics)
+
+    if isinstance(node, Table):
+        return replace(node, outputs=functions(node.outputs))
+    if isinstance(node, Add):
+        carry = places.get(node.carry, node.carry)
+        return replace(node, a=_moved(node.a, places), b=functions(node.b), carry=carry)
+    assert isinstance(node, Ltu)
+    return replace(node, words=tuple(_moved(word, places) for word in node.words))

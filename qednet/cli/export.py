@@ -1,0 +1,55 @@
+"""qed export"""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from qednet.cli.console import console, print_json, progress_bar
+from qednet.cli.hardware_options import hardware_options
+from qednet.cli.options import file_options, json_option
+from qednet.errors import require
+from qednet.hdl.options import HardwareOptions
+from qednet.tables.options import ReadOptions
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.option("-o", "--output", metavar="DIR", type=click.Path(path_type=Path), help="[default: export/NAME]")
+@hardware_options
+@click.option("--clock-mhz", default=100.0, show_default=True, help="The clock in the constraint file.")
+@click.option("--data", metavar="FILE", help="Real rows to add to the test vectors.")
+@file_options
+@json_option
+def command(
+    model_path: Path,
+    output: Path | None,
+    name: str | None,
+    hardware: HardwareOptions,
+    clock_mhz: float,
+    data: str | None,
+    read_options: ReadOptions,
+    as_json: bool,
+) -> None:
+    """Write a saved model as Verilog, a FuseSoC core, a C header and a JSON list of threshold units."""
+    from qednet.export import export_files
+    from qednet.hdl.folder import design_name, write_design
+    from qednet.hdl.rows import read_codes
+    from qednet.model.storage import read_model
+
+    require(0.001 <= clock_mhz <= 10_000, f"--clock-mhz takes 0.001 to 10000, not {clock_mhz:g}")
+    model = read_model(model_path)
+    hardware = replace(hardware, name=design_name(model_path) if name is None else name)
+    output = output or Path("export", hardware.name)
+    with progress_bar() as progress:
+        codes = None if data is None else read_codes(data, model, read_options, progress)
+        progress("Writing", 0)
+        files = export_files(model, hardware, codes, clock_mhz)
+        write_design(output, files)
+
+    if as_json:
+        print_json({"folder": str(output), "files": list(files)})
+    else:
+        console.print(f"Wrote to {output}:", *files, sep="\n  ")
+        console.print(f"Next: qed sim {shlex.quote(str(output))}")

@@ -1,0 +1,43 @@
+"""The net as a plain list of linear threshold units, for other threshold-logic flows."""
+
+import json
+
+from qednet.circuit.netlist import Bit, Ltu
+from qednet.circuit.threshold import lower_threshold
+from qednet.hdl.options import HardwareOptions
+from qednet.hdl.ports import Ports
+from qednet.model import Model
+
+
+def ltu_json(model: Model, options: HardwareOptions) -> str:
+    """Each unit reads single bits, so a weight on a field becomes one weight for each of the field's bits."""
+    netlist = lower_threshold(model.net, options.scores)
+    manifest = Ports(model, options).manifest()
+    network = {
+        "format": "qednet-ltu",
+        "version": 1,
+        **{key: manifest[key] for key in ("classes", "input_width", "features", "scores")},
+        "y": [_signal(bit) for bit in netlist.y],
+        "score_bits": [[_signal(bit) for bit in score] for score in netlist.scores],
+    }
+    # One key or one unit a line: fully indented, a large net would take millions.
+    lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in network.items()]
+    units = [f"    {json.dumps(_unit(node))}" for node in netlist.nodes if isinstance(node, Ltu)]
+    return "\n".join(["{", *lines, '  "units": [', ",\n".join(units), "  ]", "}\n"])
+
+
+def _unit(node: Ltu) -> dict[str, object]:
+    return {
+        "name": node.name,
+        "layer": node.layer,
+        "fan_in": len(node.reads),
+        "inputs": [_signal(bit) for bit in node.reads],
+        "weights": [
+            w << i for word, w in zip(node.words, node.weights, strict=True) for i in range(len(word))
+        ],
+        "threshold": node.threshold,
+    }
+
+
+def _signal(bit: Bit) -> str:
+    return f"x[{bit.position}]" if bit.wire == "x" else bit.wire or str(bit.position)

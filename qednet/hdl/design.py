@@ -1,0 +1,83 @@
+"""The files of a design: its Verilog, its test bench and its manifest."""
+
+import json
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+
+from qednet.circuit.lut import lower_lut
+from qednet.circuit.pipeline import CHAIN_DELAY, LUT_DELAY, pipeline
+from qednet.circuit.threshold import lower_threshold
+from qednet.errors import QedWarning
+from qednet.hdl.bench import bench_files
+from qednet.hdl.names import quoted
+from qednet.hdl.options import HardwareOptions
+from qednet.hdl.ports import Ports
+from qednet.hdl.printer import Printer
+from qednet.hdl.samples import SampleFormat, field_cell
+from qednet.hdl.stimuli import telling_codes, telling_samples
+from qednet.hdl.templates import render
+from qednet.model import Model
+
+__all__ = ["HardwareOptions", "design_files", "rtl_files"]
+
+_LOWERINGS = {"lut": lower_lut, "threshold": lower_threshold}
+# A comparison, then the choice between a code and its limits.
+_ENCODER_DELAY = CHAIN_DELAY + 2 * LUT_DELAY
+
+
+def design_files(
+    model: Model, options: HardwareOptions, codes: np.ndarray | None = None, extras: Iterable[str] = ()
+) -> dict[str, str]:
+    """The text of each file by its relative path.
+
+    Some of `codes`, which are real rows, go into the test vectors. `extras` are the paths of further files
+    that stand or fall with this design, for the manifest to list.
+    """
+    ports = Ports(model, options)
+    stimuli = telling_codes(model.net, codes)
+    if ports.samples:
+        _warn_of_lost_codes(ports, ports.samples)
+        stimuli = telling_samples(model.net, stimuli, ports.samples)
+    files = rtl_files(model, options) | bench_files(ports, stimuli)
+    manifest = ports.manifest() | {"files": [*files, *extras]}
+    return files | {"manifest.json": json.dumps(manifest, indent=2) + "\n"}
+
+
+def rtl_files(model: Model, options: HardwareOptions) -> dict[str, str]:
+    """The synthesizable Verilog alone: one file a module, and no module that the design does not use."""
+    ports = Ports(model, options)
+    netlist = _LOWERINGS[options.style](model.net, options.scores)
+    netlist = pipeline(netlist, options.pipeline, _ENCODER_DELAY if ports.samples else 0)
+    body = Printer(netlist, options.name)
+    values = ports.template_values()
+    modules = sorted(body.cells)
+    if ports.samples:
+        values["cells"] = [field_cell(field, ports.samples) for field in model.net.fields]
+        modules += ["raw", "encoder", "field"] if model.net.fields else ["raw", "encoder"]
+    if ports.stream:
+        modules.append("axis")
+    files = {f"rtl/{options.name}.v": render("core.v", body=body, **values)}
+    return files | {f"rtl/{options.name}_{module}.v": render(f"{module}.v", **values) for module in modules}
+
+
+def _warn_of_lost_codes(ports: Ports, samples: SampleFormat) -> None:
+    fields = list(zip(ports.model.net.fields, ports.features(), strict=True))
+    kind = f"{samples.width}-bit {'signed' if samples.signed else 'unsigned'} samples"
+    # A field's range is rounded up to a power of two, so the data may fill as little as half of it.
+    if narrow := [feature for field, feature in fields if samples.span(field) < field.max_code // 2]:
+        warnings.warn(
+            f"{kind} reach under half of the range that the model reads in {len(narrow)} of its features, "
+            f"such as {quoted(narrow[0]['name'])}. Check --raw-width and --raw-signed.",
+            QedWarning,
+            stacklevel=3,
+        )
+    if fractional := [feature for field, feature in fields if field.shift > 0]:
+        warnings.warn(
+            f"the model tells fractions apart in {len(fractional)} of its features, such as "
+            f"{quoted(fractional[0]['name'])}, but --raw-width takes whole numbers. "
+            "Train on the integer samples that the hardware will see.",
+            QedWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,72 @@
+"""A design's folder on disk."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from qednet.errors import QedError, require
+from qednet.files import write_files
+from qednet.hdl.names import legal_name
+from qednet.hdl.options import HardwareOptions
+from qednet.hdl.ports import Ports
+from qednet.model.storage import read_model
+
+
+class _Manifest(msgspec.Struct):
+    """The keys that qednet reads back."""
+
+    options: HardwareOptions
+    files: list[str]
+
+
+def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Writes the files, and removes those of an earlier design there, so that rtl/*.v is one design."""
+    earlier: list[str] = []
+    with suppress(QedError):
+        earlier = _read_manifest(folder).files
+    write_files(folder, files)
+    written = [folder / name for name in files]
+    for path in (folder / name for name in earlier if name not in files):
+        inside = path.parent.resolve().is_relative_to(folder.resolve())
+        # Where case is ignored, the old name may be that of a new file.
+        if inside and path.is_file() and not any(map(path.samefile, written)):
+            path.unlink()
+
+
+def read_ports(folder: Path) -> Ports:
+    options = _read_manifest(folder).options
+    return Ports(read_model(folder / "model.json"), options)
+
+
+def design_name(model_path: Path) -> str:
+    """The name that a saved model was built under, or else one made from its file's."""
+    if model_path.is_dir() or model_path.name == "model.json":
+        with suppress(QedError):
+            return _read_manifest(model_path if model_path.is_dir() else model_path.parent).options.name
+    return legal_name(model_path.stem)
+
+
+def read_rtl(folder: Path) -> dict[str, bytes]:
+    """The Verilog as it now stands, edits and all, by relative path."""
+    files = {f"rtl/{path.name}": path.read_bytes() for path in sorted((folder / "rtl").glob("*.v"))}
+    require(files, f"{folder / 'rtl'} holds no Verilog. Write it again with `qed export`.")
+    for name in files:
+        # These names go into the tools' scripts.
+        require(
+            re.fullmatch(r"rtl/[\w.-]+", name), f"rename {folder / name} to letters, digits and underscores"
+        )
+    return files
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    path = folder / "manifest.json"
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Manifest)
+    except OSError as error:
+        cause = error.strerror
+    except (msgspec.DecodeError, ValueError) as error:
+        cause = str(error)
+    raise QedError(f"cannot read {path}: {cause}. Give a folder that `qed build` or `qed export` wrote.")

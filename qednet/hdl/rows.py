@@ -1,0 +1,38 @@
+"""A user's file of rows, as inputs for a test bench."""
+
+import numpy as np
+
+from qednet.errors import QedError, require
+from qednet.hdl.names import quoted
+from qednet.hdl.ports import Ports
+from qednet.model import Model, oracle
+from qednet.progress import Progress, silent
+from qednet.tables import ReadOptions, read_chunks
+
+
+def read_codes(path: str, model: Model, options: ReadOptions, progress: Progress = silent) -> np.ndarray:
+    return oracle.encode(model.net.fields, _read_rows(path, model, options, progress))
+
+
+def read_stimuli(path: str, ports: Ports, options: ReadOptions, progress: Progress = silent) -> np.ndarray:
+    """Codes, or for a design with the encoder in it, the samples themselves."""
+    model, samples = ports.model, ports.samples
+    if samples is None:
+        return read_codes(path, model, options, progress)
+    columns = [field.column for field in model.net.fields]
+    values = _read_rows(path, model, options, progress)[:, columns].astype(np.float64)
+    unfit = (values != np.floor(values)) | (values < samples.lowest) | (values > samples.highest)
+    if unfit.any():
+        row, i = np.argwhere(unfit)[0]
+        raise QedError(
+            f"{path}: row {row + 1}, column {quoted(model.columns.inputs[columns[i]].name)} holds "
+            f"{values[row, i]}, but this design takes whole numbers from {samples.lowest} to "
+            f"{samples.highest}. Give such samples, or export with a wider --raw-width or with none."
+        )
+    return values.astype(np.int64)
+
+
+def _read_rows(path: str, model: Model, options: ReadOptions, progress: Progress) -> np.ndarray:
+    chunks = [rows for rows, _ in read_chunks(path, model.columns, options, False, progress) if len(rows)]
+    require(chunks, f"{path} has no rows")
+    return np.concatenate(chunks)

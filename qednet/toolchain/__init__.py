@@ -1,0 +1,1 @@
+"""Simulation, synthesis and timing, through outside tools."""
