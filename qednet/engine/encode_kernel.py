@@ -57,6 +57,8 @@ def _encode(rows: Any, step: int, source: int, spacing: int, count: int, target:
         packed = splat(0, WORDS)
         for _ in range(4):
             prefetch(source + ahead)
+            if rows.itemsize == 8:
+                prefetch(source + ahead + VECTOR_BYTES)
             whole = bit_patterns(clamp(floor(load_reals(source, rows) * scale), low, high) + lift)
             packed = (packed >> 8) | (low_words(whole >> shift) << 24)
             seen = seen | whole
@@ -117,7 +119,7 @@ def _run(
                     memory[0] |= _encode(rows, step, source, TILE * size, 1, target, BLOCK_ROWS * size)
         results = int64(out.ctypes.data) + 8 * start
         at = int64(program.ctypes.data) + WORD
-        call(interpreter, at, codes, group_step, planes, spare, places, count, results, out_step, 0, 0)
+        call(interpreter, at, codes, group_step, planes, spare, places, count, results, out_step)
     # Numba frees an array after its last use by name, so the answer is kept in this one.
     return memory[0] != 0
 

@@ -15,25 +15,19 @@ from qednet.model import Expert
 Pair = tuple[int, ...]
 
 
-def lower_experts(
-    builder: ProgramBuilder, experts: Sequence[Expert], q_bits: Sequence[Signal]
-) -> Iterator[tuple[int, list[Signal]]]:
-    """Yields each expert's number and bits as it is lowered, so that few planes are in use at once."""
-    for i, pair in _order_by_shared_pairs(experts):
-        expert = experts[i]
-        if expert.nodes is not None:
-            yield i, _sparse_bits(builder, expert, q_bits)
-            continue
-        inputs = [*pair, *(unit for unit in expert.inputs if unit not in pair)]
-        # In a cube of cells, the last axis is the lowest bit.
-        axes = [len(inputs) - 1 - expert.inputs.index(unit) for unit in reversed(inputs)]
-        outputs = np.reshape(expert.outputs, (2,) * len(inputs)).transpose(axes).ravel()
-        selects = [q_bits[unit] for unit in inputs]
-        tables = [(outputs >> bit & 1).astype(np.uint8) for bit in range(max(expert.outputs).bit_length())]
-        yield i, [_table(builder, selects, table.tobytes()) for table in tables]
+def lower_experts(builder: ProgramBuilder, experts: Sequence[Expert], q_bits: Sequence[Signal]) -> list[list[Signal]]:
+    bits = {i: _sparse_bits(builder, e, q_bits) for i, e in enumerate(experts) if e.nodes is not None}
+    for pair, members in _group_by_pairs(experts):
+        parts = [_split_table(experts[i], pair, q_bits) for i in members]
+        tables = list(dict.fromkeys((selects, t) for selects, _, by_bit in parts for ts in by_bit for t in ts))
+        inputs = [*(q_bits[unit] for unit in pair), ZERO, ZERO][:2]
+        signals = dict(zip(tables, builder.tables(inputs, tables), strict=True))
+        for i, (selects, others, by_bit) in zip(members, parts, strict=True):
+            bits[i] = [_choose(builder, others, [signals[selects, t] for t in ts]) for ts in by_bit]
+    return [bits[i] for i in range(len(experts))]
 
 
-def _order_by_shared_pairs(experts: Sequence[Expert]) -> Iterator[tuple[int, Pair]]:
+def _group_by_pairs(experts: Sequence[Expert]) -> Iterator[tuple[Pair, list[int]]]:
     """Gives each dense expert two of its inputs, so that few pairs serve all.
 
     A six-input table is a choice, by four inputs, among the 16 functions of the other two. Experts with the
@@ -41,11 +35,9 @@ def _order_by_shared_pairs(experts: Sequence[Expert]) -> Iterator[tuple[int, Pai
     """
     readers: dict[Pair, set[int]] = defaultdict(set)
     for i, expert in enumerate(experts):
-        if expert.nodes is None and len(expert.inputs) >= 2:
-            for pair in combinations(sorted(expert.inputs), 2):
+        if expert.nodes is None:
+            for pair in combinations(sorted(expert.inputs), min(2, len(expert.inputs))):
                 readers[pair].add(i)
-        else:
-            yield i, ()
     done: set[int] = set()
     queue = sorted((-len(members), pair) for pair, members in readers.items())
     while queue:
@@ -53,18 +45,29 @@ def _order_by_shared_pairs(experts: Sequence[Expert]) -> Iterator[tuple[int, Pai
         members = readers[pair] - done
         if len(members) == -counted:
             done |= members
-            yield from ((i, pair) for i in sorted(members))
+            yield pair, sorted(members)
         elif members:
             heapq.heappush(queue, (-len(members), pair))
 
 
-def _table(builder: ProgramBuilder, selects: Sequence[Signal], table: bytes) -> Signal:
-    if not (0 in table and 1 in table):
-        return ONE if table[0] else ZERO
-    taken = 4 if len(selects) > 4 else 1
-    size = len(table) >> taken
-    parts = [_table(builder, selects[:-taken], table[i : i + size]) for i in range(0, len(table), size)]
-    return builder.mux16(selects[-4:], parts) if taken == 4 else builder.mux(selects[-1], *parts)
+def _split_table(
+    expert: Expert, pair: Pair, q_bits: Sequence[Signal]
+) -> tuple[tuple[Signal, ...], list[Signal], list[list[bytes]]]:
+    """Four selects, any further inputs, and for each output bit the six-input tables that those choose among."""
+    rest = [unit for unit in expert.inputs if unit not in pair]
+    # In a cube of cells, the last axis is the lowest bit.
+    axes = [len(expert.inputs) - 1 - expert.inputs.index(unit) for unit in reversed([*pair, *rest])]
+    cube = np.reshape(expert.outputs, (2,) * len(axes)).transpose(axes)
+    cells = np.resize(cube, max(64, cube.size)).reshape(-1, 16, 4)
+    truths = [(cells >> bit & 1) @ (1, 2, 4, 8) for bit in range(max(expert.outputs).bit_length())]
+    signals = [q_bits[unit] for unit in rest]
+    return (*signals, *[ZERO] * 4)[:4], signals[4:], [list(map(bytes, t.astype(np.uint8))) for t in truths]
+
+
+def _choose(builder: ProgramBuilder, selects: Sequence[Signal], choices: list[Signal]) -> Signal:
+    for select in selects:
+        choices = [builder.mux(select, *pair) for pair in zip(choices[::2], choices[1::2], strict=True)]
+    return choices[0]
 
 
 def _sparse_bits(builder: ProgramBuilder, expert: Expert, q_bits: Sequence[Signal]) -> list[Signal]:

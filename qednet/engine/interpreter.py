@@ -12,18 +12,8 @@ from numba import int32, int64, uint8, uint16, uint32, uint64
 
 from qednet.engine import layout
 from qednet.engine.compiling import compile_kernel, helper
-from qednet.engine.layout import BLOCK_ROWS, VECTOR_BYTES
-from qednet.engine.vectors import (
-    Vector,
-    add_where,
-    at_least,
-    choose_of_16,
-    load,
-    load_groups,
-    splat,
-    store,
-    view,
-)
+from qednet.engine.layout import BLOCK_ROWS, GROUPS, VECTOR_BYTES
+from qednet.engine.vectors import Vector, add_where, at_least, choose_by_bits, choose_of_16, load, load_groups, splat, store, view
 
 PLANE = Vector(uint64, VECTOR_BYTES // 8)
 BYTES = Vector(uint8, VECTOR_BYTES)
@@ -49,65 +39,80 @@ def _choose(select: Any, low: Any, high: Any) -> Any:
 
 @helper
 def _mux(at: int, planes: int) -> int:
-    select = load(planes + _word(at, 2), PLANE)
-    low, high = load(planes + _word(at, 3), PLANE), load(planes + _word(at, 4), PLANE)
-    store(planes + _word(at, 1), _choose(select, low, high))
-    return at + 5 * WORD
-
-
-@helper
-def _mux16(at: int, planes: int) -> int:
-    store(planes + _word(at, 1), choose_of_16(at + 2 * WORD, planes, PLANE))
-    return at + 22 * WORD
+    select = load(planes + _word(at, 1), PLANE)
+    low, high = load(planes + _word(at, 2), PLANE), load(planes + _word(at, 3), PLANE)
+    store(planes + _word(at, 0), _choose(select, low, high))
+    return at + 4 * WORD
 
 
 @helper
 def _add(at: int, planes: int) -> int:
-    first, second = load(planes + _word(at, 3), PLANE), load(planes + _word(at, 4), PLANE)
-    third = load(planes + _word(at, 5), PLANE)
-    store(planes + _word(at, 1), first ^ second ^ third)
-    store(planes + _word(at, 2), _choose(first ^ second, first, third))
-    return at + 6 * WORD
+    first, second = load(planes + _word(at, 2), PLANE), load(planes + _word(at, 3), PLANE)
+    third = load(planes + _word(at, 4), PLANE)
+    store(planes + _word(at, 0), first ^ second ^ third)
+    store(planes + _word(at, 1), _choose(first ^ second, first, third))
+    return at + 5 * WORD
+
+
+@helper
+def _tables(at: int, planes: int, spare: int) -> int:
+    first, second = load(planes + _word(at, 0), PLANE), load(planes + _word(at, 1), PLANE)
+    of_first = splat(0, PLANE), first ^ -1, first, splat(-1, PLANE)
+    for truth in range(16):
+        store(spare + truth * VECTOR_BYTES, _choose(second, of_first[truth % 4], of_first[truth // 4]))
+    table, end = at + 3 * WORD, at + (3 + 9 * _word(at, 2)) * WORD
+    while table < end:
+        store(planes + _word(table, 0), choose_of_16(table + WORD, planes, spare, PLANE))
+        table += 9 * WORD
+    return end
 
 
 @helper
 def _sum_parts(at: int) -> tuple[int, int, int, int]:
     """The bias of a sum, and the addresses of its terms, its tests and its end."""
-    terms = at + 5 * WORD
-    tests = terms + ENTRY * _word(at, 1)
-    return load(at + 3 * WORD, int64), terms, tests, tests + ENTRY * _word(at, 2)
+    terms = at + 4 * WORD
+    tests = terms + ENTRY * _word(at, 0)
+    return load(at + 2 * WORD, int64), terms, tests, tests + ENTRY * _word(at, 1)
 
 
 @helper
-def _byte_pairs(term: int, codes: int, group_step: int) -> Any:
-    """What a term reads, two rows to a lane, since few CPUs can shift or multiply single bytes."""
-    pairs = load_groups(codes + _word(term, 0), group_step, BLOCK16)
-    if _word(term, 2) != 255:
-        pairs = (pairs >> _word(term, 1)) & (_word(term, 2) * BOTH_BYTES)
-    return pairs
-
-
-@helper
-def _sum8(at: int, codes: int, group_step: int, planes: int) -> int:
-    bias, term, test, end = _sum_parts(at)
-    # Carries between the two rows of a lane cancel, because each finished sum fits its byte.
-    sums = splat(bias * BOTH_BYTES, BLOCK16)
-    while term < test:
-        sums = sums + _byte_pairs(term, codes, group_step) * _word(term, 3)
-        term += ENTRY
+def _test_bytes(sums: Any, test: int, end: int, planes: int) -> int:
     while test < end:
-        fired = at_least(view(sums, BLOCK8), _word(test, 2))
-        store(planes + _word(test, 0), fired ^ _word(test, 1))
+        store(planes + _word(test, 0), at_least(sums, _word(test, 2)) ^ _word(test, 1))
         test += ENTRY
     return end
 
 
 @helper
+def _compare(at: int, codes: int, group_step: int, planes: int) -> int:
+    _, term, tests, end = _sum_parts(at)
+    return _test_bytes(load_groups(codes + _word(term, 0), group_step, BLOCK8), tests, end, planes)
+
+
+@helper
+def _sum8(at: int, codes: int, group_step: int, planes: int) -> int:
+    """Few CPUs can shift or multiply single bytes, so two rows share a lane.
+
+    Carries between the two cancel, because each finished sum fits its byte.
+    """
+    bias, term, tests, end = _sum_parts(at)
+    sums = splat(bias * BOTH_BYTES, BLOCK16)
+    while term < tests:
+        pairs = load_groups(codes + _word(term, 0), group_step, BLOCK16)
+        sums = sums + ((pairs >> _word(term, 1)) & (_word(term, 2) * BOTH_BYTES)) * _word(term, 3)
+        term += ENTRY
+    return _test_bytes(view(sums, BLOCK8), tests, end, planes)
+
+
+@helper
 def _sum16(at: int, codes: int, group_step: int, planes: int) -> int:
+    """Sums whole lanes, and their odd rows apart. The even rows' sum is then the difference."""
     bias, term, test, end = _sum_parts(at)
     both, odd = splat(bias * BOTH_BYTES, BLOCK16), splat(bias, BLOCK16)
     while term < test:
-        pairs = _byte_pairs(term, codes, group_step)
+        pairs = load_groups(codes + _word(term, 0), group_step, BLOCK16)
+        if _word(term, 2) != 255:
+            pairs = (pairs >> _word(term, 1)) & (_word(term, 2) * BOTH_BYTES)
         both = both + pairs * _word(term, 3)
         odd = odd + (pairs >> 8) * _word(term, 3)
         term += ENTRY
@@ -136,68 +141,74 @@ def _sum_wide(at: int, codes: int, group_step: int, planes: int, block: Any, lan
 
 
 @helper
-def _lookup(at: int, planes: int, spare: int, places: int, count: int, out: int) -> None:
+def _lookup(at: int, n_bits: int, planes: int, spare: int, places: int, count: int, out: int) -> None:
+    table = at + WORD * n_bits
+    if n_bits == 1 and load(places + 2, uint16) == VECTOR_BYTES:  # the plane's bits are in the rows' order
+        plane, low, high = planes + _word(at, 0), load(table, int64), load(table + 8, int64)
+        for i in range(VECTOR_BYTES):
+            store(out + 8 * GROUPS * i, choose_by_bits(load(plane + i, uint8), splat(low, PLANE), splat(high, PLANE)))
+        return
     indices = splat(0, INDICES)
-    for bit in range(_word(at, 1)):
-        indices = add_where(indices, load(planes + _word(at, 2 + bit), BYTES), 1 << bit)
+    for bit in range(n_bits):
+        indices = add_where(indices, load(planes + _word(at, bit), BYTES), 1 << bit)
     store(spare, indices)
-    table = at + WORD * (2 + _word(at, 1))
     for row in range(count):
         index = load(spare + 2 * int64(load(places + 2 * row, uint16)), uint16)
         store(out + 8 * row, load(table + 8 * int64(index), int64))
 
 
 @helper
-def _copy_codes(at: int, codes: int, group_step: int, places: int, count: int, out: int, step: int) -> None:
-    for field in range(_word(at, 1)):
-        low, high = _word(at, 2 + 2 * field), _word(at, 3 + 2 * field)
-        for row in range(count):
-            place = int64(load(places + 2 * row, uint16))
-            base = codes + place // VECTOR_BYTES * group_step + place % VECTOR_BYTES
-            code = int64(load(base + low, uint8))
-            if high >= 0:
-                code += int64(load(base + high, uint8)) << 8
-            store(out + field * step + 8 * row, code)
+def _copy_codes(at: int, codes: int, group_step: int, places: int, count: int, out: int) -> int:
+    for row in range(count):
+        place = int64(load(places + 2 * row, uint16))
+        base = codes + place // VECTOR_BYTES * group_step + place % VECTOR_BYTES
+        code = int64(load(base + _word(at, 0), uint8))
+        if _word(at, 1) >= 0:
+            code += int64(load(base + _word(at, 1), uint8)) << 8
+        store(out + 8 * row, code)
+    return at + 2 * WORD
 
 
 def _interpret(
-    at: int,
-    codes: int,
-    group_step: int,
-    planes: int,
-    spare: int,
-    places: int,
-    count: int,
-    out: int,
-    out_step: int,
-    upcoming: int,
-    upcoming_end: int,
+    at: int, codes: int, group_step: int, planes: int, spare: int, places: int, count: int, out: int, out_step: int
 ) -> None:
-    """`places` tells where each of the `count` rows lies in the block. `spare` has room for 1 KiB."""
+    """`places` tells where each of the `count` rows lies in the block. `spare` has room for 16 vectors."""
     while True:
-        operation = _word(at, 0)
+        operation, length = _word(at, 0), _word(at, 1)
+        at += 2 * WORD
         if operation == layout.MUX:
-            at = _mux(at, planes)
-        elif operation == layout.MUX16:
-            at = _mux16(at, planes)
+            for _ in range(length):
+                at = _mux(at, planes)
         elif operation == layout.ADD:
-            at = _add(at, planes)
+            for _ in range(length):
+                at = _add(at, planes)
+        elif operation == layout.TABLES:
+            for _ in range(length):
+                at = _tables(at, planes, spare)
+        elif operation == layout.COMPARE:
+            for _ in range(length):
+                at = _compare(at, codes, group_step, planes)
         elif operation == layout.SUM8:
-            at = _sum8(at, codes, group_step, planes)
+            for _ in range(length):
+                at = _sum8(at, codes, group_step, planes)
         elif operation == layout.SUM16:
-            at = _sum16(at, codes, group_step, planes)
+            for _ in range(length):
+                at = _sum16(at, codes, group_step, planes)
         elif operation == layout.SUM32:
-            at = _sum_wide(at, codes, group_step, planes, BLOCK32, 32)
+            for _ in range(length):
+                at = _sum_wide(at, codes, group_step, planes, BLOCK32, 32)
         elif operation == layout.SUM64:
-            at = _sum_wide(at, codes, group_step, planes, BLOCK64, 64)
+            for _ in range(length):
+                at = _sum_wide(at, codes, group_step, planes, BLOCK64, 64)
         elif operation == layout.LOOKUP:
-            _lookup(at, planes, spare, places, count, out)
+            _lookup(at, length, planes, spare, places, count, out)
             return
         else:
-            _copy_codes(at, codes, group_step, places, count, out, out_step)
+            for field in range(length):
+                at = _copy_codes(at, codes, group_step, places, count, out + field * out_step)
             return
 
 
 @cache
 def interpreter() -> Any:
-    return compile_kernel(numba.cfunc, _interpret, numba.void(*[int64] * 11))
+    return compile_kernel(numba.cfunc, _interpret, numba.void(*[int64] * 9))

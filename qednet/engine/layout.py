@@ -8,17 +8,22 @@ VECTOR_BYTES = 64
 GROUPS = 8
 BLOCK_ROWS = GROUPS * VECTOR_BYTES
 
-# A program is 32-bit words: how many bytes its planes need, then instructions. Planes and code bytes are
+# A program is 32-bit words: how many bytes its planes need, then runs. A run is an operation, a count, and that
+# many instructions, since a jump for each would cost more than most of them do. Planes and code bytes are
 # named by their offsets. A "long" takes two words.
-MUX = 0  # result, select, when low, when high
-MUX16 = 1  # result, 4 selects from the lowest, 16 choices
-ADD = 2  # sum, carry, 3 addends
-# term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip, long limit).
-# The bias makes every sum fit in that many bits without a sign.
-SUM8, SUM16, SUM32, SUM64 = 3, 4, 5, 6
+#
+# Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip, long
+# limit). The bias makes the sum fit that many bits without a sign. COMPARE takes one plain byte as its sum.
+COMPARE, SUM8, SUM16, SUM32, SUM64 = range(5)
+TABLES = 5  # 2 inputs, count, tables (result, 4 selects, 16 bytes that each choose a function of the inputs)
+MUX = 6  # result, select, when low, when high
+ADD = 7  # sum, carry, 3 addends
 # These two write the output and end the program.
-LOOKUP = 7  # plane count, the planes of an index from the lowest bit, a long for each index
-COPY_CODES = 8  # field count, fields (low code byte, high code byte or -1)
+LOOKUP = 8  # one plane of an index, from its lowest bit. A long for each index follows the run.
+COPY_CODES = 9  # a field's low code byte, and its high one or -1
+
+# A byte of TABLES is a truth table of 4 bits times this, so that one scaled address finds its function.
+TRUTH_SCALE = 8
 
 # Every program finds constants in its first two planes.
 ZERO_PLANE, ONE_PLANE = 0, 1

@@ -1,6 +1,6 @@
 """Lowers a whole net to a program, which ends by looking up each row's answer in a table."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -11,7 +11,10 @@ from qednet.engine.encoding import byte_offset, depth_of
 from qednet.engine.experts import lower_experts
 from qednet.engine.program import ONE, ZERO, ProgramBuilder, Signal
 from qednet.engine.q_layer import TermReader, lower_q_layer
-from qednet.model import BossTable, Direct, Field, Net, Vote
+from qednet.model import BossTable, Field, Net, Vote
+
+# Up to this many inputs, a table of two classes is quicker on planes than row by row.
+SLICED_INPUTS = 10
 
 
 def classifying_program(net: Net, answers: np.ndarray, read: TermReader) -> np.ndarray:
@@ -24,13 +27,13 @@ def classifying_program(net: Net, answers: np.ndarray, read: TermReader) -> np.n
         index, classes = _first_best(builder, [scores[c] for c in rule.tie_order]), list(rule.tie_order)
     elif isinstance(rule, BossTable):
         cell, place_values = _Sum(builder), np.cumprod([1, *net.radices]).tolist()
-        for i, bits in lower_experts(builder, net.experts, q_bits):
+        for i, bits in enumerate(lower_experts(builder, net.experts, q_bits)):
             cell.add(bits, place_values[i])
         index, classes = cell.bits()[: (len(rule.classes) - 1).bit_length()], list(rule.classes)
-    elif isinstance(rule, Direct) and net.experts[0].nodes is None:
+    elif net.experts[0].nodes is None and (net.n_classes > 2 or len(net.experts[0].inputs) > SLICED_INPUTS):
         index, classes = [q_bits[unit] for unit in net.experts[0].inputs], list(net.experts[0].outputs)
     else:
-        [(_, index)] = lower_experts(builder, net.experts, q_bits)
+        [index] = lower_experts(builder, net.experts, q_bits)
     return builder.finish(index, answers[classes])
 
 
@@ -44,11 +47,11 @@ def copying_program(fields: tuple[Field, ...]) -> np.ndarray:
 
 
 class _Sum:
-    """A carry-save sum of planes, plus a constant that is left to the caller."""
+    """A sum of weighted planes, plus a constant that is left to the caller."""
 
     def __init__(self, builder: ProgramBuilder) -> None:
         self._builder = builder
-        self._columns: dict[int, list[Signal]] = defaultdict(list)
+        self._columns: dict[int, deque[Signal]] = defaultdict(deque)
         self.constant = 0
 
     def add(self, bits: Sequence[Signal], weight: int) -> None:
@@ -58,36 +61,26 @@ class _Sum:
                 self.constant += weight << place
             for weight_bit in range(abs(weight).bit_length()):
                 if abs(weight) >> weight_bit & 1 and signal != ZERO:
-                    self._push(signal, place + weight_bit)
-
-    def _push(self, signal: Signal, place: int) -> None:
-        column = self._columns[place]
-        column.append(signal)
-        if len(column) == 3:
-            total, carry = self._builder.add(*column)
-            column[:] = [total]
-            if carry != ZERO:
-                self._push(carry, place + 1)
+                    self._columns[place + weight_bit].append(signal)
 
     def bits(self) -> list[Signal]:
         bits: list[Signal] = []
         while len(bits) <= max(self._columns, default=-1):
             column = self._columns[len(bits)]
-            if len(column) == 2:
-                self._push(ZERO, len(bits))
+            while len(column) > 1:
+                total, carry = self._builder.add(*(column.popleft() if column else ZERO for _ in range(3)))
+                column.append(total)
+                self._columns[len(bits) + 1].append(carry)
             bits.append(column[0] if column else ZERO)
         return bits
 
 
 def _scores(builder: ProgramBuilder, net: Net, vote: Vote, q_bits: Sequence[Signal]) -> list[list[Signal]]:
     """The bits of each class's score, all raised alike so that none is negative."""
-    ballots = defaultdict(list)
-    for ballot in vote.ballots:
-        ballots[ballot.expert].append(ballot)
+    outputs = lower_experts(builder, net.experts, q_bits)
     sums = [_Sum(builder) for _ in vote.bias]
-    for i, bits in lower_experts(builder, net.experts, q_bits):
-        for ballot in ballots[i]:
-            sums[ballot.target].add(bits, ballot.weight)
+    for ballot in vote.ballots:
+        sums[ballot.target].add(outputs[ballot.expert], ballot.weight)
     constants = [total.constant + bias for total, bias in zip(sums, vote.bias, strict=True)]
     for total, constant in zip(sums, constants, strict=True):
         total.add([ONE], constant - min(constants))

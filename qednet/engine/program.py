@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,9 @@ class ByteTerm(NamedTuple):
 
 
 class _Instruction(NamedTuple):
-    results: Sequence[Signal]
-    words: Sequence[Signal | int]
+    operation: int
+    results: list[Signal]
+    words: list[Signal | int]
 
 
 def _long(value: int) -> list[int]:
@@ -45,14 +47,14 @@ class ProgramBuilder:
         self._gates: dict[tuple[Signal | int, ...], list[Signal]] = {}
         self._n_signals = 2
 
-    def _new_signals(self, count: int) -> list[Signal]:
-        self._n_signals += count
-        return [Signal(number) for number in range(self._n_signals - count, self._n_signals)]
+    def _new_signals(self, n: int) -> list[Signal]:
+        self._n_signals += n
+        return [Signal(number) for number in range(self._n_signals - n, self._n_signals)]
 
     def _gate(self, operation: int, n_results: int, *inputs: Signal) -> list[Signal]:
         if (key := (operation, *inputs)) not in self._gates:
             self._gates[key] = results = self._new_signals(n_results)
-            self._instructions.append(_Instruction(results, (operation, *results, *inputs)))
+            self._instructions.append(_Instruction(operation, results, [*results, *inputs]))
         return self._gates[key]
 
     def mux(self, select: Signal, low: Signal, high: Signal) -> Signal:
@@ -68,8 +70,15 @@ class ProgramBuilder:
     def either(self, first: Signal, second: Signal) -> Signal:
         return first if second == ZERO else self.mux(first, second, ONE)
 
-    def mux16(self, selects: Sequence[Signal], choices: Sequence[Signal]) -> Signal:
-        return choices[0] if len(set(choices)) == 1 else self._gate(layout.MUX16, 1, *selects, *choices)[0]
+    def tables(self, pair: Sequence[Signal], tables: Sequence[tuple[Sequence[Signal], bytes]]) -> list[Signal]:
+        """Functions of six inputs: the pair, then 4 selects. Each has a truth table of the pair for each choice."""
+        results = self._new_signals(len(tables))
+        words: list[Signal | int] = [*pair, len(tables)]
+        for result, (selects, truths) in zip(results, tables, strict=True):
+            scaled = np.frombuffer(truths, np.uint8) * layout.TRUTH_SCALE
+            words += [result, *selects, *scaled.view(np.int32).tolist()]
+        self._instructions.append(_Instruction(layout.TABLES, results, words))
+        return results
 
     def add(self, first: Signal, second: Signal, third: Signal) -> tuple[Signal, Signal]:
         """The sum and the carry of three bits."""
@@ -87,33 +96,48 @@ class ProgramBuilder:
         span = sum(abs(term.weight * term.largest) for term in terms)
         widths = {layout.SUM8: 8, layout.SUM16: 16, layout.SUM32: 32, layout.SUM64: 64}
         operation = next(operation for operation, bits in widths.items() if span < 1 << bits)
+        if [term[1:] for term in terms] == [(0, 255, 1, 255)]:
+            operation = layout.COMPARE
         open_tests = sorted({test for test in tests if 0 < test[0] - least <= span})
         results = dict(zip(open_tests, self._new_signals(len(open_tests)), strict=True))
-        words: list[Signal | int] = [operation, len(terms), len(results), *_long(-least)]
+        words: list[Signal | int] = [len(terms), len(results), *_long(-least)]
         words += [word for term in terms for word in term[:4]]
         for (threshold, inverted), result in results.items():
             words += [result, -inverted, *_long(threshold - least)]
-        self._instructions.append(_Instruction(list(results.values()), words))
+        self._instructions.append(_Instruction(operation, list(results.values()), words))
         return [results.get(test, ONE if (test[0] <= least) != test[1] else ZERO) for test in tests]
 
     def finish(self, index: Sequence[Signal], table: np.ndarray) -> np.ndarray:
         """The program that writes table[index] for each row."""
-        needed, instructions = {ZERO, ONE}, []
-        for results, words in reversed([*self._instructions, ((), (layout.LOOKUP, len(index), *index))]):
-            if not instructions or not needed.isdisjoint(results):
-                last_seen = {word for word in words if isinstance(word, Signal)} - needed
+        needed, live = {ZERO, ONE, *index}, []
+        for instruction in reversed(_scheduled(self._instructions)):
+            if not needed.isdisjoint(instruction.results):
+                last_seen = {word for word in instruction.words if isinstance(word, Signal)} - needed
                 needed |= last_seen
-                instructions.append((results, words, last_seen))
+                live.append((instruction, last_seen))
 
-        planes, free, program = {ZERO: ZERO_PLANE, ONE: ONE_PLANE}, [], []
-        n_planes = len(planes)
-        for results, words, last_seen in reversed(instructions):
-            for result in results:
-                if not free:
-                    free.append(n_planes)
-                    n_planes += 1
-                planes[result] = free.pop()
-            program += [planes[word] * VECTOR_BYTES if isinstance(word, Signal) else word for word in words]
-            free += sorted(planes[signal] for signal in last_seen)
-        head = np.array([n_planes * VECTOR_BYTES, *program], np.int32)
-        return np.concatenate([head, table.astype(np.int64).view(np.int32)])
+        offsets = {ZERO: ZERO_PLANE * VECTOR_BYTES, ONE: ONE_PLANE * VECTOR_BYTES}
+        free: list[int] = []
+        fresh = count(2 * VECTOR_BYTES, VECTOR_BYTES)
+        program = []
+        for operation, members in groupby(reversed(live), lambda member: member[0].operation):
+            run = list(members)
+            program += [operation, len(run)]
+            for (_, results, words), last_seen in run:
+                offsets.update((result, free.pop() if free else next(fresh)) for result in results)
+                program += [offsets[word] if isinstance(word, Signal) else word for word in words]
+                free += sorted(offsets[signal] for signal in last_seen)
+        program += [layout.LOOKUP, len(index), *(offsets[signal] for signal in index)]
+        return np.concatenate([np.array([next(fresh), *program], np.int32), table.astype(np.int64).view(np.int32)])
+
+
+def _scheduled(instructions: Sequence[_Instruction]) -> list[_Instruction]:
+    """Gathers like operations into long runs, in which neighbours seldom wait for each other."""
+    keys = []
+    ready: dict[Signal | int, tuple[int, int, int]] = {}  # round, operation, depth within the run
+    for operation, results, words in instructions:
+        turn, last, depth = max((ready[word] for word in words if word in ready), default=(0, operation, -1))
+        key = (turn, operation, depth + 1) if last == operation else (turn + (last > operation), operation, 0)
+        ready.update(dict.fromkeys(results, key))
+        keys.append((*key, len(words)))  # like lengths together make the inner loops easy to predict
+    return [instructions[i] for i in sorted(range(len(keys)), key=keys.__getitem__)]

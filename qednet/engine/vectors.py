@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from qednet.engine.layout import GROUPS, VECTOR_BYTES
+from qednet.engine.layout import GROUPS, TRUTH_SCALE, VECTOR_BYTES
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 TILE = 16  # lanes of 32 bits in a vector
@@ -177,21 +177,30 @@ def add_where(builder: Any, result: Any, totals: Any, plane: Any, amount: Any) -
     return builder.select(chosen, builder.add(totals, _splat(builder, amount, result)), totals)
 
 
-@_primitive(lambda offsets, planes, kind: kind)
-def choose_of_16(builder: Any, result: Any, offsets: Any, planes: Any, kind: Any) -> Any:
-    """A multiplexer on planes. `offsets` is the address of 20 words: 4 selects, then the choices."""
-    words = [_read(builder, place, _I32) for place in _spaced(builder, offsets, _I64(4), 20)]
+@_primitive(lambda table, planes, functions, kind: kind)
+def choose_of_16(builder: Any, result: Any, table: Any, planes: Any, functions: Any, kind: Any) -> Any:
+    """A multiplexer on planes. `table` is the address of the selects and the bytes of one of TABLES."""
 
-    def plane(i: int) -> Any:
-        return _read(builder, builder.add(planes, builder.zext(words[i], _I64)), result)
+    def plane(base: Any, position: int, number_type: Any, scale: int) -> Any:
+        number = builder.zext(_read(builder, builder.add(table, _I64(position)), number_type), _I64)
+        return _read(builder, builder.add(base, builder.mul(number, _I64(scale))), result)
+
+    selects = [plane(planes, 4 * i, _I32, 1) for i in range(4)]
 
     def choose(first: int, depth: int) -> Any:
         if depth == 0:
-            return plane(first)
+            return plane(functions, 16 + first, _I8, VECTOR_BYTES // TRUTH_SCALE)
         low, high = choose(first, depth - 1), choose(first + (1 << (depth - 1)), depth - 1)
-        return builder.xor(low, builder.and_(builder.xor(low, high), plane(depth - 1)))
+        return builder.xor(low, builder.and_(builder.xor(low, high), selects[depth - 1]))
 
-    return choose(4, 4)
+    return choose(0, 4)
+
+
+@_primitive(lambda bits, low, high: low)
+def choose_by_bits(builder: Any, result: Any, bits: Any, low: Any, high: Any) -> Any:
+    """Lane i comes from `high` if bit i is set."""
+    mask = builder.trunc(bits, ir.IntType(result.count))
+    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), result.count)), high, low)
 
 
 @_primitive(lambda source, target, step: types.void)
