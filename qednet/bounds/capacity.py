@@ -3,9 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import comb, e, lgamma, log, log2
+from typing import NamedTuple
 
 from qednet.bounds.ranges import MAX_DENSE_WIDTH, check, check_whole
 from qednet.model import BossTable, Net, Vote
+
+
+class Tables(NamedTuple):
+    """What lies above the Q-layer, for anything but one dense E-layer."""
+
+    bits: float  # log2 of how many maps from Q bits to a class it can be
+    cells: int
 
 
 @dataclass(frozen=True)
@@ -14,25 +22,29 @@ class Shape:
     features: int
     bits: int
     classes: int
-    # log2 of how many maps from Q bits to a class there are, for anything but one dense E-layer
-    table_bits: float | None = None
+    tables: Tables | None = None
 
     def __post_init__(self) -> None:
         check(q_nodes=self.q_nodes, features=self.features, bits=self.bits, classes=self.classes)
-        if self.table_bits is None:
+        if self.tables is None:
             check_whole("q_nodes", self.q_nodes, 1, MAX_DENSE_WIDTH)
+
+    @property
+    def cells(self) -> int:
+        return self.tables.cells if self.tables else 2**self.q_nodes
 
     @property
     def net_bits(self) -> float:
         """log2 of the number of nets whose weights and thresholds have `bits` bits."""
-        tables = 2**self.q_nodes * log2(self.classes) if self.table_bits is None else self.table_bits
+        tables = self.tables.bits if self.tables else self.cells * log2(self.classes)
         return tables + self.bits * self.q_nodes * (self.features + 1)
 
     @property
     def vc_dim(self) -> int:
         """An upper limit, for real weights: the most rows whose 2^n patterns Sauer's count can cover."""
-        tables = self.table_bits
-        if tables is None:
+        if self.tables:
+            tables = self.tables.bits
+        else:
             tables = reachable_cells(self.q_nodes, self.features) * log2(self.classes)
         unit_dim = self.features + 1
 
@@ -47,16 +59,17 @@ def reachable_cells(q_nodes: int, features: int) -> int:
     return sum(comb(q_nodes, i) for i in range(min(q_nodes, features) + 1))
 
 
-def committee_bits(q_nodes: int, classes: int, experts: int, expert_inputs: int, vote_bits: int) -> float:
-    """`Shape.table_bits` of dense experts that each vote for one class."""
+def committee(q_nodes: int, classes: int, experts: int, expert_inputs: int, vote_bits: int) -> Tables:
+    """Dense experts that each vote for one class."""
     check(q_nodes=q_nodes, classes=classes, experts=experts, expert_inputs=expert_inputs, vote_bits=vote_bits)
-    each = _dense_bits(q_nodes, min(expert_inputs, q_nodes), 2**vote_bits) + log2(classes)
-    return experts * each + _bias_bits(classes, experts * (2**vote_bits - 1))
+    inputs = min(expert_inputs, q_nodes)
+    each = _dense_bits(q_nodes, inputs, 2**vote_bits) + log2(classes)
+    return Tables(experts * each + _bias_bits(classes, experts * (2**vote_bits - 1)), experts * 2**inputs)
 
 
 def shape_of(net: Net) -> Shape:
     """The family of nets as large as this one. An empty part counts as the smallest there is."""
-    q_nodes, classes = max(1, len(net.q_layer)), max(2, net.n_classes)
+    q_nodes, features, classes = max(1, len(net.q_layer)), max(1, len(net.fields)), max(2, net.n_classes)
     rule, tables = net.decision, 0.0
     for expert, radix in zip(net.experts, net.radices, strict=True):
         values = radix if isinstance(rule, Vote | BossTable) else classes
@@ -72,8 +85,9 @@ def shape_of(net: Net) -> Shape:
         tables += sum(log2(classes * 2 * abs(ballot.weight)) for ballot in rule.ballots)
         tables += _bias_bits(classes, sum(abs(b.weight) * (radices[b.expert] - 1) for b in rule.ballots))
     elif net.experts[0].nodes is None and len(net.experts[0].inputs) == q_nodes:
-        return Shape(q_nodes, max(1, len(net.fields)), net.weight_bits, classes)
-    return Shape(q_nodes, max(1, len(net.fields)), net.weight_bits, classes, tables)
+        return Shape(q_nodes, features, net.weight_bits, classes)
+    cells = max(1, sum(len(expert.outputs) for expert in net.experts))
+    return Shape(q_nodes, features, net.weight_bits, classes, Tables(tables, cells))
 
 
 def _dense_bits(q_nodes: int, inputs: int, values: int) -> float:

@@ -14,8 +14,6 @@ from qednet.errors import QedError
 from qednet.model import Confusion, Model
 from qednet.model.storage import read_model
 
-ASSUMPTION = "rows are drawn independently from the source that the model will meet"
-
 
 @dataclass(frozen=True)
 class Certificate:
@@ -28,6 +26,8 @@ class Certificate:
     samples: int
     guess_error: float = 1.0  # of always naming the commonest class
     model_bits: int | None = None
+    candidates: int = 1  # models among which these rows picked this one
+    assumes: str = "rows are drawn independently from the source that the model will meet"
 
     @property
     def vacuous(self) -> bool:
@@ -38,11 +38,13 @@ class Certificate:
         source = f"{self.samples:,} held-out row{'s' * (self.samples != 1)}"
         if self.kind == "occam":
             source = f"{self.samples:,} training rows and a model of {self.model_bits:,} bits"
+        if self.candidates > 1:
+            source += f" that picked among {self.candidates:,} models"
         claim = f"error at most {percent_up(self.error_bound)} with {confidence(self.delta)} confidence"
         return f"{claim}, from {source}" + " (vacuous: no better than guessing)" * self.vacuous
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"vacuous": self.vacuous, "sentence": self.sentence(), "assumes": ASSUMPTION}
+        return asdict(self) | {"vacuous": self.vacuous, "sentence": self.sentence()}
 
 
 def percent_up(rate: float) -> str:

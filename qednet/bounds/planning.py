@@ -9,16 +9,12 @@ from dataclasses import asdict, dataclass, replace
 from math import e, exp, lgamma, log, log2, log10, sqrt
 from typing import Any
 
-from qednet.bounds.capacity import Shape, committee_bits, least_whole
+from qednet.bounds.capacity import Shape, committee, least_whole
 from qednet.bounds.ranges import check
-from qednet.errors import require
+from qednet.errors import QedError, require
 
 DEFAULT_EPSILON = 0.1
 DEFAULT_DELTA = 0.05
-ASSUMPTION = (
-    "independent rows, exact minimization of the training error, and no learned encoder; "
-    "the cluster figure also takes the clusters as fixed beforehand and never split"
-)
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,7 @@ class Plan:
     vacuous: bool
     vc_dim: int | None = None
     n_approx: int | None = None  # the closed form of the VC size at delta = 1
+    clusters: int | None = None  # a class
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}
@@ -108,24 +105,26 @@ def cluster_bound(
 
 
 def planned_shape(
-    q_nodes: int,
-    features: int,
+    q_nodes: int | None,
+    features: int | None,
     bits: int,
     classes: int,
     experts: int | None,
     expert_inputs: int,
     vote_bits: int,
 ) -> Shape:
-    tables = None if experts is None else committee_bits(q_nodes, classes, experts, expert_inputs, vote_bits)
+    """One dense net, or with `experts` a voting committee."""
+    if q_nodes is None or features is None:
+        raise QedError("give the net's shape: both -m and --features")
+    tables = None if experts is None else committee(q_nodes, classes, experts, expert_inputs, vote_bits)
     return Shape(q_nodes, features, bits, classes, tables)
 
 
 def all_plans(shape: Shape, clusters: int | None, goal: Goal) -> list[Plan]:
-    """Without a count of clusters, one a cell is assumed. Only a single dense net has cells to count."""
-    plans = [vc_plan(shape.vc_dim, goal), union_plan(shape, goal)]
-    if clusters is None and shape.table_bits is None:
-        clusters = -(-(2**shape.q_nodes) // shape.classes)
-    return plans if clusters is None else [*plans, cluster_plan(clusters, shape.classes, goal)]
+    """`clusters` is for each class. By default there is one cluster a cell, as Fine has it."""
+    if clusters is None:
+        clusters = -(-shape.cells // shape.classes)
+    return [vc_plan(shape.vc_dim, goal), union_plan(shape, goal), cluster_plan(clusters, shape.classes, goal)]
 
 
 def vc_plan(vc_dim: int, goal: Goal) -> Plan:
@@ -145,7 +144,8 @@ def union_plan(shape: Shape, goal: Goal) -> Plan:
 def cluster_plan(clusters: int, classes: int, goal: Goal) -> Plan:
     check(clusters=clusters, classes=classes)
     labellings = 2 * classes * clusters * log2(classes)
-    return _solve("cluster", "estimate", lambda _: (2 + labellings) * log(2), 2, goal)
+    plan = _solve("cluster", "estimate", lambda _: (2 + labellings) * log(2), 2, goal)
+    return replace(plan, clusters=clusters)
 
 
 def _solve(bound: str, status: str, log_factor: Callable[[int], float], divisor: int, goal: Goal) -> Plan:

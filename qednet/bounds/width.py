@@ -1,34 +1,36 @@
 """How wide a Q-layer a number of rows supports. All of it is estimate, not guarantee."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, exp, log
 
 import numpy as np
 
 from qednet.bounds.capacity import Shape, reachable_cells
-from qednet.bounds.planning import Goal, all_plans
+from qednet.bounds.planning import DEFAULT_DELTA, DEFAULT_EPSILON, Goal, all_plans
 from qednet.bounds.ranges import MAX_COUNTED_ROWS, MAX_DENSE_WIDTH, check, check_whole
+from qednet.errors import require
 
-ASSUMPTION = (
-    "occupancy takes all cells as equally likely; Hughes's accuracy is a mean over all two-class problems, "
-    "with half of the rows in each class"
-)
 _SMOOTH_ROWS_A_CELL = 10_000
 
 
 @dataclass(frozen=True)
 class Occupancy:
-    """The rows that it takes to fill the cells of a Q-layer."""
+    """The rows that it takes to fill the M cells of a Q-layer."""
 
     q_nodes: int
     cells: int
-    rows_at_random: int  # m 2^m
-    n: int  # M ln(M / delta): a cell is left empty with probability at most delta
+    rows_at_random: int  # m M
+    n: int  # M ln(M / delta), which leaves a cell empty with probability at most delta
+    delta: float
     hughes_limit: float
+    chance_all_filled: float | None  # with the rows at hand
 
 
 @dataclass(frozen=True)
-class WidthAdvice:
+class Advice:
+    samples: int
+    epsilon: float
+    delta: float
     largest_q_nodes: dict[str, int]  # by each rule; 0 if even one unit is too many
     hughes_curve: dict[int, float]  # mean accuracy by width
 
@@ -55,36 +57,52 @@ def hughes_accuracy(cells: int, rows_per_class: int | None = None) -> float:
     return size / 2 * (2 * rows / size - squares + 1) / (rows + size)
 
 
-def occupancy(q_nodes: int, features: int | None, delta: float) -> Occupancy:
+def study_width(
+    q_nodes: int | None,
+    samples: int | None,
+    features: int | None = None,
+    bits: int = 4,
+    classes: int = 2,
+    epsilon: float | None = None,
+    delta: float | None = None,
+) -> tuple[Occupancy | None, Advice | None]:
+    """The rows that a given width needs, and the width that given rows support."""
+    require(q_nodes is not None or samples is not None, "give -m, --samples or both")
+    check(features=features, bits=bits, classes=classes, epsilon=epsilon, delta=delta)
+    epsilon, delta = epsilon or DEFAULT_EPSILON, delta or DEFAULT_DELTA
+    advice = None if samples is None else _advise(samples, features, bits, classes, epsilon, delta)
+    return None if q_nodes is None else _occupancy(q_nodes, features, delta, samples), advice
+
+
+def _occupancy(q_nodes: int, features: int | None, delta: float, samples: int | None = None) -> Occupancy:
     check_whole("q_nodes", q_nodes, 1, MAX_DENSE_WIDTH)
-    check(features=features, delta=delta)
     cells = reachable_cells(q_nodes, features or q_nodes)
+    chance = None
+    if samples is not None:
+        chance = exp(-exp(log(cells) - samples / cells)) if samples >= cells else 0.0
     rows = ceil(cells * (log(cells) - log(delta)))
-    return Occupancy(q_nodes, cells, q_nodes * cells, rows, hughes_accuracy(cells))
+    return Occupancy(q_nodes, cells, q_nodes * cells, rows, delta, hughes_accuracy(cells), chance)
 
 
-def chance_all_filled(cells: int, samples: int) -> float:
-    """exp(-exp(-a)), where there are M (ln M + a) rows."""
-    return exp(-exp(log(cells) - samples / cells)) if samples >= cells else 0.0
-
-
-def advise_width(samples: int, features: int | None, bits: int, classes: int, goal: Goal) -> WidthAdvice:
-    """The bounds that count weights need `features`. `goal` holds the precision and confidence to meet."""
+def _advise(
+    samples: int, features: int | None, bits: int, classes: int, epsilon: float, delta: float
+) -> Advice:
+    """Takes all 2^m cells as reachable. The bounds that count weights are left out without `features`."""
     check_whole("samples", samples, 1, MAX_COUNTED_ROWS)
-    shape = Shape(1, 1 if features is None else features, bits, classes)
 
     def rows_needed(q_nodes: int) -> dict[str, int]:
-        plans = all_plans(replace(shape, q_nodes=q_nodes), None, goal)
-        filled = occupancy(q_nodes, None, plans[0].delta)
-        rules = {
+        filled = _occupancy(q_nodes, None, delta)
+        plans = all_plans(Shape(q_nodes, features or 1, bits, classes), None, Goal(None, epsilon, delta))
+        return {
             "one_row_a_cell": filled.cells + 1,
             "random_rows": filled.rows_at_random,
             "no_empty_cell": filled.n,
-        }
-        return rules | {plan.bound: plan.n for plan in plans if features or plan.bound == "cluster"}
+        } | {plan.bound: plan.n for plan in plans if features or plan.bound == "cluster"}
 
     widths = range(1, samples.bit_length() + 1)
     needs = [rows_needed(q_nodes) for q_nodes in widths]
     largest = {rule: sum(need[rule] <= samples for need in needs) for rule in needs[0]}
     curve = {q_nodes: hughes_accuracy(2**q_nodes, samples // 2) for q_nodes in widths}
-    return WidthAdvice(largest | {"hughes_peak": max(curve, key=curve.__getitem__)}, curve)
+    return Advice(
+        samples, epsilon, delta, largest | {"hughes_peak": max(curve, key=curve.__getitem__)}, curve
+    )

@@ -92,8 +92,8 @@ class Facts:
 
 def facts_of(model: Model) -> Facts:
     net, evidence = model.net, model.evidence
-    training = _measure("training", evidence.training, 0)
-    holdout = _measure("held-out", evidence.holdout, evidence.holdout_unknown)
+    training = measure("training", evidence.training, 0)
+    holdout = measure("held-out", evidence.holdout, evidence.holdout_unknown)
     readers = Counter(term.field for unit in net.q_layer for term in unit.terms)
     read = {net.fields[i].column for i in readers}
     clusters = evidence.clusters
@@ -149,7 +149,7 @@ def occupancy_bands(rows_by_cell: np.ndarray) -> list[Band]:
     return [Band(*band) for band in zip(_BANDS, cells.tolist(), shares.tolist(), strict=False)]
 
 
-def _measure(rows_name: str, confusion: Confusion | None, unknown: int) -> Measured | None:
+def measure(rows_name: str, confusion: Confusion | None, unknown: int) -> Measured | None:
     if confusion is None:
         return None
     errors, samples = count_errors(confusion, unknown)
@@ -169,3 +169,6 @@ def _feature(model: Model, index: int, lsb: int, units: int) -> Feature:
     return Feature(
         column_name(column), lsb, field.bits, field.shift, field.offset, low, high, column.fill, units
     )
+
+
+_measure = measure

@@ -5,7 +5,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from qednet.bounds.certificate import ASSUMPTION, confidence, percent_up
+from qednet.bounds.certificate import confidence, percent_up
 from qednet.model import Model, Net, oracle
 from qednet.report import regions
 from qednet.report.facts import Band, counted, facts_of, occupancy_bands, percent
@@ -42,7 +42,6 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
     return environment.get_template("report.html").render(
         facts=facts,
         manifest=manifest,
-        assumption=ASSUMPTION,
         ports=core_ports(facts, manifest),
         most_readers=max((feature.units for feature in facts.features), default=0),
         occupancy=facts.occupancy or _expert_occupancy(model.net, codes),

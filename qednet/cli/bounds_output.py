@@ -1,0 +1,149 @@
+"""What `qed bounds` prints. Every figure comes with its standing and with what it assumes."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from qednet.cli.console import console, print_json
+from qednet.cli.eval import print_grid
+
+if TYPE_CHECKING:
+    from qednet.bounds.certificate import Certificate
+    from qednet.bounds.planning import Plan
+    from qednet.bounds.trained import TrainedBounds
+    from qednet.bounds.width import Advice, Occupancy
+    from qednet.evaluate import Evaluation
+
+_FOR_PLANS = (
+    "independent rows, exact minimization of the training error and no learned encoder; "
+    "the cluster figure also takes the clusters as fixed beforehand and never split"
+)
+_FOR_WIDTH = (
+    "all cells are equally likely; Hughes's accuracy is the mean over all two-class problems, "
+    "with half of the rows in each class"
+)
+_WIDTH_RULES = {
+    "one_row_a_cell": "more rows than cells",
+    "random_rows": "m 2^m rows, to fill cells at random",
+    "no_empty_cell": "no cell left empty",
+    "vc": "VC bound",
+    "union": "union bound",
+    "cluster": "cluster bound, one cluster a cell",
+    "hughes_peak": "peak of Hughes's curve",
+}
+
+
+def print_plan(plan: "Plan", as_json: bool) -> None:
+    if as_json:
+        print_json(plan.as_dict() | {"assumes": _FOR_PLANS})
+        return
+    _print_plans([plan])
+    if plan.n_approx is not None:
+        console.print(f"Fine's closed form for delta = 1 gives {_large(plan.n_approx)} rows.")
+
+
+def print_plans(plans: list["Plan"], as_json: bool) -> None:
+    if as_json:
+        print_json(_by_name(plans))
+    else:
+        _print_plans(plans)
+
+
+def print_certificate(certificate: "Certificate", as_json: bool) -> None:
+    if as_json:
+        print_json(certificate.as_dict())
+        return
+    console.print(f"Guarantee: {certificate.sentence()}.")
+    _print_prose(f"It assumes that {certificate.assumes}, and that these played no part in training.")
+
+
+def print_width(study: tuple["Occupancy | None", "Advice | None"], as_json: bool) -> None:
+    occupancy, advice = study
+    if as_json:
+        figures = {key: value for part in study if part for key, value in asdict(part).items()}
+        print_json(figures | {"status": "estimate", "assumes": _FOR_WIDTH})
+        return
+    if occupancy:
+        _print_occupancy(occupancy)
+    if advice:
+        largest = [[_WIDTH_RULES[rule], str(m or "none")] for rule, m in advice.largest_q_nodes.items()]
+        print_grid([[f"What {advice.samples:,} rows support", "Largest m"], *largest])
+        console.print(f"The bounds are taken at epsilon = {advice.epsilon:g} and delta = {advice.delta:g}.")
+        if "union" not in advice.largest_q_nodes:
+            console.print("Give --features to add the VC and union bounds.")
+        curve = [[str(m), f"{2**m:,}", f"{accuracy:.2%}"] for m, accuracy in advice.hughes_curve.items()]
+        print_grid([["m", "Cells", "Hughes's mean accuracy"], *curve])
+    _print_prose(f"\nThese are estimates, not guarantees. They assume that {_FOR_WIDTH}.")
+
+
+def print_trained(bounds: "TrainedBounds", evaluation: "Evaluation | None", as_json: bool) -> None:
+    holdout = evaluation.certificate if evaluation and evaluation.certified_here else bounds.holdout
+    if as_json:
+        trained = {
+            "training_rows": bounds.occam.samples,
+            "occam": bounds.occam.as_dict(),
+            "holdout": holdout and holdout.as_dict(),
+            "clusters": bounds.clusters and {"total": bounds.clusters.total, "split": bounds.clusters.split},
+            "data": evaluation and evaluation.as_dict(),
+        }
+        print_json(trained | _by_name(bounds.plans))
+        return
+    console.print("Guarantees")
+    console.print(f"  Occam:    {bounds.occam.sentence()}")
+    console.print(f"  Held out: {holdout.sentence() if holdout else 'none, for want of unseen rows'}")
+    _print_prose(f"They assume that {bounds.occam.assumes}.")
+    if holdout:
+        console.print("Each holds by itself. To quote the smaller of the two, halve --delta.")
+    if evaluation:
+        measured = evaluation.measured
+        standing = "The held-out guarantee above rests on them."
+        if not evaluation.certified_here:
+            standing = "That is no guarantee: it takes rows that played no part in training, and --unseen."
+        _print_prose(f"\nOn the file: {measured.errors:,} errors in {measured.samples:,} rows. {standing}")
+    console.print(f"\nRows that Fine's bounds ask for, beside the {bounds.occam.samples:,} that this net had")
+    _print_plans(bounds.plans)
+    if clusters := bounds.clusters:
+        console.print(f"This net splits {clusters.split:,} of its {clusters.total:,} clusters.")
+    else:
+        console.print("This net was not trained with --clusters, so one cluster a cell is assumed.")
+
+
+def _by_name(plans: list["Plan"]) -> dict[str, Any]:
+    return {plan.bound: plan.as_dict() | {"assumes": _FOR_PLANS} for plan in plans}
+
+
+def _print_plans(plans: list["Plan"]) -> None:
+    lines = [["Bound", "Rows", "Epsilon", "Delta", "Standing"]]
+    for plan in plans:
+        name = plan.bound
+        if plan.vc_dim is not None:
+            name = f"VC, dimension {_large(plan.vc_dim)}"
+        elif plan.clusters is not None:
+            name = f"cluster, {_large(plan.clusters)} a class"
+        delta = f"{plan.delta:.4g}" if plan.delta > 1e-300 else f"10^{plan.log10_delta:.6g}"
+        standing = "vacuous" if plan.vacuous else plan.status
+        lines.append([name, _large(plan.n), f"{plan.epsilon:.4g}", delta, standing])
+    print_grid(lines)
+    _print_prose(
+        "\nWith that many rows, the best net on them is within epsilon of the best net, except with chance "
+        f"delta. This is no guarantee for a trained net: it assumes {_FOR_PLANS}."
+    )
+
+
+def _print_occupancy(occupancy: "Occupancy") -> None:
+    lines = [
+        [f"Cells that {occupancy.q_nodes} Q nodes make, at most", _large(occupancy.cells)],
+        ["Rows to fill them at random, about", _large(occupancy.rows_at_random)],
+        [f"Rows to leave none empty, except with chance {occupancy.delta:g}", _large(occupancy.n)],
+        ["Hughes's mean accuracy with endless rows", f"{occupancy.hughes_limit:.2%}"],
+    ]
+    if occupancy.chance_all_filled is not None:
+        lines.append(["Chance that your rows leave none empty", f"{occupancy.chance_all_filled:.1%}"])
+    print_grid(lines)
+
+
+def _print_prose(text: str) -> None:
+    console.print(text, soft_wrap=False)
+
+
+def _large(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"{count:.4g}"

@@ -1,0 +1,104 @@
+"""`qed inspect`: the facts of report.html, in the terminal."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qednet.cli.console import console, print_json, printable
+from qednet.cli.eval import print_grid
+from qednet.cli.options import json_option
+
+if TYPE_CHECKING:
+    from qednet.report.facts import Facts, Measured
+
+_MOST_LINES = 30
+_MOST_MATRIX_CLASSES = 12
+
+
+@click.command("inspect")
+@click.argument("model_path", metavar="MODEL", type=Path)
+@click.option("--all", "in_full", is_flag=True, help="List every class and feature, however many there are.")
+@json_option
+def command(model_path: Path, in_full: bool, as_json: bool) -> None:
+    """Describe MODEL: its error and certificate, its area, its features, its cells and its ports.
+
+    MODEL is a model.json or a build folder. Of a folder, the ports are those of the Verilog in it.
+    """
+    from qednet.hdl.folder import read_ports
+    from qednet.model.storage import read_model
+    from qednet.report.facts import facts_of
+    from qednet.report.ports import core_ports
+
+    facts = facts_of(read_model(model_path))
+    manifest = read_ports(model_path).manifest() if (model_path / "manifest.json").is_file() else {}
+    ports = core_ports(facts, manifest)
+    if as_json:
+        print_json(facts.as_dict() | {"ports": [port._asdict() for port in ports]})
+        return
+    most = None if in_full else _MOST_LINES
+    _print_summary(facts)
+    if facts.measured:
+        _print_classes(facts, facts.measured, most)
+    _print_sizes(facts)
+    _print_features(facts, most)
+    console.print("\nPorts of the core")
+    for port in ports:
+        console.print(f"  {port.name:8}{port.direction:4}{port.bits:>6,}  {port.meaning}")
+
+
+def _print_summary(facts: "Facts") -> None:
+    from qednet.report.facts import percent
+
+    console.print(f"{'Model':13}{facts.shape}" + (f"; {facts.clusters}" if facts.clusters else ""))
+    for measured in filter(None, (facts.holdout, facts.training)):
+        counts = f"{measured.errors:,} of {measured.samples:,}"
+        if measured.unknown:
+            counts += f", {measured.unknown:,} of them in classes that training never saw"
+        console.print(f"{'Error':13}{percent(measured.error)} on {measured.rows_name} rows ({counts})")
+    if facts.certificate:
+        console.print(f"{'Certificate':13}{facts.certificate.sentence()}")
+        console.print(f"{'':13}a guarantee if {facts.certificate.assumes}")
+
+
+def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> None:
+    from qednet.report.facts import percent
+
+    labels, confusion = [printable(label) for label in facts.classes], measured.confusion
+    shown = measured.weakest_first() if most and len(labels) > most else range(len(labels))
+    rates = [
+        [labels[i], i, sum(confusion[i]), percent(measured.recalls[i]), percent(measured.precisions[i])]
+        for i in shown
+    ]
+    _print_table(["Class", "y", f"Rows, {measured.rows_name}", "Recall", "Precision"], rates, most)
+    if most is None or len(labels) <= _MOST_MATRIX_CLASSES:
+        matrix = [[label, *row] for label, row in zip(labels, confusion, strict=True)]
+        _print_table(["True \\ predicted", *labels], matrix)
+    else:
+        mistakes = [[labels[i], labels[j], rows] for i, j, rows in measured.commonest_mistakes(10)]
+        _print_table(["Commonest mistakes", "Taken for", "Rows"], mistakes)
+
+
+def _print_sizes(facts: "Facts") -> None:
+    from qednet.report.facts import percent
+
+    _print_table(["Layer", "Six-input LUTs"], [*facts.area.by_layer.items(), ["Total", facts.area.total]])
+    bands = [[band.rows_a_cell, band.cells, percent(band.row_share)] for band in facts.occupancy or []]
+    _print_table(["Training rows in the cell", "Cells", "Share of rows"], bands)
+
+
+def _print_features(facts: "Facts", most: int | None) -> None:
+    features = [
+        [printable(f.name), f.units, f.port_bits, f.shift, f.offset, f"{f.low:.10g} to {f.high:.10g}"]
+        for f in sorted(facts.features, key=lambda feature: -feature.units)
+    ]
+    _print_table(["Feature", "Q nodes", "Port bits", "Shift", "Offset", "Range"], features, most)
+    _print_table(["Not read"], [[printable(name)] for name in facts.unused_columns], most)
+
+
+def _print_table(head: list[str], lines: list[Any], most: int | None = None) -> None:
+    if lines:
+        cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in line] for line in lines[:most]]
+        print_grid([head, *cells])
+    if most and len(lines) > most:
+        console.print(f"and {len(lines) - most:,} more; --all lists them")
