@@ -1,6 +1,8 @@
 """The terminal: results go to stdout, progress to stderr, and no text is ever read as markup."""
 
+import io
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +11,10 @@ import click
 from rich.console import Console
 
 from qednet.progress import Progress, silent
+
+# A label that the terminal's encoding lacks must not end the command.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 

@@ -9,7 +9,7 @@ import click
 
 from qednet import limits
 from qednet.learn.settings import Settings
-from qednet.tables.options import ReadOptions
+from qednet.tables.options import DEFAULT_HOLDOUT, ReadOptions
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -82,7 +82,7 @@ test_option = click.option(
 holdout_option = click.option(
     "--holdout",
     type=click.FloatRange(0, 1, max_open=True),
-    default=0.2,
+    default=DEFAULT_HOLDOUT,
     show_default=True,
     help="Share of the rows kept out of training to measure the error, if there are no test rows.",
 )
@@ -197,4 +197,10 @@ _TRAINING_FLAGS = {
     ),
 }
 
-training_options = _bundle("settings", Settings, _TRAINING_FLAGS)
+
+def some_training_options(*names: str) -> Decorator:
+    """Gives `settings`, with flags for only these of its fields."""
+    return _bundle("settings", Settings, {name: _TRAINING_FLAGS[name] for name in names})
+
+
+training_options = some_training_options(*_TRAINING_FLAGS)

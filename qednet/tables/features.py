@@ -10,6 +10,7 @@ import numpy as np
 from qednet import limits
 from qednet.errors import QedError, QedWarning, require
 from qednet.model import Column
+from qednet.tables.notation import advice_on
 from qednet.tables.table import Numbers, Table, Text, listed, quoted
 
 # Amounts with a unit or a currency sign, percentages, dates and the like: a digit before any letter.
@@ -25,7 +26,7 @@ class Feature:
         self._is_text = is_text or isinstance(table.column(position), Text)
         self._pieces: list[np.ndarray | Text] = []
         self._has_numbers = False
-        self._first_word = ""
+        self._first_word: tuple[str, str] | None = None  # its place, and the word
         self._name = table.flag_value(position)
         self._remedy = (
             f"take the column as categories (--text {self._name}), or leave it out (--drop {self._name})"
@@ -43,12 +44,12 @@ class Feature:
         self._has_numbers |= has_numbers
         if words is not None and not self._first_word:
             row = int(words.argmax())
-            self._first_word = f"{table.place(row, self._position)}: {quoted(cells.text()[row])}"
+            self._first_word = (table.place(row, self._position), cells.text()[row])
         if self._has_numbers and self._first_word:
-            notation = "" if table.origin == "python" else "name the decimal mark (--decimal), "
+            place, word = self._first_word
             raise QedError(
-                f"{self._first_word} is not a number, though other cells of the column are. "
-                f"Mend the cell, {notation}{self._remedy}."
+                f"{place}: {quoted(word)} is not a number, though other cells of the column are. "
+                f"{advice_on(word, table)}; or {self._remedy}."
             )
         if has_numbers:
             self._pieces.append(values)

@@ -122,7 +122,7 @@ class _Start:
             # Words right above the data, but too few or too many, are a faulty header rather than a title.
             return above[-1] if above and self.lines[above[-1]] + 1 == self.lines[first] else None
         wordy = [first]
-        for index in wide[wide.index(first) + 1 :]:
+        for index in range(first + 1, len(self.rows)):
             if not self.fits(index) and self.is_wordy(index):
                 continue
             if not self.is_wordy(index) or any(map(is_number, self.over_numbers(index))):

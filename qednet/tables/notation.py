@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from qednet.errors import require
-from qednet.tables.table import quoted
+from qednet.tables.table import Table, quoted
 
 # Both `re` and Arrow read these patterns. They, and the words below, apply to lower-case text.
 NUMBER = r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
@@ -29,6 +29,13 @@ def is_word(cell: str) -> bool:
 def thousands_marks(decimal: str) -> str:
     """A pattern for the marks that may stand between thousands."""
     return "[ '\xa0\u202f" + ("," if decimal == "." else ".") + "]"
+
+
+def advice_on(cell: str, table: Table) -> str:
+    """What to do about a cell that is not a number in the file's notation."""
+    if table.origin in ("text", "sheet") and len(cell) <= _LONGEST_NUMBER and _FRACTION.fullmatch(cell):
+        return "Name the decimal mark with --decimal, which also allows marks between thousands"
+    return "Mend the cell"
 
 
 def find_decimal(cells: Iterable[str], separator: str | None) -> str:

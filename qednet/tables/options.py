@@ -7,6 +7,8 @@ from qednet.errors import QedError, require
 
 Fill = Literal["median", "mean"] | float | None
 
+DEFAULT_HOLDOUT = 0.2
+
 
 @dataclass(frozen=True)
 class ReadOptions:

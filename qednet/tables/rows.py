@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet.errors import QedError, QedWarning
 from qednet.model import Column, Columns
+from qednet.tables.notation import advice_on
 from qednet.tables.table import Table, plain_numbers, quoted
 
 
@@ -73,10 +74,9 @@ def _numbers(table: Table, position: int) -> np.ndarray:
     if cells is text and (numbers := numbers_among(text)) is not None:  # categories that are all numbers
         return numbers
     row = int(words.argmax())
-    remedy = "" if table.origin == "python" else ", or name the decimal mark with --decimal"
     raise QedError(
         f"{table.place(row, position)}: {quoted(text[row])} is not a number, as the model needs. "
-        f"Mend the cell{remedy}."
+        f"{advice_on(text[row], table)}."
     )
 
 

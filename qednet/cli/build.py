@@ -1,0 +1,162 @@
+"""`qed build`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qednet.cli.console import console, print_json, printable, progress_bar
+from qednet.cli.hardware_options import hardware_options
+from qednet.cli.options import holdout_option, json_option, table_options, test_option, training_options
+from qednet.hdl.names import legal_name
+from qednet.hdl.options import HardwareOptions
+from qednet.learn.settings import Settings
+from qednet.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from qednet.build import Build
+    from qednet.report.facts import Facts, Measured
+
+_MOST_CLASSES = 30
+_MOST_NAMES = 8
+
+
+@click.command("build")
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder to write.  [default: build/NAME]",
+)
+@test_option
+@holdout_option
+@training_options
+@hardware_options
+@table_options
+@json_option
+def command(
+    data: Path,
+    folder: Path | None,
+    test_path: str | None,
+    holdout: float,
+    settings: Settings,
+    name: str | None,
+    hardware: HardwareOptions,
+    read_options: ReadOptions,
+    as_json: bool,
+) -> None:
+    """Train a classifier on DATA, measure it, and write its Verilog, test bench and report.
+
+    DATA is an .npz with arrays X and y (and perhaps X_test and y_test), or a table: CSV or other text, xlsx,
+    Parquet or .npy.
+    """
+    hardware = replace(hardware, name=legal_name(data.stem) if name is None else name)
+    folder = folder or Path("build", hardware.name)
+
+    from qednet.build import build
+    from qednet.report.facts import facts_of
+
+    with progress_bar(log_steps=True) as progress:
+        result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress)
+
+    facts = facts_of(result.model)
+    # A leading dash would make the folder a flag.
+    next_command = f"qed sim {shlex.quote('./' * str(folder).startswith('-') + str(folder))}"
+    if as_json:
+        about = {"name": hardware.name, "folder": str(folder), "files": result.files, "next": next_command}
+        print_json(about | _results(result, facts))
+        return
+    for heading, text in [
+        *_about_data(data, result, facts),
+        *_about_model(facts, hardware),
+        *_about_errors(facts),
+        ("Wrote", f"{printable(folder)}: {_file_list(result.files)}"),
+        ("Next", printable(next_command)),
+    ]:
+        console.print(f"{heading:9}{text}")
+    assert facts.certificate
+    console.print(f"\nCertificate: {facts.certificate.sentence()}.")
+
+
+def _results(result: "Build", facts: "Facts") -> dict[str, Any]:
+    measured = facts.measured
+    assert measured
+    return {
+        "label": result.model.columns.label,
+        "measured_on": measured.rows_name,
+        "error": measured.error,
+        "accuracy": 1 - measured.error,
+        "recalls": measured.recalls,
+    } | facts.as_dict()
+
+
+def _about_data(data: Path, result: "Build", facts: "Facts") -> list[tuple[str, str]]:
+    columns = result.model.columns
+    assert facts.training
+    rows = f"{facts.training.samples:,} training rows"
+    if facts.holdout:
+        rows += f" and {facts.holdout.samples:,} held out"
+    read = {column.index for column in columns.inputs}
+    categories = {column.name: None for column in columns.inputs if column.category is not None}
+    features = f"{len(read):,}" + (
+        f", and {columns.count - len(read):,} dropped" * (len(read) < columns.count)
+    )
+    if categories:
+        features += f"; as one-hot bits: {_name_list(list(categories))}"
+    label = "array y" if columns.label is None else printable(columns.label)
+    if columns.named and columns.label is not None:
+        label = f"column '{label}'"
+    return [
+        ("Data", f"{printable(data)}: {rows}" + (f" ({'; '.join(result.notes)})" if result.notes else "")),
+        ("Label", f"{label}, with {len(facts.classes):,} classes"),
+        ("Features", features),
+    ]
+
+
+def _about_model(facts: "Facts", hardware: HardwareOptions) -> list[tuple[str, str]]:
+    lines = [("Unused", _name_list(facts.unused_columns))] if facts.unused_columns else []
+    lines.append(("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else "")))
+    size = f"about {facts.area.total:,} six-input LUTs"
+    if hardware != HardwareOptions(hardware.name):
+        size += " for the bare core in the lut style"
+    return [*lines, ("Size", f"{size}; {facts.input_width:,} bits in, {facts.output_width} out")]
+
+
+def _about_errors(facts: "Facts") -> list[tuple[str, str]]:
+    measured = facts.measured
+    assert measured
+    error = f"{measured.error:.1%} on {measured.rows_name} rows ({measured.errors:,} of {measured.samples:,})"
+    if measured.unknown:
+        error += f", {measured.unknown:,} of them in classes that training never saw"
+    if facts.holdout and facts.training:
+        error += f"; {facts.training.error:.1%} on training rows"
+    recalls = _recall_lines(facts, measured)
+    return [("Error", error), ("Recall", recalls[0]), *(("", line) for line in recalls[1:])]
+
+
+def _recall_lines(facts: "Facts", measured: "Measured") -> list[str]:
+    """Of very many classes, only those that fare worst."""
+    recalls = measured.recalls
+    worst = sorted(range(len(recalls)), key=lambda i: (recalls[i] is None, recalls[i] or 0))[:_MOST_CLASSES]
+    lines = []
+    for i in sorted(worst):
+        recall, rows = "-" if recalls[i] is None else f"{recalls[i]:.1%}", sum(measured.confusion[i])
+        lines.append(f"{recall:>6}  {printable(facts.classes[i])} ({measured.confusion[i][i]:,} of {rows:,})")
+    if len(recalls) > len(worst):
+        lines.append(f"and {len(recalls) - len(worst):,} more classes, none of them worse")
+    return lines
+
+
+def _name_list(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(map(printable, names[:_MOST_NAMES])) + more
+
+
+def _file_list(files: list[str]) -> str:
+    shown = (name if not name.startswith("sim/") else "sim/" for name in files)
+    return ", ".join(dict.fromkeys(shown))
