@@ -1,25 +1,18 @@
 """Sample size against precision, as a picture."""
 
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from qednet.bounds.capacity import Shape
 from qednet.bounds.planning import Goal, Plan, all_plans
-from qednet.errors import require
-from qednet.files import write_file
-
-# Each format, with the metadata that keeps the date out of it.
-_FORMATS: dict[str, dict[str, None]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+from qednet.plots import check_plot_path, save_plot
 
 
 def plot_sample_sizes(path: Path, shape: Shape, clusters: int | None, marked: list[Plan]) -> None:
     """A curve through each of the `marked` plans, which `all_plans` gave for this shape."""
-    suffix = path.suffix.lower()
-    require(suffix in _FORMATS, f"--plot takes a file that ends in {', '.join(_FORMATS)}, not {path.name}")
+    check_plot_path(path, "--plot")
     figure = Figure(figsize=(7.5, 4.5), layout="constrained")
     axes = figure.subplots()
     finest = max(1e-12, min(0.01, *(plan.epsilon / 2 for plan in marked)))
@@ -34,7 +27,4 @@ def plot_sample_sizes(path: Path, shape: Shape, clusters: int | None, marked: li
     axes.set_title(f"m = {shape.q_nodes}, d = {shape.features:,}, k = {shape.bits}, {shape.classes} classes")
     axes.grid(alpha=0.3)
     axes.legend()
-    picture = BytesIO()
-    with rc_context({"svg.hashsalt": "qednet"}):
-        figure.savefig(picture, format=suffix[1:], dpi=130, metadata=_FORMATS[suffix])
-    write_file(path, picture.getvalue())
+    save_plot(path, figure)

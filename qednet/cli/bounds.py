@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from qednet.cli import bounds_output as output
+from qednet.cli.applying import part_option
 from qednet.cli.console import progress_bar
 from qednet.cli.options import file_options, json_option
 from qednet.errors import require
@@ -189,6 +190,7 @@ def holdout(errors: int, samples: int, candidates: int, delta: float, as_json: b
 @click.option("--unseen", is_flag=True, help="Declare that DATA played no part in training or in any choice.")
 @click.option("--epsilon", type=float, default=0.1, show_default=True, help="Precision of the sample sizes.")
 @_certificate_delta
+@part_option
 @file_options
 @json_option
 def trained(
@@ -197,6 +199,7 @@ def trained(
     unseen: bool,
     epsilon: float,
     delta: float,
+    part: Any,
     read_options: ReadOptions,
     as_json: bool,
 ) -> None:
@@ -215,5 +218,5 @@ def trained(
         from qednet.evaluate import evaluate_file
 
         with progress_bar() as progress:
-            evaluation = evaluate_file(model, data, read_options, unseen, delta, progress=progress)
+            evaluation = evaluate_file(model, data, read_options, unseen, delta, part, progress)
     output.print_trained(bounds, evaluation, as_json)

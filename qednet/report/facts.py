@@ -169,6 +169,3 @@ def _feature(model: Model, index: int, lsb: int, units: int) -> Feature:
     return Feature(
         column_name(column), lsb, field.bits, field.shift, field.offset, low, high, column.fill, units
     )
-
-
-_measure = measure

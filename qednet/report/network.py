@@ -1,7 +1,6 @@
 """Lays out a picture of the net. A large net is shown by a connected part of it."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,10 +44,10 @@ class Diagram:
 def draw_network(model: Model) -> Diagram:
     net = model.net
     middle, reads, gives = _e_layer(model) if isinstance(net.decision, Direct) else _experts(net)
-    units = _busiest((unit for unit, _, _ in reads), len(net.q_layer))
+    units = _sources(reads, len(net.q_layer))
     weights = [(term.field, unit, term.weight) for unit in units for term in net.q_layer[unit].terms]
-    fields = _busiest((field for field, _, _ in weights), len(net.fields))
-    classes = _busiest((target for _, target, _ in gives), net.n_classes)
+    fields = _sources(weights, len(net.fields))
+    classes = _sources([(target, node, weight) for node, target, weight in gives], net.n_classes)
     names = {i: column_name(model.columns.inputs[net.fields[i].column]) for i in fields}
     rule = {Direct: "one class a cell", Vote: "highest sum of votes", BossTable: "by a boss table"}
     layers = [
@@ -95,11 +94,16 @@ def _experts(net: Net) -> tuple[Layer, list[Link], list[Link]]:
     return Layer("Experts", counted(len(net.experts), "table"), labels, len(net.experts)), reads, gives
 
 
-def _busiest(ends: Iterable[int], total: int) -> list[int]:
-    """The nodes to show, of `total`: all if they fit, or else those at which most wires end."""
+def _sources(links: list[Link], total: int) -> list[int]:
+    """Which of `total` nodes to show. Those at the far ends take turns to pick their heaviest link."""
     if total <= MOST_NODES:
         return list(range(total))
-    return sorted(node for node, _ in Counter(ends).most_common(MOST_NODES))
+    picks: Counter[int] = Counter()
+    turns = []
+    for source, reader, _ in sorted(links, key=lambda link: -abs(link[2])):
+        turns.append((picks[reader], source))
+        picks[reader] += 1
+    return sorted(list(dict.fromkeys(source for _, source in sorted(turns)))[:MOST_NODES])
 
 
 def _spread(layer: Layer, span: int) -> dict[int, float]:

@@ -13,8 +13,11 @@ from qednet.report.network import draw_network
 from qednet.report.ports import core_ports
 
 _SAMPLE_ROWS = 2_000
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_FIRST_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#444444")
+# The first six are Okabe and Ito's, which stay apart for colour-blind readers.
+_FIRST_COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#6a3d9a", "#333333", "#8fc400", "#8c564b", "#e0115f", "#00c7b7"),
+)
 
 
 def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.ndarray) -> str:
@@ -38,6 +41,7 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
         "confidence": confidence,
         "counted": counted,
         "colour": _class_colour,
+        "shortened": _shortened,
     }
     return environment.get_template("report.html").render(
         facts=facts,
@@ -50,6 +54,12 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
         regions=regions.draw_regions(model, codes, y[sample]),
         view=(regions.WIDTH, regions.HEIGHT),
     )
+
+
+def _shortened(value: object, length: int) -> str:
+    """Cuts out the middle, since long names often differ only at their end."""
+    text, kept = str(value), (length - 1) // 2
+    return text if len(text) <= length else f"{text[:kept]}\N{HORIZONTAL ELLIPSIS}{text[-kept:]}"
 
 
 def _class_colour(index: int) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import ceil, ldexp, sqrt
 
 import numpy as np
+from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from qednet.model import Field, Model, Net, oracle
@@ -14,6 +15,7 @@ from qednet.report.plane import fit_plane, project
 WIDTH, HEIGHT = 840, 420
 _MOST_DOTS = 700
 _FINEST_PIXEL = 2
+_CAPTION_ROOM = 14
 _WORK = 10**8  # array elements that painting may touch; a larger net gets coarser pixels
 _BLOCK_VALUES = 2**22
 
@@ -29,6 +31,7 @@ class Regions:
     pixel: int
     paths: dict[int, str]  # SVG path data by class, in pixels
     dots: list[tuple[float, float, int]]
+    captions: list[tuple[float, float, int]]  # where a class has room for its name
     axes: list[Axis]
     agreement: (
         float | None
@@ -59,7 +62,7 @@ def draw_regions(model: Model, codes: np.ndarray, y: np.ndarray) -> Regions | No
     places = (points - low) / (high - low)
     inside = np.flatnonzero(((places >= 0) & (places <= 1)).all(axis=1))[:_MOST_DOTS]
     dots = [(places[i, 0] * WIDTH, (1 - places[i, 1]) * HEIGHT, int(y[i])) for i in inside]
-    return Regions(pixel, _outline(painted), dots, axes, agreement)
+    return Regions(pixel, _outline(painted), dots, _captions(painted, pixel), axes, agreement)
 
 
 def _slice(net: Net, read: list[int], codes: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,9 +108,20 @@ def _outline(painted: np.ndarray) -> dict[int, str]:
     return dict(paths)
 
 
+def _captions(painted: np.ndarray, pixel: int) -> list[tuple[float, float, int]]:
+    """For each class, its point furthest from any other class and from the frame."""
+    lowest, highest = ndimage.minimum_filter(painted, 3), ndimage.maximum_filter(painted, 3)
+    room = pixel * ndimage.distance_transform_edt(np.pad(lowest == highest, 1))[1:-1, 1:-1]
+    captions = []
+    for index in np.unique(painted[room >= _CAPTION_ROOM]).tolist():
+        down, across = divmod(int(np.argmax(room * (painted == index))), painted.shape[1])
+        captions.append(((across + 0.5) * pixel, (down + 0.5) * pixel, index))
+    return captions
+
+
 def _feature_axis(model: Model, field: Field, low: float, high: float) -> Axis:
     """Ticks at whole multiples of a power of two of codes, which are round numbers in the user's units."""
-    step = 1 << (int(high - low) // 6).bit_length()
+    step = 1 << (int(high - low) // 10).bit_length()
     first = ceil(low) + -(ceil(low) + field.offset) % step
     ticks = {
         (code - low) / (high - low): f"{ldexp(code + field.offset, -field.shift):.10g}"
