@@ -1,6 +1,9 @@
 // The test bench of ${top}. It prints PASS, or prints FAIL and exits with an error. In this folder:
 //
 //     iverilog -o bench *.v ../rtl/*.v && vvp bench
+//
+// A line of vectors.hex is 1_<input>_<result>, where the result is ${"{scores, y}" if scores else "y"} as the model gives it.
+// The leading 1 shows that the line is there and whole.
 
 `default_nettype none
 
@@ -11,11 +14,17 @@ module ${name}_tb;
     reg clk = 0;
     always #5 clk <= !clk;
 
+    reg [${vector_bits - 1}:0] vectors [0:ROWS-1];
+    initial $readmemh("vectors.hex", vectors);
+
     wire done;
-    wire [31:0] checked, wrong, first_wrong, faults;
+    wire [31:0] sent, checked, wrong, first_wrong, faults;
 
     ${name}_check check (
-        .clk(clk), .done(done), .checked(checked), .wrong(wrong), .first_wrong(first_wrong), .faults(faults)
+        .clk(clk), .done(done),
+        .sent(sent), .to_send(vectors[sent < ROWS ? sent : ROWS - 1]),
+        .checked(checked), .to_check(vectors[checked < ROWS ? checked : ROWS - 1]),
+        .wrong(wrong), .first_wrong(first_wrong), .faults(faults)
     );
 
     always @(posedge clk) if (done) begin

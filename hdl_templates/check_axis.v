@@ -3,7 +3,11 @@
 {% from "stream_result.j2" import stream_result with context %}
     localparam BUS_WIDTH = ${stream.bus_width};
     localparam BEATS = ${stream.beats};
-    localparam PACKET_ROWS = 5;
+
+    // Packets of one row, of two and of five.
+    function ends_packet(input [31:0] number);
+        ends_packet = number[2:0] == 0 || number[2:0] == 2 || number[2:0] == 7 || number == ROWS - 1;
+    endfunction
 
     wire s_tready, m_tvalid, m_tlast;
     wire [${stream.result_width - 1}:0] m_tdata;
@@ -14,7 +18,7 @@
 {% set padding = stream.beats * stream.bus_width - row_width %}
     wire [BEATS*BUS_WIDTH-1:0] padded = ${"{{%d{1'b1}}, row}" % padding if padding else "row"};
     wire s_tvalid = !in_reset && sent < ROWS && (offered || !(pausing && &random[1:0]));
-    wire s_tlast = beat == BEATS - 1 && (sent % PACKET_ROWS == PACKET_ROWS - 1 || sent == ROWS - 1);
+    wire s_tlast = beat == BEATS - 1 && ends_packet(sent);
     assign row_sent = s_tvalid && s_tready && beat == BEATS - 1;
 
     always @(posedge clk) begin
@@ -24,9 +28,8 @@
 
     // The sink. Besides short stalls it has long ones, which fill the queue.
     wire m_tready = !(pausing && (&random[9:8] || &clock[7:6]));
-    wire last_due = checked % PACKET_ROWS == PACKET_ROWS - 1 || checked == ROWS - 1;
     assign result_out = m_tvalid && m_tready;
-    assign result_right = m_tdata === ${stream_result("expected")} && m_tlast === last_due;
+    assign result_right = m_tdata === ${stream_result("expected")} && m_tlast === ends_packet(checked);
 
     reg stalled = 0;
     reg [${stream.result_width}:0] on_offer = 0;

@@ -6,9 +6,9 @@
 //
 // Columns count from 0, and leave out the label.
 //
-//     field           bits  shift     offset  column  name
+//     field  place           bits  shift     offset  column  name
 {% for f in features %}
-//     ${"%-15s %4d %6d %10d %7d" | format("x[%d:%d]" % (f.lsb + f.bits - 1, f.lsb), f.bits, f.shift, f.offset, f.column)}  ${f.name | quoted}
+//     ${"%-6d %-15s %4d %6d %10d %7d" | format(loop.index0, "x[%d:%d]" % (f.lsb + f.bits - 1, f.lsb), f.bits, f.shift, f.offset, f.column)}  ${f.name | quoted}
 {%- if "category" in f %} (1 if it is ${f.category | quoted}, else 0){% endif %}
 {%- if "fill" in f %} (${f.fill} if missing){% endif +%}
 {% else %}

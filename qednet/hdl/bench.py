@@ -7,7 +7,6 @@ from qednet.hdl.templates import render
 from qednet.model import oracle
 
 VECTORS = "sim/vectors.hex"
-_RESET_CLOCKS = 4
 
 
 def bench_files(ports: Ports, stimuli: np.ndarray) -> dict[str, str]:
@@ -16,7 +15,7 @@ def bench_files(ports: Ports, stimuli: np.ndarray) -> dict[str, str]:
     values = ports.template_values() | {
         "rows": len(stimuli),
         "clocks": clocks_needed(ports, len(stimuli)),
-        "reset_clocks": _RESET_CLOCKS,
+        "vector_bits": 4 * (1 + _digits(ports.row_width) + _result_digits(ports)),
         "row_digits": _digits(ports.row_width),
         "result_digits": _result_digits(ports),
     }

@@ -89,16 +89,16 @@ class Printer:
             if is_wiring:
                 parts += self._slices(tuple((f.inputs or (Bit("", f.truth & 1),))[0] for _, f in run))
             else:
-                parts += [self._function(owner, position, logic) for position, logic in run]
+                parts += [self._function(f"{owner}_b{i}" if len(logics) > 1 else owner, f) for i, f in run]
         return _concatenation(parts)
 
-    def _function(self, owner: str, position: int, logic: Logic) -> str:
+    def _function(self, owner: str, logic: Logic) -> str:
         if (len(logic.inputs), logic.truth) == (1, 0b01):
             return f"~{self._word(logic.inputs)}"
-        size = 1 << len(logic.inputs)
-        table = f"{owner.upper()}_BIT{position}"
+        size, table = 1 << len(logic.inputs), f"{owner.upper()}_TABLE"
+        index = self._bundle(owner, logic.inputs)
         self._line(f"localparam [{size - 1}:0] {table} = {size}'h{logic.truth:0{max(1, size // 4)}x};")
-        return f"{table}[{self._bundle(f'{owner}_bit{position}', logic.inputs)}]"
+        return f"{table}[{index}]"
 
     def _bundle(self, owner: str, word: Word) -> str:
         """Gathers scattered bits in one wire for all their readers, which also speeds up simulation."""
@@ -137,10 +137,19 @@ class Printer:
         self.lines.append(line if self.reads_all_of(node.name) else partly_unused(line))
 
     def _instance(self, cell: str, owner: str, parameters: dict, ports: dict[str, str]) -> None:
+        """On one line if that fits, or else with a line for each connection."""
         self.cells.add(cell)
-        settings, connections = (", ".join(f".{k}({v})" for k, v in of.items()) for of in (parameters, ports))
-        self._line(f"{self._name}_{cell} #({settings}) {owner}_{cell} ({connections});")
-        self.lines.append("")
+        settings, connections = (
+            [f".{key}({value})" for key, value in of.items()] for of in (parameters, ports)
+        )
+        opening = f"{self._name}_{cell} #({', '.join(settings)}) {owner}_{cell} ("
+        if len(whole := f"{opening}{', '.join(connections)});") <= LINE_WIDTH:
+            self.lines += [whole, ""]
+            return
+        self._line(opening)
+        for connection in connections:
+            self._line(f"    {connection}{'' if connection is connections[-1] else ','}")
+        self.lines += [");", ""]
 
     def _heading(self, title: str) -> None:
         self.lines += [f"// ---- {title} ".ljust(LINE_WIDTH, "-"), ""]

@@ -1,6 +1,5 @@
 """Runs a design's test bench, in whichever simulator is at hand."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from qednet.errors import QedError, require
 from qednet.hdl.bench import VECTORS, bench_files, clocks_needed, stimuli_of, vector_lines
 from qednet.hdl.folder import read_ports, read_rtl
 from qednet.hdl.ports import Ports
+from qednet.hdl.templates import render
 from qednet.progress import Progress, silent
 from qednet.toolchain.synthesis import mapped_verilog
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
@@ -60,7 +60,7 @@ def simulate(
             design = {"netlist.v": mapped_verilog(work, ports, netlist, design)}
         progress("Simulating", 0)
         sources = [f"{ports.options.name}_check.v", *(f"../{name}" for name in design)]
-        counters = _SIMULATORS[simulator][1](work, ports, sources, rows)
+        counters = _SIMULATORS[simulator][1](work, ports, sources)
         return Simulation(simulator, netlist, rows, log=str(work.log_path(_STEP)), **counters)
 
 
@@ -93,13 +93,13 @@ def _first_at_hand(work: Workspace) -> str:
     )
 
 
-def _icarus(work: Workspace, ports: Ports, sources: list[str], rows: int) -> dict[str, int]:
+def _icarus(work: Workspace, ports: Ports, sources: list[str]) -> dict[str, int]:
     bench = f"{ports.options.name}_tb"
     work.run("sim-compile", "iverilog", "-s", bench, "-o", "bench", f"{bench}.v", *sources, inside="sim")
     return _run_bench(work, "vvp", "-n", "bench")
 
 
-def _verilator(work: Workspace, ports: Ports, sources: list[str], rows: int) -> dict[str, int]:
+def _verilator(work: Workspace, ports: Ports, sources: list[str]) -> dict[str, int]:
     bench = f"{ports.options.name}_tb"
     flags = ["--binary", "-j", "0", "-Wno-fatal", "--top-module", bench, "-o", "bench"]
     work.run("sim-compile", "verilator", *flags, f"{bench}.v", *sources, inside="sim")
@@ -120,28 +120,41 @@ def _run_bench(work: Workspace, *command: str) -> dict[str, int]:
     return {counter: int(count) for counter, count in found.groupdict().items()}
 
 
-def _yosys(work: Workspace, ports: Ports, sources: list[str], rows: int) -> dict[str, int]:
-    checker = f"{ports.options.name}_check"
+def _yosys(work: Workspace, ports: Ports, sources: list[str]) -> dict[str, int]:
+    from qednet.toolchain.gates import run_checker  # the other simulators need not wait for Numba
+
     script = [
         f"read_verilog {' '.join(sources)}",
-        f"hierarchy -check -top {checker}",
+        f"hierarchy -check -top {ports.options.name}_check",
         "proc",
         "setattr -mod -unset keep_hierarchy",
         "flatten",
         "opt_expr -keepdc",
         "opt_clean -purge",
-        "memory_collect",
-        # -w leaves the final state in the design, as the registers' initial values.
-        f"sim -q -w -clock clk -n {clocks_needed(ports, rows)}",
-        "json -o state.json o:*",
+        # The gates have no unknown value, so a wire that nothing drives must be caught here.
+        "check -assert",
+        "memory",
+        "wreduce",
+        "alumacc",
+        "techmap -map lookup_map.v",
+        "techmap",
+        "opt_expr",
+        "dffunmap",
+        "aigmap",
+        "setundef -undriven -zero",
+        "opt_clean -purge",
+        "write_aiger -ascii -symbols gates.aag",
     ]
+    work.put({"sim/lookup_map.v": render("lookup_map.v")})
     work.yosys(_STEP, script, inside="sim")
-    wires = json.loads(work.result(_STEP, "sim/state.json"))["modules"][checker]["netnames"]
-    return {counter: int(wires[counter]["attributes"]["init"], 2) for counter in _COUNTERS}
+    vectors = [int(line, 16) for line in work.result(_STEP, VECTORS).split()]
+    gates = work.result(_STEP, "sim/gates.aag").decode()
+    outputs = run_checker(gates, vectors, clocks_needed(ports, len(vectors)))
+    return {counter: outputs[counter] for counter in _COUNTERS}
 
 
 # In order of preference, each with the tool that shows it to be installed.
-_SIMULATORS: dict[str, tuple[str, Callable[[Workspace, Ports, list[str], int], dict[str, int]]]] = {
+_SIMULATORS: dict[str, tuple[str, Callable[[Workspace, Ports, list[str]], dict[str, int]]]] = {
     "icarus": ("iverilog", _icarus),
     "verilator": ("verilator", _verilator),
     "yosys": ("yosys", _yosys),
