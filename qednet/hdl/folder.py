@@ -1,7 +1,8 @@
 """A design's folder on disk."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,8 +23,25 @@ class _Manifest(msgspec.Struct):
     files: list[str]
 
 
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Refuses a folder that cannot take these files, or in which they would replace someone else's."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    require(nearest.is_dir(), f"{nearest} is a file. Give a folder with -o.")
+    require(os.access(nearest, os.W_OK), f"{nearest} is not writable. Give another folder with -o.")
+    taken = [folder / name for name in names if (folder / name).exists()]
+    if not taken:
+        return
+    # Either file marks an earlier design, even if the other is damaged.
+    for read in (_read_manifest, read_model):
+        with suppress(QedError):
+            read(folder)
+            return
+    raise QedError(f"{taken[0]} is not from qednet, and would be overwritten. Give another folder with -o.")
+
+
 def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """Writes the files, and removes those of an earlier design there, so that rtl/*.v is one design."""
+    check_folder(folder, files)
     earlier: list[str] = []
     with suppress(QedError):
         earlier = _read_manifest(folder).files
@@ -36,8 +54,12 @@ def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:
             path.unlink()
 
 
+def read_options(folder: Path) -> HardwareOptions:
+    return _read_manifest(folder).options
+
+
 def read_ports(folder: Path) -> Ports:
-    options = _read_manifest(folder).options
+    options = read_options(folder)
     return Ports(read_model(folder / "model.json"), options)
 
 
@@ -45,20 +67,21 @@ def design_name(model_path: Path) -> str:
     """The name that a saved model was built under, or else one made from its file's."""
     if model_path.is_dir() or model_path.name == "model.json":
         with suppress(QedError):
-            return _read_manifest(model_path if model_path.is_dir() else model_path.parent).options.name
+            return read_options(model_path if model_path.is_dir() else model_path.parent).name
     return legal_name(model_path.stem)
 
 
 def read_rtl(folder: Path) -> dict[str, bytes]:
     """The Verilog as it now stands, edits and all, by relative path."""
-    files = {f"rtl/{path.name}": path.read_bytes() for path in sorted((folder / "rtl").glob("*.v"))}
-    require(files, f"{folder / 'rtl'} holds no Verilog. Write it again with `qed export`.")
-    for name in files:
+    paths = sorted((folder / "rtl").glob("[!.]*.v"))
+    require(paths, f"{folder / 'rtl'} holds no Verilog. Write it again with `qed export`.")
+    for path in paths:
         # These names go into the tools' scripts.
         require(
-            re.fullmatch(r"rtl/[\w.-]+", name), f"rename {folder / name} to letters, digits and underscores"
+            re.fullmatch(r"[\w.-]+", path.name),
+            f"{path} has a name that the tools cannot take. Remove it, or use only letters, digits and _.",
         )
-    return files
+    return {f"rtl/{path.name}": path.read_bytes() for path in paths}
 
 
 def _read_manifest(folder: Path) -> _Manifest:
