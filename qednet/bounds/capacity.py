@@ -25,7 +25,7 @@ class Shape:
     tables: Tables | None = None
 
     def __post_init__(self) -> None:
-        check(q_nodes=self.q_nodes, features=self.features, bits=self.bits, classes=self.classes)
+        check(features=self.features, bits=self.bits, classes=self.classes)
         if self.tables is None:
             check_whole("q_nodes", self.q_nodes, 1, MAX_DENSE_WIDTH)
 

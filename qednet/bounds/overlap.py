@@ -1,8 +1,8 @@
 """Tells training rows that are passed off as unseen from rows that repeat by nature.
 
 If two files are independent samples of one source, the copies of any row fall between them at random,
-however often that row repeats. Copying shows as too many rows that the second file holds at least once
-and no more often than the first.
+however often that row repeats. Copying shows as too many rows that one file holds at least once and no
+more often than the other.
 """
 
 import warnings
@@ -30,10 +30,8 @@ def is_unseen(model: Model, sketch: Sketch) -> bool:
     trained, offered = training.counts_of(hashes), sketch.counts_of(hashes)
     repeated = offered[trained > 0].sum() / max(1, offered.sum())
     same_rows = training.rows == sketch.rows and np.array_equal(trained, offered)
-    if (
-        same_rows
-        or _copying_p_value(trained, offered, sketch.rows / (sketch.rows + training.rows)) < FALSE_ALARM
-    ):
+    offered_share = sketch.rows / (sketch.rows + training.rows)
+    if same_rows or _copying_p_value(trained, offered, offered_share) < FALSE_ALARM:
         _warn(
             f"these rows include the model's training rows (about {repeated:.0%} of them match), so they "
             "earn no held-out certificate. Give rows that played no part in training."
@@ -48,20 +46,26 @@ def is_unseen(model: Model, sketch: Sketch) -> bool:
 
 
 def _copying_p_value(trained: np.ndarray, offered: np.ndarray, offered_share: float) -> float:
-    totals = trained + offered
-    looks_copied = (offered >= 1) & (offered <= trained)
-    chances = bdtr(totals // 2, totals, offered_share) - bdtr(0, totals, offered_share)
-    # Rows met just twice are the sharp test where repeats are rare. All repeats serve where they are common.
-    groups = (totals == 2, totals >= 2)
-    return len(groups) * min(_excess_p_value(looks_copied[group], chances[group]) for group in groups)
+    # Rows met just twice are the sharp test where repeats are rare. Where they are common, the whole of
+    # either file can be seen to lie within the other.
+    twice = trained + offered == 2
+    p_values = [
+        _containment_p_value(offered[twice], trained[twice], offered_share),
+        _containment_p_value(offered, trained, offered_share),
+        _containment_p_value(trained, offered, 1 - offered_share),
+    ]
+    return len(p_values) * min(p_values)
 
 
-def _excess_p_value(events: np.ndarray, chances: np.ndarray) -> float:
-    """Above the mean, a binomial at the mean chance has a heavier tail than trials of unequal chances."""
-    count = int(events.sum())
+def _containment_p_value(inner: np.ndarray, outer: np.ndarray, inner_share: float) -> float:
+    """The chance of this many rows that one file holds, but no more often than the other."""
+    count = np.count_nonzero((inner >= 1) & (inner <= outer))
+    totals = (inner + outer)[inner + outer >= 2]
+    chances = bdtr(totals // 2, totals, inner_share) - bdtr(0, totals, inner_share)
     if count < chances.sum() + 1:
         return 1.0
-    return float(betainc(count, len(events) - count + 1, chances.mean()))
+    # Above the mean, a binomial at the mean chance has a heavier tail than trials of unequal chances.
+    return float(betainc(count, len(totals) - count + 1, chances.mean()))
 
 
 def _warn(message: str) -> None:
