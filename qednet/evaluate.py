@@ -13,8 +13,7 @@ from qednet.errors import require
 from qednet.learn.chunks import row_chunks
 from qednet.model import Confusion, Label, Model
 from qednet.progress import Progress, silent
-from qednet.report.facts import Measured
-from qednet.report.facts import _measure as measure
+from qednet.report.facts import Measured, measure
 from qednet.tables import ReadOptions, read_chunks
 from qednet.tables.arrays import Part
 from qednet.tables.labels import class_indices

@@ -23,6 +23,8 @@ class Predictor:
     def __init__(self, model: Model, threads: int | None = None) -> None:
         self.model = model
         self.classes = np.array(model.classes)
+        if tuple(self.classes.tolist()) != model.classes:  # NumPy rounded huge integers, or cut text at a NUL
+            self.classes = np.array(model.classes, object)
         # The engine can write any label of 8 bytes itself, which saves a pass over the answers.
         self._writes_labels = self.classes.itemsize == 8 and not self.classes.dtype.hasobject
         answers = self.classes.view(np.int64) if self._writes_labels else None
@@ -34,7 +36,7 @@ class Predictor:
         self._plain_shape = (columns.count,) if is_plain else None
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label of each row of X: an array (rows, columns), or a DataFrame whose columns match by name."""
+        """The label of each row of X: an array (rows, columns), or a DataFrame matched by name."""
         if isinstance(X, np.ndarray) and X.shape[1:] == self._plain_shape and not hasattr(X, "mask"):
             with suppress(QedError):  # the slower way fills a missing value, or names its column
                 return self._labels(self._engine.classify(X))

@@ -15,15 +15,18 @@ if TYPE_CHECKING:
     from qednet.model import Model
 
 
+part_option = click.option(
+    "--part",
+    type=click.Choice(["train", "test"]),
+    default="train",
+    help="Of an .npz that has both, read X (train) or X_test (test).  [default: train]",
+)
+
+
 def model_and_data(command: Command) -> Command:
     """Gives `model_path`, `data`, `read_options` and `part`."""
-    part = click.option(
-        "--part",
-        type=click.Choice(["train", "test"]),
-        default="train",
-        help="Of an .npz that has both, read X (train) or X_test (test).  [default: train]",
-    )
-    return click.argument("model_path", metavar="MODEL")(click.argument("data")(part(file_options(command))))
+    command = click.argument("data")(part_option(file_options(command)))
+    return click.argument("model_path", metavar="MODEL")(command)
 
 
 def print_by_row(

@@ -52,7 +52,7 @@ def command(
 
 
 def _print(evaluation: "Evaluation", unseen: bool) -> None:
-    from qednet.report.facts import counted
+    from qednet.report.facts import counted, percent
 
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
     errors, rows = counted(measured.errors, "error"), counted(measured.samples, "row")
@@ -64,9 +64,7 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     for label, counts, *shares in zip(
         labels, measured.confusion, measured.recalls, measured.precisions, strict=True
     ):
-        rates.append(
-            [label, f"{sum(counts):,}", *("-" if share is None else f"{share:.2%}" for share in shares)]
-        )
+        rates.append([label, f"{sum(counts):,}", *map(percent, shares)])
     matrix = [
         [label, *(f"{n:,}" for n in counts)] for label, counts in zip(labels, measured.confusion, strict=True)
     ]

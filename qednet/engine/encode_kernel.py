@@ -13,8 +13,8 @@ import numpy as np
 from numba import int64, types, uint32
 
 from qednet.engine.compiling import compile_kernel, helper
-from qednet.engine.interpreter import PLANE, WORD
-from qednet.engine.layout import BLOCK_ROWS, GROUPS, ONE_PLANE, VECTOR_BYTES, ZERO_PLANE
+from qednet.engine.interpreter import PLANE
+from qednet.engine.layout import BLOCK_ROWS, GROUPS, ONE_PLANE, VECTOR_BYTES, WORD, ZERO_PLANE
 from qednet.engine.vectors import (
     TILE,
     Vector,

@@ -15,11 +15,15 @@ from qednet.model import Expert
 Pair = tuple[int, ...]
 
 
-def lower_experts(builder: ProgramBuilder, experts: Sequence[Expert], q_bits: Sequence[Signal]) -> list[list[Signal]]:
+def lower_experts(
+    builder: ProgramBuilder, experts: Sequence[Expert], q_bits: Sequence[Signal]
+) -> list[list[Signal]]:
     bits = {i: _sparse_bits(builder, e, q_bits) for i, e in enumerate(experts) if e.nodes is not None}
     for pair, members in _group_by_pairs(experts):
         parts = [_split_table(experts[i], pair, q_bits) for i in members]
-        tables = list(dict.fromkeys((selects, t) for selects, _, by_bit in parts for ts in by_bit for t in ts))
+        tables = list(
+            dict.fromkeys((selects, t) for selects, _, by_bit in parts for ts in by_bit for t in ts)
+        )
         inputs = [*(q_bits[unit] for unit in pair), ZERO, ZERO][:2]
         signals = dict(zip(tables, builder.tables(inputs, tables), strict=True))
         for i, (selects, others, by_bit) in zip(members, parts, strict=True):
@@ -53,7 +57,7 @@ def _group_by_pairs(experts: Sequence[Expert]) -> Iterator[tuple[Pair, list[int]
 def _split_table(
     expert: Expert, pair: Pair, q_bits: Sequence[Signal]
 ) -> tuple[tuple[Signal, ...], list[Signal], list[list[bytes]]]:
-    """Four selects, any further inputs, and for each output bit the six-input tables that those choose among."""
+    """Four selects, any further inputs, and for each output bit the tables that those choose among."""
     rest = [unit for unit in expert.inputs if unit not in pair]
     # In a cube of cells, the last axis is the lowest bit.
     axes = [len(expert.inputs) - 1 - expert.inputs.index(unit) for unit in reversed([*pair, *rest])]

@@ -8,12 +8,25 @@ from functools import cache
 from typing import Any
 
 import numba
-from numba import int32, int64, uint8, uint16, uint32, uint64
+from numba import int64, uint8, uint16, uint32, uint64
 
 from qednet.engine import layout
 from qednet.engine.compiling import compile_kernel, helper
-from qednet.engine.layout import BLOCK_ROWS, GROUPS, VECTOR_BYTES
-from qednet.engine.vectors import Vector, add_where, at_least, choose_by_bits, choose_of_16, load, load_groups, splat, store, view
+from qednet.engine.layout import BLOCK_ROWS, GROUPS, VECTOR_BYTES, WORD
+from qednet.engine.vectors import (
+    Vector,
+    add_where,
+    at_least,
+    choose,
+    choose_by_bits,
+    choose_of_16,
+    load,
+    load_groups,
+    splat,
+    store,
+    view,
+    word,
+)
 
 PLANE = Vector(uint64, VECTOR_BYTES // 8)
 BYTES = Vector(uint8, VECTOR_BYTES)
@@ -22,47 +35,36 @@ INDICES = Vector(uint16, BLOCK_ROWS)
 BLOCK8, BLOCK16, BLOCK32, BLOCK64 = (
     Vector(lane, BLOCK_ROWS * 8 // lane.bitwidth) for lane in (uint8, uint16, uint32, uint64)
 )
-WORD = 4
 ENTRY = 4 * WORD  # a term or a test of a sum
 BOTH_BYTES = 0x0101
 
 
 @helper
-def _word(at: int, index: int) -> int:
-    return int64(load(at + WORD * index, int32))
-
-
-@helper
-def _choose(select: Any, low: Any, high: Any) -> Any:
-    return low ^ ((low ^ high) & select)
-
-
-@helper
 def _mux(at: int, planes: int) -> int:
-    select = load(planes + _word(at, 1), PLANE)
-    low, high = load(planes + _word(at, 2), PLANE), load(planes + _word(at, 3), PLANE)
-    store(planes + _word(at, 0), _choose(select, low, high))
+    select = load(planes + word(at, 1), PLANE)
+    low, high = load(planes + word(at, 2), PLANE), load(planes + word(at, 3), PLANE)
+    store(planes + word(at, 0), choose(select, low, high))
     return at + 4 * WORD
 
 
 @helper
 def _add(at: int, planes: int) -> int:
-    first, second = load(planes + _word(at, 2), PLANE), load(planes + _word(at, 3), PLANE)
-    third = load(planes + _word(at, 4), PLANE)
-    store(planes + _word(at, 0), first ^ second ^ third)
-    store(planes + _word(at, 1), _choose(first ^ second, first, third))
+    first, second = load(planes + word(at, 2), PLANE), load(planes + word(at, 3), PLANE)
+    third = load(planes + word(at, 4), PLANE)
+    store(planes + word(at, 0), first ^ second ^ third)
+    store(planes + word(at, 1), choose(first ^ second, first, third))
     return at + 5 * WORD
 
 
 @helper
 def _tables(at: int, planes: int, spare: int) -> int:
-    first, second = load(planes + _word(at, 0), PLANE), load(planes + _word(at, 1), PLANE)
+    first, second = load(planes + word(at, 0), PLANE), load(planes + word(at, 1), PLANE)
     of_first = splat(0, PLANE), first ^ -1, first, splat(-1, PLANE)
     for truth in range(16):
-        store(spare + truth * VECTOR_BYTES, _choose(second, of_first[truth % 4], of_first[truth // 4]))
-    table, end = at + 3 * WORD, at + (3 + 9 * _word(at, 2)) * WORD
+        store(spare + truth * VECTOR_BYTES, choose(second, of_first[truth % 4], of_first[truth // 4]))
+    table, end = at + 3 * WORD, at + (3 + 9 * word(at, 2)) * WORD
     while table < end:
-        store(planes + _word(table, 0), choose_of_16(table + WORD, planes, spare, PLANE))
+        store(planes + word(table, 0), choose_of_16(table + WORD, planes, spare, PLANE))
         table += 9 * WORD
     return end
 
@@ -71,14 +73,14 @@ def _tables(at: int, planes: int, spare: int) -> int:
 def _sum_parts(at: int) -> tuple[int, int, int, int]:
     """The bias of a sum, and the addresses of its terms, its tests and its end."""
     terms = at + 4 * WORD
-    tests = terms + ENTRY * _word(at, 0)
-    return load(at + 2 * WORD, int64), terms, tests, tests + ENTRY * _word(at, 1)
+    tests = terms + ENTRY * word(at, 0)
+    return load(at + 2 * WORD, int64), terms, tests, tests + ENTRY * word(at, 1)
 
 
 @helper
 def _test_bytes(sums: Any, test: int, end: int, planes: int) -> int:
     while test < end:
-        store(planes + _word(test, 0), at_least(sums, _word(test, 2)) ^ _word(test, 1))
+        store(planes + word(test, 0), at_least(sums, word(test, 2)) ^ word(test, 1))
         test += ENTRY
     return end
 
@@ -86,7 +88,7 @@ def _test_bytes(sums: Any, test: int, end: int, planes: int) -> int:
 @helper
 def _compare(at: int, codes: int, group_step: int, planes: int) -> int:
     _, term, tests, end = _sum_parts(at)
-    return _test_bytes(load_groups(codes + _word(term, 0), group_step, BLOCK8), tests, end, planes)
+    return _test_bytes(load_groups(codes + word(term, 0), group_step, BLOCK8), tests, end, planes)
 
 
 @helper
@@ -98,8 +100,8 @@ def _sum8(at: int, codes: int, group_step: int, planes: int) -> int:
     bias, term, tests, end = _sum_parts(at)
     sums = splat(bias * BOTH_BYTES, BLOCK16)
     while term < tests:
-        pairs = load_groups(codes + _word(term, 0), group_step, BLOCK16)
-        sums = sums + ((pairs >> _word(term, 1)) & (_word(term, 2) * BOTH_BYTES)) * _word(term, 3)
+        pairs = load_groups(codes + word(term, 0), group_step, BLOCK16)
+        sums = sums + ((pairs >> word(term, 1)) & (word(term, 2) * BOTH_BYTES)) * word(term, 3)
         term += ENTRY
     return _test_bytes(view(sums, BLOCK8), tests, end, planes)
 
@@ -110,16 +112,16 @@ def _sum16(at: int, codes: int, group_step: int, planes: int) -> int:
     bias, term, test, end = _sum_parts(at)
     both, odd = splat(bias * BOTH_BYTES, BLOCK16), splat(bias, BLOCK16)
     while term < test:
-        pairs = load_groups(codes + _word(term, 0), group_step, BLOCK16)
-        if _word(term, 2) != 255:
-            pairs = (pairs >> _word(term, 1)) & (_word(term, 2) * BOTH_BYTES)
-        both = both + pairs * _word(term, 3)
-        odd = odd + (pairs >> 8) * _word(term, 3)
+        pairs = load_groups(codes + word(term, 0), group_step, BLOCK16)
+        if word(term, 2) != 255:
+            pairs = (pairs >> word(term, 1)) & (word(term, 2) * BOTH_BYTES)
+        both = both + pairs * word(term, 3)
+        odd = odd + (pairs >> 8) * word(term, 3)
         term += ENTRY
     even = both - (odd << 8)
     while test < end:
-        fired = at_least(even, _word(test, 2)) | (at_least(odd, _word(test, 2)) << 8)
-        store(planes + _word(test, 0), fired ^ _word(test, 1))
+        fired = at_least(even, word(test, 2)) | (at_least(odd, word(test, 2)) << 8)
+        store(planes + word(test, 0), fired ^ word(test, 1))
         test += ENTRY
     return end
 
@@ -131,11 +133,11 @@ def _sum_wide(at: int, codes: int, group_step: int, planes: int, block: Any, lan
     for low_bit in range(0, lane_bits, 8):
         sums = splat(bias, block)
         for term in range(terms, tests, ENTRY):
-            lanes = load_groups(codes + _word(term, 0), group_step, block)
-            sums = sums + ((lanes >> (low_bit + _word(term, 1))) & _word(term, 2)) * _word(term, 3)
+            lanes = load_groups(codes + word(term, 0), group_step, block)
+            sums = sums + ((lanes >> (low_bit + word(term, 1))) & word(term, 2)) * word(term, 3)
         for test in range(tests, end, ENTRY):
-            result = planes + _word(test, 0)
-            fired = (at_least(sums, load(test + 2 * WORD, int64)) ^ (_word(test, 1) & 255)) << low_bit
+            result = planes + word(test, 0)
+            fired = (at_least(sums, load(test + 2 * WORD, int64)) ^ (word(test, 1) & 255)) << low_bit
             store(result, fired | load(result, fired) if low_bit else fired)
     return end
 
@@ -144,13 +146,16 @@ def _sum_wide(at: int, codes: int, group_step: int, planes: int, block: Any, lan
 def _lookup(at: int, n_bits: int, planes: int, spare: int, places: int, count: int, out: int) -> None:
     table = at + WORD * n_bits
     if n_bits == 1 and load(places + 2, uint16) == VECTOR_BYTES:  # the plane's bits are in the rows' order
-        plane, low, high = planes + _word(at, 0), load(table, int64), load(table + 8, int64)
+        plane, low, high = planes + word(at, 0), load(table, int64), load(table + 8, int64)
         for i in range(VECTOR_BYTES):
-            store(out + 8 * GROUPS * i, choose_by_bits(load(plane + i, uint8), splat(low, PLANE), splat(high, PLANE)))
+            store(
+                out + 8 * GROUPS * i,
+                choose_by_bits(load(plane + i, uint8), splat(low, PLANE), splat(high, PLANE)),
+            )
         return
     indices = splat(0, INDICES)
     for bit in range(n_bits):
-        indices = add_where(indices, load(planes + _word(at, bit), BYTES), 1 << bit)
+        indices = add_where(indices, load(planes + word(at, bit), BYTES), 1 << bit)
     store(spare, indices)
     for row in range(count):
         index = load(spare + 2 * int64(load(places + 2 * row, uint16)), uint16)
@@ -162,19 +167,27 @@ def _copy_codes(at: int, codes: int, group_step: int, places: int, count: int, o
     for row in range(count):
         place = int64(load(places + 2 * row, uint16))
         base = codes + place // VECTOR_BYTES * group_step + place % VECTOR_BYTES
-        code = int64(load(base + _word(at, 0), uint8))
-        if _word(at, 1) >= 0:
-            code += int64(load(base + _word(at, 1), uint8)) << 8
+        code = int64(load(base + word(at, 0), uint8))
+        if word(at, 1) >= 0:
+            code += int64(load(base + word(at, 1), uint8)) << 8
         store(out + 8 * row, code)
     return at + 2 * WORD
 
 
 def _interpret(
-    at: int, codes: int, group_step: int, planes: int, spare: int, places: int, count: int, out: int, out_step: int
+    at: int,
+    codes: int,
+    group_step: int,
+    planes: int,
+    spare: int,
+    places: int,
+    count: int,
+    out: int,
+    out_step: int,
 ) -> None:
     """`places` tells where each of the `count` rows lies in the block. `spare` has room for 16 vectors."""
     while True:
-        operation, length = _word(at, 0), _word(at, 1)
+        operation, length = word(at, 0), word(at, 1)
         at += 2 * WORD
         if operation == layout.MUX:
             for _ in range(length):

@@ -8,12 +8,12 @@ VECTOR_BYTES = 64
 GROUPS = 8
 BLOCK_ROWS = GROUPS * VECTOR_BYTES
 
-# A program is 32-bit words: how many bytes its planes need, then runs. A run is an operation, a count, and that
-# many instructions, since a jump for each would cost more than most of them do. Planes and code bytes are
-# named by their offsets. A "long" takes two words.
-#
-# Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip, long
-# limit). The bias makes the sum fit that many bits without a sign. COMPARE takes one plain byte as its sum.
+# A program is 32-bit words: how many bytes its planes need, then runs. A run is an operation, a count, and
+# that many instructions, since a jump for each would cost more than most of them do. Planes and code bytes
+# are named by their offsets. A "long" takes two words.
+WORD = 4
+# Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip,
+# long limit). The bias makes the sum fit that many bits without a sign. COMPARE's sum is one plain byte.
 COMPARE, SUM8, SUM16, SUM32, SUM64 = range(5)
 TABLES = 5  # 2 inputs, count, tables (result, 4 selects, 16 bytes that each choose a function of the inputs)
 MUX = 6  # result, select, when low, when high

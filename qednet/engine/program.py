@@ -70,8 +70,10 @@ class ProgramBuilder:
     def either(self, first: Signal, second: Signal) -> Signal:
         return first if second == ZERO else self.mux(first, second, ONE)
 
-    def tables(self, pair: Sequence[Signal], tables: Sequence[tuple[Sequence[Signal], bytes]]) -> list[Signal]:
-        """Functions of six inputs: the pair, then 4 selects. Each has a truth table of the pair for each choice."""
+    def tables(
+        self, pair: Sequence[Signal], tables: Sequence[tuple[Sequence[Signal], bytes]]
+    ) -> list[Signal]:
+        """Functions of six inputs. Each has 4 selects, which choose among 16 truth tables of the pair."""
         results = self._new_signals(len(tables))
         words: list[Signal | int] = [*pair, len(tables)]
         for result, (selects, truths) in zip(results, tables, strict=True):
@@ -128,7 +130,9 @@ class ProgramBuilder:
                 program += [offsets[word] if isinstance(word, Signal) else word for word in words]
                 free += sorted(offsets[signal] for signal in last_seen)
         program += [layout.LOOKUP, len(index), *(offsets[signal] for signal in index)]
-        return np.concatenate([np.array([next(fresh), *program], np.int32), table.astype(np.int64).view(np.int32)])
+        return np.concatenate(
+            [np.array([next(fresh), *program], np.int32), table.astype(np.int64).view(np.int32)]
+        )
 
 
 def _scheduled(instructions: Sequence[_Instruction]) -> list[_Instruction]:

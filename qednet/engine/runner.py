@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numba
@@ -36,7 +37,10 @@ class Engine:
     def __init__(
         self, net: Net, answers: np.ndarray | None = None, threads: int | None = None, n_checked: int = 0
     ) -> None:
-        require(threads is None or threads >= 1, f"threads must be at least 1, not {threads}")
+        require(
+            threads is None or (isinstance(threads, Integral) and threads >= 1),
+            f"threads must be a whole number of at least 1, not {threads!r}",
+        )
         self.net = net
         self._answers = np.arange(net.n_classes) if answers is None else answers
         self._threads = threads

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from qednet.engine.layout import GROUPS, TRUTH_SCALE, VECTOR_BYTES
+from qednet.engine.layout import GROUPS, TRUTH_SCALE, VECTOR_BYTES, WORD
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 TILE = 16  # lanes of 32 bits in a vector
@@ -119,6 +119,12 @@ def load(builder: Any, result: Any, address: Any, kind: Any) -> Any:
     return _read(builder, address, result)
 
 
+@_primitive(lambda address, index: types.int64)
+def word(builder: Any, result: Any, address: Any, index: Any) -> Any:
+    """Reads from an array of signed 32-bit words."""
+    return builder.sext(_read(builder, builder.add(address, builder.mul(index, _I64(WORD))), _I32), result)
+
+
 @_primitive(lambda address, value: types.void)
 def store(builder: Any, result: Any, address: Any, value: Any) -> None:
     _write(builder, address, value)
@@ -177,6 +183,16 @@ def add_where(builder: Any, result: Any, totals: Any, plane: Any, amount: Any) -
     return builder.select(chosen, builder.add(totals, _splat(builder, amount, result)), totals)
 
 
+def _choose(builder: Any, select: Any, low: Any, high: Any) -> Any:
+    return builder.xor(low, builder.and_(builder.xor(low, high), select))
+
+
+@_primitive(lambda select, low, high: low)
+def choose(builder: Any, result: Any, select: Any, low: Any, high: Any) -> Any:
+    """Each bit comes from `high` where `select` is set."""
+    return _choose(builder, select, low, high)
+
+
 @_primitive(lambda table, planes, functions, kind: kind)
 def choose_of_16(builder: Any, result: Any, table: Any, planes: Any, functions: Any, kind: Any) -> Any:
     """A multiplexer on planes. `table` is the address of the selects and the bytes of one of TABLES."""
@@ -185,15 +201,15 @@ def choose_of_16(builder: Any, result: Any, table: Any, planes: Any, functions: 
         number = builder.zext(_read(builder, builder.add(table, _I64(position)), number_type), _I64)
         return _read(builder, builder.add(base, builder.mul(number, _I64(scale))), result)
 
-    selects = [plane(planes, 4 * i, _I32, 1) for i in range(4)]
+    selects = [plane(planes, WORD * i, _I32, 1) for i in range(4)]
 
-    def choose(first: int, depth: int) -> Any:
+    def among(first: int, depth: int) -> Any:
         if depth == 0:
-            return plane(functions, 16 + first, _I8, VECTOR_BYTES // TRUTH_SCALE)
-        low, high = choose(first, depth - 1), choose(first + (1 << (depth - 1)), depth - 1)
-        return builder.xor(low, builder.and_(builder.xor(low, high), selects[depth - 1]))
+            return plane(functions, 4 * WORD + first, _I8, VECTOR_BYTES // TRUTH_SCALE)
+        low, high = among(first, depth - 1), among(first + (1 << (depth - 1)), depth - 1)
+        return _choose(builder, selects[depth - 1], low, high)
 
-    return choose(0, 4)
+    return among(0, 4)
 
 
 @_primitive(lambda bits, low, high: low)

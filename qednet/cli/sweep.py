@@ -1,0 +1,125 @@
+"""qed sweep"""
+
+import shlex
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from qednet.cli.console import console, print_json, printable, progress_bar
+from qednet.cli.eval import print_grid
+from qednet.cli.options import (
+    Decorator,
+    holdout_option,
+    json_option,
+    some_training_options,
+    table_options,
+    test_option,
+)
+from qednet.errors import QedWarning, require
+from qednet.hdl.names import legal_name
+from qednet.learn.settings import Settings
+from qednet.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from qednet.sweep.front import Point
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise ValueError(f"{text!r} is not a list of whole numbers such as 4,6,8") from None
+
+
+def _list_option(*names: str, help: str) -> Decorator:
+    def join(context: click.Context, option: click.Parameter, lists: tuple[list[int], ...]) -> list[int]:
+        return [number for numbers in lists for number in numbers]
+
+    return click.option(*names, type=_numbers, multiple=True, callback=join, metavar="N,N,...", help=help)
+
+
+@click.command("sweep")
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder to write, or to resume from.  [default: build/NAME-sweep]",
+)
+@_list_option("--luts", "budgets", help="Budgets.  [default: 64,128,256,512,1024, if there is no -m or -k]")
+@_list_option("-m", "--q-nodes", help="Sizes of the Q-layer, in place of budgets.")
+@_list_option("-k", "--bits", help="Bits a weight; under --luts, the most.  [default: 4]")
+@click.option(
+    "--validation",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.2,
+    show_default=True,
+    help="Share of the training rows set aside to rank the designs.",
+)
+@test_option
+@holdout_option
+@click.option("-j", "--jobs", type=click.IntRange(1), help="Designs to train at once.  [default: one a core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Train on the Dask cluster with this scheduler.")
+@some_training_options("input_bits", "refine", "effort", "class_weight", "max_fpr", "seed")
+@table_options
+@json_option
+def command(
+    data: Path,
+    folder: Path | None,
+    budgets: list[int],
+    q_nodes: list[int],
+    bits: list[int],
+    validation: float,
+    test_path: str | None,
+    holdout: float,
+    jobs: int | None,
+    scheduler: str | None,
+    settings: Settings,
+    read_options: ReadOptions,
+    as_json: bool,
+) -> None:
+    """Train many designs on DATA, and show accuracy against area.
+
+    Each model is saved as it finishes. After an interruption, the same command trains only the rest.
+    """
+    from qednet.sweep.designs import design_grid
+    from qednet.sweep.run import run_sweep
+    from qednet.tables import read_labelled
+
+    require(not (jobs and scheduler), "--jobs is for local processes; with --scheduler the cluster decides.")
+    folder = folder or Path("build", f"{legal_name(data.stem)}-sweep")
+    designs = design_grid(settings, budgets, q_nodes, bits)
+    with progress_bar(log_steps=True) as progress:
+        dataset = read_labelled(data, read_options, test_path, progress).split(holdout, settings.seed)
+        points, failures = run_sweep(dataset, designs, folder, validation, jobs, scheduler, progress)
+    for name, cause in failures.items():
+        warnings.warn(f"{name} was not trained: {cause}", QedWarning, stacklevel=1)
+    if as_json:
+        rows = [asdict(point) | {"model": str(folder / f"{point.name}.json")} for point in points]
+        print_json({"folder": str(folder), "designs": rows, "failed": failures})
+    else:
+        _print(points, folder)
+
+
+def _print(points: "list[Point]", folder: Path) -> None:
+    from qednet.bounds.certificate import percent_up
+    from qednet.report.facts import percent
+    from qednet.sweep.run import PLOT_FILE, TABLE_FILE
+
+    grid = [["Design", "LUTs", "Validation", "On front", "Test", "Error at most"]]
+    for point in points:
+        bound = "-" if point.error_bound is None else percent_up(point.error_bound)
+        validation, test = percent(point.validation_accuracy), percent(point.test_accuracy)
+        grid.append([point.name, f"{point.luts:,}", validation, "yes" * point.on_front, test, bound])
+    print_grid(grid)
+    console.print("\nAccuracy on the validation rows decides the front.")
+    if any(point.error_bound for point in points):
+        console.print("The bounds come from the test rows, and hold all together with 95% confidence.")
+    best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
+    console.print(f"Wrote {printable(folder)}: {TABLE_FILE}, {PLOT_FILE} and a model for each design.")
+    console.print(f"Next: qed export {printable(shlex.quote(str(best)))}")

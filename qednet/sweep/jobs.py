@@ -1,0 +1,91 @@
+"""Trains designs in local processes or on a Dask cluster, and yields each as it finishes."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+
+from joblib import Parallel, cpu_count, delayed
+
+from qednet.build import _with_holdout as with_holdout
+from qednet.errors import QedError, QedWarning
+from qednet.learn.fit import fit_model
+from qednet.learn.settings import Settings
+from qednet.model.storage import dumps
+from qednet.tables import Dataset
+
+ATTEMPTS = 3
+CONNECT_SECONDS = 10
+RESUME = "Finished designs are saved, so run the same command again to resume"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    model_text: str | None = None
+    failure: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def train(name: str, settings: Settings, dataset: Dataset) -> Outcome:
+    """One job. It writes nothing, since a worker need not share the user's disk."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", QedWarning)
+        try:
+            model = with_holdout(fit_model(dataset.rows, dataset.labels, settings, dataset.columns), dataset)
+        except QedError as error:
+            return Outcome(name, failure=str(error))
+    said = tuple(str(warning.message) for warning in caught if warning.category is QedWarning)
+    return Outcome(name, dumps(model), warnings=said)
+
+
+def train_locally(designs: Mapping[str, Settings], dataset: Dataset, jobs: int | None) -> Iterator[Outcome]:
+    """Starts again on the unfinished designs if a process dies."""
+    waiting, n_jobs = dict(designs), min(jobs or cpu_count(), len(designs))
+    for _ in range(ATTEMPTS):
+        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        try:
+            for outcome in parallel([delayed(train)(*design, dataset) for design in waiting.items()]):
+                del waiting[outcome.name]
+                yield outcome
+        except BrokenExecutor:
+            warnings.warn("a training process died", QedWarning, stacklevel=2)
+        else:
+            return
+    raise QedError(f"processes keep dying, perhaps for want of memory. {RESUME}, with fewer --jobs.")
+
+
+def train_on_dask(designs: Mapping[str, Settings], dataset: Dataset, address: str) -> Iterator[Outcome]:
+    """Not through joblib's Dask backend: that scatters the data, and so loses it with a worker."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise QedError("--scheduler needs Dask. Install qednet with its extra, as qednet[dask].") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise QedError(
+            f"cannot reach a Dask scheduler at {address}: {error}. "
+            "Give the address that `dask scheduler` prints."
+        ) from None
+    with client:
+        if not client.nthreads():
+            warnings.warn("the cluster has no worker yet, so the sweep waits", QedWarning, stacklevel=2)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # As a task, the data stays with the scheduler, which can hand it out again.
+            data = client.submit(_unchanged, dataset, pure=False)
+        names = {client.submit(train, *design, data, pure=False): design[0] for design in designs.items()}
+        for future in as_completed(names, loop=client.loop):
+            if future.cancelled():
+                raise QedError(f"the Dask scheduler at {address} was lost. {RESUME}.")
+            try:
+                yield future.result()
+            except KilledWorker:
+                yield Outcome(
+                    names[future], failure="each worker that tried it died, perhaps for want of memory"
+                )
+
+
+def _unchanged(dataset: Dataset) -> Dataset:
+    return dataset

@@ -1,0 +1,122 @@
+"""A whole sweep, in a folder from which it can resume."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from qednet.build import with_typed_weights
+from qednet.errors import QedError, QedWarning, require
+from qednet.files import write_file
+from qednet.learn.settings import Settings
+from qednet.model import Model
+from qednet.model.storage import loads, read_model
+from qednet.plots import save_plot
+from qednet.progress import Progress, silent
+from qednet.sweep.front import Point, front_csv, measure_designs
+from qednet.sweep.jobs import train_locally, train_on_dask
+from qednet.sweep.plot import front_figure
+from qednet.tables import Dataset
+
+KEY_FILE, TABLE_FILE, PLOT_FILE = "sweep.json", "front.csv", "front.png"
+
+
+def run_sweep(
+    dataset: Dataset,
+    designs: Mapping[str, Settings],
+    folder: Path,
+    validation: float = 0.2,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> tuple[list[Point], dict[str, str]]:
+    """The designs by area, and why any failed. Those that the folder already holds are not trained again."""
+    shared = next(iter(designs.values()))
+    fitting, validation_rows, validation_labels = _set_aside(dataset, validation, shared.seed)
+    designs = {name: with_typed_weights(settings, fitting.labels) for name, settings in designs.items()}
+    paths = {name: folder / f"{name}.json" for name in designs}
+    _claim(
+        folder, _key(dataset, shared, validation), [*paths.values(), folder / TABLE_FILE, folder / PLOT_FILE]
+    )
+
+    models: dict[str, Model] = {}
+    for name, path in paths.items():
+        with suppress(QedError):  # absent or damaged, so it is trained
+            models[name] = read_model(path)
+    # The largest go first, so that no worker is left with a long job at the end.
+    waiting = {name: designs[name] for name in reversed(list(designs)) if name not in models}
+    failures = {}
+
+    def report() -> None:
+        done = len(models) + len(failures)
+        progress(f"{done} of {len(designs)} designs done", done / len(designs))
+
+    report()
+    if waiting:
+        outcomes = (
+            train_on_dask(waiting, fitting, scheduler) if scheduler else train_locally(waiting, fitting, jobs)
+        )
+        for outcome in outcomes:
+            for message in outcome.warnings:
+                warnings.warn(f"{outcome.name}: {message}", QedWarning, stacklevel=2)
+            if outcome.model_text is None:
+                failures[outcome.name] = str(outcome.failure)
+            else:
+                write_file(paths[outcome.name], outcome.model_text)
+                models[outcome.name] = loads(outcome.model_text)
+            report()
+    failures = {name: failures[name] for name in designs if name in failures}
+    require(
+        models, "no design could be trained. " + " ".join(f"{name}: {why}" for name, why in failures.items())
+    )
+
+    points = measure_designs(designs, models, validation_rows, validation_labels)
+    write_file(folder / TABLE_FILE, front_csv(points))
+    save_plot(folder / PLOT_FILE, front_figure(points))
+    return points, failures
+
+
+def _set_aside(dataset: Dataset, share: float, seed: int) -> tuple[Dataset, np.ndarray, np.ndarray]:
+    """The dataset without the validation rows, then those rows and their labels."""
+    n_rows = len(dataset.rows)
+    count = max(1, round(share * n_rows))
+    require(count < n_rows, f"--validation {share} leaves none of the {n_rows:,} rows to train on. Lower it.")
+    chosen = np.random.default_rng([seed, 1]).permutation(n_rows) < count
+    rest = replace(dataset, rows=dataset.rows[~chosen], labels=dataset.labels[~chosen], gaps=None)
+    return rest, dataset.rows[chosen], dataset.labels[chosen]
+
+
+def _key(dataset: Dataset, settings: Settings, validation: float) -> str:
+    """A digest of all that decides a model, but for what its name says."""
+    unnamed = replace(settings, luts=None, q_nodes="auto", bits=Settings.bits)
+    digest = hashlib.sha256(msgspec.json.encode([unnamed, validation, dataset.columns]))
+    for array in (dataset.rows, dataset.labels, dataset.test_rows, dataset.test_labels):
+        if array is not None:
+            digest.update(f"{array.dtype}{array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _claim(folder: Path, key: str, outputs: list[Path]) -> None:
+    """Marks the folder as this sweep's, unless that would mix or overwrite other work."""
+    mark, text = folder / KEY_FILE, json.dumps({"data_and_options": key}) + "\n"
+    if mark.exists() and mark.read_bytes() == text.encode():
+        return
+    # A mark alone, as a sweep that failed at once leaves it, guards nothing.
+    if mark.exists() and mark.read_bytes().startswith(b'{"data_and_options"'):
+        require(
+            list(folder.glob("*.json")) == [mark],
+            f"{folder} holds a sweep of other data or options. Repeat those to resume it, or give another "
+            "folder with -o.",
+        )
+    elif taken := [path for path in (mark, *outputs) if path.exists()]:
+        raise QedError(
+            f"{taken[0]} is not from a sweep, and would be overwritten. Give another folder with -o."
+        )
+    write_file(mark, text)

@@ -1,0 +1,106 @@
+"""Threads, forks, other CPUs and folders that cannot be written."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qednet
+from qednet.engine import Engine
+from qednet.errors import QedError
+from qednet.model import oracle
+from tests.random_nets import random_net
+
+ROOT = Path(__file__).parents[2]
+AGREES_WITH_ORACLE = """
+from tests.engine import test_runner as t
+for shape in t.SHAPES:
+    t.test_nets_with_wide_codes(shape)
+t.test_thresholds_at_the_ends_of_sums_that_fill_their_lanes(16, [32767, -32767, 4])
+"""
+
+
+@pytest.fixture(scope="module")
+def batch():
+    """A net, enough rows for three threads, and the answers."""
+    net = random_net(1, "vote", field_bits=[4] * 32, n_units=12, n_classes=3)
+    rows = np.random.default_rng(0).normal(0, 9, (100_001, 32)).astype(np.float32)
+    return net, rows, oracle.predict(net, rows)
+
+
+def python(code, cwd=ROOT, **variables):
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=cwd, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3, 64])
+def test_the_thread_count_changes_nothing(batch, threads):
+    net, rows, expected = batch
+    engine = Engine(net, threads=threads)
+    np.testing.assert_array_equal(engine.classify(rows), expected)
+    assert np.array_equal(engine.encode(rows), oracle.encode(net.fields, rows))
+
+
+def test_nan_in_the_last_thread_is_named_by_its_row_in_the_whole(batch):
+    net, rows, _ = batch
+    rows = rows.copy()
+    rows[-1, 4] = np.nan
+    with pytest.raises(QedError, match="row 100001, column 5"):
+        Engine(net, threads=3).classify(rows)
+
+
+def test_callers_share_one_engine(batch):
+    net, rows, expected = batch
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(Engine(net).classify, np.array_split(rows, 60)))
+    np.testing.assert_array_equal(np.concatenate(answers), expected)
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_after_threaded_use(batch):
+    net, rows, expected = batch
+    engine = Engine(net, threads=2)
+    engine.classify(rows)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_array_equal(engine.classify(rows), expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_new_process_with_a_new_model_compiles_nothing():
+    Engine(random_net(0, "dense")).classify(np.zeros((1, 3)))
+    code = """
+import numpy as np
+from numba.core import event
+from qednet.engine import Engine
+from tests.random_nets import random_net
+with event.install_recorder("numba:compile") as compilations:
+    Engine(random_net(5, "vote")).classify(np.zeros((600, 3)))
+print(len(compilations.buffer))
+"""
+    assert python(code) == "0\n"
+
+
+def test_a_generic_cpu_and_an_installation_with_nowhere_to_cache(tmp_path):
+    """In one process, since each costs a whole compilation."""
+    for package in (Path(qednet.__file__).parent, ROOT / "tests"):
+        shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    # A file in the way stops even root, whom permissions do not.
+    blocked = tmp_path / "qednet/engine/__pycache__"
+    blocked.touch()
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    code = AGREES_WITH_ORACLE + "import qednet; print(qednet.__file__)"
+    assert python(code, tmp_path, NUMBA_CPU_NAME="generic", **homes).startswith(str(tmp_path))
+    assert not list(tmp_path.rglob("*.nb[ic]"))
