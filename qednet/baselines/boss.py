@@ -98,7 +98,7 @@ class Boss(Baseline):
         if self.rule == "multinomial":
             require(
                 (bins := prod(self._radices())) <= limits.MAX_BOSS_CELLS,
-                f"the multinomial rule would need {bins:,} bins, past the limit of {limits.MAX_BOSS_CELLS:,}; "
+                f"the multinomial rule needs {bins:,} bins, past the limit of {limits.MAX_BOSS_CELLS:,}; "
                 "use fewer experts, or rule='weighted'",
             )
         else:
@@ -111,7 +111,7 @@ class Boss(Baseline):
         return [len(expert.classes_) for expert in self.experts_]
 
     def _answers(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each expert's answers, as indices into its own classes for the table, or the boss's for a vote."""
+        """Each expert's answers, as indices into its own classes for the table, else into the boss's."""
         own = self.rule == "multinomial"
         return tuple(
             np.searchsorted(expert.classes_ if own else self.classes_, expert.predict(rows))
@@ -136,7 +136,8 @@ def _seeded(expert: Any, rng: np.random.Generator) -> Any:
     unset = [
         name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None
     ]
-    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset})
+    copy.set_params(**{name: int(rng.integers(2**31)) for name in unset})
+    return copy
 
 
 def _tally(answers: tuple[np.ndarray, ...], weights: np.ndarray, n_classes: int) -> np.ndarray:

@@ -58,8 +58,8 @@ class _Allowed:
         require(number or value in self.others, f"{name} must be {choices}, not {value!r}")
 
 
-_COUNT = _Allowed("a whole number from 1", lambda x: isinstance(x, Integral) and x >= 1)
-_WHOLE = _Allowed("a whole number from 0", lambda x: isinstance(x, Integral) and x >= 0)
+_COUNT = _Allowed("a whole number from 1", lambda x: isinstance(x, Integral) and int(x) >= 1)
+_WHOLE = _Allowed("a whole number from 0", lambda x: isinstance(x, Integral) and int(x) >= 0)
 _POSITIVE = _Allowed("a number above 0", lambda x: x > 0)
 _AMOUNT = _Allowed("a number from 0", lambda x: x >= 0)
 _FLAG = _Allowed(others=(True, False))

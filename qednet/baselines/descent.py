@@ -27,7 +27,7 @@ class Batch:
 
     rows: np.ndarray
     targets: np.ndarray
-    weight_noise: np.ndarray | float
+    weight_gains: np.ndarray | float
 
 
 class Objective:
@@ -45,22 +45,23 @@ class Objective:
 
     def draw(self) -> Batch:
         """All the rows, with fresh noise."""
-        return Batch(self.jitter(self.rng), self.targets + self._target_noise(), self.draw_weight_noise())
+        return Batch(self.jitter(self.rng), self.targets + self._target_noise(), self.draw_weight_gains())
 
     def _target_noise(self) -> np.ndarray | float:
         spread = self.controls.target_noise
         return spread and self.rng.normal(0, spread, self.targets.shape)
 
-    def draw_weight_noise(self) -> np.ndarray | float:
+    def draw_weight_gains(self) -> np.ndarray | float:
+        """Noise multiplies the weights. If it were added, they would grow to drown it and not shrink."""
         spread = self.controls.weight_noise
-        return spread and self.rng.normal(0, spread, self.network.size)
+        return self.rng.normal(1, spread, self.network.size) if spread else 1.0
 
     def __call__(self, weights: np.ndarray, batch: Batch) -> tuple[float, np.ndarray]:
         """The cost and its gradient."""
-        nets, backward = self.network.forward(weights + batch.weight_noise, batch.rows)
+        nets, backward = self.network.forward(weights * batch.weight_gains, batch.rows)
         cost, slopes = self.cost(nets, batch.targets)
         pull = self.decay * weights
-        cost, gradient = cost + pull @ weights, backward(slopes) + 2 * pull
+        cost, gradient = cost + pull @ weights, backward(slopes) * batch.weight_gains + 2 * pull
         if strength := self.controls.antiregularization:
             outputs = self.network.output_weights * weights
             excess = outputs @ outputs - self.controls.weight_norm**2
@@ -83,7 +84,9 @@ def _total_gradient(objective: Objective, weights: np.ndarray) -> Descent:
         step = 1 / (2 * max(1.0, float(np.linalg.norm(rows, 2)) ** 2 / len(rows)))
     else:
         step = controls.learning_step
-    growth = AUTO_GROWTH if isinstance(controls.step_growth, str) else controls.step_growth
+    if isinstance(growth := controls.step_growth, str):
+        # A growing step would fit each draw of the noise, and undo its work.
+        growth = 1.0 if controls.noisy else AUTO_GROWTH
     layer_shares = _layer_shares(objective, step)
     batch = objective.draw()
     cost, gradient = objective(weights, batch)
@@ -118,7 +121,7 @@ def _minibatches(objective: Objective, weights: np.ndarray) -> Descent:
     while True:
         epoch = objective.draw()
         for chosen in np.array_split(objective.rng.permutation(n_rows), max(1, n_rows // size)):
-            batch = Batch(epoch.rows[chosen], epoch.targets[chosen], objective.draw_weight_noise())
+            batch = Batch(epoch.rows[chosen], epoch.targets[chosen], objective.draw_weight_gains())
             gradient, t = objective(weights, batch)[1], next(updates)
             mean += 0.1 * (gradient - mean)
             mean_square += 0.001 * (gradient**2 - mean_square)

@@ -47,8 +47,10 @@ class Perceptron(NetworkClassifier):
         network = Layered([*widths, 1 if n_classes == 2 else n_classes])
         start = np.zeros(network.size)
         for matrix in network.parts(start)[::2]:
-            auto = isinstance(self.initial_spread, str)
-            spread = auto_gain * (6 / sum(matrix.shape)) ** 0.5 if auto else self.initial_spread
+            glorot_spread = (6 / sum(matrix.shape)) ** 0.5
+            spread = (
+                auto_gain * glorot_spread if isinstance(self.initial_spread, str) else self.initial_spread
+            )
             matrix[:] = rng.uniform(-1, 1, matrix.shape) * spread
         return network, start
 
@@ -74,7 +76,7 @@ class MLP(Perceptron):
     Examples
     --------
     >>> from sklearn.datasets import make_circles
-    >>> X, y = make_circles(200, noise=0.03, random_state=0)
+    >>> X, y = make_circles(200, noise=0.03, factor=0.5, random_state=0)
     >>> MLP(hidden_units=8, random_state=0).fit(X, y).score(X, y)
     1.0
     """

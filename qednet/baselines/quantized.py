@@ -74,7 +74,7 @@ def _tournament(
 def _needed_pairs(
     pairs: np.ndarray, fired: np.ndarray, y: np.ndarray, tie_order: tuple[int, ...]
 ) -> list[int]:
-    """The pairs to keep. One is dropped, with its area, if no training row that was right would turn wrong."""
+    """The pairs to keep. One is dropped if no training row that was right would turn wrong."""
     n_classes, each_row = len(tie_order), np.arange(len(y))
     losers = np.where(fired, pairs[:, 0], pairs[:, 1])
     # A class's place in the tie order rides below its losses, so the least mark wins outright.

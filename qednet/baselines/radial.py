@@ -48,8 +48,8 @@ class _RadialClassifier(NetworkClassifier):
 class RBFNetwork(_RadialClassifier):
     """A radial basis function network (Raudys 2001, section 4.2.3).
 
-    Centres start from k-means in each class. Then centres, radii and output weights descend one cost together.
-    Distances are between standardized rows. Parameters not listed here are as in `MLP`.
+    Centres start from k-means in each class. Then centres, radii and output weights descend one cost
+    together. Distances are between standardized rows. Parameters not listed here are as in `MLP`.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ class RBFNetwork(_RadialClassifier):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class LVQ(_RadialClassifier):
-    """A learning vector quantization network: the nearest centre gives the class (Raudys 2001, section 4.2.4).
+    """Learning vector quantization: the nearest centre gives the class (Raudys 2001, section 4.2.4).
 
     Centres start from k-means in each class. Each row then draws the nearest centre of its class and repels
     the nearest of each other class, as far as the cost asks. Other parameters, and the attributes, are as in

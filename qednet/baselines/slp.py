@@ -33,7 +33,7 @@ class SLP(Perceptron):
     initial_spread : weights start uniform within plus and minus this; "auto" is zero for the SLP.
     weight_decay : lambda of the penalty lambda V'V; "auto" falls with the number of rows.
     antiregularization, weight_norm : lambda and c of the penalty lambda (V'V - c^2)^2.
-    input_noise, weight_noise, target_noise : standard deviations, drawn afresh in each pass.
+    input_noise, weight_noise, target_noise : standard deviations, the second as a share of each weight.
     noise_neighbours : direct the input noise at this many neighbours; 0 keeps it spherical.
     scaling : "centre", "standardize" or "whiten". Penalties and noise act on the scaled rows.
     shrinkage : how far whitening is drawn toward standardizing, from 0 to 1.
@@ -65,8 +65,8 @@ class SLP(Perceptron):
     @classmethod
     def classic(cls, **changes: Any) -> Self:
         """An SLP under conditions E1 to E4, with a constant step and no penalty."""
-        theory = {"scaling": "centre", "balance_targets": True, "step_growth": 1.0, "weight_decay": 0.0}
-        return cls(**(theory | changes))
+        classic = cls(scaling="centre", balance_targets=True, step_growth=1.0, weight_decay=0.0)
+        return classic.set_params(**changes)
 
     def fit(
         self,
@@ -122,5 +122,5 @@ class SLP(Perceptron):
         self.coef_path_, self.coef_ = coefs[:-1], coefs[-1]
         self.intercept_path_, self.intercept_ = intercepts[:-1], intercepts[-1]
         self.n_parameters_ = self.coef_.size + self.intercept_.size
-        if self.feature_map == "radial":
+        if self.feature_map == "radial":  # its centres, and the scaling that they are in
             self.n_parameters_ += self.coef_.shape[1] * self.n_features_in_ + 2 * self.n_features_in_

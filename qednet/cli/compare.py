@@ -1,0 +1,107 @@
+"""`qed compare`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qednet.cli.console import console, print_json, printable, progress_bar
+from qednet.cli.options import holdout_option, json_option, some_training_options, table_options, test_option
+from qednet.errors import require
+from qednet.learn.settings import Settings
+from qednet.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from qednet.compare.trial import Result
+
+
+@click.command("compare")
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="MODELS",
+    help="Train only these, with commas between: plain, refined, budget, quantized, slp, polynomial, radial, "
+    "mlp, rbf, lvq, vote, weighted, multinomial, boosting.",
+)
+@click.option(
+    "--learning-curve",
+    "plot_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    is_flag=False,
+    flag_value="learning-curve.png",
+    metavar="[FILE]",
+    help="Also plot error against training rows, beside the bounds, in FILE or learning-curve.png.",
+)
+@test_option
+@holdout_option
+@some_training_options("q_nodes", "bits", "input_bits", "luts", "effort", "seed")
+@table_options
+@json_option
+def command(
+    data: Path,
+    only: tuple[str, ...],
+    plot_path: Path | None,
+    test_path: str | None,
+    holdout: float,
+    settings: Settings,
+    read_options: ReadOptions,
+    as_json: bool,
+) -> None:
+    """Train QED nets and the baselines on one split of DATA, and print their error, size and speed.
+
+    -m shapes the plain and the refined net. --luts (256 unless given) and --effort are for the budgeted one.
+    """
+    from qednet.compare.curve import learning_curves
+    from qednet.compare.entrants import choose_entrants
+    from qednet.compare.plot import plot_curves
+    from qednet.compare.trial import Split, run_trials
+    from qednet.plots import check_plot_path, save_plot
+    from qednet.tables import read_labelled
+
+    entrants = choose_entrants(settings, [key.strip().lower() for text in only for key in text.split(",")])
+    if plot_path:
+        check_plot_path(plot_path, "--learning-curve")
+    with progress_bar(log_steps=True) as progress:
+        split = Split.of(read_labelled(data, read_options, test_path, progress).split(holdout, settings.seed))
+        results = run_trials(entrants, split, progress)
+    if not as_json:
+        _print_table(results)
+
+    curves: Mapping[str, Any] = {}
+    if plot_path:
+        with progress_bar(log_steps=True) as progress:
+            curves = learning_curves(entrants, results, split, settings.seed, progress)
+    if as_json:
+        print_json([result.as_dict() | {"learning_curve": curves.get(result.name)} for result in results])
+    require(any(result.failure is None for result in results), "every model failed, for the reasons above")
+    if plot_path:
+        save_plot(plot_path, plot_curves(curves))
+        click.echo(f"Wrote {printable(plot_path)}", err=True)
+
+
+def _print_table(results: Sequence["Result"]) -> None:
+    console.print(f"{results[0].training_rows:,} training rows, {results[0].test_rows:,} test rows\n")
+    table = [("Model", "Error", "95% interval", "Bits", "LUTs", "Fit s", "ns a row"), *map(_cells, results)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for name, *figures in table:
+        console.print(name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), sep="  ")
+    for result in results:
+        if result.failure is not None:
+            console.print(f"\n{result.name} failed: {printable(result.failure)}")
+
+
+def _cells(result: "Result") -> tuple[str, ...]:
+    if result.error_interval is None or result.predict_seconds is None:
+        return (result.name, "failed", *["-"] * 5)
+    low, high = result.error_interval
+    return (
+        result.name,
+        f"{result.error:.2%}",
+        f"{100 * low:.2f}-{high:.2%}",
+        f"{result.parameter_bits:,}",
+        "-" if result.luts is None else f"{result.luts:,}",
+        f"{result.fit_seconds:.1f}",
+        f"{result.predict_seconds / result.test_rows * 1e9:,.0f}",
+    )

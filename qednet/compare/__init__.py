@@ -1,0 +1,1 @@
+"""Sets QED nets beside the baselines, on one split of one table."""

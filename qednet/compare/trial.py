@@ -1,0 +1,110 @@
+"""Trains each entrant on one split, and measures it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from time import perf_counter
+from timeit import repeat
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from qednet.bounds.code import encode_model
+from qednet.bounds.fingerprint import Sketch
+from qednet.bounds.overlap import is_unseen
+from qednet.circuit.area import count_luts
+from qednet.compare.entrants import Entrant
+from qednet.errors import QedError
+from qednet.learn.checks import check_rows, index_labels
+from qednet.model import Model
+from qednet.progress import Progress, silent
+from qednet.tables.dataset import Dataset
+from qednet.tables.labels import class_indices
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows with class indices. A test row of a class that training never saw has -1, and so is an error."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    test_rows: np.ndarray
+    test_y: np.ndarray
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Split":
+        if dataset.test_rows is None:
+            raise QedError("there are no rows to compare on. Give --holdout above 0, or --test FILE.")
+        check_rows(dataset.rows, dataset.labels, dataset.columns)
+        classes, y = index_labels(dataset.labels)
+        return cls(dataset.rows, y, dataset.test_rows, class_indices(classes, dataset.test_labels))
+
+
+@dataclass(frozen=True)
+class Result:
+    """An entrant's measurements, or else the cause of its `failure`."""
+
+    key: str
+    name: str
+    training_rows: int
+    test_rows: int
+    accuracy: float | None = None
+    error: float | None = None
+    error_interval: tuple[float, float] | None = None  # two-sided Clopper-Pearson
+    parameter_bits: int | None = None
+    luts: int | None = None
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None  # for all the test rows
+    failure: str | None = None
+    model: Model | None = field(default=None, repr=False)
+    certifiable: bool = field(default=False, repr=False)  # a QED net that has not seen the test rows
+
+    def as_dict(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+
+
+def run_trials(entrants: Sequence[Entrant], split: Split, progress: Progress = silent) -> list[Result]:
+    return [
+        run_trial(entrant, split, progress, f"{place}/{len(entrants)} {entrant.name}")
+        for place, entrant in enumerate(entrants, 1)
+    ]
+
+
+def run_trial(entrant: Entrant, split: Split, progress: Progress, step: str) -> Result:
+    """Never raises for a model's fault, since the other models' results are still worth having."""
+    progress(step, 0.0)
+    try:
+        measured = _measure(entrant, split, lambda _, fraction: progress(step, fraction))
+    except Exception as error:
+        measured = {
+            "failure": str(error) if isinstance(error, QedError) else f"{type(error).__name__}: {error}"
+        }
+    return Result(entrant.key, entrant.name, len(split.y), len(split.test_y), **measured)
+
+
+def _measure(entrant: Entrant, split: Split, progress: Progress) -> dict[str, Any]:
+    started = perf_counter()
+    trained = entrant.fit(split.rows, split.y, progress)
+    fit_seconds = perf_counter() - started
+    # This first call loads compiled code, which is no part of the cost of a row.
+    predicted = trained.predict(split.test_rows)
+    predict_seconds = min(repeat(lambda: trained.predict(split.test_rows), number=1, repeat=2))
+
+    errors, n_rows = int(np.sum(predicted != split.test_y)), len(split.test_y)
+    interval = binomtest(errors, n_rows).proportion_ci(CONFIDENCE)
+    model = trained.model
+    return {
+        "accuracy": (n_rows - errors) / n_rows,
+        "error": errors / n_rows,
+        "error_interval": (float(interval.low), float(interval.high)),
+        "parameter_bits": trained.float_bits if model is None else len(encode_model(model)),
+        "luts": None if model is None else count_luts(model.net).total,
+        "fit_seconds": fit_seconds,
+        "predict_seconds": predict_seconds,
+        "model": model,
+        "certifiable": model is not None
+        and model.evidence.fingerprint is not None
+        and is_unseen(model, Sketch().add(split.test_rows, split.test_y)),
+    }
