@@ -10,7 +10,7 @@ from qednet.bounds.binomial import holdout_bound, occam_bound
 from qednet.bounds.code import encode_model
 from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.overlap import is_unseen
-from qednet.errors import QedError
+from qednet.errors import QedError, require
 from qednet.model import Confusion, Model
 from qednet.model.storage import read_model
 
@@ -62,6 +62,7 @@ def confidence(delta: float) -> str:
 def count_errors(confusion: Confusion, unknown: int = 0) -> tuple[int, int]:
     """Errors and rows. A row of a class that the model does not know is an error."""
     samples = sum(map(sum, confusion)) + unknown
+    require(samples, "the model's evidence counts no rows. Build it again with `qed build`.")
     return samples - sum(row[i] for i, row in enumerate(confusion)), samples
 
 

@@ -157,9 +157,7 @@ def measure(rows_name: str, confusion: Confusion | None, unknown: int) -> Measur
         [line[i] / sum(line) if any(line) else None for i, line in enumerate(lines)]
         for lines in (confusion, zip(*confusion, strict=True))
     )
-    return Measured(
-        rows_name, errors, samples, errors / max(1, samples), unknown, confusion, recalls, precisions
-    )
+    return Measured(rows_name, errors, samples, errors / samples, unknown, confusion, recalls, precisions)
 
 
 def _feature(model: Model, index: int, lsb: int, units: int) -> Feature:

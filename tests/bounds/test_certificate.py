@@ -124,3 +124,5 @@ def test_the_sentence_rounds_the_bound_up(bound, delta, text):
 def test_a_model_without_evidence_has_no_certificate():
     with pytest.raises(QedError, match="no record of its training rows"):
         certify(with_evidence())
+    with pytest.raises(QedError, match="counts no rows"):
+        certify(with_evidence(holdout=((0, 0), (0, 0))))
