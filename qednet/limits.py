@@ -26,6 +26,7 @@ MAX_CLUSTERS = 4_096  # over all classes
 MAX_MAPPED_FEATURES = 2_048
 MAX_MAPPED_VALUES = 2**26
 MAX_PAIRED_CLASSES = 64
+MAX_BASELINE_VALUE = 1e100  # so that sums of squares stay finite
 
 # Hardware options.
 MAX_NAME_LENGTH = 64

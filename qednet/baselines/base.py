@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
+from qednet import limits
 from qednet.baselines.controls import Controls, check_parameters
 from qednet.baselines.descent import Objective
 from qednet.baselines.networks import Network
@@ -31,6 +32,10 @@ class Baseline(ClassifierMixin, BaseEstimator):
         """The rows, their class indices, and the source of all chance in this fit."""
         check_parameters(self.get_params(deep=False))
         rows, labels = validate_data(self, X, y, dtype=np.float64)
+        require(
+            max(rows.max(), -rows.min()) < limits.MAX_BASELINE_VALUE,
+            f"a feature reaches {limits.MAX_BASELINE_VALUE:g}, too large to square and sum; rescale it",
+        )
         check_classification_targets(labels)
         self.classes_, indices = np.unique(labels, return_inverse=True)
         require(len(self.classes_) > 1, "the rows hold only one class; a baseline needs two or more")

@@ -9,16 +9,14 @@ from typing import Any
 from qednet.errors import require
 
 
-@dataclass(frozen=True)
-class Controls:
-    """How a network is trained. An estimator's parameter of the same name overrides each."""
+@dataclass(kw_only=True, repr=False, eq=False)
+class CommonControls:
+    """The complexity controls of both perceptrons. docs/baselines.md gives each one's section in Raudys."""
 
-    max_iter: int
-    learning_step: float | str
-    batch_size: int | str | None = None
+    max_iter: int = 300
+    learning_step: float | str = "auto"
     step_growth: float | str = "auto"
-    hidden_step: float | None = None
-    cost: str = "entropy"
+    cost: str = "squares"
     activation: str = "tanh"
     target: float = 1.0
     balance_targets: bool = False
@@ -29,12 +27,20 @@ class Controls:
     noise_neighbours: int = 0
     weight_noise: float = 0.0
     target_noise: float = 0.0
-    scaling: str = "standardize"
+    scaling: str = "whiten"
     shrinkage: float | str = "auto"
     sigmoid_scale: float | str = 1.0
     early_stopping: bool = False
     validation_fraction: float = 0.15
     patience: int = 30
+
+
+@dataclass(kw_only=True)
+class Controls(CommonControls):
+    """How a network is trained. An estimator's attribute of the same name overrides each."""
+
+    batch_size: int | str | None = None
+    hidden_step: float | None = None
 
     @property
     def noisy(self) -> bool:

@@ -1,4 +1,4 @@
-"""The complexity controls that the SLP and the MLP share, and the MLP."""
+"""What the SLP and the MLP share, and the MLP."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,36 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qednet.baselines.base import NetworkClassifier
+from qednet.baselines.controls import CommonControls
 from qednet.baselines.networks import Layered, Network
 from qednet.baselines.training import Run
 from qednet.errors import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Perceptron(NetworkClassifier):
-    """docs/baselines.md describes each parameter, with its section in Raudys."""
+class Perceptron(CommonControls, NetworkClassifier):
+    """The SLP and the MLP differ only in their layers and their defaults."""
 
-    max_iter: int = 300
-    learning_step: float | str = "auto"
-    step_growth: float | str = "auto"
-    cost: str = "squares"
-    activation: str = "tanh"
-    target: float = 1.0
-    balance_targets: bool = False
     initial_spread: float | str = "auto"
-    weight_decay: float | str = "auto"
-    antiregularization: float = 0.0
-    weight_norm: float = 5.0
-    input_noise: float = 0.0
-    noise_neighbours: int = 0
-    weight_noise: float = 0.0
-    target_noise: float = 0.0
-    scaling: str = "whiten"
-    shrinkage: float | str = "auto"
-    sigmoid_scale: float | str = 1.0
-    early_stopping: bool = False
-    validation_fraction: float = 0.15
-    patience: int = 30
     random_state: Any = None
 
     def _layers(

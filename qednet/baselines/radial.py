@@ -1,7 +1,7 @@
 """Networks of Gaussian units whose centres and radii are learned: RBF and LVQ."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from qednet.baselines.training import Run
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class _RadialClassifier(NetworkClassifier):
+    scaling: ClassVar[str] = "standardize"
+
     centres: int = 12
     max_iter: int = 40
     learning_step: float | str = "auto"

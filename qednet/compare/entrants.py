@@ -56,8 +56,7 @@ def _all_entrants(settings: Settings) -> list[Entrant]:
 
     def baseline(key: str, name: str, estimator: Any, on_curve: bool = False) -> Entrant:
         def fit(rows: np.ndarray, labels: np.ndarray, progress: Progress) -> Trained:
-            fitted = clone(estimator).set_params(random_state=settings.seed).fit(rows, labels)
-            return Trained(fitted.predict, float_bits=_float_bits(fitted))
+            return _in_floats(clone(estimator).set_params(random_state=settings.seed).fit(rows, labels))
 
         return Entrant(key, name, fit, on_curve)
 
@@ -66,8 +65,16 @@ def _all_entrants(settings: Settings) -> list[Entrant]:
         net = fit_quantized_slp(rows, y, len(classes), single, progress)
         return _on_engine(Model(tuple(classes.tolist()), Columns.numeric(rows.shape[1]), net))
 
-    # Without the penalty, a rare class gives leaves of huge value, and boosting diverges.
-    boosting = HistGradientBoostingClassifier(max_iter=200, l2_regularization=1.0, early_stopping=False)
+    def boosting(rows: np.ndarray, labels: np.ndarray, progress: Progress) -> Trained:
+        trees = HistGradientBoostingClassifier(
+            max_iter=200,
+            l2_regularization=1.0,  # keeps the leaves of a rare class from taking huge values
+            min_samples_leaf=min(20, 1 + len(rows) // 50),  # so that a small table can be split at all
+            early_stopping=False,
+            random_state=settings.seed,
+        )
+        return _in_floats(trees.fit(rows, labels))
+
     return [
         _qed("plain", "QED, plain", replace(single, refine=False)),
         _qed("refined", "QED, refined", single, on_curve=True),
@@ -82,7 +89,7 @@ def _all_entrants(settings: Settings) -> list[Entrant]:
         baseline("vote", "Boss, voting", Boss(rule="vote")),
         baseline("weighted", "Boss, weighted", Boss(rule="weighted")),
         baseline("multinomial", "Boss, multinomial", Boss(rule="multinomial")),
-        baseline("boosting", "Gradient boosting", boosting, on_curve=True),
+        Entrant("boosting", "Gradient boosting", boosting, on_curve=True),
     ]
 
 
@@ -96,6 +103,10 @@ def _qed(key: str, name: str, settings: Settings, on_curve: bool = False) -> Ent
 def _on_engine(model: Model) -> Trained:
     engine, classes = Engine(model.net), np.array(model.classes)
     return Trained(lambda rows: classes.take(engine.classify(rows)), model)
+
+
+def _in_floats(estimator: Any) -> Trained:
+    return Trained(estimator.predict, float_bits=_float_bits(estimator))
 
 
 def _float_bits(estimator: Any) -> int:

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
-from qednet import baselines
+from qednet import QedError, baselines
 from qednet.baselines import LVQ, MLP, SLP, Boss, RBFNetwork
 from tests.baselines.sources import gaussian_classes
 
@@ -50,6 +50,12 @@ def test_the_scale_of_a_feature_and_a_constant_column_change_nothing(estimator):
     plain = np.column_stack([X, np.zeros(len(y))])
     first, second = (clone(estimator).set_params(random_state=0).fit(r, y).predict(r) for r in (plain, odd))
     assert (first == second).all() and np.mean(first == y) > 0.75
+
+
+@every_estimator
+def test_values_too_large_to_square_are_refused(estimator):
+    with pytest.raises(QedError, match="rescale it"):
+        clone(estimator).fit([[1], [-1e200]], [0, 1])
 
 
 @every_estimator

@@ -28,9 +28,7 @@ def test_gradient_equals_finite_differences(network, cost, activation):
     rng = np.random.default_rng(0)
     rows, y = rng.normal(size=(20, 4)), np.arange(20) % max(2, network.n_outputs)
     noise = {"input_noise": 0.1, "weight_noise": 0.1, "target_noise": 0.1}
-    controls = Controls(
-        1, 1.0, cost=cost, activation=activation, target=0.8, antiregularization=1e-3, **noise
-    )
+    controls = Controls(cost=cost, activation=activation, target=0.8, antiregularization=1e-3, **noise)
     objective = Objective(network, rows, y, controls, rng)
     weights, batch = rng.normal(0, 0.5, network.size), objective.draw()
     nudges = 1e-6 * np.eye(network.size)
