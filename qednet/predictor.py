@@ -1,6 +1,5 @@
 """A trained model, ready to classify on the engine."""
 
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,10 +24,7 @@ class Predictor:
         self.classes = np.array(model.classes)
         if tuple(self.classes.tolist()) != model.classes:  # NumPy rounded huge integers, or cut text at a NUL
             self.classes = np.array(model.classes, object)
-        # The engine can write any label of 8 bytes itself, which saves a pass over the answers.
-        self._writes_labels = self.classes.itemsize == 8 and not self.classes.dtype.hasobject
-        answers = self.classes.view(np.int64) if self._writes_labels else None
-        self._engine = Engine(model.net, answers, threads, n_checked=len(model.columns.inputs))
+        self._engine = Engine(model.net, self.classes, threads, n_checked=len(model.columns.inputs))
         columns = model.columns
         is_plain = [(c.index, c.category) for c in columns.inputs] == [
             (i, None) for i in range(columns.count)
@@ -38,9 +34,11 @@ class Predictor:
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row of X: an array (rows, columns), or a DataFrame matched by name."""
         if isinstance(X, np.ndarray) and X.shape[1:] == self._plain_shape and not hasattr(X, "mask"):
-            with suppress(QedError):  # the slower way fills a missing value, or names its column
-                return self._labels(self._engine.classify(X))
-        return self._labels(self._engine.classify(self._rows(X)))
+            try:
+                return self._engine.classify(X)
+            except QedError:
+                pass  # the slower way fills a missing value, or names its column
+        return self._engine.classify(self._rows(X))
 
     def predict_packed(self, packed: np.ndarray) -> np.ndarray:
         """The labels of rows of 0 and 1, given as `numpy.packbits(X, axis=1)`."""
@@ -51,7 +49,7 @@ class Predictor:
             f"packed rows must be uint8 of shape (rows, {n_bytes}), not {packed.dtype} of {packed.shape}. "
             "Make them with numpy.packbits(X, axis=1).",
         )
-        return self._labels(self._engine.classify_packed(packed))
+        return self._engine.classify_packed(packed)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities (rows, classes), in the order of `classes`. The likeliest is what `predict` gives."""
@@ -66,9 +64,6 @@ class Predictor:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which `qednet.load` and every command can read."""
         write_file(Path(path), storage.dumps(self.model))
-
-    def _labels(self, answers: np.ndarray) -> np.ndarray:
-        return answers.view(self.classes.dtype) if self._writes_labels else self.classes.take(answers)
 
     def _rows(self, X: Any) -> np.ndarray:
         from qednet.tables.frames import rows_of  # pandas is slow to import, and arrays do not need it

@@ -24,8 +24,6 @@ def command(model_path: str, data: str, read_options: ReadOptions, part: str, as
     from qednet.model.storage import read_model
 
     model = read_model(model_path)
-    engine = Engine(model.net)
     labels = np.array([json.dumps(c) if as_json else printable(c) for c in model.classes], object)
-    print_by_row(
-        model, data, read_options, part, lambda rows: labels.take(engine.classify(rows)).tolist(), as_json
-    )
+    engine = Engine(model.net, labels)
+    print_by_row(model, data, read_options, part, lambda rows: engine.classify(rows).tolist(), as_json)

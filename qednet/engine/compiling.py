@@ -8,9 +8,9 @@ from typing import Any
 import numba
 
 # Inlined before typing, which spares a round of code generation for each helper.
-helper = numba.njit(inline="always")
+helper: Callable[[Callable], Any] = numba.njit(inline="always")
 
-_KERNEL_SOURCES = ("layout.py", "vectors.py", "encode_kernel.py", "interpreter.py")
+_KERNEL_SOURCES = ("layout.py", "vectors.py", "planes.py", "reals.py", "encode_kernel.py", "interpreter.py")
 
 
 def compile_kernel(decorator: Callable, function: Callable, signature: Any, **options: Any) -> Any:

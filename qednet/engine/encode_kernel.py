@@ -10,30 +10,24 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import int64, types, uint32
+from numba import int64, types
 
 from qednet.engine.compiling import compile_kernel, helper
-from qednet.engine.interpreter import PLANE
-from qednet.engine.layout import BLOCK_ROWS, GROUPS, ONE_PLANE, VECTOR_BYTES, WORD, ZERO_PLANE
-from qednet.engine.vectors import (
-    TILE,
-    Vector,
+from qednet.engine.interpreter import PLANE, WORDS
+from qednet.engine.layout import BLOCK_ROWS, GROUPS, ONE_PLANE, TILE, VECTOR_BYTES, ZERO_PLANE
+from qednet.engine.reals import (
     any_nan,
     bit_patterns,
-    call,
     clamp,
     copy_value,
     floor,
     load_constants,
     load_reals,
     low_words,
-    prefetch,
-    splat,
-    store,
     transpose,
 )
+from qednet.engine.vectors import call, fetch_ahead, load, prefetch, splat, store
 
-WORDS = Vector(uint32, TILE)
 SPARE_BYTES = TILE * VECTOR_BYTES
 # A step is a row of 64-bit words: the column that it reads, the offset that it writes, then vectors.
 STEP_HEADER_BYTES = 16
@@ -46,19 +40,28 @@ COLUMN_PLACES = _ROWS // VECTOR_BYTES * VECTOR_BYTES + _ROWS % TILE * 4 + _ROWS 
 
 
 @helper
-def _encode(rows: Any, step: int, source: int, spacing: int, count: int, target: int, ahead: int) -> bool:
-    """Encodes 4 * count vectors of values into `count` vectors of bytes. Tells whether it met a NaN."""
+def _encode(
+    rows: Any, step: int, source: int, spacing: int, count: int, target: int, spans: int, ahead: int
+) -> bool:
+    """Encodes 4 * count vectors of values into `count` vectors of bytes. Tells whether it met a NaN.
+
+    It prefetches `ahead` bytes past each load, unless that is 0.
+    """
     constants = step + STEP_HEADER_BYTES
     scale, low = load_constants(constants, 0, rows), load_constants(constants, 1, rows)
     high, lift = load_constants(constants, 2, rows), load_constants(constants, 3, rows)
     shift = bit_patterns(load_constants(constants, 4, rows))
-    seen = splat(0, shift)
+    seen, is_two_lines = splat(0, shift), TILE * rows.itemsize > VECTOR_BYTES
     for quad in range(count):
         packed = splat(0, WORDS)
+        fetch_ahead(spans)
+        if is_two_lines:
+            fetch_ahead(spans)
         for _ in range(4):
-            prefetch(source + ahead)
-            if rows.itemsize == 8:
-                prefetch(source + ahead + VECTOR_BYTES)
+            if ahead:
+                prefetch(source + ahead)
+                if is_two_lines:
+                    prefetch(source + ahead + VECTOR_BYTES)
             whole = bit_patterns(clamp(floor(load_reals(source, rows) * scale), low, high) + lift)
             packed = (packed >> 8) | (low_words(whole >> shift) << 24)
             seen = seen | whole
@@ -68,22 +71,23 @@ def _encode(rows: Any, step: int, source: int, spacing: int, count: int, target:
 
 
 def _run(
-    rows: Any,
+    interpreter: int,
     steps: Any,
     n_tiles: int,
     width: int,
     depth: int,
+    rows: Any,
     program: Any,
     out: Any,
     out_step: int,
-    interpreter: int,
 ) -> bool:
     """Tells whether it met a NaN, which may have been in a column that the net does not read."""
     (n_rows, n_columns), (row_step, column_step), size = rows.shape, rows.strides, rows.itemsize
     group_step = width * depth * VECTOR_BYTES
-    memory = np.empty(VECTOR_BYTES + SPARE_BYTES + GROUPS * group_step + program[0], np.uint8)
+    memory = np.empty(2 * VECTOR_BYTES + SPARE_BYTES + GROUPS * group_step + program[0], np.uint8)
     memory[0] = False
-    spare = (int64(memory.ctypes.data) + VECTOR_BYTES) & -VECTOR_BYTES
+    spans = (int64(memory.ctypes.data) + VECTOR_BYTES) & -VECTOR_BYTES
+    spare = spans + VECTOR_BYTES
     codes = spare + SPARE_BYTES
     planes = codes + GROUPS * group_step
     store(planes + ZERO_PLANE * VECTOR_BYTES, splat(0, PLANE))
@@ -94,13 +98,19 @@ def _run(
     for start in range(0, n_rows, BLOCK_ROWS):
         count = min(BLOCK_ROWS, n_rows - start)
         block = int64(rows.ctypes.data) + start * row_step
-        if start + BLOCK_ROWS <= tiled_rows:
-            places = int64(TILE_PLACES.ctypes.data)
-            ahead = BLOCK_ROWS * row_step if BLOCK_ROWS * row_step <= PREFETCH_BYTES else 4 * VECTOR_BYTES
+        results = int64(out.ctypes.data) + program[1] * start
+        is_tiled = start + BLOCK_ROWS <= tiled_rows
+        fetched = BLOCK_ROWS * row_step if is_tiled and BLOCK_ROWS * row_step <= PREFETCH_BYTES else 0
+        for i, address in enumerate(
+            (block + fetched, block + 2 * fetched, results, results + program[1] * count)
+        ):
+            store(spans + 8 * i, address)
+        if is_tiled:
+            places, ahead = int64(TILE_PLACES.ctypes.data), 0 if fetched else 4 * VECTOR_BYTES
             for tile in range(n_tiles):
                 step = int64(steps.ctypes.data) + tile * steps.strides[0]
                 source = block + steps[tile, 0] * size
-                memory[0] |= _encode(rows, step, source, GROUPS * row_step, TILE, spare, ahead)
+                memory[0] |= _encode(rows, step, source, GROUPS * row_step, TILE, spare, spans, ahead)
                 transpose(spare, codes + steps[tile, 1], depth * VECTOR_BYTES)
         else:
             places = int64(COLUMN_PLACES.ctypes.data)
@@ -116,10 +126,11 @@ def _run(
                             copy_value(source + row * row_step, spare + row * size, rows)
                         source = spare
                     target = codes + steps[i, 1] + group * group_step
-                    memory[0] |= _encode(rows, step, source, TILE * size, 1, target, BLOCK_ROWS * size)
-        results = int64(out.ctypes.data) + 8 * start
-        at = int64(program.ctypes.data) + WORD
-        call(interpreter, at, codes, group_step, planes, spare, places, count, results, out_step)
+                    memory[0] |= _encode(rows, step, source, TILE * size, 1, target, spans, BLOCK_ROWS * size)
+        at = int64(program.ctypes.data)
+        call(interpreter, at, codes, group_step, planes, spare, spans, places, count, results, out_step)
+        for line in range(load(spans, int64), block + 2 * fetched, VECTOR_BYTES):
+            prefetch(line)
     # Numba frees an array after its last use by name, so the answer is kept in this one.
     return memory[0] != 0
 
@@ -128,5 +139,5 @@ def _run(
 def kernel_for(dtype: np.dtype) -> Any:
     """The compiled loop for rows of this type. It does not check the types of its arguments."""
     rows = types.Array(numba.from_dtype(dtype), 2, "A", readonly=True, aligned=False)
-    arguments = rows, int64[:, ::1], int64, int64, int64, types.int32[::1], int64[::1], int64, int64
+    arguments = int64, int64[:, ::1], int64, int64, int64, rows, types.int32[::1], types.uint8[::1], int64
     return compile_kernel(numba.njit, _run, arguments, nogil=True).get_overload(arguments)

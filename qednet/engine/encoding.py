@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qednet.engine.layout import GROUPS, VECTOR_BYTES
-from qednet.engine.vectors import TILE
+from qednet.engine.layout import GROUPS, TILE, VECTOR_BYTES
 from qednet.model import Field
 
 
@@ -81,6 +80,6 @@ def plan_encoding(fields: tuple[Field, ...], depth: int, arithmetic: np.dtype, r
     # The last tile overlaps the one before it rather than overhang the long row.
     firsts = np.minimum(np.arange(0, GROUPS * width, TILE), GROUPS * width - TILE)
     lane_columns = (firsts[:, None] + np.arange(TILE)) % width
-    tile, byte = read[:, lane_columns].any(axis=2).T.nonzero()
+    tile, byte = np.nonzero(read[:, lane_columns].any(axis=2).T)
     tiles = steps(byte, firsts[tile], lane_columns[tile])
     return Plan(np.concatenate([tiles, by_column]), len(tiles), width, depth)

@@ -13,28 +13,16 @@ from numba import int64, uint8, uint16, uint32, uint64
 from qednet.engine import layout
 from qednet.engine.compiling import compile_kernel, helper
 from qednet.engine.layout import BLOCK_ROWS, GROUPS, VECTOR_BYTES, WORD
-from qednet.engine.vectors import (
-    Vector,
-    add_where,
-    at_least,
-    choose,
-    choose_by_bits,
-    choose_of_16,
-    load,
-    load_groups,
-    splat,
-    store,
-    view,
-    word,
-)
+from qednet.engine.planes import add_where, at_least, choose, choose_by_bits, choose_of_16, load_groups
+from qednet.engine.vectors import Vector, fetch_ahead, load, splat, store, view, word
 
 PLANE = Vector(uint64, VECTOR_BYTES // 8)
 BYTES = Vector(uint8, VECTOR_BYTES)
+WORDS = Vector(uint32, VECTOR_BYTES // 4)
 INDICES = Vector(uint16, BLOCK_ROWS)
 # One code byte of a whole block, in lanes of each size.
-BLOCK8, BLOCK16, BLOCK32, BLOCK64 = (
-    Vector(lane, BLOCK_ROWS * 8 // lane.bitwidth) for lane in (uint8, uint16, uint32, uint64)
-)
+BLOCK8, BLOCK16 = Vector(uint8, BLOCK_ROWS), Vector(uint16, BLOCK_ROWS // 2)
+BLOCK32, BLOCK64 = Vector(uint32, BLOCK_ROWS // 4), Vector(uint64, BLOCK_ROWS // 8)
 ENTRY = 4 * WORD  # a term or a test of a sum
 BOTH_BYTES = 0x0101
 
@@ -57,7 +45,7 @@ def _add(at: int, planes: int) -> int:
 
 
 @helper
-def _tables(at: int, planes: int, spare: int) -> int:
+def _tables(at: int, planes: int, spare: int, spans: int) -> int:
     first, second = load(planes + word(at, 0), PLANE), load(planes + word(at, 1), PLANE)
     of_first = splat(0, PLANE), first ^ -1, first, splat(-1, PLANE)
     for truth in range(16):
@@ -66,6 +54,7 @@ def _tables(at: int, planes: int, spare: int) -> int:
     while table < end:
         store(planes + word(table, 0), choose_of_16(table + WORD, planes, spare, PLANE))
         table += 9 * WORD
+        fetch_ahead(spans)
     return end
 
 
@@ -92,7 +81,7 @@ def _compare(at: int, codes: int, group_step: int, planes: int) -> int:
 
 
 @helper
-def _sum8(at: int, codes: int, group_step: int, planes: int) -> int:
+def _sum8(at: int, codes: int, group_step: int, planes: int, spans: int) -> int:
     """Few CPUs can shift or multiply single bytes, so two rows share a lane.
 
     Carries between the two cancel, because each finished sum fits its byte.
@@ -103,11 +92,12 @@ def _sum8(at: int, codes: int, group_step: int, planes: int) -> int:
         pairs = load_groups(codes + word(term, 0), group_step, BLOCK16)
         sums = sums + ((pairs >> word(term, 1)) & (word(term, 2) * BOTH_BYTES)) * word(term, 3)
         term += ENTRY
+        fetch_ahead(spans)
     return _test_bytes(view(sums, BLOCK8), tests, end, planes)
 
 
 @helper
-def _sum16(at: int, codes: int, group_step: int, planes: int) -> int:
+def _sum16(at: int, codes: int, group_step: int, planes: int, spans: int) -> int:
     """Sums whole lanes, and their odd rows apart. The even rows' sum is then the difference."""
     bias, term, test, end = _sum_parts(at)
     both, odd = splat(bias * BOTH_BYTES, BLOCK16), splat(bias, BLOCK16)
@@ -118,6 +108,7 @@ def _sum16(at: int, codes: int, group_step: int, planes: int) -> int:
         both = both + pairs * word(term, 3)
         odd = odd + (pairs >> 8) * word(term, 3)
         term += ENTRY
+        fetch_ahead(spans)
     even = both - (odd << 8)
     while test < end:
         fired = at_least(even, word(test, 2)) | (at_least(odd, word(test, 2)) << 8)
@@ -143,23 +134,44 @@ def _sum_wide(at: int, codes: int, group_step: int, planes: int, block: Any, lan
 
 
 @helper
-def _lookup(at: int, n_bits: int, planes: int, spare: int, places: int, count: int, out: int) -> None:
+def _write_by_bit(plane: int, table: int, out: int, size: int, answers: Any) -> None:
+    low, high = splat(load(table, int64), answers), splat(load(table + 8, int64), answers)
+    for i in range(GROUPS * size):
+        store(out + VECTOR_BYTES * i, choose_by_bits(plane + i * (8 // size), low, high))
+
+
+@helper
+def _write_by_index(
+    indices: int, table: int, places: int, count: int, out: int, size: int, answer: Any
+) -> None:
+    for row in range(count):
+        index = load(indices + 2 * int64(load(places + 2 * row, uint16)), uint16)
+        store(out + size * row, load(table + 8 * int64(index), answer))
+
+
+@helper
+def _lookup(
+    at: int, n_bits: int, planes: int, spare: int, places: int, count: int, out: int, size: int
+) -> None:
     table = at + WORD * n_bits
     if n_bits == 1 and load(places + 2, uint16) == VECTOR_BYTES:  # the plane's bits are in the rows' order
-        plane, low, high = planes + word(at, 0), load(table, int64), load(table + 8, int64)
-        for i in range(VECTOR_BYTES):
-            store(
-                out + 8 * GROUPS * i,
-                choose_by_bits(load(plane + i, uint8), splat(low, PLANE), splat(high, PLANE)),
-            )
+        if size == 1:
+            _write_by_bit(planes + word(at, 0), table, out, 1, BYTES)
+        elif size == 4:
+            _write_by_bit(planes + word(at, 0), table, out, 4, WORDS)
+        else:
+            _write_by_bit(planes + word(at, 0), table, out, 8, PLANE)
         return
     indices = splat(0, INDICES)
     for bit in range(n_bits):
         indices = add_where(indices, load(planes + word(at, bit), BYTES), 1 << bit)
     store(spare, indices)
-    for row in range(count):
-        index = load(spare + 2 * int64(load(places + 2 * row, uint16)), uint16)
-        store(out + 8 * row, load(table + 8 * int64(index), int64))
+    if size == 1:
+        _write_by_index(spare, table, places, count, out, 1, uint8)
+    elif size == 4:
+        _write_by_index(spare, table, places, count, out, 4, uint32)
+    else:
+        _write_by_index(spare, table, places, count, out, 8, int64)
 
 
 @helper
@@ -175,17 +187,19 @@ def _copy_codes(at: int, codes: int, group_step: int, places: int, count: int, o
 
 
 def _interpret(
-    at: int,
+    program: int,
     codes: int,
     group_step: int,
     planes: int,
     spare: int,
+    spans: int,
     places: int,
     count: int,
     out: int,
     out_step: int,
 ) -> None:
     """`places` tells where each of the `count` rows lies in the block. `spare` has room for 16 vectors."""
+    at = program + 2 * WORD
     while True:
         operation, length = word(at, 0), word(at, 1)
         at += 2 * WORD
@@ -197,16 +211,16 @@ def _interpret(
                 at = _add(at, planes)
         elif operation == layout.TABLES:
             for _ in range(length):
-                at = _tables(at, planes, spare)
+                at = _tables(at, planes, spare, spans)
         elif operation == layout.COMPARE:
             for _ in range(length):
                 at = _compare(at, codes, group_step, planes)
         elif operation == layout.SUM8:
             for _ in range(length):
-                at = _sum8(at, codes, group_step, planes)
+                at = _sum8(at, codes, group_step, planes, spans)
         elif operation == layout.SUM16:
             for _ in range(length):
-                at = _sum16(at, codes, group_step, planes)
+                at = _sum16(at, codes, group_step, planes, spans)
         elif operation == layout.SUM32:
             for _ in range(length):
                 at = _sum_wide(at, codes, group_step, planes, BLOCK32, 32)
@@ -214,7 +228,7 @@ def _interpret(
             for _ in range(length):
                 at = _sum_wide(at, codes, group_step, planes, BLOCK64, 64)
         elif operation == layout.LOOKUP:
-            _lookup(at, length, planes, spare, places, count, out)
+            _lookup(at, length, planes, spare, places, count, out, word(program, 1))
             return
         else:
             for field in range(length):
@@ -224,4 +238,4 @@ def _interpret(
 
 @cache
 def interpreter() -> Any:
-    return compile_kernel(numba.cfunc, _interpret, numba.void(*[int64] * 9))
+    return compile_kernel(numba.cfunc, _interpret, numba.void(*[int64] * 10))

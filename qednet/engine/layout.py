@@ -5,13 +5,15 @@ From the Q-layer on, a signal is a *plane*: one vector in which bit g of byte i 
 """
 
 VECTOR_BYTES = 64
+TILE = 16  # lanes of 32 bits in a vector
 GROUPS = 8
 BLOCK_ROWS = GROUPS * VECTOR_BYTES
 
-# A program is 32-bit words: how many bytes its planes need, then runs. A run is an operation, a count, and
-# that many instructions, since a jump for each would cost more than most of them do. Planes and code bytes
-# are named by their offsets. A "long" takes two words.
+# A program is 32-bit words: how many bytes its planes need, how many an answer takes, then runs. A run is
+# an operation, a count, and that many instructions, since a jump for each would cost more than most of them
+# do. Planes and code bytes are named by their offsets. A "long" takes two words.
 WORD = 4
+ANSWER_SIZES = (1, 4, 8)
 # Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip,
 # long limit). The bias makes the sum fit that many bits without a sign. COMPARE's sum is one plain byte.
 COMPARE, SUM8, SUM16, SUM32, SUM64 = range(5)

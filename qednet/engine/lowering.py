@@ -18,7 +18,7 @@ SLICED_INPUTS = 10
 
 
 def classifying_program(net: Net, answers: np.ndarray, read: TermReader) -> np.ndarray:
-    """`answers` holds the number to write for each class."""
+    """`answers` holds what to write for each class, in items of one of the `ANSWER_SIZES`."""
     builder = ProgramBuilder()
     q_bits = lower_q_layer(builder, net, read)
     rule, classes = net.decision, list(range(net.n_classes))
@@ -39,7 +39,7 @@ def classifying_program(net: Net, answers: np.ndarray, read: TermReader) -> np.n
 
 def copying_program(fields: tuple[Field, ...]) -> np.ndarray:
     """The program that writes the codes themselves."""
-    words, depth = [2 * layout.VECTOR_BYTES, layout.COPY_CODES, len(fields)], depth_of(fields)
+    words, depth = [2 * layout.VECTOR_BYTES, 8, layout.COPY_CODES, len(fields)], depth_of(fields)
     for field in fields:
         high = byte_offset(field.column, 1, depth) if field.bits > 8 else -1
         words += [byte_offset(field.column, 0, depth), high]

@@ -44,7 +44,7 @@ def _long(value: int) -> list[int]:
 class ProgramBuilder:
     def __init__(self) -> None:
         self._instructions: list[_Instruction] = []
-        self._gates: dict[tuple[Signal | int, ...], list[Signal]] = {}
+        self._gates: dict[tuple[int, tuple[Signal, ...]], list[Signal]] = {}
         self._n_signals = 2
 
     def _new_signals(self, n: int) -> list[Signal]:
@@ -52,7 +52,7 @@ class ProgramBuilder:
         return [Signal(number) for number in range(self._n_signals - n, self._n_signals)]
 
     def _gate(self, operation: int, n_results: int, *inputs: Signal) -> list[Signal]:
-        if (key := (operation, *inputs)) not in self._gates:
+        if (key := (operation, inputs)) not in self._gates:
             self._gates[key] = results = self._new_signals(n_results)
             self._instructions.append(_Instruction(operation, results, [*results, *inputs]))
         return self._gates[key]
@@ -130,8 +130,9 @@ class ProgramBuilder:
                 program += [offsets[word] if isinstance(word, Signal) else word for word in words]
                 free += sorted(offsets[signal] for signal in last_seen)
         program += [layout.LOOKUP, len(index), *(offsets[signal] for signal in index)]
+        longs = table.view(f"i{table.itemsize}").astype(np.int64)
         return np.concatenate(
-            [np.array([next(fresh), *program], np.int32), table.astype(np.int64).view(np.int32)]
+            [np.array([next(fresh), table.itemsize, *program], np.int32), longs.view(np.int32)]
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from qednet.engine.encode_kernel import kernel_for
 from qednet.engine.encoding import arithmetic_for, depth_of, is_exact, plan_encoding
 from qednet.engine.interpreter import interpreter
-from qednet.engine.layout import BLOCK_ROWS
+from qednet.engine.layout import ANSWER_SIZES, BLOCK_ROWS
 from qednet.engine.lowering import classifying_program, copying_program
 from qednet.engine.q_layer import code_reader, packed_reader
 from qednet.errors import QedError, require
@@ -42,7 +42,12 @@ class Engine:
             f"threads must be a whole number of at least 1, not {threads!r}",
         )
         self.net = net
-        self._answers = np.arange(net.n_classes) if answers is None else answers
+        indices = np.arange(net.n_classes, dtype=np.int64)
+        self._answers = answers = indices if answers is None else answers
+        # The kernel writes small answers itself, which saves a pass over the rows.
+        self._written = (
+            answers if answers.itemsize in ANSWER_SIZES and not answers.dtype.hasobject else indices
+        )
         self._threads = threads
         self._n_checked = n_checked
         unread = sorted(set(range(n_checked)) - {field.column for field in net.fields})
@@ -53,21 +58,27 @@ class Engine:
 
     def classify(self, rows: np.ndarray) -> np.ndarray:
         """The answer for each numeric row."""
-        return self._encoder.run(rows, self._classifying, 1)
+        return self._answered(self._encoder.run(rows, self._classifying, self._written.itemsize))
 
     def classify_packed(self, packed: np.ndarray) -> np.ndarray:
         """The same for rows of 0 and 1, as `numpy.packbits(rows, axis=1)` gives them."""
         encoder, program = self._packed
-        return encoder.run(packed, program, 1)
+        return self._answered(encoder.run(packed, program, self._written.itemsize))
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
         """The codes (rows, fields)."""
         n_fields = len(self.net.fields)
-        return self._encoder.run(rows, self._copying, n_fields).reshape(n_fields, len(rows)).T
+        return (
+            self._encoder.run(rows, self._copying, 8, n_fields).view(np.int64).reshape(n_fields, len(rows)).T
+        )
+
+    def _answered(self, out: np.ndarray) -> np.ndarray:
+        written = out.view(self._written.dtype)
+        return written if self._written is self._answers else self._answers.take(written)
 
     @cached_property
     def _classifying(self) -> np.ndarray:
-        return classifying_program(self.net, self._answers, code_reader(self.net))
+        return classifying_program(self.net, self._written, code_reader(self.net))
 
     @cached_property
     def _copying(self) -> np.ndarray:
@@ -76,7 +87,7 @@ class Engine:
     @cached_property
     def _packed(self) -> tuple["_Encoder", np.ndarray]:
         whole_bytes = tuple(Field(i, 8, 0, 0) for i in {field.column // 8 for field in self.net.fields})
-        program = classifying_program(self.net, self._answers, packed_reader(self.net))
+        program = classifying_program(self.net, self._written, packed_reader(self.net))
         return _Encoder(whole_bytes, self._threads), program
 
 
@@ -86,22 +97,24 @@ class _Encoder:
     def __init__(self, fields: tuple[Field, ...], threads: int | None) -> None:
         self._fields = fields
         self._n_columns = max((field.column + 1 for field in fields), default=0)
-        self._threads = threads or numba.config.NUMBA_NUM_THREADS
+        self._threads = threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         self._kernels: dict[tuple[np.dtype, int], Kernel] = {}
 
-    def run(self, rows: np.ndarray, program: np.ndarray, n_outputs: int) -> np.ndarray:
+    def run(self, rows: np.ndarray, program: np.ndarray, size: int, n_outputs: int = 1) -> np.ndarray:
+        """The bytes of each output in turn, `size` of them a row."""
         if rows.ndim != 2 or rows.shape[1] < self._n_columns:
             raise QedError(f"the net needs rows of {self._n_columns} columns, not an array {rows.shape}")
-        kernel, n_rows = self._kernel(rows), len(rows)
-        out = np.empty(n_outputs * n_rows, np.int64)
+        key, n_rows = (rows.dtype, rows.strides[0]), len(rows)
+        kernel = self._kernels.get(key) or self._kernels.setdefault(key, self._choose_kernel(*key))
+        out = np.empty(n_outputs * n_rows * size, np.uint8)
         if rows.size < 2 * THREAD_VALUES or self._threads == 1:
-            met_nan = kernel(rows, program, out, 8 * n_rows)
+            met_nan = kernel(rows, program, out, size * n_rows)
         else:
             n_threads = min(self._threads, rows.size // THREAD_VALUES)
             share = -(-n_rows // (n_threads * BLOCK_ROWS)) * BLOCK_ROWS
 
             def run_share(start: int) -> bool:
-                return kernel(rows[start : start + share], program, out[start:], 8 * n_rows)
+                return kernel(rows[start : start + share], program, out[size * start :], size * n_rows)
 
             # No thread outlives the call, so a fork has nothing to lose.
             with ThreadPoolExecutor(n_threads - 1) as pool:
@@ -112,12 +125,6 @@ class _Encoder:
                 if np.isnan(column := rows[:, field.column]).any():
                     oracle.encode_column(column, field)  # raises, with the row and the column
         return out
-
-    def _kernel(self, rows: np.ndarray) -> Kernel:
-        key = rows.dtype, rows.strides[0]
-        if (kernel := self._kernels.get(key)) is None:
-            kernel = self._kernels[key] = self._choose_kernel(*key)
-        return kernel
 
     def _choose_kernel(self, dtype: np.dtype, row_step: int) -> Kernel:
         require(dtype.kind in "biuf", f"the rows must be real numbers, not {dtype}")
@@ -162,20 +169,18 @@ def _direct(fields: tuple[Field, ...], dtype: np.dtype, row_step: int) -> Kernel
     needed = max([2, *(field.column + 1 for field in fields)])
     tiled = not remainder and needed <= width <= max(4 * needed, 1024)
     plan = plan_encoding(fields, depth_of(fields), arithmetic_for(dtype), width if tiled else None)
-    steps, n_tiles, width, depth = plan.steps, plan.n_tiles, plan.width, plan.depth
-    kernel, address = kernel_for(dtype), interpreter().address
-    return lambda rows, program, out, step: kernel(
-        rows, steps, n_tiles, width, depth, program, out, step, address
-    )
+    return partial(kernel_for(dtype), interpreter().address, plan.steps, plan.n_tiles, plan.width, plan.depth)
 
 
 def _in_pieces(kernel: Kernel, width: int, convert: Callable[[np.ndarray], np.ndarray]) -> Kernel:
-    size = BLOCK_ROWS * max(1, CONVERTED_VALUES // (BLOCK_ROWS * max(width, 1)))
+    piece = BLOCK_ROWS * max(1, CONVERTED_VALUES // (BLOCK_ROWS * max(width, 1)))
 
     def run(rows: np.ndarray, program: np.ndarray, out: np.ndarray, step: int) -> bool:
         met_nan = False
-        for start in range(0, len(rows), size):
-            met_nan |= kernel(convert(rows[start : start + size]), program, out[start:], step)
+        for start in range(0, len(rows), piece):
+            met_nan |= kernel(
+                convert(rows[start : start + piece]), program, out[int(program[1]) * start :], step
+            )
         return met_nan
 
     return run

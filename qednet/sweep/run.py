@@ -51,7 +51,7 @@ def run_sweep(
             models[name] = read_model(path)
     # The largest go first, so that no worker is left with a long job at the end.
     waiting = {name: designs[name] for name in reversed(list(designs)) if name not in models}
-    failures = {}
+    failures: dict[str, str] = {}
 
     def report() -> None:
         done = len(models) + len(failures)

@@ -170,6 +170,17 @@ def test_packed_bits_equal_unpacked_ones(shape):
         np.testing.assert_array_equal(answers, oracle.predict(net, rows))
 
 
+@pytest.mark.parametrize("dtype", ["?", "i2", "U1", "f8", "U5", "O"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_answers_of_every_size(dtype, n_classes):
+    net = showing_q_bits(plain_fields(2, 1), bit_units(2))
+    net = replace(net, n_classes=n_classes, experts=(Expert((0, 1), (0, 1, n_classes - 1, 0)),))
+    answers, codes = np.array([-7, 0, 5]).astype(dtype), random_codes(net, 40_000)
+    for rows in (codes.astype(np.float32), codes.astype(np.float16)):
+        found = Engine(net, answers).classify(rows)
+        np.testing.assert_array_equal(found, answers[oracle.classify(net, codes)], strict=True)
+
+
 def test_an_engine_survives_pickling():
     net = random_net(3, "vote")
     rows, engine = rows_for(net, all_codes(net)), Engine(net, answers=10 * np.arange(net.n_classes))

@@ -1,0 +1,89 @@
+"""The vector operations on planes and on whole blocks that the interpreter needs."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from qednet.engine.layout import GROUPS, TRUTH_SCALE, VECTOR_BYTES, WORD
+from qednet.engine.vectors import (
+    I8,
+    I32,
+    I64,
+    Vector,
+    emit_load,
+    emit_shuffle,
+    emit_splat,
+    primitive,
+    spaced,
+)
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        lanes = range(2 * parts[0].type.count)
+        parts = [emit_shuffle(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+@primitive(lambda address, step, kind: kind)
+def load_groups(builder: Any, result: Any, address: Any, step: Any, kind: Any) -> Any:
+    """The vectors of all groups, which lie `step` bytes apart, as one long vector."""
+    part = ir.VectorType(result.element, result.count // GROUPS)
+    return _join(
+        builder, [emit_load(builder, place, part) for place in spaced(builder, address, step, GROUPS)]
+    )
+
+
+@primitive(lambda sums, limit: Vector(sums.lane, sums.count // GROUPS))
+def at_least(builder: Any, result: Any, sums: Any, limit: Any) -> Any:
+    """Bit g of each lane tells whether that lane of group g reaches the limit."""
+    bits, limits = result(None), emit_splat(builder, limit, result)
+    for group in range(GROUPS):
+        part = emit_shuffle(builder, sums, sums, range(group * result.count, (group + 1) * result.count))
+        marked = builder.add(bits, emit_splat(builder, I64(1 << group), result))
+        bits = builder.select(builder.icmp_unsigned(">=", part, limits), marked, bits)
+    return bits
+
+
+@primitive(lambda totals, plane, amount: totals)
+def add_where(builder: Any, result: Any, totals: Any, plane: Any, amount: Any) -> Any:
+    """Adds an amount to those rows of a block whose bit is set in the plane."""
+    bits = [builder.and_(plane, emit_splat(builder, I64(1 << group), plane.type)) for group in range(GROUPS)]
+    chosen = _join(builder, [builder.icmp_unsigned("!=", bit, plane.type(None)) for bit in bits])
+    return builder.select(chosen, builder.add(totals, emit_splat(builder, amount, result)), totals)
+
+
+def _choose(builder: Any, select: Any, low: Any, high: Any) -> Any:
+    return builder.xor(low, builder.and_(builder.xor(low, high), select))
+
+
+@primitive(lambda select, low, high: low)
+def choose(builder: Any, result: Any, select: Any, low: Any, high: Any) -> Any:
+    """Each bit comes from `high` where `select` is set."""
+    return _choose(builder, select, low, high)
+
+
+@primitive(lambda table, planes, functions, kind: kind)
+def choose_of_16(builder: Any, result: Any, table: Any, planes: Any, functions: Any, kind: Any) -> Any:
+    """A multiplexer on planes. `table` is the address of the selects and the bytes of one of TABLES."""
+
+    def plane(base: Any, position: int, number_type: Any, scale: int) -> Any:
+        number = builder.zext(emit_load(builder, builder.add(table, I64(position)), number_type), I64)
+        return emit_load(builder, builder.add(base, builder.mul(number, I64(scale))), result)
+
+    selects = [plane(planes, WORD * i, I32, 1) for i in range(4)]
+
+    def among(first: int, depth: int) -> Any:
+        if depth == 0:
+            return plane(functions, 4 * WORD + first, I8, VECTOR_BYTES // TRUTH_SCALE)
+        low, high = among(first, depth - 1), among(first + (1 << (depth - 1)), depth - 1)
+        return _choose(builder, selects[depth - 1], low, high)
+
+    return among(0, 4)
+
+
+@primitive(lambda address, low, high: low)
+def choose_by_bits(builder: Any, result: Any, address: Any, low: Any, high: Any) -> Any:
+    """Lane i comes from `high` if bit i at the address is set."""
+    mask = emit_load(builder, address, ir.IntType(result.count))
+    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), result.count)), high, low)
