@@ -39,7 +39,8 @@ def _match(builder: Builder, first: _Entrant, second: _Entrant) -> _Entrant:
     top = min(len(a), LUT_INPUTS // 2)
     low = len(a) - top
     score = [builder.mux(overtakes, a[i], b[i]) for i in range(low)]
-    score += builder.tabulate(lambda both: max(divmod(both, 1 << top)), a[low:] + b[low:], top)
+    larger = tuple(max(divmod(both, 1 << top)) for both in range(1 << 2 * top))
+    score += builder.tabulate(larger, a[low:] + b[low:], top)
     return _Entrant(
         score, [builder.mux(overtakes, *pair) for pair in zip(first.tag, second.tag, strict=True)]
     )

@@ -4,11 +4,11 @@ Values are Functions, and stay symbolic for as long as they fit one LUT. A LUT i
 must become a signal. Equal LUTs and equal adders are made once, and those that no output needs cost nothing.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qednet.circuit.functions import FALSE, Function, compose, truth_table, wire
+from qednet.circuit.functions import FALSE, Function, bit_planes, compose, wire
 from qednet.circuit.netlist import LUT_INPUTS
 
 # An unsigned number, lowest bit first.
@@ -18,7 +18,7 @@ ADDEND_INPUTS = LUT_INPUTS - 1
 # Synthesis gives no carry chain to a narrower adder.
 MIN_CHAIN = 3
 
-_MUX = truth_table(lambda p: p >> 1 & 1 if p >> 2 else p & 1, 3)
+_MUX = 0b1100_1010  # of (low, high, select)
 
 
 class Role(NamedTuple):
@@ -92,11 +92,9 @@ class Builder:
             arguments[widest] = self.signal(arguments[widest])
         return function
 
-    def tabulate(self, rule: Callable[[int], int], arguments: Sequence[Function], width: int) -> Number:
-        """rule(arguments read as a number), for at most six arguments."""
-        values = [rule(pattern) for pattern in range(1 << len(arguments))]
-        truths = [sum((v >> bit & 1) << p for p, v in enumerate(values)) for bit in range(width)]
-        return [self.lookup(truth, arguments) for truth in truths]
+    def tabulate(self, values: tuple[int, ...], arguments: Sequence[Function], width: int) -> Number:
+        """values[arguments read as a number], for at most six arguments."""
+        return [self.lookup(truth, arguments) for truth in bit_planes(values, width)]
 
     def mux(self, select: Function, low: Function, high: Function) -> Function:
         return low if low == high else self.lookup(_MUX, [low, high, select])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -67,13 +68,17 @@ def at_least(builder: Builder, terms: Weighted, threshold: int) -> Function:
     return builder.cheapest(([option] for option in options if option), since)[0]
 
 
-def _sum_of(weights: Sequence[int], pattern: int) -> int:
-    return sum(weight for i, weight in enumerate(weights) if pattern >> i & 1)
+def _subset_sums(weights: Sequence[int]) -> list[int]:
+    """The weighted sum for each pattern of bits."""
+    sums = [0]
+    for weight in weights:
+        sums += [total + weight for total in sums]
+    return sums
 
 
 def _tabulated(builder: Builder, terms: Weighted, offset: int, width: int) -> Number:
-    weights = [weight for _, weight in terms]
-    return builder.tabulate(lambda pattern: offset + _sum_of(weights, pattern), [b for b, _ in terms], width)
+    sums = _subset_sums([weight for _, weight in terms])
+    return builder.tabulate(tuple(offset + total for total in sums), [bit for bit, _ in terms], width)
 
 
 def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | None:
@@ -91,7 +96,7 @@ def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | No
     while plan[cuts[0]][cascade.PREVIOUS] >= 0:
         cuts.insert(0, plan[cuts[0]][cascade.PREVIOUS])
     state: Number = []
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         state = _link(
             builder, [builder.share(bit) for bit in state], terms[start:stop], plan[start], plan[stop]
         )
@@ -101,13 +106,10 @@ def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | No
 def _link(builder: Builder, state: Number, terms: Weighted, before: list[int], after: list[int]) -> Number:
     """One link of a cascade. A state counts the steps by which the shortfall is below its most."""
     bits, weights = zip(*weighted(state, before[cascade.STEP]), *terms, strict=True)
-
-    def next_state(pattern: int) -> int:
-        shortfall = before[cascade.MOST] * before[cascade.STEP] - _sum_of(weights, pattern)
-        steps = -(-shortfall // after[cascade.STEP])
-        return after[cascade.MOST] - min(max(steps, after[cascade.LEAST]), after[cascade.MOST])
-
-    return builder.tabulate(next_state, bits, after[cascade.STATE_BITS])
+    step, most, span = after[cascade.STEP], after[cascade.MOST], after[cascade.MOST] - after[cascade.LEAST]
+    shortfall = before[cascade.MOST] * before[cascade.STEP]
+    states = tuple(min(max(most + (total - shortfall) // step, 0), span) for total in _subset_sums(weights))
+    return builder.tabulate(states, bits, after[cascade.STATE_BITS])
 
 
 def _compressions(builder: Builder, terms: Weighted, width: int) -> Iterator[_Heap]:

@@ -1,6 +1,6 @@
 """Boolean functions of at most six signals, in a canonical form, so that equal functions compare equal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,8 +32,10 @@ def negate(function: Function) -> Function:
     return Function(function.signals, function.truth ^ ((1 << (1 << len(function.signals))) - 1))
 
 
-def truth_table(rule: Callable[[int], object], inputs: int) -> int:
-    return sum(1 << pattern for pattern in range(1 << inputs) if rule(pattern))
+@lru_cache(maxsize=1 << 12)
+def bit_planes(values: tuple[int, ...], width: int) -> tuple[int, ...]:
+    """The truth table of each bit of a table of numbers."""
+    return tuple(sum((v >> bit & 1) << pattern for pattern, v in enumerate(values)) for bit in range(width))
 
 
 def compose(truth: int, arguments: Sequence[Function], most_signals: int = LUT_INPUTS) -> Function | None:

@@ -1,5 +1,7 @@
 """Lowers a net to six-input LUTs and carry chains: the `lut` style."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from qednet.circuit.argmax import first_largest
@@ -15,6 +17,12 @@ from qednet.model import BossTable, Net, Vote
 
 
 def lower_lut(net: Net, scores: bool = False) -> Netlist:
+    return _lower(net, scores)
+
+
+# A build lowers one net for its Verilog, its report and its summary.
+@lru_cache(maxsize=2)
+def _lower(net: Net, scores: bool) -> Netlist:
     builder = Builder(net.input_width)
     q_bits = lower_q_layer(builder, net)
     outputs = []

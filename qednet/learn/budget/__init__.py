@@ -1,0 +1,67 @@
+"""The most accurate net within a budget of LUTs. docs/budget.md explains the method."""
+
+from functools import partial
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import require
+from qednet.learn.budget.pool import Source, draw_pool
+from qednet.learn.budget.search import Search
+from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.budget.votes import at_operating_point, calibrate, highest_allowed
+from qednet.learn.sample import MAX_VALUES, _pick_rows
+from qednet.learn.settings import Settings
+from qednet.model import Calibration, Net, Vote, oracle
+from qednet.progress import Progress
+
+MAX_REAL_ROWS = 100_000
+# The share of class 0 that is kept from training to place the operating point, and the most rows.
+RESERVED_SHARE = 0.3
+MOST_RESERVED = 200_000
+
+
+def fit_budget(
+    rows: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    class_weights: np.ndarray,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[Net, Calibration | None]:
+    assert settings.luts is not None
+    least = (n_classes - 1).bit_length()
+    require(
+        settings.luts >= least,
+        f"luts (--luts) is {settings.luts}, too small for any model: the index of {n_classes} classes has "
+        f"{least} bits, and each takes a LUT. Give at least {least}.",
+    )
+    budget, rng = min(settings.luts, limits.MAX_SEARCHED_LUTS), np.random.default_rng(settings.seed)
+    progress("Training the teacher", 0)
+    learned = np.arange(len(y))
+    if settings.max_fpr is not None:
+        negatives = rng.permutation(np.flatnonzero(y == 0))
+        require(len(negatives) > 1, "max_fpr (--max-fpr) needs at least two rows of the first class")
+        reserved = negatives[: min(MOST_RESERVED, max(1, int(RESERVED_SHARE * len(negatives))))]
+        learned = np.delete(learned, reserved)
+    picked, row_weights = _pick_rows(y[learned], min(MAX_REAL_ROWS, MAX_VALUES // rows.shape[1]), rng)
+    source = Source(rows[learned[picked]], y[learned[picked]], n_classes, rng)
+    progress("Training the teacher", 1)
+
+    shapes, adjust = candidate_shapes(n_classes, budget), None
+    if settings.max_fpr is not None:
+        # Weigh the classes so that training spends its LUTs on the boundary that will be used.
+        opinions = source.probabilities(source.grid.of(rows[reserved]))
+        odds = highest_allowed(opinions[:, 1] / opinions[:, 0], settings.max_fpr)
+        class_weights = np.array([np.clip(odds, 0.02, 50), 1.0])
+        shapes = [shape for shape in shapes if isinstance(shape, CommitteeShape)]
+        adjust = partial(at_operating_point, negatives=rows[reserved], max_fpr=settings.max_fpr)
+    pool = draw_pool(source, budget, class_weights, row_weights, settings, rng, progress)
+
+    search = Search(pool, budget, adjust, progress)
+    smallest = CommitteeShape((1,)) if adjust else TreeShape(2)
+    net = search.best(shapes, settings.effort, rng) or search.best([smallest], settings.effort, rng)
+    assert net is not None, "the smallest shape reads only free bits, and takes a LUT for each bit of y"
+    if not isinstance(net.decision, Vote):
+        return net, None
+    return net, calibrate(oracle.scores(net, pool.codes_for(net, pool.judged)), pool.judged.targets.T)

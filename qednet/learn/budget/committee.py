@@ -1,0 +1,193 @@
+"""A committee of six-input QED experts over one Q-layer, each casting a weighted vote for one class."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qednet.learn.budget import voting
+from qednet.learn.budget.assemble import assemble
+from qednet.learn.budget.learner import R, Learner, between
+from qednet.learn.budget.pool import Examples, Pool
+from qednet.learn.budget.units import UnitRules, layer_fires
+from qednet.learn.budget.vector import importance_sample, pack_bits, take_columns
+from qednet.learn.budget.voting import FAN_IN, Batch, Experts
+from qednet.model import Ballot, Expert, Net, Vote
+
+_BLOCK_ROWS = 8_192
+_IMPORTANCE_EVERY = 4
+
+
+class Seat(NamedTuple):
+    target: int
+    weight: int = 1
+    fan_in: int = FAN_IN
+
+
+class Committee(Learner):
+    def __init__(
+        self, pool: Pool, budget: int, q_luts: int, seats: Sequence[Seat], rng: np.random.Generator
+    ) -> None:
+        super().__init__(pool, budget, q_luts, rng)
+        classes, weights, fan_in = np.array(sorted(seats)).T.copy()
+        inputs, tables = np.zeros((len(seats), FAN_IN), np.int64), np.zeros(len(seats), np.uint64)
+        self.experts = Experts(
+            inputs, tables, classes, weights, fan_in, np.zeros(len(seats), bool), np.zeros(len(seats))
+        )
+        votes = np.bincount(classes, weights, pool.n_classes)
+        # The logit of a class is sharpness * (its votes + its offset).
+        self.offsets = -votes / 2
+        self.sharpness = R.sharp0 / np.sqrt(votes.max())
+        self.passes = 0
+
+    def readers(self) -> np.ndarray:
+        return np.bincount(self.experts.inputs.ravel(), minlength=len(self.market.units))
+
+    def _forward(self, experts: Experts, fires: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The experts' cells, and the logits (classes, rows) with the largest of each row at 0."""
+        cells = np.empty((len(experts.tables), fires.shape[1]), np.uint8)
+        halves = np.empty((len(self.offsets), fires.shape[1]), np.int16)
+        voting.count_votes(experts, fires, cells, halves)
+        logits = halves * np.float32(self.sharpness / 2)
+        logits += (self.sharpness * self.offsets).astype(np.float32)[:, None]
+        logits -= logits.max(axis=0)
+        return cells, np.maximum(logits, voting.LEAST_LOG_MASS, out=logits)
+
+    def _logits(self, examples: Examples) -> np.ndarray:
+        used, inputs = np.unique(self.experts.inputs, return_inverse=True)
+        experts, units = self.experts._replace(inputs=inputs.reshape(-1, FAN_IN)), self.market.units[used]
+        blocks = (examples.codes[:, i : i + _BLOCK_ROWS].copy() for i in range(0, len(examples), _BLOCK_ROWS))
+        return np.hstack([self._forward(experts, layer_fires(units, codes))[1] for codes in blocks])
+
+    def decide(self, examples: Examples) -> np.ndarray:
+        return self._logits(examples).argmax(axis=0)
+
+    def _rank_rows(self) -> None:
+        """A row matters as far as the committee, made less sure of itself, would get it wrong."""
+        odds, targets = np.exp(0.5 * self._logits(self.pool.taught)), self.pool.taught.targets
+        self.importance = 1.01 * targets.sum(axis=0) - (targets * odds).sum(axis=0) / odds.sum(axis=0)
+
+    def _draw_batch(self, size: int, roots: int) -> Batch:
+        rows, weights = importance_sample(self.importance, size, self.rng.random())
+        codes, targets = (
+            take_columns(self.pool.taught.codes, rows),
+            take_columns(self.pool.taught.targets, rows),
+        )
+        targets *= weights * np.float32(2**roots)
+        fires = layer_fires(self.market.units, codes)
+        cells, logits = self._forward(self.experts, fires)
+        root, vote = np.exp(logits * np.float32(0.5**roots)), float(np.exp(self.sharpness * 0.5**roots))
+        batch = Batch(codes, targets, fires, cells, root, *np.empty((2, len(rows)), np.float32), roots, vote)
+        voting.total_up(batch)
+        return batch
+
+    def _refit_sharpness(self, roots: int, caution: float) -> None:
+        """Moves toward `caution` times the best sharpness. Soft votes leave the experts room to improve."""
+        start = self.rng.integers(max(1, len(self.pool.taught) - _BLOCK_ROWS))
+        examples, q = self.pool.taught[start : start + _BLOCK_ROWS], 0.5**roots
+        logits = self._logits(examples)
+
+        def utility(scale: float) -> float:
+            reward = (examples.targets * np.exp(logits * (scale * q))).sum(axis=0)
+            return float((reward / np.exp(logits * scale).sum(axis=0) ** q).sum(dtype=float))
+
+        low, middle, high = (utility(1.2**step / caution) for step in (-1, 0, 1))
+        steps = np.clip((high - low) / max(2 * (2 * middle - low - high), 1e-9), -2, 2)
+        sharpest = voting.SHARPEST / np.sqrt(np.bincount(self.experts.classes, self.experts.weights**2).max())
+        self.sharpness = float(np.clip(self.sharpness * 1.2 ** (steps / 2), sharpest / 50, sharpest))
+
+    def _refit_offsets(self) -> None:
+        """One damped Newton step."""
+        batch = self.batch
+        shares = batch.root.copy()
+        for _ in range(batch.roots):
+            shares *= shares
+        shares /= batch.mass
+        norm = batch.mass ** np.float32(-(0.5**batch.roots))
+        utility = batch.reward * norm
+        expected = shares @ utility
+        slope = (batch.targets * batch.root) @ norm - expected
+        curvature = (expected - (shares * shares) @ utility).clip(1e-6)
+        self.offsets += np.clip(0.5 * slope / (self.sharpness * curvature), -0.25, 0.25)
+        if not R.bias and len(self.offsets) > 2:
+            self.offsets = (self.offsets - np.median(self.offsets)).clip(-0.45, 0.45)
+
+    def refit_readers(self, progress: float) -> None:
+        experts, market, rng = self.experts, self.market, self.rng
+        roots = R.roots0 if progress < R.switch else R.roots1
+        if self.passes:
+            self._refit_offsets()
+            self._refit_sharpness(roots, between(R.auto, R.auto1, progress))
+        if self.passes % _IMPORTANCE_EVERY == 0:
+            self._rank_rows()
+        self.passes += 1
+        if progress < 0.7 and R.reseed:
+            gone = rng.random(len(experts.seated)) < R.reseed * (1 - progress / 0.7)
+            experts.seated[gone], experts.inputs[gone] = False, 0
+        self.batch = self._draw_batch(int(between(R.batch0, R.batch1, progress**2)), roots)
+        words, sample_size = pack_bits(self.batch.fires), int(between(R.sample0, R.sample1, progress**2))
+        visits = []
+        for target in np.unique(experts.classes):
+            members = rng.permutation(np.flatnonzero(experts.classes == target))
+            visits += np.array_split(members, -(-len(members) // R.visit))
+        market.worth[:] = 0
+        heat = R.heat * market.lut_cost * max(0, 1 - progress / 0.9)
+        for visit in rng.permutation(len(visits)):
+            voting.refit_experts(
+                experts,
+                visits[visit],
+                self.batch,
+                words,
+                market.admitted,
+                market.worth,
+                sample_size,
+                heat,
+                rng,
+            )
+        voting.total_up(self.batch)
+
+    def refit_unit(self, slot: int, rules: UnitRules, lut_cost: float) -> None:
+        readers = np.flatnonzero((self.experts.inputs == slot).any(axis=1))
+        voting.refit_unit(
+            self.experts,
+            readers,
+            slot,
+            self.market.units,
+            self.batch,
+            rules,
+            lut_cost,
+            R.tries,
+            R.usample,
+            self.rng,
+        )
+
+    def net(self) -> Net:
+        experts, ballots, offsets = [], [], self.offsets.copy()
+        for inputs, table, target, weight in zip(*self.experts[:4], strict=True):
+            expert = _as_expert(inputs.tolist(), int(table))
+            if len(set(expert.outputs)) == 1:
+                offsets[target] += weight * expert.outputs[0]
+            else:
+                ballots.append(Ballot(len(experts), int(target), int(weight)))
+                experts.append(expert)
+        return assemble(self.pool, self.market.units, experts, _vote_rule(tuple(ballots), offsets))
+
+
+def _as_expert(inputs: list[int], table: int) -> Expert:
+    """Without the inputs that repeat, or that are slot 0, which always fires."""
+    slots = sorted(set(inputs) - {0})
+    patterns = np.arange(1 << len(slots))
+    bits = [patterns >> slots.index(slot) & 1 if slot else np.ones_like(patterns) for slot in inputs]
+    cells = np.array(bits).T @ (1 << np.arange(FAN_IN))
+    return Expert(tuple(slots), tuple(table >> cell & 1 for cell in cells.tolist()))
+
+
+def _vote_rule(ballots: tuple[Ballot, ...], offsets: np.ndarray) -> Vote:
+    """The whole parts of the offsets become the bias, and their fractions the order of ties, which is free."""
+    # Only differences matter, so count from the origin that leaves the least bias to add in hardware.
+    shifted = offsets - offsets[:, None] + 1e-9
+    whole = np.floor(shifted)
+    bias = (whole - whole.min(axis=1, keepdims=True)).astype(int)
+    best = bias.sum(axis=1).argmin()
+    order = np.argsort(whole[best] - shifted[best], kind="stable")
+    return Vote(ballots, tuple(bias[best].tolist()), tuple(order.tolist()))

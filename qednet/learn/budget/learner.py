@@ -1,0 +1,110 @@
+"""What every shape of net shares: passes over the pool while its units trade LUTs, until it fits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from qednet.circuit.area import count_luts
+from qednet.learn.budget.market import Market
+from qednet.learn.budget.pool import Examples, Pool
+from qednet.learn.budget.units import PRICE, UnitRules
+from qednet.model import Net
+
+
+class R:
+    over = 1.5
+    turnover = 0.02
+    lam = 1.5
+    tries = 32
+    usample = 3000
+    batch0 = 20000
+    batch1 = 60000
+    sample0 = 5000
+    sample1 = 24000
+    sharp0 = 1.2
+    auto = 0.92
+    auto1 = 0.95
+    roots0 = 3
+    roots1 = 2
+    switch = 0.6
+    visit = 8
+    reseed = 0.0
+    heat = 0.0
+    bias = 1
+    tq0 = 0.1
+    tq1 = 0.5
+    grow = 0.5
+    tb0 = 12000
+    tb1 = 50000
+    prune = 0.3
+    move = 0
+
+
+# The Q-layer starts larger than it may stay, and has shrunk to size by this point of the run.
+SHRUNK_BY = 0.7
+# From here on no unit is evicted to make room for a rival.
+SETTLED_BY = 0.85
+_MEASURED_AT = (0.1, 0.6, 0.85, 0.95)
+_LAST_ATTEMPTS = 8
+
+
+def between(first: float, last: float, progress: float) -> float:
+    return first * (last / first) ** progress
+
+
+class Learner(ABC):
+    def __init__(self, pool: Pool, budget: int, q_luts: int, rng: np.random.Generator) -> None:
+        self.pool, self.budget, self.q_luts, self.rng = pool, budget, q_luts, rng
+        self.market = Market(pool.rules, int(q_luts * R.over), pool.seeds, pool.taught.codes, rng)
+
+    @abstractmethod
+    def readers(self) -> np.ndarray:
+        """How many places read each slot of the market."""
+
+    @abstractmethod
+    def refit_readers(self, progress: float) -> None:
+        """Draws a batch and refits all that reads the Q-layer, using admitted units alone."""
+
+    @abstractmethod
+    def refit_unit(self, slot: int, rules: UnitRules, lut_cost: float) -> None:
+        """Improves one unit on the current batch."""
+
+    @abstractmethod
+    def decide(self, examples: Examples) -> np.ndarray: ...
+
+    @abstractmethod
+    def net(self) -> Net: ...
+
+    def run(self, passes: int, after_pass: Callable[[], None]) -> None:
+        market = self.market
+        measured = {int(share * passes) for share in _MEASURED_AT}
+        for step, progress in enumerate(np.linspace(0, 1, passes)):
+            self.refit_readers(progress)
+            readers = self.readers()
+            if step in measured:
+                self.q_luts = max(0, market.spent(readers) + self.budget - count_luts(self.net()).total)
+            allowed = self.q_luts * (1 + (R.over - 1) * max(0, 1 - progress / SHRUNK_BY))
+            for slot in self.rng.permutation(
+                np.flatnonzero(readers[market.first_paid :]) + market.first_paid
+            ):
+                # Near the end a unit may grow only into spare LUTs, as there is no time left to evict another.
+                room = allowed - market.spent(readers) if progress > SETTLED_BY else allowed / 4
+                most = min(market.rules.max_price, market.units[slot, PRICE] + int(max(room, 0)))
+                self.refit_unit(slot, market.rules._replace(max_price=int(most)), R.lam * market.lut_cost)
+            market.trade(readers, allowed, R.turnover * (progress < SETTLED_BY))
+            market.restock(readers, self.pool.taught.codes)
+            after_pass()
+
+    def settle(self, adjust: Callable[[Net], Net]) -> Net | None:
+        """Evicts units until the adjusted net is within budget by the exact count; None if it cannot be."""
+        for attempt in range(_LAST_ATTEMPTS):
+            self.refit_readers(1.0)
+            net, readers = adjust(self.net()), self.readers()
+            excess = count_luts(net).total - self.budget
+            if excess <= 0:
+                return net
+            if not (spent := self.market.spent(readers)):
+                break
+            self.market.evict(readers, spent - excess - attempt**2 // 2)
+        return None

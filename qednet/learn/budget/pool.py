@@ -1,0 +1,148 @@
+"""The rows that the search learns from: the real ones and many jittered copies, labelled by the teacher.
+
+A budget of 1,000 LUTs holds some 30,000 bits of tables, more than most data sets can pin down. The copies
+(Raudys 4.6.4.3 and 4.7.2) fill the cells that real rows leave empty.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qednet.learn.budget.seeds import oblique_seeds
+from qednet.learn.budget.teacher import Teacher
+from qednet.learn.budget.units import UnitRules
+from qednet.learn.budget.windows import Levels, choose_windows, encode_levels
+from qednet.learn.noise import nearest_neighbours, neighbour_noise
+from qednet.learn.settings import Settings
+from qednet.model import Field, Net, oracle
+from qednet.model.net import max_weight
+from qednet.progress import Progress
+
+MAX_CODE_BITS = 8
+MAX_WEIGHT = 7
+MAX_PRICE = 16
+MAX_TARGETS = 20_000_000
+MAX_CODES = 250_000_000
+COPIES = 60
+NEIGHBOURS = 8
+DIRECTED_NOISE = 0.5
+FEATURE_NOISE = 0.2
+JUDGED_SHARE = 0.125
+_CHUNK_ROWS = 16_384
+
+
+@dataclass(frozen=True)
+class Examples:
+    codes: np.ndarray  # (features, rows), uint8
+    targets: np.ndarray  # (classes, rows): the teacher's probabilities times the class weights
+
+    def __len__(self) -> int:
+        return self.codes.shape[1]
+
+    def __getitem__(self, rows: slice) -> "Examples":
+        return Examples(
+            np.ascontiguousarray(self.codes[:, rows]), np.ascontiguousarray(self.targets[:, rows])
+        )
+
+    def accuracy(self, decisions: np.ndarray) -> float:
+        """What the teacher expects of these decisions."""
+        return float(
+            self.targets[decisions, np.arange(len(self))].sum(dtype=float) / self.targets.sum(dtype=float)
+        )
+
+
+@dataclass(frozen=True)
+class Pool:
+    fields: tuple[Field, ...]  # one for each row of the codes
+    rules: UnitRules
+    weight_bits: int
+    seeds: np.ndarray
+    taught: Examples
+    judged: Examples  # kept out of every fit, for choosing among them
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.taught.targets)
+
+    def codes_for(self, net: Net, examples: Examples) -> np.ndarray:
+        """Codes (rows, fields) of a net assembled from this pool. Its fields are these, moved and narrowed."""
+        feature = {field.column: i for i, field in enumerate(self.fields)}
+        codes = np.empty((len(examples), len(net.fields)), np.int16, order="F")
+        for i, field in enumerate(net.fields):
+            wide = feature[field.column]
+            moved = examples.codes[wide].astype(np.int16) + (self.fields[wide].offset - field.offset)
+            codes[:, i] = moved.clip(0, field.max_code)
+        return codes
+
+    def judge(self, net: Net) -> float:
+        return self.judged.accuracy(oracle.classify(net, self.codes_for(net, self.judged)))
+
+
+class Source:
+    """Real rows in random order, and a teacher trained on them."""
+
+    def __init__(self, rows: np.ndarray, y: np.ndarray, n_classes: int, rng: np.random.Generator) -> None:
+        self.y, self.grid = y, Levels(rows, y)
+        self.levels = self.grid.of(rows)
+        self._median = np.median(self.levels, axis=0)
+        # The floor keeps a feature that is nearly always the same from shouting when it is not.
+        deviation = np.abs(self.levels - self._median).mean(axis=0)
+        self._scale = 2 * np.maximum(deviation, 0.1 * np.sqrt(deviation * np.ptp(self.levels, axis=0))) + 1e-6
+        self._mean, self._spread = np.float32(0), np.float32(1)
+        squashed = self._points(self.levels)
+        self._mean, self._spread = squashed.mean(axis=0), np.sqrt(squashed.var(axis=0).mean() + 1e-12)
+        points = self._points(self.levels)
+        self.teacher = Teacher(points, y, n_classes, rng)
+        self.neighbours = nearest_neighbours(points, NEIGHBOURS)
+
+    def _points(self, levels: np.ndarray) -> np.ndarray:
+        """Standardized, with heavy tails drawn in."""
+        return (np.arcsinh((levels - self._median) / self._scale) - self._mean) / self._spread
+
+    def probabilities(self, levels: np.ndarray) -> np.ndarray:
+        return self.teacher.probabilities(self._points(levels))
+
+    def jittered(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        moved = neighbour_noise(self.levels, self.neighbours, sources, DIRECTED_NOISE, rng)
+        # Each feature also moves on its own, so that copies leave the plane of their neighbours.
+        chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
+        gaps = self.levels[chosen] - self.levels[sources]
+        moved += FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
+        return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))
+
+
+def draw_pool(
+    source: Source,
+    budget: int,
+    class_weights: np.ndarray,
+    row_weights: np.ndarray,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Pool:
+    real = len(source.y)
+    wanted = min(COPIES * real, 100_000 + 150 * budget) * min(1, settings.effort**0.5)
+    size = int(
+        min(max(wanted, real, 1_000), MAX_TARGETS / len(class_weights), MAX_CODES / source.levels.shape[1])
+    )
+    weights = row_weights * class_weights[source.y]
+    windows = choose_windows(source.levels, source.y, weights, min(settings.input_bits, MAX_CODE_BITS), rng)
+    codes = np.empty((len(windows), size), np.uint8)
+    targets = np.empty((len(class_weights), size), np.float32)
+    order = rng.permutation(size)
+    for start in range(0, size, _CHUNK_ROWS):
+        progress("Labelling synthetic rows", start / size)
+        chunk = slice(start, start + _CHUNK_ROWS)
+        copies, sources = np.divmod(order[chunk], real)
+        levels = np.where(copies[:, None] > 0, source.jittered(sources, rng), source.levels[sources])
+        codes[:, chunk] = encode_levels(levels, windows)
+        targets[:, chunk] = (source.probabilities(levels) * class_weights * row_weights[sources, None]).T
+    targets /= targets.sum(dtype=float) / size
+    targets[targets < 1e-7] = 0
+
+    fields = tuple(source.grid.field(i, window) for i, window in enumerate(windows))
+    code_bits = np.array([window.bits for window in windows])
+    rules = UnitRules(code_bits, min(MAX_WEIGHT, max_weight(settings.bits)), MAX_PRICE)
+    seeds = oblique_seeds(encode_levels(source.levels, windows), source.y, rules, rng)
+    examples, judged = Examples(codes, targets), max(1, int(JUDGED_SHARE * size))
+    return Pool(fields, rules, settings.bits, seeds, examples[judged:], examples[:judged])

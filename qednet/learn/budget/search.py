@@ -1,0 +1,87 @@
+"""Tries each shape briefly, then runs the best at length."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Event
+
+import numpy as np
+from joblib import cpu_count
+
+from qednet.circuit.area import count_luts
+from qednet.learn.budget.boss import with_boss_table
+from qednet.learn.budget.pool import Pool
+from qednet.learn.budget.shapes import Shape
+from qednet.model import Net
+from qednet.progress import Progress
+
+TRIAL_PASSES = 20
+FINAL_PASSES = 160
+FEWEST_PASSES = 6
+# Past this budget a pass costs so much that trials would take from the final run more than they give it.
+LARGEST_TRIED = 1_500
+
+
+@dataclass(frozen=True)
+class _Design:
+    shape: Shape
+    net: Net
+    accuracy: float
+    luts: int
+
+
+class _StoppedError(Exception):
+    """Ends a run whose caller has given up."""
+
+
+@dataclass(frozen=True)
+class Search:
+    pool: Pool
+    budget: int
+    adjust: Callable[[Net], Net] | None  # the last change to a vote, made before its area is counted
+    progress: Progress
+
+    def best(self, shapes: Sequence[Shape], effort: float, rng: np.random.Generator) -> Net | None:
+        """The most accurate net on the judged rows that is within budget, and of equals the smallest."""
+        designs: list[_Design] = []
+        if len(shapes) > 1 and self.budget <= LARGEST_TRIED:
+            designs = self._run_all("Trying shapes", shapes, TRIAL_PASSES * effort, rng)
+            shapes = [design.shape for design in designs]
+        else:
+            shapes = shapes[:1]
+        runs = 2 if self.budget <= 300 else 1
+        finalists = list(itertools.islice(itertools.cycle(shapes), runs))
+        passes = FINAL_PASSES * effort * min(1, (512 / self.budget) ** 0.4)
+        designs += self._run_all("Searching", finalists, passes, rng)
+        return min(designs, key=_rank).net if designs else None
+
+    def _run_all(
+        self, step: str, shapes: Sequence[Shape], work: float, rng: np.random.Generator
+    ) -> list[_Design]:
+        """Best first. Each run has its own random stream, so the result does not depend on the threads."""
+        passes, done, stop = max(FEWEST_PASSES, round(work)), itertools.count(1), Event()
+
+        def after_pass() -> None:
+            if stop.is_set():
+                raise _StoppedError
+            self.progress(step, next(done) / (passes * len(shapes)))
+
+        def run(shape: Shape, stream: np.random.Generator) -> list[_Design]:
+            learner = shape.learner(self.pool, self.budget, stream)
+            learner.run(passes, after_pass)
+            net = learner.settle(self.adjust or (lambda net: net))
+            nets = [net, None if net is None or self.adjust else with_boss_table(net, self.pool)]
+            return [_Design(shape, n, self.pool.judge(n), count_luts(n).total) for n in nets if n is not None]
+
+        with ThreadPoolExecutor(cpu_count()) as threads:
+            try:
+                results = list(threads.map(run, shapes, rng.spawn(len(shapes))))
+            finally:
+                stop.set()
+        fitting = ([design for design in designs if design.luts <= self.budget] for designs in results)
+        return sorted((min(designs, key=_rank) for designs in fitting if designs), key=_rank)
+
+
+def _rank(design: _Design) -> tuple[float, int]:
+    return -design.accuracy, design.luts

@@ -1,0 +1,73 @@
+"""The shapes of net that a budget could hold, from rough estimates of their area."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qednet.learn.budget.committee import Committee, Seat
+from qednet.learn.budget.learner import Learner
+from qednet.learn.budget.pool import Pool
+from qednet.learn.budget.tree import Tree
+
+Q_SHARES = (0.25, 0.4, 0.55)
+MAX_DEPTH = 10
+# Bounds the table of leaves by classes by units that a tree's last level is chosen from.
+MAX_LEAF_CLASSES = 32_768
+# A committee with more votes a class than this has always beaten a tree.
+TREE_RIVAL_VOTES = 6
+
+
+@dataclass(frozen=True)
+class CommitteeShape:
+    weights: tuple[int, ...]  # of the votes for each class
+
+    def luts(self, n_classes: int) -> float:
+        """All but the Q-layer."""
+        experts, width = len(self.weights), sum(self.weights).bit_length()
+        counting = 0.55 * experts if experts > width else 0
+        if n_classes == 2:
+            return experts + counting + (experts > 1)
+        return n_classes * (experts + counting) + (n_classes - 1) * (1.45 * width - 0.2)
+
+    def learner(self, pool: Pool, budget: int, rng: np.random.Generator) -> Learner:
+        # Two classes need only one score. With more, a class without one would be at a loss.
+        classes = range(pool.n_classes == 2, pool.n_classes)
+        seats = [Seat(target, weight) for target in classes for weight in self.weights]
+        return Committee(pool, budget, max(0, int(budget - self.luts(pool.n_classes))), seats, rng)
+
+
+@dataclass(frozen=True)
+class TreeShape:
+    depth: int
+
+    def luts(self, n_classes: int) -> float:
+        return 0.25 * 2**self.depth + (n_classes - 1).bit_length() * max(1, 1.25 * 2 ** (self.depth - 6))
+
+    def learner(self, pool: Pool, budget: int, rng: np.random.Generator) -> Learner:
+        return Tree(pool, budget, max(0, int(budget - self.luts(pool.n_classes))), self.depth, rng)
+
+
+Shape = CommitteeShape | TreeShape
+
+
+def candidate_shapes(n_classes: int, budget: int) -> list[Shape]:
+    def seats_within(luts: float) -> int:
+        seats = 0
+        while CommitteeShape((1,) * (seats + 1)).luts(n_classes) <= luts:
+            seats += 1
+        return seats
+
+    counts = {seats_within((1 - share) * budget) for share in Q_SHARES} - {0}
+    if n_classes > 2:
+        # A score of 2**w - 1 votes fills its width, and so makes the most of the argmax.
+        full = {(1 << count.bit_length()) - 1 for count in counts}
+        counts |= {count for count in full if count <= seats_within(0.8 * budget)}
+    shapes: list[Shape] = [CommitteeShape((1,) * count) for count in sorted(counts, reverse=True)]
+    if max(counts, default=0) <= TREE_RIVAL_VOTES * (1 + (n_classes == 2)):
+        depths = [
+            depth
+            for depth in range(1, MAX_DEPTH + 1)
+            if TreeShape(depth).luts(n_classes) <= 0.8 * budget and n_classes << depth <= MAX_LEAF_CLASSES
+        ]
+        shapes += map(TreeShape, depths[-2:])
+    return shapes

@@ -1,0 +1,90 @@
+"""Chooses each feature's range and precision from where a forest splits it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from qednet import limits
+from qednet.learn.fields import fit_fields
+from qednet.learn.sample import _informative_features
+from qednet.model import Field, oracle
+
+FINE_BITS = limits.MAX_INPUT_BITS
+# The share of a feature's usefulness, at each end, that may fall outside its window.
+TAIL = 0.08
+
+
+class Window(NamedTuple):
+    """code = clip((level >> drop) - offset, 0, 2**bits - 1)."""
+
+    bits: int
+    drop: int
+    offset: int
+
+
+class Levels:
+    """The features as whole numbers on a fine grid, of which every coarser encoder is a plain shift."""
+
+    def __init__(self, rows: np.ndarray, y: np.ndarray) -> None:
+        self.fields = fit_fields(rows, FINE_BITS)
+        # Where no feature varies, one is kept so that the search has something to read.
+        kept = _informative_features(self.of(rows), y).tolist() or [0]
+        self.fields = tuple(self.fields[i] for i in kept)
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, features) in float32, which holds them exactly."""
+        levels = np.empty((len(rows), len(self.fields)), np.float32)
+        for i, field in enumerate(self.fields):
+            levels[:, i] = oracle.encode_column(rows[:, field.column], field) + field.offset % (
+                1 << FINE_BITS
+            )
+        return levels
+
+    def field(self, feature: int, window: Window) -> Field:
+        fine = self.fields[feature]
+        origin = fine.offset >> FINE_BITS << FINE_BITS
+        shift = max(fine.shift - window.drop, -limits.MAX_SHIFT)
+        return Field(fine.column, window.bits, shift, (origin >> window.drop) + window.offset)
+
+
+def encode_levels(levels: np.ndarray, windows: list[Window]) -> np.ndarray:
+    """Codes (features, rows)."""
+    bits, drop, offset = np.array(windows, np.int32).T
+    return ((levels.astype(np.int32) >> drop) - offset).clip(0, (1 << bits) - 1).astype(np.uint8).T
+
+
+def choose_windows(
+    levels: np.ndarray, y: np.ndarray, weights: np.ndarray, most_bits: int, rng: np.random.Generator
+) -> list[Window]:
+    """Each window is centred on its feature's most useful cut, since a threshold at half range is free."""
+    rows = slice(12_000)
+    forest = RandomForestClassifier(
+        16, criterion="entropy", min_samples_leaf=2, random_state=rng.integers(2**31)
+    )
+    forest.fit(levels[rows], y[rows], weights[rows] + 1e-6 * weights.max())
+    splits = []
+    for tree in (estimator.tree_ for estimator in forest.estimators_):
+        inner, entropy = tree.children_left >= 0, tree.impurity * tree.weighted_n_node_samples
+        gain = entropy - entropy[tree.children_left] - entropy[tree.children_right]
+        splits.append(np.column_stack([tree.feature, np.floor(tree.threshold) + 1, gain.clip(1e-12)])[inner])
+    features, cuts, gains = np.concatenate(splits).T
+    return [
+        _window(cuts[features == i], gains[features == i], int(column.min()), int(column.max()), most_bits)
+        for i, column in enumerate(levels.T)
+    ]
+
+
+def _window(cuts: np.ndarray, gains: np.ndarray, least: int, most: int, most_bits: int) -> Window:
+    span_bits = max(1, (most - least).bit_length())
+    centre = least + (1 << span_bits - 1)
+    if len(cuts):
+        shares = [TAIL, 0.5, 1 - TAIL]
+        low, middle, high = map(int, np.quantile(cuts, shares, weights=gains, method="inverted_cdf"))
+        centred_bits = max(middle - low, high - middle).bit_length() + 1
+        # A feature that fits a few bits whole keeps all its values, and gives up the free cut.
+        if centred_bits <= span_bits or span_bits > min(most_bits, 4):
+            span_bits, centre = min(centred_bits, span_bits), middle
+    bits = min(span_bits, most_bits)
+    drop = span_bits - bits
+    return Window(bits, drop, ((2 * centre + (1 << drop) - 1) >> drop + 1) - (1 << bits - 1))
