@@ -46,7 +46,7 @@ def read_set(path: Path) -> dict:
 
 def model_path(folder: Path, name: str, luts: int | None, data: dict) -> Path:
     """Builds the model unless the folder has it, as a build folder or as a .json."""
-    path = folder / (name if luts is None else f"{name}-{luts}")
+    path = folder / (name if luts is None else f"{name}_{luts}")
     if not path.is_dir() and not (path := path.with_suffix(".json")).exists():
         qednet.QEDClassifier(luts=luts, random_state=0).fit(data["X"], data["y"]).save(path)
     return path
@@ -153,7 +153,7 @@ def main() -> None:
         "--models",
         type=Path,
         default=Path("build/speed"),
-        help="a folder of magic, magic-256, letter-1024 and mnist-2048; any that it lacks are built there",
+        help="a folder of magic, magic_256, letter_1024 and mnist_2048; any that it lacks are built there",
     )
     parser.add_argument("--sets", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--avx2", action="store_true", help="hold the engine, but not its peers, to AVX2")
