@@ -65,6 +65,11 @@ module ${name} (
     output wire [${net.output_width - 1}:0] y
 );
 
+{% if body.hides_the_name() %}
+    // A signal below happens to have the module's name.
+    /* verilator lint_off VARHIDDEN */
+
+{% endif %}
 {% for line in body.lines %}
 ${"    " + line if line else ""}
 {% endfor %}

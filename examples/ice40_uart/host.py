@@ -30,7 +30,9 @@ def ask_board(port: str, rows: list[bytes]) -> list[int]:
 
 def ask_simulation(board: str, rows: list[bytes]) -> list[int]:
     sent = " ".join(str(byte) for row in rows for byte in row)
-    return [int(word) for word in subprocess.check_output(["vvp", "-n", board], input=sent, text=True).split()]
+    return [
+        int(word) for word in subprocess.check_output(["vvp", "-n", board], input=sent, text=True).split()
+    ]
 
 
 def main() -> None:
@@ -42,7 +44,9 @@ def main() -> None:
     args = parser.parse_args()
 
     manifest = json.loads(args.manifest.read_text())
-    rows = [int(word, 16).to_bytes(manifest["stream"]["beats"], "little") for word in sys.stdin.read().split()]
+    rows = [
+        int(word, 16).to_bytes(manifest["stream"]["beats"], "little") for word in sys.stdin.read().split()
+    ]
     for index in ask_board(args.port, rows) if args.port else ask_simulation(args.simulate, rows):
         print(manifest["classes"][index])
 

@@ -30,9 +30,9 @@ _KEYWORDS = """
     weak0 weak1 while wildcard wire with within wor xnor xor
 """
 _SIMULATORS_WORDS = "bool wone wreal mailbox process semaphore std TOP"
-# Verilator refuses a top module that has the name of one of its ports.
-_PORTS = "x y scores clk rst x_valid y_valid"
-_RESERVED = frozenset(f"{_KEYWORDS} {_SIMULATORS_WORDS} {_PORTS}".split())
+# Verilator objects to a top module that has the name of one of its own signals.
+_SIGNALS = "x y scores clk rst x_valid y_valid stage_valid"
+_RESERVED = frozenset(f"{_KEYWORDS} {_SIMULATORS_WORDS} {_SIGNALS}".split())
 
 _LONGEST_QUOTE = 100
 

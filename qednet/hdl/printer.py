@@ -1,5 +1,6 @@
 """Prints a netlist as the body of a Verilog module."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
@@ -35,6 +36,10 @@ class Printer:
 
     def reads_all_of(self, wire: str) -> bool:
         return self._bits_read[wire] == self._widths[wire]
+
+    def hides_the_name(self) -> bool:
+        """Whether a signal may be called what the user has called the design."""
+        return re.search(rf"^(?!//).*\b{self._name}[; ]", "\n".join(self.lines), re.MULTILINE) is not None
 
     def _layer(self, nodes: list[Node]) -> None:
         registers = [node for node in nodes if isinstance(node, Register)]

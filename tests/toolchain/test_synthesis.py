@@ -1,0 +1,77 @@
+import json
+import shutil
+
+import pytest
+
+from qednet.circuit.area import count_luts
+from qednet.circuit.lut import lower_lut
+from qednet.circuit.netlist import Register
+from qednet.circuit.pipeline import pipeline
+from qednet.model import Direct, Expert, Field, Net, Term, Unit
+from tests.hdl_tools import need, qed, warm_up, write
+from tests.random_nets import random_net
+
+NET = random_net(7, "vote", field_bits=[4, 3, 3], n_units=8, n_experts=8, n_classes=3)
+
+
+def synth(folder, *arguments):
+    result = qed("synth", folder, *arguments, "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def test_the_xilinx_count_is_the_area_models_and_the_encoder_stands_apart(tmp_path):
+    need("yosys")
+    result = synth(write(tmp_path, NET, raw_width=8))
+    assert result["luts"] == pytest.approx(count_luts(NET).total, rel=0.1)
+    assert result["encoder_luts"] > 0
+    assert (result["ffs"], result["fmax_mhz"], result["latency_ns"]) == (0, None, None)
+
+
+def test_pip_alone_routes_on_the_ecp5_and_the_harness_is_not_counted(tmp_path, monkeypatch):
+    warm_up("yosys", "nextpnr-ecp5")
+    monkeypatch.setenv("PATH", "")
+    result = synth(write(tmp_path / "a space", NET, pipeline=3), "--target", "ecp5", "--seeds", 1)
+    registers = sum(node.width for node in pipeline(lower_lut(NET), 3).nodes if isinstance(node, Register))
+    assert registers // 2 < result["ffs"] <= registers + 3
+    assert (result["device"], result["speed"], result["lut_inputs"]) == ("25k", 8, 4)
+    assert result["luts"] > 0 and 50 < result["fmax_mhz"] < 1000
+    assert result["latency_ns"] == pytest.approx(3000 / result["fmax_mhz"], abs=0.01)
+
+
+def many_inputs(fields):
+    """A wire, with a port that has more bits than any iCE40 has pins."""
+    unit = Unit((Term(0, 1),), 2**15)
+    return Net(
+        2, 4, tuple(Field(i, 16, 0, 0) for i in range(fields)), (unit,), (Expert((0,), (0, 1)),), Direct()
+    )
+
+
+@pytest.fixture
+def ice40_tools():
+    warm_up("nextpnr-ice40", *([] if shutil.which("yosys") else ["yosys"]))
+
+
+def test_a_wide_port_fits_the_pins(tmp_path, ice40_tools):
+    write(tmp_path, many_inputs(20))
+    output = qed("synth", tmp_path, "--target", "ice40", "--device", "hx1k", "--seeds", 1).stdout
+    assert "LUTs        0, of four inputs" in output and "Flip-flops  0" in output and "MHz routed" in output
+
+
+def test_a_design_too_large_for_the_device(tmp_path, ice40_tools):
+    write(tmp_path, many_inputs(90), interface="axis")
+    result = qed("synth", tmp_path, "--target", "ice40", "--device", "hx1k")
+    assert result.exit_code == 1
+    assert "does not fit the ice40 hx1k" in result.output and "there are 1,280" in result.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--target", "ecp5", "--device", "up5k"], "25k, 12k"),
+        (["--target", "ice40", "--speed", 8], "ecp5 alone"),
+    ],
+)
+def test_flags_of_another_family(tmp_path, arguments, message):
+    result = qed("synth", write(tmp_path, NET), *arguments)
+    assert result.exit_code == 1 and message in result.output
