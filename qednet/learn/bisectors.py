@@ -16,10 +16,9 @@ def bisectors(sample: Sample, clusters: Clusters, rng: np.random.Generator) -> n
     Each pair of centres gives two: one by Euclidean distance, and one by Mahalanobis distance, which
     suits correlated features.
     """
-    first, second = rng.integers(len(clusters.classes), size=(2, 20 * MAX_PAIRS))
-    unlike = clusters.classes[first] != clusters.classes[second]
-    pairs = np.unique(np.sort([first[unlike], second[unlike]], axis=0), axis=1)
-    near, far = (clusters.centres / sample.spread)[rng.permutation(pairs, axis=1)[:, :MAX_PAIRS]]
+    pairs = np.argwhere(clusters.classes[:, None] < clusters.classes)
+    pairs = rng.choice(pairs, min(len(pairs), MAX_PAIRS), replace=False)
+    near, far = (clusters.centres / sample.spread)[pairs.T]
     normals = np.concatenate([(far - near) * sample.spread**2, far - near])
     biases = -(normals * np.tile((near + far) / 2, (2, 1))).sum(axis=1)
     lengths = np.linalg.norm(normals, axis=1, keepdims=True)
@@ -35,10 +34,12 @@ class GreedyChoice:
         self.n_classes = sample.n_classes
         self.cells = np.zeros(len(self.y), np.int64)
         self.costs = np.zeros(len(candidates))
+        if sample.cohesion:
+            self.costs -= sample.cohesion * self._split_entropy(sample.clusters)
 
     def pick(self) -> int:
         groups = self.cells * self.n_classes + self.y
-        entropy = self.split_entropy(self.cells) - self.split_entropy(groups)
+        entropy = self._split_entropy(self.cells) - self._split_entropy(groups)
         best = int((entropy + self.costs).argmin())
         self.costs[best] = np.inf
         return best
@@ -46,7 +47,7 @@ class GreedyChoice:
     def add(self, fires: np.ndarray) -> None:
         self.cells = 2 * self.cells + fires[:JUDGED_ROWS]
 
-    def split_entropy(self, groups: np.ndarray) -> np.ndarray:
+    def _split_entropy(self, groups: np.ndarray) -> np.ndarray:
         """For each candidate, the sum of n log n over the parts into which it cuts the groups."""
         members = np.unique(groups[:JUDGED_ROWS], return_inverse=True)[1]
         return _sum_n_log_n(self.sides, members, self.weights)

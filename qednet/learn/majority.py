@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qednet.model.probability import borrowed_counts, neighbour_sums
+from qednet.learn.chunks import row_chunks
+from qednet.model import Net, oracle
+from qednet.model.probability import borrowed_counts, class_table, neighbour_sums
+from qednet.progress import Progress
+
+
+def cells_of(fires: np.ndarray) -> np.ndarray:
+    """The cell of each row of Q bits, whose first bit is the lowest."""
+    return fires @ (1 << np.arange(fires.shape[1]))
 
 
 def count_cells(
@@ -12,6 +20,16 @@ def count_cells(
 ) -> np.ndarray:
     """The number of rows, or their total weight, by cell and then by class."""
     return np.bincount(cells * n_classes + y, weights, n_cells * n_classes).reshape(n_cells, n_classes)
+
+
+def tally_cells(net: Net, rows: np.ndarray, y: np.ndarray, progress: Progress) -> np.ndarray:
+    """All the numeric rows, counted by the cell that decides their class and then by their label."""
+    counts = np.zeros((len(class_table(net)), net.n_classes), np.int64)
+    for chunk in row_chunks(rows):
+        cells = oracle.deciding_cells(net, oracle.encode(net.fields, rows[chunk]))
+        counts += count_cells(cells, y[chunk], *counts.shape)
+        progress("Counting the cells", min(1, chunk.stop / len(rows)))
+    return counts
 
 
 def majority_rule(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
@@ -50,4 +68,6 @@ def operating_point(counts: np.ndarray, radices: Sequence[int], max_fpr: float) 
     false_positives = counts[occupied, 0][order].cumsum()
     first_too_many = np.searchsorted(false_positives, max_fpr * false_positives[-1], side="right")
     least_odds = float(odds_without_row[order[first_too_many]])
-    return (positive / negative > least_odds).astype(np.int64), least_odds
+    # A cell of negatives alone would spend false positives and gain nothing.
+    only_negatives = occupied & (counts[:, 1] == 0)
+    return ((positive / negative > least_odds) & ~only_negatives).astype(np.int64), least_odds

@@ -12,7 +12,7 @@ from qednet.model.net import max_weight
 
 FITTED_ROWS = 4_096
 # A term drops low bits only if that takes this much off the mean squared error of the margins.
-DROP_PRICE = 0.01
+DROP_PRICE = 0.03
 
 
 @dataclass
@@ -56,7 +56,7 @@ def round_plane(sample: Sample, plane: np.ndarray, bits: int, rng: np.random.Gen
     covariance = centred.T @ centred
     # The ridge keeps a feature that is quiet in these rows from being used to cancel others' errors.
     ridge = 1e-3 + len(target) / len(rows) * 0.1
-    covariance += np.diag(ridge * np.square(sample.basis @ np.diag(sample.spread)).sum(axis=1) ** -1.0)
+    covariance += np.diag(ridge * sample.scales**2)
     order = np.argsort(-np.diag(covariance), kind="stable")
     feedback = linalg.cholesky(linalg.inv(covariance[np.ix_(order, order)]))
 

@@ -1,6 +1,6 @@
 """The rows that the search for a Q-layer sees, in coordinates where gradient steps work well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from qednet.model import Field, oracle
 
 MAX_ROWS = 200_000
 MAX_VALUES = 48_000_000
-# A feature counts as spreading over at least this share of its range. Without a floor, standardizing
-# would let one that is nearly constant take the whole range of the weights.
-LEAST_SPREAD = 1 / 16
 RIDGE = 0.01
+LEAST_SPREAD = 1 / 16  # of a feature's range
 
 
 @dataclass(frozen=True)
@@ -22,18 +20,36 @@ class Sample:
 
     fields: np.ndarray  # (features,) the fields that the search may read
     code_bits: np.ndarray  # (features,)
-    codes: np.ndarray  # (rows, features)
-    y: np.ndarray
-    n_classes: int
-    weights: np.ndarray  # (rows,) with mean 1
-    origins: np.ndarray  # (rows,) where each row stands in the table
-    points: np.ndarray  # (rows, features + 1): whitened codes, and the constant
-    basis: np.ndarray  # (features, features): points = (codes - their mean) @ basis
+    means: np.ndarray  # (features,) of the codes
+    scales: np.ndarray  # (features,) what standardizing divides the codes by
+    basis: np.ndarray  # (features, features): points = (codes - means) @ basis
     spread: np.ndarray  # (features,): points * spread are the standardized codes, rotated
+    n_classes: int
+    real_rows: int  # the rows that are not jittered copies
+    codes: np.ndarray  # (rows, features)
+    points: np.ndarray  # (rows, features + 1)
+    y: np.ndarray
+    weights: np.ndarray  # (rows,) with mean 1
+    clusters: np.ndarray  # (rows,) each row's cluster
+    cohesion: float = 0.0  # the loss of a row that a plane parts from the rest of its cluster
 
-    @property
-    def standardized(self) -> np.ndarray:
-        return self.points[:, :-1] * self.spread
+    def standardized(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.points[rows, :-1] * self.spread
+
+    def points_of(self, codes: np.ndarray) -> np.ndarray:
+        return _points(codes, self.means, self.basis)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        y = self.y[rows]
+        return replace(
+            self,
+            real_rows=len(y),
+            codes=self.codes[rows],
+            points=self.points[rows],
+            y=y,
+            weights=self.weights[rows],
+            clusters=self.clusters[rows],
+        )
 
 
 def draw_sample(
@@ -43,24 +59,38 @@ def draw_sample(
     fields: tuple[Field, ...],
     rng: np.random.Generator,
 ) -> Sample:
-    origins, weights = _pick_rows(y, min(MAX_ROWS, MAX_VALUES // len(fields)), rng)
-    y, weights = y[origins], weights * class_weights[y[origins]]
-    codes = np.empty((len(origins), len(fields)), np.uint16)
+    picked, weights = _pick_rows(y, min(MAX_ROWS, MAX_VALUES // len(fields)), rng)
+    y, weights = y[picked], weights * class_weights[y[picked]]
+    codes = np.empty((len(picked), len(fields)), np.uint16)
     for chunk in row_chunks(codes):
-        codes[chunk] = oracle.encode(fields, rows[origins[chunk]])
+        codes[chunk] = oracle.encode(fields, rows[picked[chunk]])
     kept = _informative_features(codes, y)
     codes = codes.take(kept, axis=1)
-    points, basis, spread = _whiten(codes)
-    code_bits = np.array([field.bits for field in fields])[kept]
-    weights = (weights / weights.mean()).astype(np.float32)
-    return Sample(kept, code_bits, codes, y, len(class_weights), weights, origins, points, basis, spread)
+    means, scales = codes.mean(axis=0).astype(np.float32), _scales(codes)
+    axes, spread = _principal_axes((codes - means) / scales)
+    basis = axes / spread / scales[:, None]
+    return Sample(
+        fields=kept,
+        code_bits=np.array([field.bits for field in fields])[kept],
+        means=means,
+        scales=scales,
+        basis=basis,
+        spread=spread.astype(np.float32),
+        n_classes=len(class_weights),
+        real_rows=len(y),
+        codes=codes,
+        points=_points(codes, means, basis),
+        y=y,
+        weights=(weights / weights.mean()).astype(np.float32),
+        clusters=np.zeros(len(y), np.int64),
+    )
 
 
 def _pick_rows(y: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """About `most` rows in random order, and how many rows each stands for. Rare classes are kept whole."""
     sizes = np.bincount(y)
-    quota = np.maximum(sizes * (most / len(y)), most / (4 * len(sizes)) + 1)
-    chance = np.minimum(1, quota / sizes.clip(1))
+    quota = np.maximum(sizes * (most / len(y)), most / (4 * len(sizes)) + 20)
+    chance = np.minimum(1, quota / sizes)
     picked = rng.permutation(np.flatnonzero(rng.random(len(y)) < chance[y]))
     return picked, 1 / chance[y[picked]]
 
@@ -72,21 +102,23 @@ def _informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
         return varying
     mean = codes.mean(axis=0)
     between = sum(np.sum(y == c) * (codes[y == c].mean(axis=0) - mean) ** 2 for c in np.unique(y))
-    merit = (between / _scales(codes).clip(1e-9) ** 2)[varying]
+    merit = between[varying] / _scales(codes)[varying] ** 2
     return np.sort(varying[np.argsort(-merit, kind="stable")[: limits.MAX_SEARCHED_FEATURES]])
 
 
 def _scales(codes: np.ndarray) -> np.ndarray:
-    return np.hypot(codes.std(axis=0, dtype=np.float32), LEAST_SPREAD * np.ptp(codes, axis=0))
+    """Standard deviations with a floor, or a nearly constant feature would take the whole weight range."""
+    return np.hypot(codes.std(axis=0), LEAST_SPREAD * np.ptp(codes, axis=0)).astype(np.float32)
 
 
-def _whiten(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_rows, n_features = codes.shape
-    scales = _scales(codes)
-    standardized = (codes - codes.mean(axis=0).astype(np.float32)) / scales.astype(np.float32)
+def _principal_axes(standardized: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The axes, and the spread along each. Few rows estimate small spreads poorly, so those are raised."""
+    n_rows, n_features = standardized.shape
     variances, axes = np.linalg.eigh((standardized.T @ standardized).astype(np.float64) / n_rows)
-    # Few rows give poor estimates of the small variances, so whiten less.
-    spread = np.sqrt(variances.clip(0) + RIDGE + n_features / n_rows)
-    points = np.ones((n_rows, n_features + 1), np.float32)
-    points[:, :-1] = standardized @ (axes / spread).astype(np.float32)
-    return points, axes / spread / scales[:, None], spread.astype(np.float32)
+    return axes, np.sqrt(variances.clip(0) + RIDGE + n_features / n_rows)
+
+
+def _points(codes: np.ndarray, means: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    points = np.ones((len(codes), len(means) + 1), np.float32)
+    points[:, :-1] = (codes.astype(np.float32) - means) @ basis.astype(np.float32)
+    return points

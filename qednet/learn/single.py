@@ -1,22 +1,28 @@
 """Trains one QED net: finds the Q-layer on a sample, then counts its cells over all rows."""
 
+import dataclasses
 import math
 import warnings
 
 import numpy as np
+from msgspec.structs import replace
 
 from qednet import limits
 from qednet.errors import QedWarning, require
-from qednet.learn.bisectors import GreedyChoice, bisectors
-from qednet.learn.chunks import row_chunks
-from qednet.learn.clusters import cluster_classes
+from qednet.learn.bisectors import bisectors
+from qednet.learn.clusters import cluster_classes, count_splits
+from qednet.learn.few_rows import linear_rule_wins, taught_by_linear_rule, with_jitter
 from qednet.learn.fields import fit_fields
-from qednet.learn.majority import count_cells, majority_rule, operating_point
-from qednet.learn.rounding import round_plane
-from qednet.learn.sample import draw_sample
+from qednet.learn.majority import majority_rule, operating_point, tally_cells
+from qednet.learn.q_layer import descend, plain_layer, round_layer, without_idle_units
+from qednet.learn.refine import Refiner
+from qednet.learn.sample import Sample, draw_sample
 from qednet.learn.settings import Settings
-from qednet.model import Direct, Evidence, Expert, Net, oracle
+from qednet.model import Direct, Evidence, Expert, Net, Unit
 from qednet.progress import Progress
+
+SEED_CLUSTERS = 24  # over all classes
+COHESION = 0.25
 
 
 def fit_single(
@@ -24,36 +30,74 @@ def fit_single(
 ) -> tuple[Net, Evidence]:
     n_classes = len(class_weights)
     n_units = choose_width(settings.q_nodes, len(y), n_classes)
+    require(
+        (settings.clusters or 0) * n_classes <= limits.MAX_CLUSTERS,
+        f"with {n_classes} classes, clusters (--clusters) is at most {limits.MAX_CLUSTERS // n_classes:,}",
+    )
     rng = np.random.default_rng(settings.seed)
+    progress("Clustering the classes", 0)
     fields = fit_fields(rows, settings.input_bits)
     sample = draw_sample(rows, y, class_weights, fields, rng)
-    candidates = bisectors(sample, cluster_classes(sample, max(3, 24 // n_classes), rng), rng)
-    choice, planes = GreedyChoice(sample, candidates), []
-    for _ in range(n_units):
-        planes.append(round_plane(sample, 10 * candidates[choice.pick()], settings.bits, rng))
-        choice.add(planes[-1].margins(sample.codes) > 0)
-    units = tuple(plane.unit(sample) for plane in planes)
-    n_cells, radices = 1 << len(units), (2,) * len(units)
-    inputs = tuple(range(len(units)))
-    blank = Net(n_classes, settings.bits, fields, units, (Expert(inputs, (0,) * n_cells),), Direct())
-    counts = np.zeros((n_cells, n_classes), np.int64)
-    for chunk in row_chunks(rows):
-        progress("Counting cells", chunk.start / len(rows))
-        cells = oracle.deciding_cells(blank, oracle.encode(fields, rows[chunk]))
-        counts += count_cells(cells, y[chunk], n_cells, n_classes)
+    clusters = None
+    if settings.clusters and sample.fields.size:
+        clusters = cluster_classes(sample, settings.clusters, rng)
+        sample = dataclasses.replace(
+            sample, clusters=clusters.assign(sample, sample.codes, sample.y), cohesion=COHESION
+        )
+    units = _find_units(sample, n_units, settings, rng, progress)
+
+    inputs, radices = tuple(range(len(units))), (2,) * len(units)
+    net = Net(n_classes, settings.bits, fields, units, (Expert(inputs, (0,) * 2 ** len(units)),), Direct())
+    counts = tally_cells(net, rows, y, progress)
     if settings.max_fpr is None:
         table = majority_rule(counts * class_weights, radices)
     else:
         table, least_odds = operating_point(counts, radices, settings.max_fpr)
-    net = Net(n_classes, settings.bits, fields, units, (Expert(inputs, tuple(table.tolist())),), Direct())
-    return net, Evidence(cell_counts=tuple(map(tuple, counts.tolist())))
+        if not table.any():
+            _warn(
+                f"no cell can say the second class within max_fpr (--max-fpr) of {settings.max_fpr}. Raise it."
+            )
+        # These weights give the same decision, so the probabilities cross one half where the class changes.
+        class_weights = np.array([1, 1 / least_odds])
+    net = replace(net, experts=(Expert(inputs, tuple(table.tolist())),))
+    return net, Evidence(
+        cell_counts=tuple(map(tuple, counts.tolist())),
+        class_weights=tuple(class_weights.tolist()),
+        clusters=clusters and count_splits(clusters, sample, net, rows, y),
+    )
+
+
+def _find_units(
+    sample: Sample, n_units: int, settings: Settings, rng: np.random.Generator, progress: Progress
+) -> tuple[Unit, ...]:
+    if not sample.fields.size:
+        _warn("every feature is constant, so the model gives the same class to all rows")
+        return ()
+    per_class = max(3, SEED_CLUSTERS // sample.n_classes, settings.clusters or 0)
+    candidates = bisectors(sample, cluster_classes(sample, per_class, rng), rng)
+    progress("Clustering the classes", 1)
+    if settings.refine:
+        # A linear rule has only its one operating point, and knows nothing of clusters.
+        may_teach = settings.max_fpr is None and settings.clusters is None
+        if may_teach and linear_rule_wins(sample, candidates, n_units, rng):
+            sample = taught_by_linear_rule(sample, rng)
+        else:
+            sample = with_jitter(sample, rng)
+        refiner = Refiner(sample, n_units, rng, settings.max_fpr)
+        descend(refiner, candidates, progress=progress)
+        layer = round_layer(refiner, settings.bits, progress)
+    else:
+        layer = plain_layer(sample, candidates, n_units, settings.bits, rng)
+    if settings.q_nodes == "auto" and settings.max_fpr is None:
+        layer = without_idle_units(sample, layer)
+    return tuple(plane.unit(sample) for plane in layer)
 
 
 def choose_width(q_nodes: int | str, n_rows: int, n_classes: int) -> int:
     """The number of Q nodes: the one asked for if it can be built, or else as many as the rows support."""
     if isinstance(q_nodes, str):
         to_name_classes = math.ceil(math.log2(n_classes))
-        return min(limits.MAX_AUTO_Q_NODES, max(to_name_classes, int(math.log2(n_rows / 2))))
+        return min(limits.MAX_AUTO_Q_NODES, max(to_name_classes, int(math.log2(n_rows))))
     most = min(limits.MAX_DENSE_INPUTS, int(math.log2(limits.MAX_CELL_COUNTS / n_classes)))
     require(
         q_nodes <= most,
@@ -61,17 +105,17 @@ def choose_width(q_nodes: int | str, n_rows: int, n_classes: int) -> int:
         f"q_nodes (-m) is at most {most}; for a larger model, give a budget with luts (--luts).",
     )
     if 1 << q_nodes > n_rows:
-        warnings.warn(
+        _warn(
             f"{n_rows:,} rows cannot fill the {1 << q_nodes:,} cells of {q_nodes} Q nodes. "
-            f"Use q_nodes (-m) of at most {int(math.log2(n_rows))}, or auto.",
-            QedWarning,
-            stacklevel=2,
+            f"Use q_nodes (-m) of at most {int(math.log2(n_rows))}, or auto."
         )
     elif 1 << q_nodes < n_classes:
-        warnings.warn(
+        _warn(
             f"{q_nodes} Q nodes make {1 << q_nodes} cells, so some of the {n_classes} classes can never be "
-            f"predicted. Use q_nodes (-m) of at least {math.ceil(math.log2(n_classes))}, or auto.",
-            QedWarning,
-            stacklevel=2,
+            f"predicted. Use q_nodes (-m) of at least {math.ceil(math.log2(n_classes))}, or auto."
         )
     return q_nodes
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, QedWarning, stacklevel=2)

@@ -23,8 +23,12 @@ def probabilities(model: Model, codes: np.ndarray) -> np.ndarray:
         return _favouring(odds, oracle.classify(net, codes))
     counts = np.array(evidence.cell_counts, np.float64)
     odds = (counts + borrowed_counts(counts, _cell_radices(net))) * (evidence.class_weights or 1.0)
-    table = net.decision.classes if isinstance(net.decision, BossTable) else net.experts[0].outputs
-    return _favouring(odds, np.array(table))[oracle.deciding_cells(net, codes)]
+    return _favouring(odds, np.array(class_table(net)))[oracle.deciding_cells(net, codes)]
+
+
+def class_table(net: Net) -> tuple[int, ...]:
+    """The class of each deciding cell. A vote has no such table."""
+    return net.decision.classes if isinstance(net.decision, BossTable) else net.experts[0].outputs
 
 
 def neighbour_sums(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:

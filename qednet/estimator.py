@@ -1,0 +1,144 @@
+"""The scikit-learn face of qednet."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from os import PathLike
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from qednet.learn.fit import fit_model
+from qednet.learn.settings import Settings
+from qednet.predictor import Predictor
+from qednet.tables.frames import columns_of, rows_of
+
+
+class QEDClassifier(ClassifierMixin, BaseEstimator):
+    """A threshold-logic classifier with integer weights, which predicts exactly as its Verilog does.
+
+    Parameters
+    ----------
+    q_nodes : int or "auto", default="auto"
+        The number of hyperplanes, m. "auto" takes up to 10, and fewer if the rows support or need fewer.
+    bits : int, default=4
+        Bits in a weight, k, from 1 to 16. With `luts` it is a cap.
+    input_bits : int, default=8
+        The most bits in an encoded feature, from 1 to 16.
+    refine : bool, default=True
+        Whether the hyperplanes are trained on the labels, or left as bisectors of k-means centres.
+    luts : int, default=None
+        A budget of six-input LUTs. If given, a search chooses the shape of the model.
+    class_weight : dict or "balanced", default=None
+        The cost of misclassifying a row, by label.
+    random_state : int, RandomState or None, default=None
+        An int gives the same net as `qed build --holdout 0 --seed` does.
+    effort : float, default=1.0
+        Multiplies the work of the search under `luts`.
+    max_fpr : float, default=None
+        For two classes: predict `classes_[1]` as often as this false-positive rate allows.
+    clusters : int, default=None
+        Forms this many clusters a class, and keeps the boundaries from splitting them.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if `X` had column names.
+    q_nodes_ : int
+        The number of Q nodes in the trained net.
+    split_clusters_ : int or None
+        With `clusters`, the number of clusters whose rows do not all get the same class.
+
+    References
+    ----------
+    T. L. Fine, "Designing Linear Threshold Based Neural Network Pattern Classifiers", NIPS 1990.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> QEDClassifier(random_state=0).fit(X, y).predict(X[[0, 60, 120]])
+    array([0, 1, 2])
+    """
+
+    def __init__(
+        self,
+        q_nodes: int | Literal["auto"] = "auto",
+        bits: int = 4,
+        input_bits: int = 8,
+        refine: bool = True,
+        luts: int | None = None,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        *,
+        effort: float = 1.0,
+        max_fpr: float | None = None,
+        clusters: int | None = None,
+    ) -> None:
+        self.q_nodes = q_nodes
+        self.bits = bits
+        self.input_bits = input_bits
+        self.refine = refine
+        self.luts = luts
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.effort = effort
+        self.max_fpr = max_fpr
+        self.clusters = clusters
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Trains on every row of X (rows, features). A DataFrame's text columns become one-hot bits."""
+        X, y = validate_data(self, X, y, accept_sparse="csr", skip_check_array=_is_frame(X))
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        options = self.get_params()
+        seed = options.pop("random_state")
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        table = X.toarray() if sparse.issparse(X) else X
+        columns = columns_of(table)
+        model = fit_model(rows_of(table, columns), y, Settings(seed=seed, **options), columns)
+        self.classes_ = np.unique(y)
+        self.q_nodes_ = len(model.net.q_layer)
+        self.split_clusters_ = model.evidence.clusters and model.evidence.clusters.split
+        self._predictor = Predictor(model)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row."""
+        X = self._checked(X)
+        return self._predictor.predict(X).astype(self.classes_.dtype, copy=False)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities (rows, classes). The likeliest class is always the one that `predict` gives."""
+        X = self._checked(X)
+        return self._predictor.predict_proba(X)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a model file, which `qednet.load`, `qed export` and the other commands read."""
+        check_is_fitted(self)
+        self._predictor.save(path)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, accept_sparse="csr", skip_check_array=_is_frame(X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_predictor")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = self.max_fpr is None
+        return tags
+
+
+def _is_frame(X: Any) -> bool:
+    """Frames are left whole, since scikit-learn would refuse their text and round their large integers."""
+    return hasattr(X, "columns")

@@ -1,0 +1,35 @@
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+import qednet
+from qednet import QEDClassifier
+
+
+@parametrize_with_checks([QEDClassifier()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_column_names_are_checked():
+    check_dataframe_column_names_consistency("QEDClassifier", QEDClassifier(refine=False))
+
+
+def test_grid_search_over_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), QEDClassifier(random_state=0))
+    search = GridSearchCV(pipeline, {"qedclassifier__bits": [1, 4]}, cv=3).fit(*load_wine(return_X_y=True))
+    assert search.best_score_ > 0.92
+
+
+def test_a_frame_with_text_trains_and_its_saved_model_agrees(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.normal(size=300), "colour": rng.choice(["red", "green", "blue"], 300)})
+    y = pd.Series(np.where((frame["size"] > 0) & (frame["colour"] != "red"), "keep", "drop"))
+    model = QEDClassifier(random_state=0).fit(frame, y)
+    assert model.score(frame, y) > 0.98
+    model.save(tmp_path / "model.json")
+    assert np.array_equal(qednet.load(tmp_path / "model.json").predict(frame), model.predict(frame))
