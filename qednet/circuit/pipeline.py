@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from math import ceil, log2
+from operator import itemgetter
 
 from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register, Table, Word
 
@@ -17,18 +18,21 @@ def pipeline(netlist: Netlist, stages: int, input_delay: int = 0) -> Netlist:
     """The same function, `stages` clocks later. The port x settles `input_delay` after the clock."""
     if stages == 0:
         return netlist
-    delays = {node.name: delay(node) for node in netlist.nodes}
-    sources = {node.name: {bit.wire for bit in node.reads if bit.wire} for node in netlist.nodes}
+    paths = {node.name: delays(node) for node in netlist.nodes}
+    slowest = {name: max(into.values(), default=0) for name, into in paths.items()}
 
     def schedule(period: int) -> dict[str, int]:
         """The earliest stage for each wire, which takes the fewest stages that this period allows."""
-        settles = {"x": (0, input_delay)}
-        for name, own in delays.items():
-            stage, start = max((settles[source] for source in sources[name]), default=(0, 0))
-            settles[name] = (stage, start + own) if start + own <= period else (stage + 1, own)
-        return {name: stage for name, (stage, _) in settles.items()}
+        stage_of, settles = {"x": 0}, {"x": input_delay}
+        for name, into in paths.items():
+            stage = max((stage_of[wire] for wire in into), default=0)
+            # What an earlier stage made comes straight from a register.
+            ends = (delay + (settles[wire] if stage_of[wire] == stage else 0) for wire, delay in into.items())
+            end = max(ends, default=0)
+            stage_of[name], settles[name] = (stage, end) if end <= period else (stage + 1, slowest[name])
+        return stage_of
 
-    shortest, longest = max([input_delay, *delays.values()]), input_delay + sum(delays.values())
+    shortest, longest = max([input_delay, *slowest.values()]), input_delay + sum(slowest.values())
     while shortest < longest:
         period = (shortest + longest) // 2
         if max(schedule(period).values()) < stages:
@@ -38,12 +42,22 @@ def pipeline(netlist: Netlist, stages: int, input_delay: int = 0) -> Netlist:
     return _insert_registers(netlist, schedule(longest), stages)
 
 
-def delay(node: Node) -> int:
+def delays(node: Node) -> dict[str, int]:
+    """For each wire that the node reads, the delay from it to the node's output."""
+    paths: list[tuple[Word, int]]
     if isinstance(node, Table):
-        return max(map(_logic_delay, node.outputs))
-    if isinstance(node, Add):
-        return max(map(_logic_delay, node.b)) + CHAIN_DELAY + CARRY_DELAY * node.width
-    assert isinstance(node, Ltu)
+        paths = [(logic.inputs, _logic_delay(logic)) for logic in node.outputs]
+    elif isinstance(node, Add):
+        chain = CHAIN_DELAY + CARRY_DELAY * node.width
+        paths = [((*node.a, node.carry), chain), *((b.inputs, _logic_delay(b) + chain) for b in node.b)]
+    else:
+        assert isinstance(node, Ltu)
+        paths = [(node.reads, _ltu_delay(node))]
+    # In order of delay, so that a wire's longest path is the one that stays.
+    return {bit.wire: delay for word, delay in sorted(paths, key=itemgetter(1)) for bit in word if bit.wire}
+
+
+def _ltu_delay(node: Ltu) -> int:
     if len(node.reads) == len(node.words) and set(node.weights) <= {-1, 1}:
         return LUT_DELAY * max(1, ceil(log2(len(node.words)) / 2))  # a tree of gates
     addends = sum(weight.bit_count() for weight in node.weights)

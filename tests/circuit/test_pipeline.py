@@ -3,7 +3,7 @@ import pytest
 
 from qednet.circuit.lut import lower_lut
 from qednet.circuit.netlist import Bit, Logic, Netlist, Register, Table
-from qednet.circuit.pipeline import LUT_DELAY, delay, pipeline
+from qednet.circuit.pipeline import LUT_DELAY, delays, pipeline
 from qednet.circuit.threshold import lower_threshold
 from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, random_net
@@ -13,13 +13,12 @@ def stage_delays(netlist):
     """The longest path in each stage. Every node must read from a single stage."""
     settles, longest = {"x": (0, 0)}, [0] * (netlist.latency + 1)
     for node in netlist.nodes:
-        sources = [settles[bit.wire] for bit in node.reads if bit.wire] or [(0, 0)]
-        stages, times = zip(*sources, strict=True)
-        [stage] = set(stages)
+        [stage] = {settles[bit.wire][0] for bit in node.reads if bit.wire} or {0}
         if isinstance(node, Register):
             settles[node.name] = (stage + 1, 0)
         else:
-            settles[node.name] = (stage, max(times) + delay(node))
+            ends = [settles[wire][1] + delay for wire, delay in delays(node).items()]
+            settles[node.name] = (stage, max(ends, default=0))
             longest[stage] = max(longest[stage], settles[node.name][1])
     for word in (netlist.y, *netlist.scores):
         assert all(settles[bit.wire] == (netlist.latency, 0) for bit in word if bit.wire)

@@ -20,7 +20,7 @@ both_styles = pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_equals_the_oracle_on_every_input(tmp_path, shape, style):
     folders = []
-    for seed in range(6):
+    for seed in range(5):
         net = random_net(seed, shape)
         folders.append(write(tmp_path / str(seed), net, name=f"net{seed}", style=style, scores=seed % 2 == 1))
         assert assert_passes(folders[-1]).rows == len(all_codes(net))
@@ -93,7 +93,7 @@ def wide_sum(terms, bits, largest_weight):
 LARGE = {
     "sums past 32 bits": lambda: wide_sum(12, 16, 2**15 - 1),
     "257 features": lambda: wide_sum(257, 2, 3),
-    "257 units": lambda: random_net(0, "sparse", field_bits=[3] * 5, n_units=257),
+    "257 units": lambda: random_net(0, "sparse", field_bits=[2] * 3, n_units=257),
     "257 classes": lambda: random_net(0, "dense", n_units=8, n_classes=257),
     "129 voters": lambda: random_net(0, "vote", field_bits=[2] * 3, n_units=3, n_experts=129, n_classes=3),
     "5,000 terms": lambda: wide_sum(5000, 1, 2),

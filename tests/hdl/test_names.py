@@ -44,7 +44,20 @@ def test_legal_name(stem, name):
 
 def test_a_design_may_have_the_name_of_anything_inside_it(tmp_path):
     net = random_net(3, "vote", field_bits=[3, 3])
-    for stem in ["y", "clk", "scores", "q0", "result", "row", "core", "q", "in", "verilator", "process", "a__b"]:
+    for stem in [
+        "y",
+        "clk",
+        "scores",
+        "q0",
+        "result",
+        "row",
+        "core",
+        "q",
+        "in",
+        "verilator",
+        "process",
+        "a__b",
+    ]:
         for options in ({}, {"interface": "axis", "raw_width": 6}):
             write(tmp_path, net, name=legal_name(stem), pipeline=1, scores=True, **options)
             assert_passes(tmp_path)

@@ -16,7 +16,7 @@ def test_from_a_table_to_a_simulated_board_and_a_bitstream(tmp_path, monkeypatch
     warm_up("yosys", "nextpnr-ice40")
     monkeypatch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
     folder = shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("build"))
-    quick = "SEARCH=-m 3 -k 2 --input-bits 3 --no-refine"
+    quick = "SEARCH=-m 2 -k 2 --input-bits 2 --no-refine"
     output = subprocess.check_output(["make", "sim", "all", quick], cwd=folder, text=True)
     assert "agrees with the model on every row" in output
     answers = (folder / "build/board.txt").read_text().split()

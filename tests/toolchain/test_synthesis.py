@@ -11,7 +11,8 @@ from qednet.model import Direct, Expert, Field, Net, Term, Unit
 from tests.hdl_tools import need, qed, warm_up, write
 from tests.random_nets import random_net
 
-NET = random_net(7, "vote", field_bits=[4, 3, 3], n_units=8, n_experts=8, n_classes=3)
+# Each of its classes wins on many inputs.
+NET = random_net(4, "vote", field_bits=[4, 3, 3], n_units=8, n_experts=8, n_classes=3)
 
 
 def synth(folder, *arguments):
