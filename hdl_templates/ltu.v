@@ -1,7 +1,7 @@
 // A linear threshold unit: fire = (the sum of weight[i] * in[i]) >= THRESHOLD.
 //
 // `in` holds TERMS unsigned words and WEIGHTS as many signed ones, each with term 0 in its low bits.
-// SUM_WIDTH holds the threshold and every partial sum, and exceeds both IN_WIDTH and WEIGHT_WIDTH.
+// No weight is 0. SUM_WIDTH holds the threshold and every partial sum, and is the widest of the three.
 // To target threshold-logic hardware, replace the body of this module.
 
 `default_nettype none

@@ -49,12 +49,10 @@ def command(
         print_json(asdict(result))
         return
 
-    part = " ".join(filter(None, [target, result.device, result.speed and f"at speed grade {result.speed}"]))
-    lines = {"Target": part, "LUTs": f"{result.luts:,}, of six inputs"}
-    if result.lut_inputs == 4:
-        lines["LUTs"] = (
-            f"{result.luts:,}, of four inputs; --luts counts six-input LUTs, of which it takes fewer"
-        )
+    grade = f"at speed grade {result.speed}" if result.speed else None
+    part = " ".join(filter(None, [target, result.device, grade]))
+    size = "six inputs" if result.lut_inputs == 6 else "four inputs (not the six that --luts counts)"
+    lines = {"Target": part, "LUTs": f"{result.luts:,}, of {size}"}
     if result.encoder_luts is not None:
         lines["Encoder"] = f"{result.encoder_luts:,} LUTs more"
     lines["Flip-flops"] = f"{result.ffs:,}"

@@ -80,9 +80,8 @@ class Workspace:
         if command is None:
             remedy = _REMEDIES.get(tool, f"Put it there, or {_PIP_REMEDY}")
             raise self.missing(step, f"{tool} is not on PATH. {remedy}.")
-        heading = f"$ {shlex.join([*command, *arguments])}\n".encode()
-        with log.open("wb", buffering=0) as sink:
-            sink.write(heading)
+        # Not straight into the log, which another run on the same design may be writing.
+        with tempfile.TemporaryFile() as sink:
             try:
                 status = self._wait([*command, *arguments], self.path / inside, sink.fileno())
             except subprocess.TimeoutExpired:
@@ -92,7 +91,10 @@ class Workspace:
                 ) from None
             except OSError as error:
                 raise QedError(f"cannot start {command[0]}: {error.strerror}. The log is {log}") from None
-        output = log.read_bytes()[len(heading) :].decode(errors="replace")
+            finally:
+                sink.seek(0)
+                output = sink.read().decode(errors="replace")
+                log.write_text(f"$ {shlex.join([*command, *arguments])}\n{output}", encoding="utf-8")
         if status:
             ending = f"exit status {status}" if status > 0 else f"signal {-status}"
             raise ToolFailed(
