@@ -26,9 +26,9 @@ class Predictor:
             self.classes = np.array(model.classes, object)
         self._engine = Engine(model.net, self.classes, threads, n_checked=len(model.columns.inputs))
         columns = model.columns
-        is_plain = [(c.index, c.category) for c in columns.inputs] == [
-            (i, None) for i in range(columns.count)
-        ]
+        is_plain = len(columns.inputs) == columns.count and all(
+            (c.index, c.category) == (i, None) for i, c in enumerate(columns.inputs)
+        )
         self._plain_shape = (columns.count,) if is_plain else None
 
     def predict(self, X: Any) -> np.ndarray:

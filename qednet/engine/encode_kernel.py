@@ -14,7 +14,16 @@ from numba import int64, types
 
 from qednet.engine.compiling import compile_kernel, helper
 from qednet.engine.interpreter import PLANE, WORDS
-from qednet.engine.layout import BLOCK_ROWS, GROUPS, ONE_PLANE, TILE, VECTOR_BYTES, ZERO_PLANE
+from qednet.engine.layout import (
+    ANSWER_SIZE,
+    BLOCK_ROWS,
+    GROUPS,
+    ONE_PLANE,
+    PLANE_BYTES,
+    TILE,
+    VECTOR_BYTES,
+    ZERO_PLANE,
+)
 from qednet.engine.reals import (
     any_nan,
     bit_patterns,
@@ -84,7 +93,7 @@ def _run(
     """Tells whether it met a NaN, which may have been in a column that the net does not read."""
     (n_rows, n_columns), (row_step, column_step), size = rows.shape, rows.strides, rows.itemsize
     group_step = width * depth * VECTOR_BYTES
-    memory = np.empty(2 * VECTOR_BYTES + SPARE_BYTES + GROUPS * group_step + program[0], np.uint8)
+    memory = np.empty(2 * VECTOR_BYTES + SPARE_BYTES + GROUPS * group_step + program[PLANE_BYTES], np.uint8)
     memory[0] = False
     spans = (int64(memory.ctypes.data) + VECTOR_BYTES) & -VECTOR_BYTES
     spare = spans + VECTOR_BYTES
@@ -98,11 +107,11 @@ def _run(
     for start in range(0, n_rows, BLOCK_ROWS):
         count = min(BLOCK_ROWS, n_rows - start)
         block = int64(rows.ctypes.data) + start * row_step
-        results = int64(out.ctypes.data) + program[1] * start
+        results = int64(out.ctypes.data) + program[ANSWER_SIZE] * start
         is_tiled = start + BLOCK_ROWS <= tiled_rows
         fetched = BLOCK_ROWS * row_step if is_tiled and BLOCK_ROWS * row_step <= PREFETCH_BYTES else 0
         for i, address in enumerate(
-            (block + fetched, block + 2 * fetched, results, results + program[1] * count)
+            (block + fetched, block + 2 * fetched, results, results + program[ANSWER_SIZE] * count)
         ):
             store(spans + 8 * i, address)
         if is_tiled:

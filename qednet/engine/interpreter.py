@@ -199,7 +199,7 @@ def _interpret(
     out_step: int,
 ) -> None:
     """`places` tells where each of the `count` rows lies in the block. `spare` has room for 16 vectors."""
-    at = program + 2 * WORD
+    at = program + layout.FIRST_RUN * WORD
     while True:
         operation, length = word(at, 0), word(at, 1)
         at += 2 * WORD
@@ -228,7 +228,7 @@ def _interpret(
             for _ in range(length):
                 at = _sum_wide(at, codes, group_step, planes, BLOCK64, 64)
         elif operation == layout.LOOKUP:
-            _lookup(at, length, planes, spare, places, count, out, word(program, 1))
+            _lookup(at, length, planes, spare, places, count, out, word(program, layout.ANSWER_SIZE))
             return
         else:
             for field in range(length):

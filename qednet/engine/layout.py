@@ -13,6 +13,7 @@ BLOCK_ROWS = GROUPS * VECTOR_BYTES
 # an operation, a count, and that many instructions, since a jump for each would cost more than most of them
 # do. Planes and code bytes are named by their offsets. A "long" takes two words.
 WORD = 4
+PLANE_BYTES, ANSWER_SIZE, FIRST_RUN = range(3)
 ANSWER_SIZES = (1, 4, 8)
 # Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip,
 # long limit). The bias makes the sum fit that many bits without a sign. COMPARE's sum is one plain byte.

@@ -85,5 +85,11 @@ def choose_of_16(builder: Any, result: Any, table: Any, planes: Any, functions: 
 @primitive(lambda address, low, high: low)
 def choose_by_bits(builder: Any, result: Any, address: Any, low: Any, high: Any) -> Any:
     """Lane i comes from `high` if bit i at the address is set."""
-    mask = emit_load(builder, address, ir.IntType(result.count))
-    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), result.count)), high, low)
+    # Each lane tests a copy of its bit, since a cast to a vector of bits is done bit by bit on NEON.
+    bits = builder.zext(emit_load(builder, address, ir.IntType(result.count)), I64)
+    copies = builder.bitcast(emit_splat(builder, bits, ir.VectorType(I64, VECTOR_BYTES // 8)), result)
+    sources, places = zip(*(divmod(lane, result.element.width) for lane in range(result.count)), strict=True)
+    own = builder.and_(
+        emit_shuffle(builder, copies, copies, sources), result([1 << place for place in places])
+    )
+    return builder.select(builder.icmp_unsigned("!=", own, result(None)), high, low)

@@ -12,7 +12,7 @@ import numpy as np
 from qednet.engine.encode_kernel import kernel_for
 from qednet.engine.encoding import arithmetic_for, depth_of, is_exact, plan_encoding
 from qednet.engine.interpreter import interpreter
-from qednet.engine.layout import ANSWER_SIZES, BLOCK_ROWS
+from qednet.engine.layout import ANSWER_SIZE, ANSWER_SIZES, BLOCK_ROWS
 from qednet.engine.lowering import classifying_program, copying_program
 from qednet.engine.q_layer import code_reader, packed_reader
 from qednet.errors import QedError, require
@@ -22,6 +22,7 @@ from qednet.model import Field, Net, oracle
 THREAD_VALUES = 2**20
 # Rows that need converting are converted this many values at a time, to stay in the cache.
 CONVERTED_VALUES = 2**16
+_BYTE = np.dtype(np.uint8)
 
 # Runs a program on rows, writes to a flat output with some bytes between fields, and tells if it met a NaN.
 Kernel = Callable[[np.ndarray, np.ndarray, np.ndarray, int], bool]
@@ -45,9 +46,8 @@ class Engine:
         indices = np.arange(net.n_classes, dtype=np.int64)
         self._answers = answers = indices if answers is None else answers
         # The kernel writes small answers itself, which saves a pass over the rows.
-        self._written = (
-            answers if answers.itemsize in ANSWER_SIZES and not answers.dtype.hasobject else indices
-        )
+        is_small = answers.itemsize in ANSWER_SIZES and not answers.dtype.hasobject
+        self._written = answers if is_small else indices
         self._threads = threads
         self._n_checked = n_checked
         unread = sorted(set(range(n_checked)) - {field.column for field in net.fields})
@@ -58,23 +58,20 @@ class Engine:
 
     def classify(self, rows: np.ndarray) -> np.ndarray:
         """The answer for each numeric row."""
-        return self._answered(self._encoder.run(rows, self._classifying, self._written.itemsize))
+        written = self._encoder.run(rows, self._classifying, self._written.dtype)
+        return written if self._written is self._answers else self._answers.take(written)
 
     def classify_packed(self, packed: np.ndarray) -> np.ndarray:
         """The same for rows of 0 and 1, as `numpy.packbits(rows, axis=1)` gives them."""
         encoder, program = self._packed
-        return self._answered(encoder.run(packed, program, self._written.itemsize))
+        written = encoder.run(packed, program, self._written.dtype)
+        return written if self._written is self._answers else self._answers.take(written)
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
         """The codes (rows, fields)."""
         n_fields = len(self.net.fields)
-        return (
-            self._encoder.run(rows, self._copying, 8, n_fields).view(np.int64).reshape(n_fields, len(rows)).T
-        )
-
-    def _answered(self, out: np.ndarray) -> np.ndarray:
-        written = out.view(self._written.dtype)
-        return written if self._written is self._answers else self._answers.take(written)
+        codes = self._encoder.run(rows, self._copying, np.dtype(np.int64), n_fields)
+        return codes.reshape(n_fields, len(rows)).T
 
     @cached_property
     def _classifying(self) -> np.ndarray:
@@ -100,41 +97,29 @@ class _Encoder:
         self._threads = threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         self._kernels: dict[tuple[np.dtype, int], Kernel] = {}
 
-    def run(self, rows: np.ndarray, program: np.ndarray, size: int, n_outputs: int = 1) -> np.ndarray:
-        """The bytes of each output in turn, `size` of them a row."""
-        if rows.ndim != 2 or rows.shape[1] < self._n_columns:
-            raise QedError(f"the net needs rows of {self._n_columns} columns, not an array {rows.shape}")
-        key, n_rows = (rows.dtype, rows.strides[0]), len(rows)
+    def run(self, rows: np.ndarray, program: np.ndarray, dtype: np.dtype, n_outputs: int = 1) -> np.ndarray:
+        """A flat array of each output in turn. For a single row, this method is much of the time."""
+        shape = rows.shape
+        if len(shape) != 2 or shape[1] < self._n_columns:
+            raise QedError(f"the net needs rows of {self._n_columns} columns, not an array {shape}")
+        key, out_step = (rows.dtype, rows.strides[0]), shape[0] * dtype.itemsize
         kernel = self._kernels.get(key) or self._kernels.setdefault(key, self._choose_kernel(*key))
-        out = np.empty(n_outputs * n_rows * size, np.uint8)
-        if rows.size < 2 * THREAD_VALUES or self._threads == 1:
-            met_nan = kernel(rows, program, out, size * n_rows)
-        else:
-            n_threads = min(self._threads, rows.size // THREAD_VALUES)
-            share = -(-n_rows // (n_threads * BLOCK_ROWS)) * BLOCK_ROWS
-
-            def run_share(start: int) -> bool:
-                return kernel(rows[start : start + share], program, out[size * start :], size * n_rows)
-
-            # No thread outlives the call, so a fork has nothing to lose.
-            with ThreadPoolExecutor(n_threads - 1) as pool:
-                others = pool.map(run_share, range(share, n_rows, share))
-                met_nan = any([run_share(0), *others])
-        if met_nan:
+        if rows.size >= 2 * THREAD_VALUES and self._threads > 1:
+            kernel = _in_threads(kernel, min(self._threads, rows.size // THREAD_VALUES))
+        out = np.empty(n_outputs * out_step, _BYTE)
+        if kernel(rows, program, out, out_step):
             for field in self._fields:
                 if np.isnan(column := rows[:, field.column]).any():
                     oracle.encode_column(column, field)  # raises, with the row and the column
-        return out
+        return out.view(dtype)
 
     def _choose_kernel(self, dtype: np.dtype, row_step: int) -> Kernel:
         require(dtype.kind in "biuf", f"the rows must be real numbers, not {dtype}")
         is_native = dtype.isnative and (dtype.kind in "iu" or dtype in (np.float32, np.float64))
         if is_native and self._is_exact(dtype):
             return _direct(self._fields, dtype, row_step)
-        smallest = np.dtype(
-            np.uint8 if dtype.kind == "b" else np.float32 if dtype.itemsize < 4 else np.float64
-        )
-        for wider in (smallest, np.dtype(np.float64)):
+        smallest = np.uint8 if dtype.kind == "b" else np.float32 if dtype.itemsize < 4 else np.float64
+        for wider in (np.dtype(smallest), np.dtype(np.float64)):
             if self._is_exact(wider):
                 return self._converting(wider)
         return self._through_oracle()
@@ -172,15 +157,35 @@ def _direct(fields: tuple[Field, ...], dtype: np.dtype, row_step: int) -> Kernel
     return partial(kernel_for(dtype), interpreter().address, plan.steps, plan.n_tiles, plan.width, plan.depth)
 
 
-def _in_pieces(kernel: Kernel, width: int, convert: Callable[[np.ndarray], np.ndarray]) -> Kernel:
-    piece = BLOCK_ROWS * max(1, CONVERTED_VALUES // (BLOCK_ROWS * max(width, 1)))
+def _run_part(
+    kernel: Kernel, part: np.ndarray, start: int, program: np.ndarray, out: np.ndarray, step: int
+) -> bool:
+    """Runs on the rows that begin at `start` in the whole."""
+    return kernel(part, program, out[start * int(program[ANSWER_SIZE]) :], step)
 
-    def run(rows: np.ndarray, program: np.ndarray, out: np.ndarray, step: int) -> bool:
+
+def _in_pieces(kernel: Kernel, width: int, convert: Callable[[np.ndarray], np.ndarray]) -> Kernel:
+    length = BLOCK_ROWS * max(1, CONVERTED_VALUES // (BLOCK_ROWS * max(width, 1)))
+
+    def run(rows: np.ndarray, *rest: Any) -> bool:
         met_nan = False
-        for start in range(0, len(rows), piece):
-            met_nan |= kernel(
-                convert(rows[start : start + piece]), program, out[int(program[1]) * start :], step
-            )
+        for start in range(0, len(rows), length):
+            met_nan |= _run_part(kernel, convert(rows[start : start + length]), start, *rest)
         return met_nan
+
+    return run
+
+
+def _in_threads(kernel: Kernel, n_threads: int) -> Kernel:
+    def run(rows: np.ndarray, *rest: Any) -> bool:
+        share = -(-len(rows) // (n_threads * BLOCK_ROWS)) * BLOCK_ROWS
+
+        def run_share(start: int) -> bool:
+            return _run_part(kernel, rows[start : start + share], start, *rest)
+
+        # No thread outlives the call, so a fork has nothing to lose.
+        with ThreadPoolExecutor(n_threads - 1) as pool:
+            others = pool.map(run_share, range(share, len(rows), share))
+            return any([run_share(0), *others])
 
     return run

@@ -9,6 +9,7 @@ from qednet.sweep.front import Point
 
 
 def front_figure(points: Sequence[Point]) -> Figure:
+    """`points` are in order of area."""
     figure = Figure(figsize=(7, 4.5), layout="constrained")
     axes = figure.subplots()
     front = [point for point in points if point.on_front]
@@ -21,7 +22,8 @@ def front_figure(points: Sequence[Point]) -> Figure:
     for point in front:
         place = point.luts, point.validation_accuracy
         axes.annotate(point.name, place, xytext=(0, 6), textcoords="offset points", fontsize=8, ha="center")
-    axes.set_xscale("symlog", base=2, linthresh=1)  # a design may need no LUT at all
+    if points[-1].luts >= 4 * max(points[0].luts, 1):
+        axes.set_xscale("symlog", base=2, linthresh=1)  # a design may need no LUT at all
     axes.margins(0.1)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
