@@ -1,70 +1,90 @@
-"""Finds the first of the largest scores."""
+"""Finds the first of the largest scores, by a tournament.
+
+Matches pass on only the winning score. Their outcomes form a decision tree, which names the winner.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from qednet.circuit.builder import Builder, Number, constant, padded
 from qednet.circuit.counters import at_least, weighted
-from qednet.circuit.functions import TRUE, Function
+from qednet.circuit.functions import Function, wire
 from qednet.circuit.netlist import LUT_INPUTS
+from qednet.circuit.trees import Leaf, Tree, lower_tree, split
 
 
 class _Entrant(NamedTuple):
     score: Number
-    tag: Number
+    identity: Tree
 
 
 def first_largest(builder: Builder, scores: Sequence[Number], tags: Sequence[int], tag_width: int) -> Number:
-    """The tag of the winner, by the cheaper of two methods."""
-    since = builder.next_signal
-    width = max(map(len, scores))
+    """The tag of the winner."""
+    since, width = builder.next_signal, max(map(len, scores))
     entrants = [
-        _Entrant(padded(score, width), padded(constant(tag), tag_width))
+        _Entrant(padded(score, width), Leaf(padded(constant(tag), tag_width)))
         for score, tag in zip(scores, tags, strict=True)
     ]
-    return builder.cheapest([_tournament(builder, entrants), _elimination(builder, entrants)], since)
+    winners = (_tournament(builder, entrants, most) for most in (LUT_INPUTS, 4, 3, 2))
+    return builder.cheapest((lower_tree(builder, winner, tag_width, since) for winner in winners), since)
 
 
-def _tournament(builder: Builder, entrants: list[_Entrant]) -> Number:
+def _tournament(builder: Builder, entrants: list[_Entrant], most_a_match: int) -> Tree:
     while len(entrants) > 1:
-        pairs = zip(entrants[::2], entrants[1::2], strict=False)
-        entrants = [_match(builder, *pair) for pair in pairs] + entrants[len(entrants) & ~1 :]
-    return entrants[0].tag
+        waiting, entrants = entrants, []
+        while waiting:
+            size = min(len(waiting), most_a_match)
+            while len(_signals(waiting[:size])) > LUT_INPUTS and size > 1:
+                size -= 1
+            if size > 1 or len(waiting) == 1:
+                entrants.append(_match_in_one_lut(builder, waiting[:size]))
+            else:
+                size = min(len(waiting), most_a_match, 3)
+                entrants.append(_match_by_comparators(builder, waiting[:size]))
+            waiting = waiting[size:]
+        entrants = [_Entrant([builder.share(bit) for bit in score], identity) for score, identity in entrants]
+    return entrants[0].identity
 
 
-def _match(builder: Builder, first: _Entrant, second: _Entrant) -> _Entrant:
-    a, b = ([builder.share(bit) for bit in entrant.score] for entrant in (first, second))
-    overtakes = builder.share(at_least(builder, weighted(b) + weighted(a, -1), 1))
-    # The top bits of a maximum depend on the top bits alone, so they need not wait for the comparison.
-    top = min(len(a), LUT_INPUTS // 2)
-    low = len(a) - top
-    score = [builder.mux(overtakes, a[i], b[i]) for i in range(low)]
-    larger = tuple(max(divmod(both, 1 << top)) for both in range(1 << 2 * top))
-    score += builder.tabulate(larger, a[low:] + b[low:], top)
-    return _Entrant(
-        score, [builder.mux(overtakes, *pair) for pair in zip(first.tag, second.tag, strict=True)]
-    )
+def _signals(entrants: list[_Entrant]) -> list[int]:
+    return sorted({signal for entrant in entrants for bit in entrant.score for signal in bit.signals})
 
 
-def _elimination(builder: Builder, entrants: list[_Entrant]) -> Number:
-    """From the top bit down, drops those that lack a bit which another has. Cheap for narrow scores."""
-    alive = [TRUE] * len(entrants)
-    for position in reversed(range(len(entrants[0].score))):
-        bits = [entrant.score[position] for entrant in entrants]
-        alive = [builder.share(one) if len(one.signals) > 3 else one for one in alive]
-        leading = [builder.lookup(0b1000, pair) for pair in zip(alive, bits, strict=True)]
-        anyone = builder.share(builder.any_of(leading))
-        alive = [builder.mux(anyone, *pair) for pair in zip(alive, leading, strict=True)]
-    return _first_alive(builder, alive, [entrant.tag for entrant in entrants])
+def _match_in_one_lut(builder: Builder, entrants: list[_Entrant]) -> _Entrant:
+    """Each bit of the best score, and of who has it, is a table of all that the scores depend on."""
+    if len(entrants) == 1:
+        return entrants[0]
+    signals = _signals(entrants)
+
+    def value(bit: Function, pattern: int) -> int:
+        return bit.truth >> sum((pattern >> signals.index(s) & 1) << i for i, s in enumerate(bit.signals)) & 1
+
+    outcomes = [
+        [sum(value(bit, pattern) << i for i, bit in enumerate(entrant.score)) for entrant in entrants]
+        for pattern in range(1 << len(signals))
+    ]
+    inputs, index_bits = [wire(signal) for signal in signals], (len(entrants) - 1).bit_length()
+    best = builder.tabulate(tuple(map(max, outcomes)), inputs, len(entrants[0].score))
+    trees = [entrant.identity for entrant in entrants]
+    for bit in builder.tabulate(tuple(scores.index(max(scores)) for scores in outcomes), inputs, index_bits):
+        trees = [split(bit, trees[i], trees[min(i + 1, len(trees) - 1)]) for i in range(0, len(trees), 2)]
+    return _Entrant(best, trees[0])
 
 
-def _first_alive(builder: Builder, alive: list[Function], tags: list[Number]) -> Number:
-    if len(tags) == 1:
-        return tags[0]
-    half = 1 << ((len(tags) - 1).bit_length() - 1)
-    early, late = (
-        _first_alive(builder, alive[:half], tags[:half]),
-        _first_alive(builder, alive[half:], tags[half:]),
-    )
-    found = builder.any_of(alive[:half])
-    return [builder.mux(found, *pair) for pair in zip(late, early, strict=True)]
+def _match_by_comparators(builder: Builder, entrants: list[_Entrant]) -> _Entrant:
+    """Two or three entrants. Three comparisons and three scores just fill the LUT that picks the best."""
+    scores = [[builder.share(bit) for bit in entrant.score] for entrant in entrants]
+
+    def beats(late: int, early: int) -> Function:
+        return builder.share(at_least(builder, weighted(scores[late]) + weighted(scores[early], -1), 1))
+
+    second_leads = beats(1, 0)
+    best = [builder.mux(second_leads, *pair) for pair in zip(scores[0], scores[1], strict=True)]
+    identity = split(second_leads, entrants[0].identity, entrants[1].identity)
+    if len(entrants) == 3:
+        third_wins = builder.lookup(0b1000, [beats(2, 0), beats(2, 1)])
+        best = [builder.mux(third_wins, *pair) for pair in zip(best, scores[2], strict=True)]
+        identity = split(third_wins, identity, entrants[2].identity)
+    # The top bit of a maximum needs no comparison, and so often merges into the next match.
+    best[-1] = builder.any_of(score[-1] for score in scores)
+    return _Entrant(best, identity)

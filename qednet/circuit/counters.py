@@ -42,6 +42,8 @@ def total(builder: Builder, terms: Weighted, offset: int = 0) -> Number:
     """The sum in binary. Weights and offset are not negative."""
     since = builder.next_signal
     width = (sum(weight for _, weight in terms) + offset).bit_length()
+    if len(terms) <= LUT_INPUTS // 2:
+        return _tabulated(builder, terms, offset, width)  # two such sums fit the LUT that compares them
     *_, heap = _compressions(builder, terms + weighted(constant(offset)), width)
     options = [[heap[column][0] if heap[column] else FALSE for column in range(width)]]
     if len(terms) <= LUT_INPUTS:

@@ -1,33 +1,18 @@
 """Folds an expert's E- and D-layers into tables and multiplexers."""
 
 from collections.abc import Sequence
-from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
 from qednet.circuit.builder import Builder, Number
 from qednet.circuit.functions import Function, negate
 from qednet.circuit.netlist import LUT_INPUTS
+from qednet.circuit.trees import Leaf, Tree, lower_tree, split
 from qednet.model import Expert
 
 _DEEPEST_SPLIT = 64
-_DEEPEST_PATH = 12
 
 
-class _Split(NamedTuple):
-    question: Function
-    low: "_Tree"
-    high: "_Tree"
-    height: int
-
-
-class _Leaf(NamedTuple):
-    answer: Number
-    height: int = 0
-
-
-_Tree = _Split | _Leaf
 # An E node, as the value that it wants of each Q bit, and its output.
 _Rule = tuple[dict[int, bool], int]
 
@@ -41,7 +26,7 @@ def lower_expert(builder: Builder, expert: Expert, q_bits: Sequence[Function]) -
         for node, output in zip(expert.nodes, expert.outputs, strict=False)
     ]
     tree = _as_tree(builder, rules, expert.outputs[-1], q_bits, width, 0)
-    return _lower_tree(builder, tree, width, builder.next_signal)
+    return lower_tree(builder, tree, width, builder.next_signal)
 
 
 def lower_table(builder: Builder, index: Number, values: np.ndarray, width: int) -> Number:
@@ -60,17 +45,17 @@ def lower_table(builder: Builder, index: Number, values: np.ndarray, width: int)
 
 def _as_tree(
     builder: Builder, rules: list[_Rule], default: int, q_bits: Sequence[Function], width: int, depth: int
-) -> _Tree:
+) -> Tree:
     """Splits on a Q bit that every node reads, for as long as there is one."""
     common = set.intersection(*(set(wants) for wants, _ in rules)) if rules else set()
     if not common or depth == _DEEPEST_SPLIT:
-        return _Leaf(_sum_of_products(builder, rules, default, q_bits, width))
+        return Leaf(_sum_of_products(builder, rules, default, q_bits, width))
     unit = min(common, key=lambda unit: (abs(sum(2 * wants[unit] - 1 for wants, _ in rules)), unit))
     sides: tuple[list[_Rule], list[_Rule]] = ([], [])
     for wants, output in rules:
         sides[wants.pop(unit)].append((wants, output))
     low, high = (_as_tree(builder, side, default, q_bits, width, depth + 1) for side in sides)
-    return low if low == high else _Split(q_bits[unit], low, high, 1 + max(low.height, high.height))
+    return split(q_bits[unit], low, high)
 
 
 def _sum_of_products(
@@ -87,40 +72,3 @@ def _sum_of_products(
         )
         number.append(negate(differs) if default >> bit & 1 else differs)
     return number
-
-
-def _lower_tree(builder: Builder, tree: _Tree, width: int, since: int) -> Number:
-    if isinstance(tree, _Leaf):
-        return tree.answer
-    low, high = (_lower_tree(builder, side, width, since) for side in (tree.low, tree.high))
-    options = [[builder.mux(tree.question, *pair) for pair in zip(low, high, strict=True)]]
-    if 2 < tree.height <= _DEEPEST_PATH:
-        options.append(_by_path(builder, tree, width))
-    return builder.cheapest(options, since)
-
-
-def _by_path(builder: Builder, tree: _Tree, width: int) -> Number:
-    """Multiplexes the questions in place of the answers.
-
-    Bit k of the path is the turn taken at depth k, and the answer is a table of the path. A question is one
-    bit where an answer is several, so this takes about a third of a LUT a node however many the classes.
-    """
-    path: Number = []
-
-    def question_at(node: _Tree, depth: int) -> Function | None:
-        """The next bit of the path. It is a don't-care, None, where the path has already ended."""
-        if isinstance(node, _Leaf):
-            return None
-        if depth == len(path):
-            return node.question
-        sides = [side for child in (node.low, node.high) if (side := question_at(child, depth + 1))]
-        return reduce(lambda low, high: builder.mux(path[depth], low, high), sides) if sides else None
-
-    def answer(node: _Tree, depth: int, bit: int) -> Function:
-        if isinstance(node, _Leaf):
-            return node.answer[bit]
-        return builder.mux(path[depth], answer(node.low, depth + 1, bit), answer(node.high, depth + 1, bit))
-
-    while turn := question_at(tree, 0):
-        path.append(builder.share(turn))
-    return [answer(tree, 0, bit) for bit in range(width)]

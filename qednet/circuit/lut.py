@@ -83,12 +83,5 @@ def _vote(
         totals.append(padded(number, width) if scores else number or [FALSE])
 
     builder.role = Role("argmax", "decision", "the class of highest score; ties go by the tie order")
-    since = builder.next_signal
     ranked = [totals[target] for target in rule.tie_order]
-    rank = first_largest(builder, ranked, range(net.n_classes), net.output_width)
-    rank_to_class = np.resize(rule.tie_order, 1 << net.output_width)
-    options = [
-        first_largest(builder, ranked, rule.tie_order, net.output_width),
-        lower_table(builder, rank, rank_to_class, net.output_width),
-    ]
-    return builder.cheapest(options, since), totals if scores else []
+    return first_largest(builder, ranked, rule.tie_order, net.output_width), totals if scores else []
