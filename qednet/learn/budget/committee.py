@@ -21,7 +21,6 @@ _IMPORTANCE_EVERY = 4
 class Seat(NamedTuple):
     target: int
     weight: int = 1
-    fan_in: int = FAN_IN
 
 
 class Committee(Learner):
@@ -29,11 +28,9 @@ class Committee(Learner):
         self, pool: Pool, budget: int, q_luts: int, seats: Sequence[Seat], rng: np.random.Generator
     ) -> None:
         super().__init__(pool, budget, q_luts, rng)
-        classes, weights, fan_in = np.array(sorted(seats)).T.copy()
+        classes, weights = np.array(sorted(seats)).T.copy()
         inputs, tables = np.zeros((len(seats), FAN_IN), np.int64), np.zeros(len(seats), np.uint64)
-        self.experts = Experts(
-            inputs, tables, classes, weights, fan_in, np.zeros(len(seats), bool), np.zeros(len(seats))
-        )
+        self.experts = Experts(inputs, tables, classes, weights, np.zeros(len(seats), bool))
         votes = np.bincount(classes, weights, pool.n_classes)
         # The logit of a class is sharpness * (its votes + its offset).
         self.offsets = -votes / 2
@@ -77,7 +74,7 @@ class Committee(Learner):
         fires = layer_fires(self.market.units, codes)
         cells, logits = self._forward(self.experts, fires)
         root, vote = np.exp(logits * np.float32(0.5**roots)), float(np.exp(self.sharpness * 0.5**roots))
-        batch = Batch(codes, targets, fires, cells, root, *np.empty((2, len(rows)), np.float32), roots, vote)
+        batch = Batch(codes, targets, fires, cells, root, *np.empty((2, len(rows))), roots, vote)
         voting.total_up(batch)
         return batch
 
@@ -93,8 +90,8 @@ class Committee(Learner):
 
         low, middle, high = (utility(1.2**step / caution) for step in (-1, 0, 1))
         steps = np.clip((high - low) / max(2 * (2 * middle - low - high), 1e-9), -2, 2)
-        sharpest = voting.SHARPEST / np.sqrt(np.bincount(self.experts.classes, self.experts.weights**2).max())
-        self.sharpness = float(np.clip(self.sharpness * 1.2 ** (steps / 2), sharpest / 50, sharpest))
+        sharpest = R.cap * voting.SHARPEST / np.sqrt(np.bincount(self.experts.classes, self.experts.weights**2).max())
+        self.sharpness = float(np.clip(self.sharpness * 1.2 ** (steps / 2), sharpest / 80, sharpest))
 
     def _refit_offsets(self) -> None:
         """One damped Newton step."""
@@ -102,9 +99,9 @@ class Committee(Learner):
         shares = batch.root.copy()
         for _ in range(batch.roots):
             shares *= shares
-        shares /= batch.mass
-        norm = batch.mass ** np.float32(-(0.5**batch.roots))
-        utility = batch.reward * norm
+        shares /= batch.mass.astype(np.float32)
+        norm = (batch.mass ** -(0.5**batch.roots)).astype(np.float32)
+        utility = batch.reward.astype(np.float32) * norm
         expected = shares @ utility
         slope = (batch.targets * batch.root) @ norm - expected
         curvature = (expected - (shares * shares) @ utility).clip(1e-6)
@@ -114,10 +111,11 @@ class Committee(Learner):
 
     def refit_readers(self, progress: float) -> None:
         experts, market, rng = self.experts, self.market, self.rng
-        roots = R.roots0 if progress < R.switch else R.roots1
+        roots = R.roots0 if progress < R.switch / 2 else R.rootsm if progress < R.switch else R.roots1
         if self.passes:
             self._refit_offsets()
             self._refit_sharpness(roots, between(R.auto, R.auto1, progress))
+        roots = R.roots2 if progress > R.switch2 else roots
         if self.passes % _IMPORTANCE_EVERY == 0:
             self._rank_rows()
         self.passes += 1

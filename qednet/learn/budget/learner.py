@@ -26,11 +26,11 @@ class R:
     auto = 0.92
     auto1 = 0.95
     roots0 = 3
-    roots1 = 2
+    roots1 = 1
     switch = 0.6
     visit = 8
-    reseed = 0.0
-    heat = 0.0
+    reseed = 0.07
+    heat = 0.02
     bias = 1
     tq0 = 0.1
     tq1 = 0.5
@@ -38,7 +38,10 @@ class R:
     tb0 = 12000
     tb1 = 50000
     prune = 0.3
-    move = 0
+    cap = 1.6
+    roots2 = 1
+    switch2 = 0.85
+    rootsm = 3
 
 
 # The Q-layer starts larger than it may stay, and has shrunk to size by this point of the run.

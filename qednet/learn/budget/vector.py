@@ -123,7 +123,8 @@ def importance_sample(importance: np.ndarray, size: int, phase: float) -> tuple[
     scale = np.float32(min(size * certain / absolute_sum(importance), 1e30))
     chances = np.empty(count, np.int32)
     for i in range(count):
-        chances[i] = np.int32(min(abs(importance[i]) * scale, np.float32(certain)))
+        chance = abs(importance[i]) * scale
+        chances[i] = np.int32(chance if chance < certain else np.float32(certain))  # in range even for NaN
     rows = np.empty(count + 1, np.int32)
     position = np.uint64(phase * certain)
     for i in range(count):

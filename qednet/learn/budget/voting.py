@@ -21,7 +21,7 @@ LEAST_LOG_MASS = -50.0
 # Keeps it clear of overflow: the most that the logit of one class may spread by its votes.
 SHARPEST = 10.0
 _ONE = np.float32(1)
-_CANCELLATION = np.float32(1e-6)
+_CANCELLATION = 1e-15
 
 
 class Experts(NamedTuple):
@@ -29,9 +29,7 @@ class Experts(NamedTuple):
     tables: np.ndarray  # (experts,) uint64: bit c is the vote of cell c
     classes: np.ndarray
     weights: np.ndarray
-    fan_in: np.ndarray
     seated: np.ndarray  # until it is first fitted, an expert casts half a vote on every row
-    worth: np.ndarray
 
 
 class Batch(NamedTuple):
@@ -40,6 +38,7 @@ class Batch(NamedTuple):
     fires: np.ndarray  # (slots, rows)
     cells: np.ndarray  # (experts, rows)
     root: np.ndarray  # (classes, rows)
+    # These two are float64, so that the share of one class can be taken out again without loss.
     mass: np.ndarray  # (rows,) the sum over classes of root**(1/q)
     reward: np.ndarray  # (rows,) the sum over classes of target * root
     roots: int
@@ -108,7 +107,6 @@ def _best_swap(
     firing: np.ndarray,
     totals: np.ndarray,
     inputs: np.ndarray,
-    fan_in: int,
     admitted: np.ndarray,
     worth: np.ndarray,
     step: float,
@@ -118,7 +116,7 @@ def _best_swap(
     """The input to give up and the slot to read instead. Adds this expert's share to each unit's worth."""
     slots = firing.shape[1]
     values = np.zeros((FAN_IN, slots), np.int32)
-    for place in range(fan_in):
+    for place in range(FAN_IN):
         value = values[place]
         for cell in range(CELLS):
             if not cell >> place & 1:
@@ -128,7 +126,7 @@ def _best_swap(
                     inside = np.int32(low[slot] + high[slot])
                     value[slot] += max(inside, np.int32(0)) + max(np.int32(total - inside), np.int32(0))
     best, best_place, best_slot, forced = -1, 0, 0, False
-    for place in range(fan_in):
+    for place in range(FAN_IN):
         rival, rival_slot, own = values[place, 0], 0, inputs[place]
         for slot in range(slots):
             if values[place, slot] > rival and admitted[slot] and slot != own:
@@ -143,7 +141,7 @@ def _best_swap(
                 best, best_place, best_slot = rival, place, rival_slot
     if heat > 0 and not forced:
         luckiest = -np.inf
-        for place in range(fan_in):
+        for place in range(FAN_IN):
             for slot in range(slots):
                 if values[place, slot] > best - 8 * heat and admitted[slot]:
                     lucky = values[place, slot] - heat * np.log(-np.log(rng.random() + 1e-300))
@@ -152,7 +150,7 @@ def _best_swap(
     for slot in range(slots):
         if not admitted[slot]:
             promise = best
-            for place in range(fan_in):
+            for place in range(FAN_IN):
                 promise = max(promise, values[place, slot])
             worth[slot] += (promise - best) * step
     return best_place, best_slot
@@ -180,7 +178,7 @@ def _refit_expert(
             firing,
             totals,
             inputs,
-            experts.fan_in[expert],
+            
             admitted,
             worth,
             step if swaps == 1 else 0.0,
@@ -197,14 +195,13 @@ def _refit_expert(
             evicted |= not admitted[other]
         if swaps <= 0 and not evicted:
             break
-    table, value = np.uint64(0), 0
+    table = np.uint64(0)
     for cell in range(CELLS):
         low, high = cell & ~(1 << place), cell | 1 << place
         inside = firing[low, slot] + firing[high, slot]
         gain = inside if cell == high else totals[low] + totals[high] - inside
         table |= np.uint64(gain > 0) << np.uint64(cell)
-        value += abs(gain)
-    experts.tables[expert], experts.seated[expert], experts.worth[expert] = table, True, value * step
+    experts.tables[expert], experts.seated[expert] = table, True
 
 
 @kernel
@@ -226,9 +223,12 @@ def refit_experts(
     importance = np.empty(len(all_root), np.float32)
     wide = vote * vote
     for row in range(len(all_root)):
+        own = all_root[row]
+        all_mass[row] = max(all_mass[row] - _mass(own, roots), _CANCELLATION * all_mass[row])
+        all_reward[row] -= all_targets[row] * own
+    for row in range(len(all_root)):
         own, target = all_root[row], all_targets[row]
-        other_mass = all_mass[row] = max(all_mass[row] - _mass(own, roots), _CANCELLATION * all_mass[row])
-        other_reward = all_reward[row] = all_reward[row] - target * own
+        other_mass, other_reward = np.float32(all_mass[row]), np.float32(all_reward[row])
         now = _utility(own, target, other_mass, other_reward, roots)
         importance[row] = abs(_utility(own * wide, target, other_mass, other_reward, roots) - now) + abs(
             _utility(own / wide, target, other_mass, other_reward, roots) - now
@@ -308,14 +308,14 @@ def refit_unit(
             root, targets = batch.root[target], batch.targets[target]
             for row in range(count):
                 moved = root[row] * flipped[row]
-                mass[row] += _mass(moved, roots) - _mass(root[row], roots)
-                reward[row] += targets[row] * (moved - root[row])
+                mass[row] = mass[row] - _mass(root[row], roots) + _mass(moved, roots)
+                reward[row] = reward[row] - targets[row] * root[row] + targets[row] * moved
                 flipped[row] = _ONE
     gains, old_mass, old_reward = flipped, batch.mass, batch.reward
     for row in range(count):
-        mass[row] = max(mass[row], _CANCELLATION * old_mass[row])
-    for row in range(count):
-        gain = reward[row] / _root(mass[row], roots) - old_reward[row] / _root(old_mass[row], roots)
+        new_mass = np.float32(max(mass[row], _CANCELLATION * old_mass[row]))
+        gain = np.float32(reward[row]) / _root(new_mass, roots)
+        gain -= np.float32(old_reward[row]) / _root(np.float32(old_mass[row]), roots)
         gains[row] = -gain if fires[row] else gain
     if not improve_unit(units[slot], batch.codes, gains, rules, lut_cost, tries, sample_size, rng):
         return False
@@ -324,7 +324,7 @@ def refit_unit(
     unit_fires(units[slot], batch.codes, new_fires)
     changed = np.flatnonzero(new_fires != fires)
     for row in changed:
-        fires[row], old_mass[row], old_reward[row] = new_fires[row], mass[row], reward[row]
+        fires[row], old_mass[row], old_reward[row] = new_fires[row], 0, 0
     for expert in readers:
         cells, table, root = batch.cells[expert], experts.tables[expert], batch.root[experts.classes[expert]]
         mask = np.uint8(_read_mask(experts.inputs[expert], slot))
@@ -333,4 +333,9 @@ def refit_unit(
             root[row] /= factor if _vote(table, cells[row]) else _ONE
             cells[row] ^= mask
             root[row] *= factor if _vote(table, cells[row]) else _ONE
+    for target in range(len(batch.root)):
+        root, targets = batch.root[target], batch.targets[target]
+        for row in changed:
+            old_mass[row] += _mass(root[row], roots)
+            old_reward[row] += targets[row] * root[row]
     return True
