@@ -39,7 +39,7 @@ def check_settings(settings: Settings) -> Settings:
     ):
         require(
             luts is None or not given,
-            f"{name} is for a single QED net, but luts (--luts) chooses the shape itself. Give only one of them.",
+            f"{name} is for a single QED net, but luts (--luts) chooses the shape itself. Give only one.",
         )
     return checked
 

@@ -1,4 +1,4 @@
-"""Remedies for few rows: jittered copies of them, and labels from a linear rule if that generalizes better."""
+"""Remedies for few rows: jittered copies, and labels from a linear rule if that generalizes better."""
 
 import warnings
 from dataclasses import replace

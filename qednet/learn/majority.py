@@ -6,7 +6,7 @@ import numpy as np
 
 from qednet.learn.chunks import row_chunks
 from qednet.model import Net, oracle
-from qednet.model.probability import borrowed_counts, class_table, neighbour_sums
+from qednet.model.probability import borrowed_counts, class_table, sums_by_distance
 from qednet.progress import Progress
 
 
@@ -33,26 +33,17 @@ def tally_cells(net: Net, rows: np.ndarray, y: np.ndarray, progress: Progress) -
 
 
 def majority_rule(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
-    """The class of largest count in each cell. Counts may be weighted; see `neighbour_sums` for `radices`.
+    """The class of largest count in each cell. Counts may be weighted; see `sums_by_distance` for `radices`.
 
     An empty or tied cell is settled by the cells at Hamming distance 1, then 2 and so on, then by the
     largest class, then by the lowest class index.
     """
-    # Step r sums over walks of length r. Nearer cells add the same to every class that is still in the
-    # running, so comparing those sums is comparing the cells at distance r.
-    evidence = counts.astype(np.float64)
-    running = _leaders(evidence, np.ones(counts.shape, bool))
-    for _ in radices:
-        if running.sum() == len(running):
-            break
-        evidence = neighbour_sums(evidence, radices)
-        running = _leaders(evidence, running)
-    return _leaders(counts.sum(axis=0), running).argmax(axis=1)
-
-
-def _leaders(evidence: np.ndarray, running: np.ndarray) -> np.ndarray:
-    entered = np.where(running, evidence, -1.0)
-    return entered >= entered.max(axis=1, keepdims=True) * (1 - 1e-12)
+    running = np.ones(counts.shape, bool)
+    for evidence in (*sums_by_distance(counts, radices, len(radices)), counts.sum(axis=0)):
+        entered = np.where(running, evidence, -np.inf)
+        best = entered.max(axis=1, keepdims=True)
+        running = entered >= best - 1e-12 * np.abs(best)  # weighted counts carry rounding error
+    return running.argmax(axis=1)
 
 
 def operating_point(counts: np.ndarray, radices: Sequence[int], max_fpr: float) -> tuple[np.ndarray, float]:
@@ -61,7 +52,7 @@ def operating_point(counts: np.ndarray, radices: Sequence[int], max_fpr: float) 
     Returns the class of each cell, and the odds that a cell had to beat. Each negative row is judged by the
     odds that its cell would have without it; else cells with no negative row would all seem free.
     """
-    negative, positive = (counts + borrowed_counts(counts.astype(np.float64), radices)).T
+    negative, positive = (counts + borrowed_counts(counts, radices)).T
     occupied = counts[:, 0] > 0
     odds_without_row = positive[occupied] / (negative[occupied] - 1)
     order = np.argsort(-odds_without_row, kind="stable")

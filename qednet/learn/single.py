@@ -54,9 +54,7 @@ def fit_single(
     else:
         table, least_odds = operating_point(counts, radices, settings.max_fpr)
         if not table.any():
-            _warn(
-                f"no cell can say the second class within max_fpr (--max-fpr) of {settings.max_fpr}. Raise it."
-            )
+            _warn("max_fpr (--max-fpr) is so low that no cell can say the second class. Raise it.")
         # These weights give the same decision, so the probabilities cross one half where the class changes.
         class_weights = np.array([1, 1 / least_odds])
     net = replace(net, experts=(Expert(inputs, tuple(table.tolist())),))
@@ -101,7 +99,7 @@ def choose_width(q_nodes: int | str, n_rows: int, n_classes: int) -> int:
     most = min(limits.MAX_DENSE_INPUTS, int(math.log2(limits.MAX_CELL_COUNTS / n_classes)))
     require(
         q_nodes <= most,
-        f"{q_nodes} Q nodes are too many to build, as each one doubles the E-layer. With {n_classes} classes, "
+        f"{q_nodes} Q nodes are too many to build, as each doubles the E-layer. With {n_classes} classes, "
         f"q_nodes (-m) is at most {most}; for a larger model, give a budget with luts (--luts).",
     )
     if 1 << q_nodes > n_rows:

@@ -31,16 +31,18 @@ def class_table(net: Net) -> tuple[int, ...]:
     return net.decision.classes if isinstance(net.decision, BossTable) else net.experts[0].outputs
 
 
-def neighbour_sums(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
-    """For each cell, the sum of `counts` (cells, classes) over the cells that differ from it in one digit.
+def sums_by_distance(counts: np.ndarray, radices: Sequence[int], farthest: int) -> np.ndarray:
+    """Entry r sums `counts` (cells, classes), for each cell, over the cells that differ from it in r digits.
 
     A cell's index is a mixed-radix number, with `radices` listed from the lowest digit.
     """
-    sums = np.zeros_like(counts)
+    sums = np.zeros((farthest + 1, *counts.shape))
+    sums[0] = counts
     stride = counts.shape[1]
-    for radix in radices:
-        lines = counts.reshape(-1, radix, stride)
-        sums += (lines.sum(axis=1, keepdims=True) - lines).reshape(counts.shape)
+    for digit, radix in enumerate(radices):
+        for distance in range(min(digit + 1, farthest), 0, -1):
+            lines = sums[distance - 1].reshape(-1, radix, stride)
+            sums[distance] += (lines.sum(axis=1, keepdims=True) - lines).reshape(counts.shape)
         stride *= radix
     return sums
 
@@ -48,7 +50,7 @@ def neighbour_sums(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
 def borrowed_counts(counts: np.ndarray, radices: Sequence[int]) -> np.ndarray:
     """What smoothing adds to each cell: its neighbours' class shares, themselves drawn toward the prior."""
     totals = counts.sum(axis=0) + 1.0
-    nearby = neighbour_sums(counts, radices) + NEIGHBOUR_ROWS * totals / totals.sum()
+    nearby = sums_by_distance(counts, radices, 1)[1] + NEIGHBOUR_ROWS * totals / totals.sum()
     return NEIGHBOUR_ROWS * nearby / nearby.sum(axis=1, keepdims=True)
 
 

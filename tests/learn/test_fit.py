@@ -80,7 +80,9 @@ def test_of_too_many_features_the_telling_ones_are_read(monkeypatch):
 @pytest.mark.parametrize("refine", [True, False])
 @pytest.mark.parametrize(("n_features", "n_classes"), [(2, 2), (6, 3)])
 def test_separate_blobs_are_not_split(refine, n_features, n_classes):
-    rows, blob = make_blobs(600, n_features, centers=3 * n_classes, center_box=(-60, 60), random_state=1)
+    lattice = 14 * np.array(list(np.ndindex((3,) * n_features)))
+    centres = np.random.default_rng(0).permutation(lattice)[: 3 * n_classes]
+    rows, blob = make_blobs(600, centers=centres, random_state=0)
     model = fit(rows, blob % n_classes, clusters=3, refine=refine)
     clusters = model.evidence.clusters
     assert (clusters.per_class, clusters.total, clusters.split) == (3, 3 * n_classes, 0)
