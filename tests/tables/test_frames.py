@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from qednet.errors import QedError
+from qednet.model import Columns
+from qednet.tables import ReadOptions, read_labelled
+from qednet.tables.frames import columns_of, rows_of
+from tests.sample_table import NAMES, RECORDS, ROWS, as_text, save
+
+FRAME = pd.DataFrame(RECORDS, columns=NAMES).drop(columns="kind")
+FORMS = {
+    "plain": FRAME,
+    "objects": FRAME.astype(object),
+    "categories": FRAME.astype({"colour": "category"}),
+    "nullable": FRAME.convert_dtypes(),
+    "arrow-backed": FRAME.convert_dtypes(dtype_backend="pyarrow"),
+    "arrow": pa.table(FRAME),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_frame_reads_as_its_file_does(form, tmp_path):
+    columns = columns_of(FORMS[form])
+    assert columns.inputs == read_labelled(save(tmp_path, as_text()), ReadOptions()).columns.inputs
+    assert np.array_equal(rows_of(FORMS[form], columns), ROWS)
+
+
+@pytest.mark.parametrize(
+    "rows", [FRAME.iloc[:, ::-1], FRAME.assign(extra=1), FRAME.to_numpy(), FRAME.astype({"count": "category"})]
+)
+def test_rows_match_by_name_or_else_by_position(rows):
+    assert np.array_equal(rows_of(rows, columns_of(FRAME)), ROWS)
+
+
+def test_an_array_of_numbers_is_not_copied():
+    assert np.shares_memory(rows_of(ROWS, Columns.numeric(6)), ROWS)
+
+
+def test_numbered_columns_are_not_names():
+    assert columns_of(pd.DataFrame(ROWS)) == Columns.numeric(6)
+
+
+@pytest.mark.parametrize("form", ["plain", "objects", "nullable"])
+@pytest.mark.parametrize("name", ["width", "colour"])
+def test_a_gap_is_named(form, name):
+    frame = FORMS[form].copy()
+    frame.loc[4, name] = None
+    with pytest.raises(QedError, match=f"row 5, column '{name}': the value is missing"):
+        rows_of(frame, columns_of(FRAME))
+
+
+@pytest.mark.parametrize(("rows", "message"), [(ROWS[0], "Reshape your data"), (ROWS[:, 1:], "5 columns")])
+def test_the_wrong_shape(rows, message):
+    with pytest.raises(QedError, match=message):
+        rows_of(rows, Columns.numeric(6))
