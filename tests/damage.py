@@ -1,6 +1,22 @@
 """Seeded damage to a file's bytes, for the property tests of its reader."""
 
-_INSERTS = [b'"', b",", b";", b"\n", b"\r", b"\t", b" ", b"\0", b"\xff", b"-", b".", b"e999", b"9" * 30, b"[", b"#"]
+_INSERTS = [
+    b'"',
+    b",",
+    b";",
+    b"\n",
+    b"\r",
+    b"\t",
+    b" ",
+    b"\0",
+    b"\xff",
+    b"-",
+    b".",
+    b"e999",
+    b"9" * 30,
+    b"[",
+    b"#",
+]
 
 
 def damaged(data, rng):

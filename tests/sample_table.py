@@ -15,7 +15,9 @@ def _records():
     for _ in range(60):
         kind = int(rng.integers(3))
         width, height = round(rng.normal(3 * kind - 2), 2), round(rng.normal(1000 + 300 * kind, 80), 1)
-        records.append([width, height, int(rng.integers(40)), COLOURS[rng.integers(3)], ["cat", "dog", "eel"][kind]])
+        records.append(
+            [width, height, int(rng.integers(40)), COLOURS[rng.integers(3)], ["cat", "dog", "eel"][kind]]
+        )
     return records
 
 

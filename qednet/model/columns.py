@@ -29,6 +29,12 @@ class Columns(Part, frozen=True):
             f"a model reads 1 to {limits.MAX_FEATURES:,} features, not {len(self.inputs):,}",
         )
         require(all(0 <= c.index < self.count for c in self.inputs), "a column lies outside the table")
+        require(0 <= self.label_position <= self.count, "the label lies outside the table")
+
+    @property
+    def label_position(self) -> int:
+        """Where a table without names has its label, if it has one."""
+        return self.count if self.label_index is None else self.label_index
 
     @classmethod
     def numeric(cls, count: int, names: Sequence[str] | None = None) -> "Columns":

@@ -74,8 +74,8 @@ def read_npz(
             check_width(len(stored_names) * stored_names.width)
             values = _decoded(stored_names.read(len(stored_names)), options).ravel()
             names = [tidy_text(str(name)) for name in values]
-        labels = stored(labels_key) if labelled and labels_key else None
-        yield from _tables(stored(rows_key), labels, names, "npz", options, expected)
+        rows, labels = stored(rows_key), stored(labels_key) if labelled and labels_key else None
+        yield from _tables(rows, labels, names, "npz", options, expected)
 
 
 def has_test_rows(path: Path) -> bool:
@@ -148,6 +148,12 @@ def _tables(
 
 
 def _decoded(values: np.ndarray, options: ReadOptions) -> np.ndarray:
+    if values.dtype.kind == "U":  # NumPy takes any 32 bits for a character, and Python then fails on them
+        points = np.ascontiguousarray(values).view(values.dtype.byteorder + "u4")
+        require(
+            not ((points > 0x10FFFF) | (points >> 11 == 0xD800 >> 11)).any(),
+            "its text is not valid Unicode. Save it again.",
+        )
     return np.strings.decode(values, options.encoding) if values.dtype.kind == "S" else values
 
 

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,8 @@ from qednet.tables.records import HEAD_RECORDS, is_blank, is_skipped, tables_of
 from qednet.tables.table import Table
 
 _SEPARATORS = "\t;|, "  # in the order that settles a tie
+_ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
+_TAB_OR_QUOTED = re.compile(r'\t|("[^"]*")')
 _HEAD_CHARACTERS = 2**17
 _ENCODING_REMEDY = (
     "Name its encoding with --encoding: usually cp1252 for CSV from Excel on Windows, and utf-16 for "
@@ -65,7 +68,7 @@ def _read_head(lines: Iterator[str]) -> list[str]:
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (_TAB_OR_QUOTED.sub(lambda found: found[1] or " ", line).strip() + "\n" for line in lines)
     # The empty line at the end comes back as an empty record, unless an open quote swallows it.
     reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
     line, record = 1, None
@@ -73,7 +76,9 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         for cells in reader:
             if record:
                 yield record
-            record = (line, cells[1:] if separator == " " and cells[:1] == ["#"] else cells)
+            if separator == " " and cells[:1] == ["#"]:  # a comment mark is no cell of its own
+                cells[:2] = [" ".join(cells[:2])]
+            record = (line, cells)
             line = reader.line_num + 1
     except csv.Error:
         raise QedError(
@@ -84,7 +89,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
 
 
 def _merit(head: list[str], separator: str) -> float:
-    """High if the separator cuts the lines into equally many cells, and those cells are numbers."""
+    """High if the separator cuts the lines into equally many cells, and those cells are whole values."""
     rows = []
     try:
         for _, cells in _records(head, separator):
@@ -96,5 +101,13 @@ def _merit(head: list[str], separator: str) -> float:
         return 0.5 if separator == "," else 0
     later = rows[len(rows) // 2 :]
     even = [cells for cells in later if len(cells) == width]
-    sample = [cell.strip() for cells in even[-50:] for cell in cells]
-    return 2 * len(even) / len(later) + sum(map(is_number, sample)) / len(sample)
+    sample = [text for cells in even[-50:] for cell in cells if (text := cell.strip())]
+    evenness = len(even) / len(later) + sum(len(cells) == width for cells in rows) / len(rows)
+    return 1.5 * evenness + sum(map(_wholeness, sample)) / len(sample)
+
+
+def _wholeness(cell: str) -> float:
+    """A number speaks for the cut; a quote, or a number beside other text, speaks against it."""
+    if is_number(cell):
+        return 1
+    return -0.5 if '"' in cell or any(map(is_number, _ANY_SEPARATOR.split(cell))) else 0

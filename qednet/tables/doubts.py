@@ -8,13 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from qednet.errors import QedWarning
-from qednet.tables.notation import MISSING
+from qednet.tables.notation import MARKS_FOR_A_GAP
 from qednet.tables.table import Table, Text, quoted
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|[a-z]I[dD]$")
 _SAMPLE_ROWS = 10_000
 _FEWEST_ROWS = 10  # fewer may count upwards, or all differ, by chance
-_MARKS_FOR_A_GAP = set(MISSING) - {"none", "-"}  # as categories, those two usually mean what they say
 
 
 def doubt_feature(table: Table, position: int) -> None:
@@ -54,7 +53,7 @@ def doubt_labels(classes: np.ndarray, length: int, source: str) -> None:
 def doubt_spellings(values: Sequence[str], source: str) -> None:
     first_spelling: dict[str, str] = {}
     for value in values:
-        if value.lower() in _MARKS_FOR_A_GAP:
+        if value.lower() in MARKS_FOR_A_GAP:
             _warn(f"{source}: {quoted(value)} is taken as text like any other, and not as a missing value")
         plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
         # Single letters that differ in case are usually meant to.

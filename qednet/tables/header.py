@@ -41,7 +41,7 @@ def find_layout(head: list[Record], options: ReadOptions, expected: Columns | No
     filled = {i for cells in rows for i, cell in enumerate(cells[: start.width]) if cell}
     require(filled, "it has no rows of data")
     if header is None:
-        return Layout(first, None, list(range(min(filled), max(filled) + 1)))
+        return Layout(first, None, _without_margins(filled, start.width, expected))
 
     line, names = head[header][0], _without_comment_mark(head[header][1])
     if len(names) == max(filled) and all(cells[0] == str(n) for n, cells in enumerate(rows, 1)):
@@ -62,9 +62,29 @@ def find_layout(head: list[Record], options: ReadOptions, expected: Columns | No
     )
 
 
+def _without_margins(filled: set[int], width: int, expected: Columns | None) -> list[int]:
+    """In a table with no header, an empty outer column is a margin, unless the model needs it."""
+    inner = list(range(min(filled), max(filled) + 1))
+    if expected is None:
+        return inner
+    usable = {len({column.index for column in expected.inputs}), expected.count, expected.count + 1}
+    if width not in usable or len(inner) not in usable:
+        return list(range(width)) if width in usable else inner
+    require(
+        set(range(width)) - set(inner) <= ({expected.label_position} if width > expected.count else set()),
+        "its first or last column is empty, and may be a margin or missing values. "
+        "Remove the margin, or write NA for a missing value.",
+    )
+    return inner
+
+
 def _without_comment_mark(names: list[str]) -> list[str]:
     """numpy.savetxt puts '# ' before the header."""
     return [names[0].removeprefix("# "), *names[1:]]
+
+
+def _folded(names: list[str]) -> set[str]:
+    return {tidy_text(name).casefold() for name in names if not is_number(name)}
 
 
 class _Start:
@@ -80,12 +100,13 @@ class _Start:
         self.numeric = {i for i in used if sum(map(is_number, columns[i])) > sum(map(is_word, columns[i]))}
         self.textual = used - self.numeric
         self.fullness = max(sum(map(bool, cells)) for cells in later)
+        self.later_cells = {cell for cells in later for cell in cells}
 
         inputs = expected.inputs if expected else ()
         self.categories = {column.category for column in inputs if column.category is not None}
         names = [column.name for column in inputs] if expected and expected.named else []
-        names += [options.label] if options.label else []
-        self.known_names = {tidy_text(name).casefold() for name in names if not is_number(name)}
+        self.feature_names = _folded(names)
+        self.known_names = self.feature_names | _folded([options.label] if options.label else [])
 
     def is_wide(self, index: int) -> bool:
         return 2 * sum(map(bool, self.rows[index])) > self.fullness
@@ -101,11 +122,18 @@ class _Start:
     def fits(self, index: int) -> bool:
         return len(self.rows[index]) >= self.width and not any(self.rows[index][self.width :])
 
+    def is_comment(self, index: int) -> bool:
+        return self.rows[index][0].startswith("#")
+
+    def names_every_feature(self, index: int) -> bool:
+        return len(self.feature_names) > 1 and self.feature_names <= set(map(str.casefold, self.rows[index]))
+
     def first_of_data(self) -> int:
         """In a table with no header, the first record that is not a title."""
         for index, cells in enumerate(self.rows):
             has_numbers = any(map(is_number, self.over_numbers(index)))
-            if not any(map(is_word, cells)) or (self.fits(index) and (has_numbers or self.is_wide(index))):
+            has_new_words = any(is_word(cell) and cell not in self.later_cells for cell in cells)
+            if not has_new_words or (self.fits(index) and (has_numbers or self.is_wide(index))):
                 return index
         return 0
 
@@ -114,11 +142,13 @@ class _Start:
             return None
         wide = [index for index in range(len(self.rows)) if self.is_wide(index)]
         # What is neither as wide as the table nor meant for it is a title, such as a sentence with commas.
-        first = next((index for index in wide if self.fits(index)), wide[0])
+        # Only numpy.savetxt puts a header in a comment, and it writes numbers.
+        fitting = [i for i in wide if self.fits(i) and (self.numeric or not self.is_comment(i))] or wide
+        first = next(filter(self.names_every_feature, fitting), fitting[0])
         if not self.is_wordy(first) and self._is_header_by_other_signs(first):
             return first
         if not self.is_wordy(first):
-            above = [index for index in wide if index < first and self.is_wordy(index)]
+            above = [i for i in wide if i < first and self.is_wordy(i) and not self.is_comment(i)]
             # Words right above the data, but too few or too many, are a faulty header rather than a title.
             return above[-1] if above and self.lines[above[-1]] + 1 == self.lines[first] else None
         wordy = [first]
@@ -132,9 +162,7 @@ class _Start:
 
     def _choose_among(self, wordy: list[int]) -> int:
         """Of several rows of words, those that a comment mark or an empty line sets off are titles."""
-        titles = [
-            a for a, b in pairwise(wordy) if self.lines[a] + 1 < self.lines[b] or self.rows[a][0][:1] == "#"
-        ]
+        titles = [a for a, b in pairwise(wordy) if self.lines[a] + 1 < self.lines[b] or self.is_comment(a)]
         rest = [index for index in wordy if index > max(titles, default=-1)]
         if len(rest) > 1:
             one, other = (f"line {self.lines[index]} ({listed(self.rows[index])})" for index in rest[:2])

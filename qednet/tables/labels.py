@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet import limits
 from qednet.errors import QedError, require
+from qednet.tables.notation import MARKS_FOR_A_GAP
 from qednet.tables.table import Numbers, Table, Text, quoted
 
 _CODE_WITH_ZEROS = re.compile(r"0[0-9]+")
@@ -63,17 +64,21 @@ def label_cells(table: Table, position: int) -> Numbers | Text:
     cells = table.column(position)
     labels = cells if isinstance(cells, Numbers) else cells.text()
     absent = ~np.isfinite(labels.values) if isinstance(labels, Numbers) else labels.codes < 0
-    if absent.any():
-        raise QedError(
-            f"{table.place(int(absent.argmax()), position)}: the label is missing. Remove the row, "
-            "or name the right column with --label."
-        )
+    _refuse_absent(absent, table, position)
     if isinstance(labels, Text) and len(longest := max(labels.values, key=len)) > limits.MAX_LABEL_LENGTH:
         raise QedError(
             f"the label {quoted(longest)} is over the limit of {limits.MAX_LABEL_LENGTH} characters. "
             "Name the right column with --label."
         )
     return labels
+
+
+def _refuse_absent(absent: np.ndarray, table: Table, position: int) -> None:
+    if absent.any():
+        raise QedError(
+            f"{table.place(int(absent.argmax()), position)}: the label is missing. Remove the row, "
+            "or name the right column with --label."
+        )
 
 
 def typed_labels(labels: Numbers | Text, table: Table, position: int) -> np.ndarray:
@@ -85,13 +90,25 @@ def typed_labels(labels: Numbers | Text, table: Table, position: int) -> np.ndar
         if set(labels.values) <= {"False", "True"}:
             values = values == "True"
         elif not {value.lower() for value in labels.values} & {"false", "true"}:
-            from qednet.tables.cells import Written
-
-            written = table.column(position)
-            assert isinstance(written, Written)
-            numbers, _ = written.alike(labels.values).numbers()
-            values = _whole_if_possible(numbers) if np.isfinite(numbers).all() else values
+            values = _numbers_if_possible(labels, table, position)
     return values[labels.codes]
+
+
+def _numbers_if_possible(labels: Text, table: Table, position: int) -> np.ndarray:
+    """One entry for each of the distinct labels."""
+    from qednet.tables.cells import Written
+
+    written = table.column(position)
+    assert isinstance(written, Written)
+    numbers, _ = written.alike(labels.values).numbers()
+    is_gap = np.array([value.lower() in MARKS_FOR_A_GAP for value in labels.values])
+    if is_gap.all() or not np.isfinite(numbers[~is_gap]).all():
+        return np.array(labels.values)
+    _refuse_absent(is_gap[labels.codes], table, position)
+    numbers = _whole_if_possible(numbers)
+    # 7 and 7.0 are one class, but 1.1 and 1.10 may be two, and so may integers that round to one float.
+    would_merge = numbers.dtype.kind == "f" and len(np.unique(numbers)) < len(numbers)
+    return np.array(labels.values) if would_merge else numbers
 
 
 def _whole_if_possible(numbers: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def match_columns(
     if table.origin == "npy":
         may_hold_label &= labelled or columns.label is not None
     if label_at is None and may_hold_label and table.width == columns.count + 1:
-        label_at = columns.count
+        label_at = columns.label_position
     others = [position for position in range(table.width) if position != label_at]
     read = sorted({column.index for column in columns.inputs})
     if len(others) not in (columns.count, len(read)):
@@ -79,7 +79,7 @@ def match_columns(
         )
     require(
         not labelled or apart or label_at is not None,
-        "it has the model's features but no labels. Add them as a last column"
+        f"it has the model's features but no labels. Add them as column {columns.label_position + 1}"
         + (", or give --label-file." if table.origin == "npy" else "."),
     )
     if len(others) == columns.count:
@@ -91,7 +91,7 @@ def _match_by_name(names: Sequence[str], columns: Columns) -> dict[int, int]:
     index, wanted = _Names(names), {column.index: column.name for column in columns.inputs}
     found = {i: position for i, name in wanted.items() if (position := index.find(name)) is not None}
     # Of two columns that differ only in letter case, one may not stand in for the other.
-    owners = {position: i for i, position in found.items()}
+    owners = {found[i]: i for i in sorted(found, key=lambda i: names[found[i]] == wanted[i])}
     absent = [name for i, name in wanted.items() if owners.get(found.get(i, -1)) != i]
     require(
         not absent,

@@ -9,6 +9,7 @@ from qednet.tables.table import Table, quoted
 # Both `re` and Arrow read these patterns. They, and the words below, apply to lower-case text.
 NUMBER = r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-")
+MARKS_FOR_A_GAP = set(MISSING) - {"none", "-"}  # among categories, those two usually mean what they say
 MINUS = "\N{MINUS SIGN}"
 
 _ANY_NUMBER = re.compile(rf"[+{MINUS}-]?([.,]?\d([\d.,]*\d)?\.?(e[+-]?\d+)?|inf|infinity)|true|false", re.I)

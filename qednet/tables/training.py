@@ -65,7 +65,7 @@ def _read_training_rows(path: Path, options: ReadOptions, progress: Progress) ->
     )
     label_name = None if label_at is None else names[label_at] or f"column {label_at + 1}"
     inputs = inputs_of(table, names, positions, fillable=options.fill is not None)
-    columns = Columns(inputs, len(others), first.names is not None, label_name)
+    columns = Columns(inputs, len(others), first.names is not None, label_name, label_at)
     check_training_size(table.length, len(inputs))
     rows = rows_with_gaps(table, columns, positions)
     _check_finite(rows, table, [positions[column.index] for column in inputs])
@@ -110,7 +110,7 @@ def _gather(
 
     whole = replace(first, length=length, lines=np.concatenate(lines) if lines else None)
     if label_at is not None:
-        whole = replace(whole, labels=typed_labels(_join_labels(label_pieces), first, label_at))
+        whole = replace(whole, labels=typed_labels(_join_labels(label_pieces), whole, label_at))
     if is_settled:
         return whole
     unread = Numbers(np.empty(0))

@@ -71,7 +71,9 @@ def test_one_hot_and_column_shaped_labels(labels, tmp_path):
 
 def test_names_and_byte_labels(tmp_path):
     dataset = read(tmp_path, X=X, y=np.array([b"a", b"b", b"c"])[Y], feature_names=list("uvwxyz"))
-    assert dataset.columns == Columns.numeric(6, list("uvwxyz")) and dataset.labels[:3].tolist() == list("abc")
+    assert dataset.columns == Columns.numeric(6, list("uvwxyz")) and dataset.labels[:3].tolist() == list(
+        "abc"
+    )
     np.savez(tmp_path / "new.npz", X=X[:, ::-1], feature_names=list("zyxwvu"))
     assert np.array_equal(chunks(tmp_path / "new.npz", dataset.columns)[0], X)
 
@@ -107,7 +109,9 @@ def test_a_test_file_gives_its_test_rows(tmp_path):
     np.savez(tmp_path / "plain.npz", X=X[30:], y=Y[30:])
     np.savez(tmp_path / "both.npz", X=X[:30], y=Y[:30], X_test=X[30:], y_test=Y[30:])
     for name in ("plain.npz", "both.npz"):
-        assert np.array_equal(read_labelled(tmp_path / "train.npz", ReadOptions(), tmp_path / name).test_rows, X[30:])
+        assert np.array_equal(
+            read_labelled(tmp_path / "train.npz", ReadOptions(), tmp_path / name).test_rows, X[30:]
+        )
 
 
 @pytest.mark.parametrize(
@@ -157,6 +161,7 @@ def test_numpy_files_need_no_table_library(tmp_path):
     np.savez(tmp_path / "data.npz", X=X, y=Y, X_test=X, y_test=Y)
     script = (
         "import sys; from qednet.tables import ReadOptions, read_labelled;"
-        "read_labelled('data.npz', ReadOptions()); print({'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules))"
+        "read_labelled('data.npz', ReadOptions());"
+        "print({'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "set()"

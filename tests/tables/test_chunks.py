@@ -19,7 +19,9 @@ def trained_on(tmp_path, text, **flags):
 
 def read(tmp_path, text, columns=None, labelled=False, **flags):
     columns = columns or trained_on(tmp_path, as_text())
-    rows, labels = zip(*read_chunks(save(tmp_path, text), columns, ReadOptions(**flags), labelled), strict=True)
+    rows, labels = zip(
+        *read_chunks(save(tmp_path, text), columns, ReadOptions(**flags), labelled), strict=True
+    )
     return (np.concatenate(rows), np.concatenate(labels)) if labelled else np.concatenate(rows)
 
 
@@ -99,8 +101,11 @@ def test_a_gap_at_predict_time_takes_the_stored_fill(tmp_path, small_blocks):
 
 def test_an_empty_first_or_last_cell_is_a_gap_and_no_margin(tmp_path):
     columns = trained_on(tmp_path, "a,b,c,y\n1,2,3,p\n5,6,7,q\n", fill=-1.0)
-    assert read(tmp_path, ",8,9,1\n", columns).tolist() == [[-1, 8, 9]]
+    assert read(tmp_path, ",8,9\n", columns).tolist() == [[-1, 8, 9]]
     assert read(tmp_path, "8,9,\n", columns).tolist() == [[8, 9, -1]]
+    assert read(tmp_path, "8,9,1,\n", columns).tolist() == [[8, 9, 1]]
+    with pytest.raises(QedError, match="may be a margin or missing values"):
+        read(tmp_path, ",8,9,1\n", columns)
 
 
 def test_an_unseen_category_sets_no_bit(tmp_path):

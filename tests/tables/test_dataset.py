@@ -14,8 +14,8 @@ def test_a_split_parts_the_rows_by_its_seed(tmp_path):
     dataset = read(tmp_path)
     split = dataset.split(0.2, seed=1)
     assert (len(split.rows), len(split.test_rows)) == (48, 12)
-    pairs = [*zip(split.rows.tolist(), split.labels), *zip(split.test_rows.tolist(), split.test_labels)]
-    assert sorted(pairs) == sorted(zip(ROWS.tolist(), dataset.labels))
+    rows, labels = [*split.rows.tolist(), *split.test_rows.tolist()], [*split.labels, *split.test_labels]
+    assert sorted(zip(rows, labels, strict=True)) == sorted(zip(ROWS.tolist(), dataset.labels, strict=True))
     assert np.array_equal(split.test_rows, dataset.split(0.2, seed=1).test_rows)
     assert not np.array_equal(split.test_rows, dataset.split(0.2, seed=2).test_rows)
     assert dataset.split(0, seed=1) is dataset and split.split(0.5, seed=1) is split

@@ -28,7 +28,8 @@ def test_a_frame_reads_as_its_file_does(form, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "rows", [FRAME.iloc[:, ::-1], FRAME.assign(extra=1), FRAME.to_numpy(), FRAME.astype({"count": "category"})]
+    "rows",
+    [FRAME.iloc[:, ::-1], FRAME.assign(extra=1), FRAME.to_numpy(), FRAME.astype({"count": "category"})],
 )
 def test_rows_match_by_name_or_else_by_position(rows):
     assert np.array_equal(rows_of(rows, columns_of(FRAME)), ROWS)

@@ -13,7 +13,7 @@ from qednet.tables import ReadOptions, read_chunks, read_labelled
 from tests.damage import damaged
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save
 
-pytestmark = pytest.mark.filterwarnings("ignore::qednet.errors.QedWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::qednet.errors.QedWarning", "ignore:Reading `.npy`")
 
 WORDS = ["red", "dark blue", "a;b", "x, y", 'say "hi"', "Ωmega", "tab\there", "p|q"]
 
@@ -35,9 +35,14 @@ def random_table(rng):
 
 def saved_somehow(columns, rng):
     separator, mark = rng.choice(list(",;\t| ")), rng.choice(list("..,"))
-    records = [[str(v).replace(".", mark) if isinstance(v, float) else v for v in row] for row in zip(*columns)]
+    records = [
+        [str(v).replace(".", mark) if isinstance(v, float) else v for v in row]
+        for row in zip(*columns, strict=True)
+    ]
     header = [f"col {i}" for i in range(len(columns))] if rng.random() < 0.7 else None
-    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    quoting = int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    if separator == " " and any("tab\there" in record for record in records):
+        quoting = csv.QUOTE_ALL  # a bare tab would part two cells
     lines = as_text(records, header, separator, quoting=quoting).splitlines()
     if rng.random() < 0.3:
         lines = [line + separator for line in lines]
@@ -63,7 +68,9 @@ def test_a_table_saved_any_way_is_read_rightly_or_refused(tmp_path):
         for values in features:
             is_text = isinstance(values[0], str)
             expected += [np.equal(values, word) for word in sorted(set(values))] if is_text else [values]
-        assert np.array_equal(dataset.rows, np.transpose(expected)) and dataset.labels.tolist() == labels, seed
+        assert np.array_equal(dataset.rows, np.transpose(expected)) and dataset.labels.tolist() == labels, (
+            seed
+        )
     assert len(refused) < 20, refused
 
 
@@ -121,11 +128,15 @@ def test_damage_ends_in_a_clear_error(suffix, damage, trials, tmp_path):
             chunks = for_training() if seed % 2 else list(read_chunks(path, columns, ReadOptions(), True))
         except QedError as error:
             refusals += 1
-            assert str(error).startswith(f"{path}: ") and str(error).isprintable() and len(str(error)) < 1500, seed
+            assert (
+                str(error).startswith(f"{path}: ") and str(error).isprintable() and len(str(error)) < 1500
+            ), seed
             # Text has no form to be broken, so an exception from further down would be our own fault.
             assert suffix != ".csv" or "damaged" not in str(error), seed
         else:
-            assert all(len(rows) == len(labels) > 0 and not np.isnan(rows).any() for rows, labels in chunks), seed
+            assert all(
+                len(rows) == len(labels) > 0 and not np.isnan(rows).any() for rows, labels in chunks
+            ), seed
     assert refusals > trials / 3
 
 

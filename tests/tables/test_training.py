@@ -8,8 +8,8 @@ from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save, with
 pytestmark = pytest.mark.filterwarnings("error::qednet.errors.QedWarning")
 
 
-def read(tmp_path, text, **flags):
-    return read_labelled(save(tmp_path, text), ReadOptions(**flags))
+def read(tmp_path, content, **flags):
+    return read_labelled(save(tmp_path, content), ReadOptions(**flags))
 
 
 def with_first_column(name, values):

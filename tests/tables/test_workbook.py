@@ -51,7 +51,10 @@ def test_pandas_writes_its_index(tmp_path):
 
 
 def test_a_wrongly_stated_size_cuts_nothing(tmp_path):
-    with zipfile.ZipFile(workbook(tmp_path, Data=TABLE)) as old, zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new:
+    with (
+        zipfile.ZipFile(workbook(tmp_path, Data=TABLE)) as old,
+        zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new,
+    ):
         for name in old.namelist():
             new.writestr(name, re.sub(rb'<dimension ref="[^"]*"', b'<dimension ref="A1:C9"', old.read(name)))
     assert_is_the_table(tmp_path / "new.xlsx")
@@ -67,7 +70,9 @@ def test_two_tables_need_a_choice(tmp_path):
     assert_is_the_table(path, sheet="2")
 
 
-@pytest.mark.parametrize(("value", "fault"), [(None, "missing"), ("=A1", "missing"), ("#REF!", "not a number")])
+@pytest.mark.parametrize(
+    ("value", "fault"), [(None, "missing"), ("=A1", "missing"), ("#REF!", "not a number")]
+)
 def test_a_fault_is_named_with_the_row_that_the_sheet_shows(value, fault, tmp_path):
     with pytest.raises(QedError, match=f"row 7, column 'height': .*{fault}"):
         read_labelled(workbook(tmp_path, Data=[[], NAMES, *with_cell(4, 1, value)]), ReadOptions())
