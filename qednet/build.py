@@ -1,9 +1,8 @@
 """The main job: from a labelled file to a folder with the model, its Verilog and its report."""
 
 import json
-import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,15 +12,15 @@ import numpy as np
 from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.overlap import is_unseen
 from qednet.engine import Engine
-from qednet.errors import QedError, QedWarning, require
+from qednet.errors import QedWarning, require
 from qednet.evaluate import confusion
 from qednet.hdl.design import HardwareOptions, design_files
-from qednet.hdl.folder import read_options, write_design
+from qednet.hdl.folder import check_folder, write_design
 from qednet.learn.checks import check_settings
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.model import Model
-from qednet.model.storage import dumps, read_model
+from qednet.model.storage import dumps
 from qednet.progress import Progress, silent
 from qednet.report import report_html
 from qednet.tables import Dataset, ReadOptions, read_labelled
@@ -52,7 +51,7 @@ def build(
 ) -> Build:
     """Writes nothing until all is ready, so that a failure leaves an earlier build as it was."""
     settings = check_settings(settings)
-    _check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}.v"])
+    check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}.v"])
     dataset = read_labelled(data, reading, test_path, progress)
     if dataset.test_rows is not None and holdout not in (0, DEFAULT_HOLDOUT):
         warnings.warn("--holdout has no effect, because there are test rows", QedWarning, stacklevel=2)
@@ -68,7 +67,6 @@ def build(
     manifest = json.loads(files["manifest.json"])
     report = report_html(model, manifest, rows, class_indices(model.classes, labels))
     files = {"model.json": dumps(model), "report.html": report, **files}
-    _check_folder(folder, files)
     write_design(folder, files)
     return Build(model, sorted(files), dataset.notes)
 
@@ -101,23 +99,3 @@ def _sample(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     count = len(dataset.rows)
     chosen = np.linspace(0, count - 1, min(count, _SAMPLE_ROWS)).round().astype(np.int64)
     return dataset.rows[chosen], dataset.labels[chosen]
-
-
-def _check_folder(folder: Path, names: Iterable[str]) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    require(nearest.is_dir(), f"{nearest} is a file. Give a folder with -o.")
-    require(os.access(nearest, os.W_OK), f"{nearest} is not writable. Give another folder with -o.")
-    taken = [folder / name for name in names if (folder / name).exists()]
-    # Either file marks an earlier build, even if the other is damaged.
-    if taken and not _reads(read_options, folder) and not _reads(read_model, folder):
-        raise QedError(
-            f"{taken[0]} is not from qednet, and would be overwritten. Give another folder with -o."
-        )
-
-
-def _reads(reader: Callable[[Path], object], folder: Path) -> bool:
-    try:
-        reader(folder)
-    except QedError:
-        return False
-    return True

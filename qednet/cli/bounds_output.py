@@ -3,8 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from qednet.cli.console import console, print_json
-from qednet.cli.eval import print_grid
+from qednet.cli.console import console, print_grid, print_json
 
 if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate

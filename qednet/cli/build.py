@@ -121,7 +121,7 @@ def _about_data(data: Path, result: "Build", facts: "Facts") -> list[tuple[str, 
 def _about_model(facts: "Facts", hardware: HardwareOptions) -> list[tuple[str, str]]:
     lines = [("Unused", _name_list(facts.unused_columns))] if facts.unused_columns else []
     lines.append(("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else "")))
-    size = f"about {facts.area.total:,} six-input LUTs"
+    size = f"{facts.area.total:,} six-input LUTs"
     if hardware != HardwareOptions(hardware.name):
         size += " for the bare core in the lut style"
     return [*lines, ("Size", f"{size}; {facts.input_width:,} bits in, {facts.output_width} out")]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qednet.cli.console import console, print_json, printable, progress_bar
+from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import holdout_option, json_option, some_training_options, table_options, test_option
 from qednet.errors import require
 from qednet.learn.settings import Settings
@@ -82,11 +82,10 @@ def command(
 
 
 def _print_table(results: Sequence["Result"]) -> None:
-    console.print(f"{results[0].training_rows:,} training rows, {results[0].test_rows:,} test rows\n")
-    table = [("Model", "Error", "95% interval", "Bits", "LUTs", "Fit s", "ns a row"), *map(_cells, results)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for name, *figures in table:
-        console.print(name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), sep="  ")
+    console.print(f"{results[0].training_rows:,} training rows, {results[0].test_rows:,} test rows")
+    print_grid(
+        [("Model", "Error", "95% interval", "Bits", "LUTs", "Fit s", "ns a row"), *map(_cells, results)]
+    )
     for result in results:
         if result.failure is not None:
             console.print(f"\n{result.name} failed: {printable(result.failure)}")

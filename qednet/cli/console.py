@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,6 +26,14 @@ def printable(value: object) -> str:
 
 def print_json(result: Any) -> None:
     click.echo(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_grid(lines: Sequence[Sequence[str]]) -> None:
+    """Aligned columns that are never cut to fit the terminal, since a cut count would be a wrong one."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    click.echo()
+    for first, *rest in lines:
+        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
 
 
 @contextmanager

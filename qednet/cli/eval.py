@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qednet.cli.applying import model_and_data
-from qednet.cli.console import console, print_json, printable, progress_bar
+from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import json_option
 from qednet.tables import ReadOptions
 
@@ -78,11 +78,3 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
         console.print(
             "If these rows played no part in making or choosing the model, --unseen certifies on them."
         )
-
-
-def print_grid(lines: list[list[str]]) -> None:
-    """Aligned columns that are never cut to fit the terminal, since a cut count would be a wrong one."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    click.echo()
-    for first, *rest in lines:
-        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qednet.cli.console import console, print_json, printable
-from qednet.cli.eval import print_grid
+from qednet.cli.console import console, print_grid, print_json, printable
 from qednet.cli.options import json_option
 
 if TYPE_CHECKING:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qednet.cli.console import console, print_json, printable, progress_bar
-from qednet.cli.eval import print_grid
+from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
     Decorator,
     holdout_option,
