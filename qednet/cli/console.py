@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
+from rich.cells import cell_len
 from rich.console import Console
 
 from qednet.progress import Progress, silent
@@ -30,10 +31,11 @@ def print_json(result: Any) -> None:
 
 def print_grid(lines: Sequence[Sequence[str]]) -> None:
     """Aligned columns that are never cut to fit the terminal, since a cut count would be a wrong one."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     click.echo()
-    for first, *rest in lines:
-        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        click.echo("  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])]))
 
 
 @contextmanager

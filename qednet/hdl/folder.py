@@ -15,6 +15,9 @@ from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.model.storage import read_model
 
+# What a design's folder may hold besides the files that its manifest lists.
+_UNLISTED = ("manifest.json", "model.json", "report.html")
+
 
 class _Manifest(msgspec.Struct):
     """The keys that qednet reads back."""
@@ -28,15 +31,21 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     require(nearest.is_dir(), f"{nearest} is a file. Give a folder with -o.")
     require(os.access(nearest, os.W_OK), f"{nearest} is not writable. Give another folder with -o.")
-    taken = [folder / name for name in names if (folder / name).exists()]
-    if not taken:
-        return
-    # Either file marks an earlier design, even if the other is damaged.
-    for read in (_read_manifest, read_model):
-        with suppress(QedError):
-            read(folder)
-            return
-    raise QedError(f"{taken[0]} is not from qednet, and would be overwritten. Give another folder with -o.")
+    if others := _not_ours(folder, [name for name in names if (folder / name).exists()]):
+        raise QedError(
+            f"{folder / others[0]} is not from qednet, and would be overwritten. Give another folder with -o."
+        )
+
+
+def _not_ours(folder: Path, names: list[str]) -> list[str]:
+    with suppress(QedError):
+        # Where case is ignored, a new name may be that of an earlier file.
+        ours = {name.lower() for name in (*_read_manifest(folder).files, *_UNLISTED)}
+        return [name for name in names if name.lower() not in ours]
+    with suppress(QedError):
+        read_model(folder)  # which marks an earlier design, though its manifest is damaged
+        return []
+    return names
 
 
 def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:

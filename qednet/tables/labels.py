@@ -75,8 +75,10 @@ def label_cells(table: Table, position: int) -> Numbers | Text:
 
 def _refuse_absent(absent: np.ndarray, table: Table, position: int) -> None:
     if absent.any():
+        row = int(absent.argmax())
+        flag = "" if table.lines is None else f" (--skip-lines {table.lines[row]})"
         raise QedError(
-            f"{table.place(int(absent.argmax()), position)}: the label is missing. Remove the row, "
+            f"{table.place(row, position)}: the label is missing. Leave the row out{flag}, "
             "or name the right column with --label."
         )
 

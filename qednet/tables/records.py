@@ -87,7 +87,8 @@ def _fitted(record: Record, width: int, pad: bool) -> list[str]:
     line, cells = record
     if (len(cells) < width and not pad) or not is_blank(cells[width:]):
         raise QedError(
-            f"line {line} has {len(cells)} cells ({listed(cells)}), but the table has {width} columns. "
+            f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)} ({listed(cells)}), "
+            f"but the table has {width} columns. "
             f"Mend the line, name the separator (--separator), or ignore the line (--skip-lines {line})."
         )
     return cells[:width] + [""] * (width - len(cells))

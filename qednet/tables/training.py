@@ -134,7 +134,8 @@ def _check_classes(labels: np.ndarray, source: str) -> None:
     )
     require(
         len(classes) > 1,
-        f"{source} has only one class, {listed(classes.tolist())}. A classifier needs rows of at least two.",
+        f"{source} has only one class, {listed(classes.tolist())}. Add rows of another, or name the right "
+        "column with --label.",
     )
     doubt_labels(classes, len(labels), source)
 
