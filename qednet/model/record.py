@@ -1,5 +1,6 @@
 """A whole model: the net, with what ties it to the user's table."""
 
+from qednet import limits
 from qednet.errors import require
 from qednet.model.columns import Columns
 from qednet.model.evidence import Evidence
@@ -44,5 +45,8 @@ class Model(Part, frozen=True):
         require(0 <= evidence.holdout_unknown < 2**53, "`holdout_unknown` is a bad count")
         if (weights := evidence.class_weights) is not None:
             require(len(weights) == net.n_classes and min(weights) >= 0, "the class weights do not fit")
-        if evidence.calibration is not None:
-            require(len(evidence.calibration.offsets) == net.n_classes, "the calibration does not fit")
+            require(max(weights) <= limits.MAX_EVIDENCE_VALUE, "a class weight is too large")
+        if (calibration := evidence.calibration) is not None:
+            require(len(calibration.offsets) == net.n_classes, "the calibration does not fit")
+            largest = max(map(abs, (calibration.scale, *calibration.offsets)))
+            require(largest <= limits.MAX_EVIDENCE_VALUE, "the calibration is too large")

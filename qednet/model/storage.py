@@ -42,11 +42,12 @@ def read_model(path: str | Path) -> Model:
     if path.is_dir():
         path /= "model.json"
     try:
+        with path.open("rb") as file:
+            data = file.read(limits.MAX_MODEL_BYTES + 1)  # a pipe or a device states no size
         require(
-            path.stat().st_size <= limits.MAX_MODEL_BYTES,
-            f"a model file is at most {limits.MAX_MODEL_BYTES >> 20} MiB",
+            len(data) <= limits.MAX_MODEL_BYTES, f"a model file is at most {limits.MAX_MODEL_BYTES >> 20} MiB"
         )
-        return loads(path.read_text(encoding="utf-8-sig"))
+        return loads(data.decode("utf-8-sig"))
     except OSError as error:
         raise QedError(f"cannot read the model {path}: {error.strerror}") from None
     except ValueError as error:
