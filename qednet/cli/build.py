@@ -128,24 +128,29 @@ def _about_model(facts: "Facts", hardware: HardwareOptions) -> list[tuple[str, s
 
 
 def _about_errors(facts: "Facts") -> list[tuple[str, str]]:
+    from qednet.report.facts import percent
+
     measured = facts.measured
     assert measured
-    error = f"{measured.error:.1%} on {measured.rows_name} rows ({measured.errors:,} of {measured.samples:,})"
+    counts = f"{measured.errors:,} of {measured.samples:,}"
+    error = f"{percent(measured.error)} on {measured.rows_name} rows ({counts})"
     if measured.unknown:
         error += f", {measured.unknown:,} of them in classes that training never saw"
     if facts.holdout and facts.training:
-        error += f"; {facts.training.error:.1%} on training rows"
+        error += f"; {percent(facts.training.error)} on training rows"
     recalls = _recall_lines(facts, measured)
     return [("Error", error), ("Recall", recalls[0]), *(("", line) for line in recalls[1:])]
 
 
 def _recall_lines(facts: "Facts", measured: "Measured") -> list[str]:
     """Of very many classes, only those that fare worst."""
+    from qednet.report.facts import percent
+
     recalls = measured.recalls
-    worst = sorted(range(len(recalls)), key=lambda i: (recalls[i] is None, recalls[i] or 0))[:_MOST_CLASSES]
+    worst = measured.weakest_first()[:_MOST_CLASSES]
     lines = []
     for i in sorted(worst):
-        recall, rows = "-" if recalls[i] is None else f"{recalls[i]:.1%}", sum(measured.confusion[i])
+        recall, rows = percent(recalls[i]), sum(measured.confusion[i])
         lines.append(f"{recall:>6}  {printable(facts.classes[i])} ({measured.confusion[i][i]:,} of {rows:,})")
     if len(recalls) > len(worst):
         lines.append(f"and {len(recalls) - len(worst):,} more classes, none of them worse")

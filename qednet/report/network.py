@@ -84,7 +84,8 @@ def _e_layer(model: Model) -> tuple[Layer, list[Link], list[Link]]:
 
 
 def _experts(net: Net) -> tuple[Layer, list[Link], list[Link]]:
-    shown = range(min(len(net.experts), _MOST_EXPERTS))
+    # Evenly spaced, since neighbours tend to vote for the same class.
+    shown = range(0, len(net.experts), len(net.experts) // _MOST_EXPERTS or 1)[:_MOST_EXPERTS]
     labels = {i: f"expert {i}" for i in shown}
     reads = [(unit, i, 1) for i in shown for unit in net.experts[i].inputs]
     if isinstance(net.decision, Vote):
@@ -113,5 +114,6 @@ def _spread(layer: Layer, span: int) -> dict[int, float]:
 def _wires(layer: int, links: list[Link], heights: list[dict[int, float]]) -> list[Wire]:
     starts, ends = heights[layer : layer + 2]
     shown = [(start, end, weight) for start, end, weight in links if start in starts and end in ends]
-    largest = max((abs(weight) for _, _, weight in shown), default=1)
-    return [Wire(layer, starts[start], ends[end], weight / largest) for start, end, weight in shown]
+    # Each node has a scale of its own, so one with large weights must not fade the others' wires.
+    largest = {end: abs(weight) for _, end, weight in sorted(shown, key=lambda link: abs(link[2]))}
+    return [Wire(layer, starts[start], ends[end], weight / largest[end]) for start, end, weight in shown]
