@@ -1,0 +1,126 @@
+"""The manual's commands and code run as they are written, and its links lead somewhere."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+import numpy as np
+import pytest
+
+import qednet
+from qednet.cli import main
+from tests.hdl_tools import qed, warm_up
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def blocks(page):
+    """The language and the text of each fenced block."""
+    return re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def run_line(line):
+    """In this process, which spares each command its start-up."""
+    command, _, output = line.partition(" > ")
+    program, *arguments = shlex.split(command)
+    if program == "python":
+        runpy.run_path(ROOT / arguments[0], run_name="__main__")
+        return ""
+    assert program == "qed", line
+    result = qed(*arguments)
+    assert result.exit_code == 0 and "Warning" not in result.stderr, f"{line}\n{result.output}"
+    if output:
+        Path(output).write_text(result.stdout)
+    return result.stdout
+
+
+def run_page(page):
+    """What each shell line printed."""
+    printed, names = [], {}
+    for language, text in blocks(page):
+        if language == "python":
+            exec(text, names)
+        elif language == "sh":
+            printed += map(run_line, text.splitlines())
+    return printed
+
+
+def test_the_readmes_first_command_builds_its_example():
+    first = blocks("README.md")[0][1].strip()
+    *_, summary = map(run_line, first.split("pip install . && ")[1].split(" && "))
+    assert float(re.search(r"error at most ([\d.]+)%", summary)[1]) < 15
+    assert Path("build/cancer/report.html").is_file()
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert f"({blocks('README.md')[1][1].strip()})" in (ROOT / ".ci/run").read_text()
+
+
+def test_the_tutorial():
+    if not shutil.which("yosys"):
+        warm_up("yosys")
+    printed = "".join(run_page("docs/tutorial.md"))
+    assert printed.count("PASS") == 3
+    assert int(re.search(r"^LUTs +(\d+),", printed, re.MULTILINE)[1]) <= 64
+    assert len(Path("build/labels.txt").read_text().split()) == 569
+    assert len(Path("build/words.hex").read_text().split()) == 569
+    assert json.loads(Path("build/ip/manifest.json").read_text())["top"] == "cancer_axis"
+
+
+def test_the_commands_page_runs_and_names_every_json_key():
+    run_line("python examples/cancer_table.py")
+    _, built, _, inspected = run_page("docs/commands.md")
+    text = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert [key for key in json.loads(built) | json.loads(inspected) if f"`{key}`" not in text] == []
+
+
+def test_the_python_page():
+    run_page("docs/python.md")
+    assert Path("export/wine/rtl/wine.v").is_file() and qednet.load("best.json").classes.tolist() == [0, 1, 2]
+
+
+def test_the_model_on_the_format_page_does_what_the_page_says():
+    Path("model.json").write_text(blocks("docs/model-format.md")[0][1])
+    celsius = np.array([[-50], [19.9], [20], [90]])
+    assert qednet.load("model.json").predict(celsius).tolist() == ["cold", "cold", "warm", "warm"]
+
+
+def test_the_manual_names_every_command_and_only_flags_that_exist():
+    context = click.Context(main)
+    commands = [main.get_command(context, name) for name in main.list_commands(context)]
+    text = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert [name for name in main.list_commands(context) if f"`qed {name}" not in text] == []
+    flags = {
+        flag
+        for command in (main, *commands)
+        for parameter in command.params
+        for flag in parameter.opts + parameter.secondary_opts
+    }
+    for page in ("commands", "data", "limits", "model-format", "python", "tutorial"):
+        named = re.findall(r"(?<![\w-])--[a-z][a-z-]*", (ROOT / f"docs/{page}.md").read_text("utf-8"))
+        assert set(named) - flags <= {"--help"}, page
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
