@@ -162,7 +162,11 @@ AMBIGUOUS = {
         "line 62 has 1 cell.*--skip-lines 62",
         {"skip_lines": (range(62, 63),)},
     ),
-    "totals": (CLEAN + "9,9,9,,\n", "line 62 .*label is missing.*--skip-lines 62", {"skip_lines": (range(62, 63),)}),
+    "totals": (
+        CLEAN + "9,9,9,,\n",
+        "line 62 .*label is missing.*--skip-lines 62",
+        {"skip_lines": (range(62, 63),)},
+    ),
     "thousands commas": (GROUPED, r"line \d+ .*'1,\d+\.\d'.*--decimal", {"decimal": "."}),
     "thousands points": (GROUPED.translate({44: 46, 46: 44}), r"'1\.\d+,\d'.*--decimal", {"decimal": ","}),
     "thousands spaces": (GROUPED.translate({44: 0xA0, 46: 44}), "--decimal", {"decimal": ","}),
