@@ -59,12 +59,12 @@ def draw_sample(
     fields: tuple[Field, ...],
     rng: np.random.Generator,
 ) -> Sample:
-    picked, weights = _pick_rows(y, min(MAX_ROWS, MAX_VALUES // len(fields)), rng)
+    picked, weights = pick_rows(y, min(MAX_ROWS, MAX_VALUES // len(fields)), rng)
     y, weights = y[picked], weights * class_weights[y[picked]]
     codes = np.empty((len(picked), len(fields)), np.uint16)
     for chunk in row_chunks(codes):
         codes[chunk] = oracle.encode(fields, rows[picked[chunk]])
-    kept = _informative_features(codes, y)
+    kept = informative_features(codes, y)
     codes = codes.take(kept, axis=1)
     means, scales = codes.mean(axis=0).astype(np.float32), _scales(codes)
     axes, spread = _principal_axes((codes - means) / scales)
@@ -86,7 +86,7 @@ def draw_sample(
     )
 
 
-def _pick_rows(y: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def pick_rows(y: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """About `most` rows in random order, and how many rows each stands for. Rare classes are kept whole."""
     sizes = np.bincount(y)
     quota = np.maximum(sizes * (most / len(y)), most / (4 * len(sizes)) + 20)
@@ -95,7 +95,7 @@ def _pick_rows(y: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.n
     return picked, 1 / chance[y[picked]]
 
 
-def _informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+def informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The features that vary; of very many, those whose class means differ most."""
     varying = np.flatnonzero(codes.min(axis=0) < codes.max(axis=0))
     if len(varying) <= limits.MAX_SEARCHED_FEATURES:

@@ -52,6 +52,8 @@ def _table_of(frame: Any) -> Table:
         arrow = pa.table(frame)
         cells = [cells_of(arrow[i].combine_chunks(), name) for i, name in enumerate(arrow.column_names)]
         return Table(cells, len(arrow), arrow.column_names)
+    if np.ma.is_masked(frame):  # asarray would drop the mask, and show the values that it hides
+        frame = frame.astype(np.float64 if frame.dtype.kind in "biuf" else object).filled(np.nan)
     array = frame.toarray() if hasattr(frame, "toarray") else np.asarray(frame)
     fields = array.dtype.names
     require(

@@ -6,11 +6,11 @@ import numpy as np
 
 from qednet import limits
 from qednet.errors import require
+from qednet.learn.budget.finished_vote import at_operating_point, calibrate, highest_allowed
 from qednet.learn.budget.pool import Source, draw_pool
 from qednet.learn.budget.search import Search
 from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
-from qednet.learn.budget.votes import at_operating_point, calibrate, highest_allowed
-from qednet.learn.sample import MAX_VALUES, _pick_rows
+from qednet.learn.sample import MAX_VALUES, pick_rows
 from qednet.learn.settings import Settings
 from qednet.model import Calibration, Net, Vote, oracle
 from qednet.progress import Progress
@@ -44,7 +44,7 @@ def fit_budget(
         require(len(negatives) > 1, "max_fpr (--max-fpr) needs at least two rows of the first class")
         reserved = negatives[: min(MOST_RESERVED, max(1, int(RESERVED_SHARE * len(negatives))))]
         learned = np.delete(learned, reserved)
-    picked, row_weights = _pick_rows(y[learned], min(MAX_REAL_ROWS, MAX_VALUES // rows.shape[1]), rng)
+    picked, row_weights = pick_rows(y[learned], min(MAX_REAL_ROWS, MAX_VALUES // rows.shape[1]), rng)
     source = Source(rows[learned[picked]], y[learned[picked]], n_classes, rng)
     progress("Training the teacher", 1)
 

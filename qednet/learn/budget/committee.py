@@ -5,15 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.learn.budget import voting
+from qednet.learn.budget import soft_vote
 from qednet.learn.budget.assemble import assemble
-from qednet.learn.budget.learner import R, Learner, between
+from qednet.learn.budget.experts import FAN_IN, Experts, count_votes
+from qednet.learn.budget.learner import Learner, between
 from qednet.learn.budget.pool import Examples, Pool
+from qednet.learn.budget.soft_vote import Batch
 from qednet.learn.budget.units import UnitRules, layer_fires
 from qednet.learn.budget.vector import importance_sample, pack_bits, take_columns
-from qednet.learn.budget.voting import FAN_IN, Batch, Experts
 from qednet.model import Ballot, Expert, Net, Vote
 
+# Pairs are the values at the start of a run and at its end.
+BATCH_ROWS = (20_000, 60_000)
+EXPERT_ROWS = (5_000, 24_000)
+CAUTION = (0.92, 0.95)
+# Until here the objective is near the log likelihood, and from here on nearer the accuracy.
+LIKELIHOOD_UNTIL = 0.6
+# Two ways out of local optima, which both fade: experts that start afresh, and noise on the choice of inputs.
+RESTART_SHARE, RESTARTS_UNTIL = 0.07, 0.7
+HEAT_LUTS, HEAT_UNTIL = 0.02, 0.9
+_EXPERTS_A_VISIT = 8
 _BLOCK_ROWS = 8_192
 _IMPORTANCE_EVERY = 4
 
@@ -34,7 +45,7 @@ class Committee(Learner):
         votes = np.bincount(classes, weights, pool.n_classes)
         # The logit of a class is sharpness * (its votes + its offset).
         self.offsets = -votes / 2
-        self.sharpness = R.sharp0 / np.sqrt(votes.max())
+        self.sharpness = 1.2 / np.sqrt(votes.max())
         self.passes = 0
 
     def readers(self) -> np.ndarray:
@@ -44,11 +55,11 @@ class Committee(Learner):
         """The experts' cells, and the logits (classes, rows) with the largest of each row at 0."""
         cells = np.empty((len(experts.tables), fires.shape[1]), np.uint8)
         halves = np.empty((len(self.offsets), fires.shape[1]), np.int16)
-        voting.count_votes(experts, fires, cells, halves)
+        count_votes(experts, fires, cells, halves)
         logits = halves * np.float32(self.sharpness / 2)
         logits += (self.sharpness * self.offsets).astype(np.float32)[:, None]
         logits -= logits.max(axis=0)
-        return cells, np.maximum(logits, voting.LEAST_LOG_MASS, out=logits)
+        return cells, np.maximum(logits, soft_vote.LEAST_LOG_MASS, out=logits)
 
     def _logits(self, examples: Examples) -> np.ndarray:
         used, inputs = np.unique(self.experts.inputs, return_inverse=True)
@@ -56,26 +67,28 @@ class Committee(Learner):
         blocks = (examples.codes[:, i : i + _BLOCK_ROWS].copy() for i in range(0, len(examples), _BLOCK_ROWS))
         return np.hstack([self._forward(experts, layer_fires(units, codes))[1] for codes in blocks])
 
-    def decide(self, examples: Examples) -> np.ndarray:
-        return self._logits(examples).argmax(axis=0)
-
     def _rank_rows(self) -> None:
         """A row matters as far as the committee, made less sure of itself, would get it wrong."""
         odds, targets = np.exp(0.5 * self._logits(self.pool.taught)), self.pool.taught.targets
         self.importance = 1.01 * targets.sum(axis=0) - (targets * odds).sum(axis=0) / odds.sum(axis=0)
 
-    def _draw_batch(self, size: int, roots: int) -> Batch:
+    def draw_rows(self, size: int, scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The codes, scaled targets and Q bits of a new pass's rows."""
+        if self.passes % _IMPORTANCE_EVERY == 0:
+            self._rank_rows()
+        self.passes += 1
         rows, weights = importance_sample(self.importance, size, self.rng.random())
-        codes, targets = (
-            take_columns(self.pool.taught.codes, rows),
-            take_columns(self.pool.taught.targets, rows),
-        )
-        targets *= weights * np.float32(2**roots)
-        fires = layer_fires(self.market.units, codes)
+        codes = take_columns(self.pool.taught.codes, rows)
+        targets = take_columns(self.pool.taught.targets, rows)
+        targets *= weights * np.float32(scale)
+        return codes, targets, layer_fires(self.market.units, codes)
+
+    def _draw_batch(self, size: int, roots: int) -> Batch:
+        codes, targets, fires = self.draw_rows(size, 2**roots)
         cells, logits = self._forward(self.experts, fires)
         root, vote = np.exp(logits * np.float32(0.5**roots)), float(np.exp(self.sharpness * 0.5**roots))
-        batch = Batch(codes, targets, fires, cells, root, *np.empty((2, len(rows))), roots, vote)
-        voting.total_up(batch)
+        batch = Batch(codes, targets, fires, cells, root, *np.empty((2, fires.shape[1])), roots, vote)
+        soft_vote.total_up(batch)
         return batch
 
     def _refit_sharpness(self, roots: int, caution: float) -> None:
@@ -90,7 +103,9 @@ class Committee(Learner):
 
         low, middle, high = (utility(1.2**step / caution) for step in (-1, 0, 1))
         steps = np.clip((high - low) / max(2 * (2 * middle - low - high), 1e-9), -2, 2)
-        sharpest = R.cap * voting.SHARPEST / np.sqrt(np.bincount(self.experts.classes, self.experts.weights**2).max())
+        sharpest = soft_vote.SHARPEST / np.sqrt(
+            np.bincount(self.experts.classes, self.experts.weights**2).max()
+        )
         self.sharpness = float(np.clip(self.sharpness * 1.2 ** (steps / 2), sharpest / 80, sharpest))
 
     def _refit_offsets(self) -> None:
@@ -106,58 +121,39 @@ class Committee(Learner):
         slope = (batch.targets * batch.root) @ norm - expected
         curvature = (expected - (shares * shares) @ utility).clip(1e-6)
         self.offsets += np.clip(0.5 * slope / (self.sharpness * curvature), -0.25, 0.25)
-        if not R.bias and len(self.offsets) > 2:
-            self.offsets = (self.offsets - np.median(self.offsets)).clip(-0.45, 0.45)
 
     def refit_readers(self, progress: float) -> None:
         experts, market, rng = self.experts, self.market, self.rng
-        roots = R.roots0 if progress < R.switch / 2 else R.rootsm if progress < R.switch else R.roots1
+        roots = 3 if progress < LIKELIHOOD_UNTIL else 1
         if self.passes:
             self._refit_offsets()
-            self._refit_sharpness(roots, between(R.auto, R.auto1, progress))
-        roots = R.roots2 if progress > R.switch2 else roots
-        if self.passes % _IMPORTANCE_EVERY == 0:
-            self._rank_rows()
-        self.passes += 1
-        if progress < 0.7 and R.reseed:
-            gone = rng.random(len(experts.seated)) < R.reseed * (1 - progress / 0.7)
-            experts.seated[gone], experts.inputs[gone] = False, 0
-        self.batch = self._draw_batch(int(between(R.batch0, R.batch1, progress**2)), roots)
-        words, sample_size = pack_bits(self.batch.fires), int(between(R.sample0, R.sample1, progress**2))
+            self._refit_sharpness(roots, between(*CAUTION, progress))
+        restarted = rng.random(len(experts.seated)) < RESTART_SHARE * (1 - progress / RESTARTS_UNTIL)
+        experts.seated[restarted], experts.inputs[restarted] = False, 0
+        batch = self.batch = self._draw_batch(int(between(*BATCH_ROWS, progress**2)), roots)
+        words, rows = pack_bits(batch.fires), int(between(*EXPERT_ROWS, progress**2))
         visits = []
         for target in np.unique(experts.classes):
             members = rng.permutation(np.flatnonzero(experts.classes == target))
-            visits += np.array_split(members, -(-len(members) // R.visit))
+            visits += np.array_split(members, -(-len(members) // _EXPERTS_A_VISIT))
         market.worth[:] = 0
-        heat = R.heat * market.lut_cost * max(0, 1 - progress / 0.9)
+        heat = self.heat(progress)
         for visit in rng.permutation(len(visits)):
-            voting.refit_experts(
-                experts,
-                visits[visit],
-                self.batch,
-                words,
-                market.admitted,
-                market.worth,
-                sample_size,
-                heat,
-                rng,
+            chosen = visits[visit]
+            soft_vote.refit_experts(
+                experts, chosen, batch, words, market.admitted, market.worth, rows, heat, rng
             )
-        voting.total_up(self.batch)
+        soft_vote.total_up(batch)
+
+    def heat(self, progress: float) -> float:
+        return HEAT_LUTS * self.market.lut_cost * max(0.0, 1 - progress / HEAT_UNTIL)
+
+    def readers_of(self, slot: int) -> np.ndarray:
+        return np.flatnonzero((self.experts.inputs == slot).any(axis=1))
 
     def refit_unit(self, slot: int, rules: UnitRules, lut_cost: float) -> None:
-        readers = np.flatnonzero((self.experts.inputs == slot).any(axis=1))
-        voting.refit_unit(
-            self.experts,
-            readers,
-            slot,
-            self.market.units,
-            self.batch,
-            rules,
-            lut_cost,
-            R.tries,
-            R.usample,
-            self.rng,
-        )
+        readers, units = self.readers_of(slot), self.market.units
+        soft_vote.refit_unit(self.experts, readers, slot, units, self.batch, rules, lut_cost, self.rng)
 
     def net(self) -> Net:
         experts, ballots, offsets = [], [], self.offsets.copy()
@@ -168,7 +164,7 @@ class Committee(Learner):
             else:
                 ballots.append(Ballot(len(experts), int(target), int(weight)))
                 experts.append(expert)
-        return assemble(self.pool, self.market.units, experts, _vote_rule(tuple(ballots), offsets))
+        return assemble(self.pool, self.market.units, experts, vote_rule(tuple(ballots), offsets))
 
 
 def _as_expert(inputs: list[int], table: int) -> Expert:
@@ -180,7 +176,7 @@ def _as_expert(inputs: list[int], table: int) -> Expert:
     return Expert(tuple(slots), tuple(table >> cell & 1 for cell in cells.tolist()))
 
 
-def _vote_rule(ballots: tuple[Ballot, ...], offsets: np.ndarray) -> Vote:
+def vote_rule(ballots: tuple[Ballot, ...], offsets: np.ndarray) -> Vote:
     """The whole parts of the offsets become the bias, and their fractions the order of ties, which is free."""
     # Only differences matter, so count from the origin that leaves the least bias to add in hardware.
     shifted = offsets - offsets[:, None] + 1e-9

@@ -7,47 +7,18 @@ import numpy as np
 
 from qednet.circuit.area import count_luts
 from qednet.learn.budget.market import Market
-from qednet.learn.budget.pool import Examples, Pool
+from qednet.learn.budget.pool import Pool
 from qednet.learn.budget.units import PRICE, UnitRules
 from qednet.model import Net
 
-
-class R:
-    over = 1.5
-    turnover = 0.02
-    lam = 1.5
-    tries = 32
-    usample = 3000
-    batch0 = 20000
-    batch1 = 60000
-    sample0 = 5000
-    sample1 = 24000
-    sharp0 = 1.2
-    auto = 0.92
-    auto1 = 0.95
-    roots0 = 3
-    roots1 = 1
-    switch = 0.6
-    visit = 8
-    reseed = 0.07
-    heat = 0.02
-    bias = 1
-    tq0 = 0.1
-    tq1 = 0.5
-    grow = 0.5
-    tb0 = 12000
-    tb1 = 50000
-    prune = 0.3
-    cap = 1.6
-    roots2 = 1
-    switch2 = 0.85
-    rootsm = 3
-
-
-# The Q-layer starts larger than it may stay, and has shrunk to size by this point of the run.
+# The Q-layer starts at this multiple of its size, and has shrunk to size by this point of the run.
+OVERSIZE = 2.0
 SHRUNK_BY = 0.7
-# From here on no unit is evicted to make room for a rival.
+# The share of the Q-layer that is evicted in a pass to make room for rivals, and when that ends.
+TURNOVER = 0.02
 SETTLED_BY = 0.85
+# A unit that grows pays above the market's price, since it was fitted to the rows that show its gain.
+GROWTH_MARKUP = 1.5
 _MEASURED_AT = (0.1, 0.6, 0.85, 0.95)
 _LAST_ATTEMPTS = 8
 
@@ -59,7 +30,7 @@ def between(first: float, last: float, progress: float) -> float:
 class Learner(ABC):
     def __init__(self, pool: Pool, budget: int, q_luts: int, rng: np.random.Generator) -> None:
         self.pool, self.budget, self.q_luts, self.rng = pool, budget, q_luts, rng
-        self.market = Market(pool.rules, int(q_luts * R.over), pool.seeds, pool.taught.codes, rng)
+        self.market = Market(pool.rules, int(q_luts * OVERSIZE), pool.seeds, pool.taught.codes, rng)
 
     @abstractmethod
     def readers(self) -> np.ndarray:
@@ -74,9 +45,6 @@ class Learner(ABC):
         """Improves one unit on the current batch."""
 
     @abstractmethod
-    def decide(self, examples: Examples) -> np.ndarray: ...
-
-    @abstractmethod
     def net(self) -> Net: ...
 
     def run(self, passes: int, after_pass: Callable[[], None]) -> None:
@@ -87,15 +55,16 @@ class Learner(ABC):
             readers = self.readers()
             if step in measured:
                 self.q_luts = max(0, market.spent(readers) + self.budget - count_luts(self.net()).total)
-            allowed = self.q_luts * (1 + (R.over - 1) * max(0, 1 - progress / SHRUNK_BY))
+            allowed = self.q_luts * (1 + (OVERSIZE - 1) * max(0, 1 - progress / SHRUNK_BY))
             for slot in self.rng.permutation(
                 np.flatnonzero(readers[market.first_paid :]) + market.first_paid
             ):
                 # Near the end a unit may grow only into spare LUTs, as there is no time left to evict another.
                 room = allowed - market.spent(readers) if progress > SETTLED_BY else allowed / 4
                 most = min(market.rules.max_price, market.units[slot, PRICE] + int(max(room, 0)))
-                self.refit_unit(slot, market.rules._replace(max_price=int(most)), R.lam * market.lut_cost)
-            market.trade(readers, allowed, R.turnover * (progress < SETTLED_BY))
+                rules = market.rules._replace(max_price=int(most))
+                self.refit_unit(slot, rules, GROWTH_MARKUP * market.lut_cost)
+            market.trade(readers, allowed, TURNOVER * (progress < SETTLED_BY))
             market.restock(readers, self.pool.taught.codes)
             after_pass()
 

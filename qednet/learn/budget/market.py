@@ -14,6 +14,8 @@ from qednet.learn.budget.units import (
 )
 from qednet.learn.budget.vector import LANES
 
+TRIAL_SLOTS = 96
+
 
 class Market:
     """Slots for units. A reader may use the `admitted` ones; the others are on trial.
@@ -28,7 +30,7 @@ class Market:
         self.rules, self.seeds, self.rng = rules, seeds, rng
         features = len(rules.code_bits)
         self.first_paid = 1 + features
-        slots = -(-(self.first_paid + luts + 48) // LANES) * LANES
+        slots = -(-(self.first_paid + luts + TRIAL_SLOTS) // LANES) * LANES
         self.units = np.zeros((slots, UNIT_LENGTH), np.int32)
         free = self.units[1 : self.first_paid]
         free[:, SIZE], free[:, FEATURES], free[:, WEIGHTS] = 1, np.arange(features), 1

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from qednet.learn.budget.committee import Committee, Seat
+from qednet.learn.budget.hard_vote import SmallCommittee
 from qednet.learn.budget.learner import Learner
 from qednet.learn.budget.pool import Pool
 from qednet.learn.budget.tree import Tree
 
 Q_SHARES = (0.25, 0.4, 0.55)
+FEW_VOTES = 7
 MAX_DEPTH = 10
 # Bounds the table of leaves by classes by units that a tree's last level is chosen from.
 MAX_LEAF_CLASSES = 32_768
@@ -24,7 +26,7 @@ class CommitteeShape:
     def luts(self, n_classes: int) -> float:
         """All but the Q-layer."""
         experts, width = len(self.weights), sum(self.weights).bit_length()
-        counting = 0.55 * experts if experts > width else 0
+        counting = 0.5 * experts if experts > 3 else 0  # the comparison after it takes in a count of three
         if n_classes == 2:
             return experts + counting + (experts > 1)
         return n_classes * (experts + counting) + (n_classes - 1) * (1.45 * width - 0.2)
@@ -33,7 +35,8 @@ class CommitteeShape:
         # Two classes need only one score. With more, a class without one would be at a loss.
         classes = range(pool.n_classes == 2, pool.n_classes)
         seats = [Seat(target, weight) for target in classes for weight in self.weights]
-        return Committee(pool, budget, max(0, int(budget - self.luts(pool.n_classes))), seats, rng)
+        kind = SmallCommittee if sum(self.weights) <= FEW_VOTES else Committee
+        return kind(pool, budget, max(0, int(budget - self.luts(pool.n_classes))), seats, rng)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,18 @@ import numpy as np
 
 from qednet.jit import kernel
 from qednet.learn.budget.assemble import assemble
-from qednet.learn.budget.learner import R, Learner, between
-from qednet.learn.budget.pool import Examples, Pool
+from qednet.learn.budget.learner import Learner, between
+from qednet.learn.budget.pool import Pool
 from qednet.learn.budget.units import UnitRules, improve_unit, layer_fires, unit_fires
 from qednet.learn.budget.vector import as_integers, pack_bits, sum_by_group
 from qednet.model import Direct, ENode, Expert, Net
+
+# Pairs are the values at the start of a run and at its end.
+BATCH_ROWS = (12_000, 50_000)
+Q = (0.1, 0.5)
+GROWN_BY = 0.5
+# The LUTs that a question adds to the E- and D-layers, and so must earn.
+QUESTION_LUTS = 0.3
 
 
 @kernel
@@ -44,11 +51,6 @@ class Tree(Learner):
 
     def _reach(self, fires: np.ndarray, level: int) -> np.ndarray:
         return _descend(self.slots, self.flips, fires, np.ones(fires.shape[1], np.uint32), level)
-
-    def decide(self, examples: Examples) -> np.ndarray:
-        return self.rewards.argmax(axis=1)[
-            self._reach(layer_fires(self.market.units, examples.codes), self.depth)
-        ]
 
     def _refit_leaves(self) -> None:
         """Each node's reward for each class, p**q / q, from its class shares drawn toward its parent's."""
@@ -100,7 +102,7 @@ class Tree(Learner):
     def _choose(self, values: np.ndarray) -> np.ndarray:
         """The best admitted slot for each node, given `values` (nodes, slots). Reports to the market."""
         market, nodes = self.market, np.arange(len(values))
-        values[:, 0] += R.prune * market.lut_cost + 1e-6
+        values[:, 0] += QUESTION_LUTS * market.lut_cost + 1e-6
         offers = np.where(market.admitted, values, -np.inf)
         chosen = offers.argmax(axis=1)
         best = offers[nodes, chosen]
@@ -110,15 +112,15 @@ class Tree(Learner):
         return chosen
 
     def refit_readers(self, progress: float) -> None:
-        size, taught = int(between(R.tb0, R.tb1, progress**2)), self.pool.taught
+        size, taught = int(between(*BATCH_ROWS, progress**2)), self.pool.taught
         start = self.rng.integers(max(1, len(taught) - size))
         rows = slice(start, start + size)
         self.codes, self.labels = np.ascontiguousarray(taught.codes[:, rows]), self.all_labels[rows]
         self.weights = self.all_weights[rows] * np.float32(len(taught) / len(self.labels))
         self.fires = layer_fires(self.market.units, self.codes)
-        self.q = between(R.tq0, R.tq1, progress)
+        self.q = between(*Q, progress)
         words = pack_bits(self.fires)
-        while self.depth < min(self.full_depth, 1 + int(progress / R.grow * self.full_depth)):
+        while self.depth < min(self.full_depth, 1 + int(progress / GROWN_BY * self.full_depth)):
             self.depth += 1
             self._refit_level(self.depth - 1, words)
         self.market.worth[:] = 0
@@ -132,7 +134,7 @@ class Tree(Learner):
         for value in (0, 1):
             self.fires[slot] = value
             leaves.append(self._reach(self.fires, self.depth))
-        improve_unit(unit, self.codes, self._gains(*leaves), rules, lut_cost, R.tries, R.usample, self.rng)
+        improve_unit(unit, self.codes, self._gains(*leaves), rules, lut_cost, self.rng)
         unit_fires(unit, self.codes, self.fires[slot])
 
     def net(self) -> Net:

@@ -20,6 +20,8 @@ UNIT_LENGTH = DROPS + MAX_TERMS
 # Sums stay within int16, and their histograms within the first-level cache.
 MAX_SPAN = 1024
 _FEATURES_TRIED = 32
+_MUTANTS_TRIED = 32
+_SCREENING_ROWS = 3_000
 
 _plan_cascade = kernel(cascade.plan_cascade)
 
@@ -235,8 +237,6 @@ def improve_unit(
     gains: np.ndarray,
     rules: UnitRules,
     lut_cost: float,
-    tries: int,
-    sample_size: int,
     rng: np.random.Generator,
 ) -> bool:
     """Climbs toward the unit of most merit: the sum of `gains` over the rows it fires on, less its cost.
@@ -245,7 +245,7 @@ def improve_unit(
     """
     if absolute_sum(gains) < 1e-20:
         return False
-    rows, weights = importance_sample(gains, sample_size, rng.random())
+    rows, weights = importance_sample(gains, _SCREENING_ROWS, rng.random())
     for i in range(len(rows)):
         weights[i] *= gains[rows[i]]
     few_gains, few_step = as_integers(weights)
@@ -272,7 +272,7 @@ def improve_unit(
     screened = _merit(current, few_codes, few_gains, lut_cost / few_step)
     confirmed = _merit(unit, codes, all_gains, lut_cost / all_step)
     improved = False
-    for attempt in range(tries):
+    for attempt in range(_MUTANTS_TRIED):
         mutant = current.copy() if attempt == 0 and current[SIZE] else mutate(current, few_rules, rng)
         if not _is_legal(mutant, few_bits):
             continue

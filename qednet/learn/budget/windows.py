@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from qednet import limits
 from qednet.learn.fields import fit_fields
-from qednet.learn.sample import _informative_features
+from qednet.learn.sample import informative_features
 from qednet.model import Field, oracle
 
 FINE_BITS = limits.MAX_INPUT_BITS
@@ -29,7 +29,7 @@ class Levels:
     def __init__(self, rows: np.ndarray, y: np.ndarray) -> None:
         self.fields = fit_fields(rows, FINE_BITS)
         # Where no feature varies, one is kept so that the search has something to read.
-        kept = _informative_features(self.of(rows), y).tolist() or [0]
+        kept = informative_features(self.of(rows), y).tolist() or [0]
         self.fields = tuple(self.fields[i] for i in kept)
 
     def of(self, rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,149 @@
+"""Compiled steps for experts that each read six Q bits and cast one vote for one class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qednet.circuit.netlist import LUT_INPUTS
+from qednet.jit import kernel
+from qednet.learn.budget.vector import as_integers, sum_by_group
+
+FAN_IN = LUT_INPUTS
+CELLS = 1 << FAN_IN
+
+
+class Experts(NamedTuple):
+    inputs: np.ndarray  # (experts, FAN_IN) slots of the market
+    tables: np.ndarray  # (experts,) uint64: bit c is the vote of cell c
+    classes: np.ndarray
+    weights: np.ndarray
+    seated: np.ndarray  # until it is first fitted, an expert casts half a vote on every row
+
+
+@kernel
+def find_cells(inputs: np.ndarray, fires: np.ndarray, cells: np.ndarray) -> None:
+    q0, q1, q2 = fires[inputs[0]], fires[inputs[1]], fires[inputs[2]]
+    q3, q4, q5 = fires[inputs[3]], fires[inputs[4]], fires[inputs[5]]
+    for row in range(len(cells)):
+        cells[row] = q0[row] | q1[row] << 1 | q2[row] << 2 | q3[row] << 3 | q4[row] << 4 | q5[row] << 5
+
+
+@kernel
+def votes_yes(table: int, cell: int) -> bool:
+    half = np.uint32(table >> np.uint64(32)) if cell & 32 else np.uint32(table)
+    return np.uint32(half >> np.uint32(cell & 31)) & np.uint32(1) != 0
+
+
+@kernel
+def count_votes(experts: Experts, fires: np.ndarray, cells: np.ndarray, halves: np.ndarray) -> None:
+    """Fills `cells`, and `halves` (classes, rows) with twice the scores."""
+    halves[:] = 0
+    for expert in range(len(cells)):
+        own_cells, score = cells[expert], halves[experts.classes[expert]]
+        find_cells(experts.inputs[expert], fires, own_cells)
+        table, weight = experts.tables[expert], np.int16(experts.weights[expert])
+        yes, no = (np.int16(2 * weight), np.int16(0)) if experts.seated[expert] else (weight, weight)
+        for row in range(len(score)):
+            score[row] += yes if votes_yes(table, own_cells[row]) else no
+
+
+@kernel
+def read_mask(inputs: np.ndarray, slot: int) -> int:
+    """The bits of an expert's cell that flip with this slot."""
+    mask = 0
+    for place in range(FAN_IN):
+        mask |= (inputs[place] == slot) << place
+    return mask
+
+
+@kernel
+def _best_swap(
+    firing: np.ndarray,
+    totals: np.ndarray,
+    inputs: np.ndarray,
+    admitted: np.ndarray,
+    worth: np.ndarray,
+    step: float,
+    heat: float,
+    rng: np.random.Generator,
+) -> tuple[int, int]:
+    """The input to give up and the slot to read instead. Adds this expert's share to each unit's worth."""
+    slots = firing.shape[1]
+    values = np.zeros((FAN_IN, slots), np.int32)
+    for place in range(FAN_IN):
+        value = values[place]
+        for cell in range(CELLS):
+            if not cell >> place & 1:
+                low, high = firing[cell], firing[cell | 1 << place]
+                total = np.int32(totals[cell] + totals[cell | 1 << place])
+                for slot in range(slots):
+                    inside = np.int32(low[slot] + high[slot])
+                    value[slot] += max(inside, np.int32(0)) + max(np.int32(total - inside), np.int32(0))
+    best, best_place, best_slot, forced = -1, 0, 0, False
+    for place in range(FAN_IN):
+        rival, rival_slot, own = values[place, 0], 0, inputs[place]
+        for slot in range(slots):
+            if values[place, slot] > rival and admitted[slot] and slot != own:
+                rival, rival_slot = values[place, slot], slot
+        worth[own] += max(0, values[place, own] - rival) * step
+        if not admitted[own]:
+            best, best_place, best_slot, forced = rival, place, rival_slot, True
+        elif not forced:
+            if values[place, own] > rival:
+                rival, rival_slot = values[place, own], own
+            if rival > best:
+                best, best_place, best_slot = rival, place, rival_slot
+    if heat > 0 and not forced:
+        luckiest = -np.inf
+        for place in range(FAN_IN):
+            for slot in range(slots):
+                if values[place, slot] > best - 8 * heat and admitted[slot]:
+                    lucky = values[place, slot] - heat * np.log(-np.log(rng.random() + 1e-300))
+                    if lucky > luckiest:
+                        luckiest, best_place, best_slot = lucky, place, slot
+    for slot in range(slots):
+        if not admitted[slot]:
+            promise = best
+            for place in range(FAN_IN):
+                promise = max(promise, values[place, slot])
+            worth[slot] += (promise - best) * step
+    return best_place, best_slot
+
+
+@kernel
+def refit_expert(
+    experts: Experts,
+    expert: int,
+    words: np.ndarray,
+    gains: np.ndarray,
+    cells: np.ndarray,
+    admitted: np.ndarray,
+    worth: np.ndarray,
+    heat: float,
+    rng: np.random.Generator,
+) -> None:
+    """Swaps inputs and sets the table, for the most `gains` over the rows that it votes on."""
+    integers, step = as_integers(gains)
+    rows, inputs = np.arange(len(gains)).astype(np.int32), experts.inputs[expert]
+    swaps = 1 if experts.seated[expert] else FAN_IN
+    while True:
+        firing, totals = sum_by_group(words, rows, cells, integers, CELLS)
+        credit = step if swaps == 1 else 0.0
+        place, slot = _best_swap(firing, totals, inputs, admitted, worth, credit, heat / step, rng)
+        inputs[place] = slot
+        word, shift, bit = words[slot >> 6], np.uint64(slot & 63), np.uint8(1 << place)
+        for row in range(len(cells)):
+            cells[row] = cells[row] | bit if word[row] >> shift & np.uint64(1) else cells[row] & ~bit
+        swaps -= 1
+        evicted = False
+        for other in inputs:
+            evicted |= not admitted[other]
+        if swaps <= 0 and not evicted:
+            break
+    table = np.uint64(0)
+    for cell in range(CELLS):
+        low, high = cell & ~(1 << place), cell | 1 << place
+        inside = firing[low, slot] + firing[high, slot]
+        gain = inside if cell == high else totals[low] + totals[high] - inside
+        table |= np.uint64(gain > 0) << np.uint64(cell)
+    experts.tables[expert], experts.seated[expert] = table, True
