@@ -67,7 +67,8 @@ def lower_q_layer(builder: Builder, net: Net) -> list[Function]:
 def _describe(unit: Unit) -> str:
     def show(term: Term) -> str:
         code = f"(field{term.field} >> {term.drop})" if term.drop else f"field{term.field}"
-        return f"{'-' if term.weight < 0 else '+'} {'' if abs(term.weight) == 1 else f'{abs(term.weight)}*'}{code}"
+        times = "" if abs(term.weight) == 1 else f"{abs(term.weight)}*"
+        return f"{'-' if term.weight < 0 else '+'} {times}{code}"
 
     if len(unit.terms) > _NOTED_TERMS:
         return f"(a weighted sum of {len(unit.terms)} fields >= {unit.threshold})"

@@ -35,6 +35,11 @@ def test_rows_match_by_name_or_else_by_position(rows):
     assert np.array_equal(rows_of(rows, columns_of(FRAME)), ROWS)
 
 
+def test_a_masked_value_is_missing():
+    with pytest.raises(QedError, match="missing"):
+        rows_of(np.ma.masked_equal([[1, 2], [3, 4]], 3), Columns.numeric(2))
+
+
 def test_an_array_of_numbers_is_not_copied():
     assert np.shares_memory(rows_of(ROWS, Columns.numeric(6)), ROWS)
 

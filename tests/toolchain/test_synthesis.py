@@ -9,7 +9,7 @@ from qednet.circuit.netlist import Register
 from qednet.circuit.pipeline import pipeline
 from qednet.model import Direct, Expert, Field, Net, Term, Unit
 from tests.hdl_tools import need, qed, warm_up, write
-from tests.random_nets import random_net
+from tests.random_nets import SHAPES, random_net
 
 # Each of its classes wins on many inputs.
 NET = random_net(4, "vote", field_bits=[4, 3, 3], n_units=8, n_experts=8, n_classes=3)
@@ -27,6 +27,14 @@ def test_the_xilinx_count_is_the_area_models_and_the_encoder_stands_apart(tmp_pa
     assert result["luts"] == pytest.approx(count_luts(NET).total, rel=0.1)
     assert result["encoder_luts"] > 0
     assert (result["ffs"], result["fmax_mhz"], result["latency_ns"]) == (0, None, None)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_yosys_is_within_a_tenth_of_the_area_model_and_never_above_it(shape, tmp_path):
+    need("yosys")
+    net = random_net(1, shape, field_bits=[8, 6, 5, 4, 3], n_units=14)
+    counted = count_luts(net).total
+    assert 0.9 * counted <= synth(write(tmp_path, net))["luts"] <= counted
 
 
 def test_pip_alone_routes_on_the_ecp5_and_the_harness_is_not_counted(tmp_path, monkeypatch):

@@ -48,7 +48,7 @@ def fit_budget(
     source = Source(rows[learned[picked]], y[learned[picked]], n_classes, rng)
     progress("Training the teacher", 1)
 
-    shapes, adjust = candidate_shapes(n_classes, budget), None
+    shapes, adjust = candidate_shapes(n_classes, source.levels.shape[1], budget), None
     if settings.max_fpr is not None:
         # Weigh the classes so that training spends its LUTs on the boundary that will be used.
         opinions = source.probabilities(source.grid.of(rows[reserved]))
@@ -59,7 +59,7 @@ def fit_budget(
     pool = draw_pool(source, budget, class_weights, row_weights, settings, rng, progress)
 
     search = Search(pool, budget, adjust, progress)
-    smallest = CommitteeShape((1,)) if adjust else TreeShape(2)
+    smallest = CommitteeShape(1) if adjust else TreeShape(2)
     net = search.best(shapes, settings.effort, rng) or search.best([smallest], settings.effort, rng)
     assert net is not None, "the smallest shape reads only free bits, and takes a LUT for each bit of y"
     if not isinstance(net.decision, Vote):

@@ -46,7 +46,7 @@ def _as_unit(unit: np.ndarray) -> Unit:
 
 
 def _cut(unit: Unit) -> int:
-    """The least code on the upper side of a one-term unit, whose weight is 1 or -1 and which drops nothing."""
+    """The least code above the cut of a one-term unit. Its weight is 1 or -1, and it drops nothing."""
     return unit.threshold if unit.terms[0].weight > 0 else 1 - unit.threshold
 
 

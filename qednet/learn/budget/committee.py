@@ -1,7 +1,4 @@
-"""A committee of six-input QED experts over one Q-layer, each casting a weighted vote for one class."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""A committee of six-input QED experts over one Q-layer, each casting one vote for one class."""
 
 import numpy as np
 
@@ -29,23 +26,16 @@ _BLOCK_ROWS = 8_192
 _IMPORTANCE_EVERY = 4
 
 
-class Seat(NamedTuple):
-    target: int
-    weight: int = 1
-
-
 class Committee(Learner):
-    def __init__(
-        self, pool: Pool, budget: int, q_luts: int, seats: Sequence[Seat], rng: np.random.Generator
-    ) -> None:
+    def __init__(self, pool: Pool, budget: int, q_luts: int, votes: int, rng: np.random.Generator) -> None:
         super().__init__(pool, budget, q_luts, rng)
-        classes, weights = np.array(sorted(seats)).T.copy()
-        inputs, tables = np.zeros((len(seats), FAN_IN), np.int64), np.zeros(len(seats), np.uint64)
-        self.experts = Experts(inputs, tables, classes, weights, np.zeros(len(seats), bool))
-        votes = np.bincount(classes, weights, pool.n_classes)
+        # Two classes need only one score. With more, a class without one would be at a loss.
+        classes = np.arange(int(pool.n_classes == 2), pool.n_classes).repeat(votes)
+        inputs, tables = np.zeros((len(classes), FAN_IN), np.int64), np.zeros(len(classes), np.uint64)
+        self.votes, self.experts = votes, Experts(inputs, tables, classes, np.zeros(len(classes), bool))
         # The logit of a class is sharpness * (its votes + its offset).
-        self.offsets = -votes / 2
-        self.sharpness = 1.2 / np.sqrt(votes.max())
+        self.offsets = -np.bincount(classes) / 2
+        self.sharpness = 1.2 / np.sqrt(votes)
         self.passes = 0
 
     def readers(self) -> np.ndarray:
@@ -103,9 +93,7 @@ class Committee(Learner):
 
         low, middle, high = (utility(1.2**step / caution) for step in (-1, 0, 1))
         steps = np.clip((high - low) / max(2 * (2 * middle - low - high), 1e-9), -2, 2)
-        sharpest = soft_vote.SHARPEST / np.sqrt(
-            np.bincount(self.experts.classes, self.experts.weights**2).max()
-        )
+        sharpest = soft_vote.SHARPEST / np.sqrt(self.votes)
         self.sharpness = float(np.clip(self.sharpness * 1.2 ** (steps / 2), sharpest / 80, sharpest))
 
     def _refit_offsets(self) -> None:
@@ -157,12 +145,12 @@ class Committee(Learner):
 
     def net(self) -> Net:
         experts, ballots, offsets = [], [], self.offsets.copy()
-        for inputs, table, target, weight in zip(*self.experts[:4], strict=True):
+        for inputs, table, target in zip(*self.experts[:3], strict=True):
             expert = _as_expert(inputs.tolist(), int(table))
             if len(set(expert.outputs)) == 1:
-                offsets[target] += weight * expert.outputs[0]
+                offsets[target] += expert.outputs[0]
             else:
-                ballots.append(Ballot(len(experts), int(target), int(weight)))
+                ballots.append(Ballot(len(experts), int(target), 1))
                 experts.append(expert)
         return assemble(self.pool, self.market.units, experts, vote_rule(tuple(ballots), offsets))
 
@@ -177,7 +165,7 @@ def _as_expert(inputs: list[int], table: int) -> Expert:
 
 
 def vote_rule(ballots: tuple[Ballot, ...], offsets: np.ndarray) -> Vote:
-    """The whole parts of the offsets become the bias, and their fractions the order of ties, which is free."""
+    """The offsets' whole parts become the bias, and their fractions the order of ties, which is free."""
     # Only differences matter, so count from the origin that leaves the least bias to add in hardware.
     shifted = offsets - offsets[:, None] + 1e-9
     whole = np.floor(shifted)

@@ -16,7 +16,6 @@ class Experts(NamedTuple):
     inputs: np.ndarray  # (experts, FAN_IN) slots of the market
     tables: np.ndarray  # (experts,) uint64: bit c is the vote of cell c
     classes: np.ndarray
-    weights: np.ndarray
     seated: np.ndarray  # until it is first fitted, an expert casts half a vote on every row
 
 
@@ -41,8 +40,8 @@ def count_votes(experts: Experts, fires: np.ndarray, cells: np.ndarray, halves: 
     for expert in range(len(cells)):
         own_cells, score = cells[expert], halves[experts.classes[expert]]
         find_cells(experts.inputs[expert], fires, own_cells)
-        table, weight = experts.tables[expert], np.int16(experts.weights[expert])
-        yes, no = (np.int16(2 * weight), np.int16(0)) if experts.seated[expert] else (weight, weight)
+        table = experts.tables[expert]
+        yes, no = (np.int16(2), np.int16(0)) if experts.seated[expert] else (np.int16(1), np.int16(1))
         for row in range(len(score)):
             score[row] += yes if votes_yes(table, own_cells[row]) else no
 

@@ -73,7 +73,7 @@ def _refit_class(
     keys, (rival, stakes) = contest.keys[target], _rivals(contest, target)
     gains = np.empty(len(keys), np.float32)
     for expert in members:
-        cells, step = contest.cells[expert], contest.vote * experts.weights[expert]
+        cells, step = contest.cells[expert], contest.vote
         _add_votes(keys, experts.tables[expert], cells, -step)
         for row in range(len(keys)):
             gains[row] = stakes[row] if (keys[row] < rival[row]) & (rival[row] < keys[row] + step) else 0
@@ -109,7 +109,7 @@ def _flip(experts: Experts, readers: np.ndarray, slot: int, contest: Contest, fl
             contest.keys[experts.classes[expert]],
             experts.tables[expert],
         )
-        mask, step = np.uint8(read_mask(experts.inputs[expert], slot)), contest.vote * experts.weights[expert]
+        mask, step = np.uint8(read_mask(experts.inputs[expert], slot)), contest.vote
         _add_votes(keys, table, cells, -step)
         for row in range(len(cells)):
             cells[row] ^= mask if flipped[row] else np.uint8(0)

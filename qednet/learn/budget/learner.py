@@ -59,7 +59,7 @@ class Learner(ABC):
             for slot in self.rng.permutation(
                 np.flatnonzero(readers[market.first_paid :]) + market.first_paid
             ):
-                # Near the end a unit may grow only into spare LUTs, as there is no time left to evict another.
+                # Near the end a unit may grow only into spare LUTs, as no time is left to evict another.
                 room = allowed - market.spent(readers) if progress > SETTLED_BY else allowed / 4
                 most = min(market.rules.max_price, market.units[slot, PRICE] + int(max(room, 0)))
                 rules = market.rules._replace(max_price=int(most))

@@ -47,7 +47,7 @@ class Market:
         return self.worth / self.units[:, PRICE].clip(1)
 
     def evict(self, readers: np.ndarray, luts: float) -> int:
-        """Evicts the units of least worth a LUT until the rest take at most `luts`; returns what they take."""
+        """Evicts the units of least worth a LUT until the rest fit `luts`; returns what they take."""
         prices, value = self.units[:, PRICE], self._value()
         self.admitted[self.first_paid :] &= readers[self.first_paid :] > 0
         held = np.flatnonzero(self.admitted & (prices > 0))

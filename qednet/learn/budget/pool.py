@@ -65,7 +65,7 @@ class Pool:
         return len(self.taught.targets)
 
     def codes_for(self, net: Net, examples: Examples) -> np.ndarray:
-        """Codes (rows, fields) of a net assembled from this pool. Its fields are these, moved and narrowed."""
+        """Codes (rows, fields) of a net from this pool, whose fields are these, moved and narrowed."""
         feature = {field.column: i for i, field in enumerate(self.fields)}
         codes = np.empty((len(examples), len(net.fields)), np.int16, order="F")
         for i, field in enumerate(net.fields):

@@ -1,4 +1,4 @@
-"""Tries each shape briefly, then runs the best at length."""
+"""Tries each shape briefly, then runs the best two at length."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -19,6 +19,7 @@ from qednet.progress import Progress
 TRIAL_PASSES = 20
 FINAL_PASSES = 160
 FEWEST_PASSES = 6
+FINALISTS = 2
 # Past this budget a pass costs so much that trials would take from the final run more than they give it.
 LARGEST_TRIED = 1_500
 
@@ -45,15 +46,13 @@ class Search:
     def best(self, shapes: Sequence[Shape], effort: float, rng: np.random.Generator) -> Net | None:
         """The most accurate net on the judged rows that is within budget, and of equals the smallest."""
         designs: list[_Design] = []
+        # A pass costs in step with the budget, and shows each unit only a few of the features.
+        effort *= min(1.25, (512 / self.budget) ** 0.8) * max(1, len(self.pool.fields) / 64) ** 0.5
         if len(shapes) > 1 and self.budget <= LARGEST_TRIED:
             designs = self._run_all("Trying shapes", shapes, TRIAL_PASSES * effort, rng)
             shapes = [design.shape for design in designs]
-        else:
-            shapes = shapes[:1]
-        runs = 2 if self.budget <= 300 else 1
-        finalists = list(itertools.islice(itertools.cycle(shapes), runs))
-        passes = FINAL_PASSES * effort * min(1, (512 / self.budget) ** 0.4)
-        designs += self._run_all("Searching", finalists, passes, rng)
+        finalists = list(itertools.islice(itertools.cycle(shapes), FINALISTS))
+        designs += self._run_all("Searching", finalists, FINAL_PASSES * effort, rng)
         return min(designs, key=_rank).net if designs else None
 
     def _run_all(

@@ -105,9 +105,9 @@ def refit_experts(
         targets[i], reward[i] = all_targets[row] * weights[i], all_reward[row] * weights[i]
 
     gains, cells = np.empty(count, np.float32), np.empty(count, np.uint8)
+    factor = np.float32(batch.vote)
     for expert in chosen:
         all_cells, old_table = batch.cells[expert], experts.tables[expert]
-        factor = np.float32(batch.vote ** experts.weights[expert])
         undo_yes, undo_no = _ONE / factor, _ONE
         if not experts.seated[expert]:
             undo_yes = undo_no = _ONE / np.sqrt(factor)
@@ -146,12 +146,12 @@ def refit_unit(
     """Improves one unit, by the exact gain of each row were its bit to flip. `readers` come by class."""
     roots, fires, count = batch.roots, batch.fires[slot], len(batch.mass)
     mass, reward, flipped = batch.mass.copy(), batch.reward.copy(), np.ones(count, np.float32)
+    factor = np.float32(batch.vote)
+    inverse = _ONE / factor
     for position in range(len(readers)):
         expert = readers[position]
         cells, table = batch.cells[expert], experts.tables[expert]
         mask = np.uint8(read_mask(experts.inputs[expert], slot))
-        factor = np.float32(batch.vote ** experts.weights[expert])
-        inverse = _ONE / factor
         for row in range(count):
             before = inverse if votes_yes(table, cells[row]) else _ONE
             flipped[row] *= before * (factor if votes_yes(table, cells[row] ^ mask) else _ONE)
@@ -180,7 +180,6 @@ def refit_unit(
     for expert in readers:
         cells, table, root = batch.cells[expert], experts.tables[expert], batch.root[experts.classes[expert]]
         mask = np.uint8(read_mask(experts.inputs[expert], slot))
-        factor = np.float32(batch.vote ** experts.weights[expert])
         for row in changed:
             root[row] /= factor if votes_yes(table, cells[row]) else _ONE
             cells[row] ^= mask

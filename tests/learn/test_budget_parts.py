@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+
+from qednet.circuit.area import count_luts
+from qednet.learn.budget.assemble import assemble
+from qednet.learn.budget.boss import with_boss_table
+from qednet.learn.budget.committee import vote_rule
+from qednet.learn.budget.finished_vote import highest_allowed
+from qednet.learn.budget.pool import MAX_PRICE, Examples, Source, draw_pool
+from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.budget.units import layer_fires, random_unit
+from qednet.learn.settings import Settings
+from qednet.model import BossTable, Direct, Expert, oracle
+from qednet.progress import silent
+
+ROWS, KINDS = make_blobs(300, 5, centers=4, cluster_std=3, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def pool():
+    rng = np.random.default_rng(0)
+    source = Source(ROWS, KINDS, 4, rng)
+    return draw_pool(source, 100, np.ones(4), np.ones(len(KINDS)), Settings(effort=0.1), rng, silent)
+
+
+def trained(pool, shape, budget):
+    learner = shape.learner(pool, budget, np.random.default_rng(0))
+    learner.run(10, lambda: None)
+    return learner
+
+
+@pytest.mark.parametrize(
+    "shape", [CommitteeShape(1), CommitteeShape(3, MAX_PRICE), CommitteeShape(7), TreeShape(4)], ids=str
+)
+def test_each_shape_learns_within_its_budget(pool, shape):
+    net = trained(pool, shape, 90).settle(lambda net: net)
+    assert count_luts(net).total <= 90
+    assert (oracle.predict(net, ROWS) == KINDS).mean() > 0.9
+
+
+def test_narrowing_the_fields_changes_no_unit(pool):
+    rng, codes = np.random.default_rng(0), pool.judged.codes
+    parents = [np.zeros_like(pool.seeds[0])] * 60 + list(pool.seeds[:60])
+    units = np.array([random_unit(parent, codes, pool.rules, rng) for parent in parents])
+    fires, narrowed = layer_fires(units, codes), 0
+    for slot in range(len(units)):
+        net = assemble(pool, units, [Expert((slot,), (0, 1))], Direct())
+        assert np.array_equal(oracle.classify(net, pool.codes_for(net, pool.judged)), fires[slot])
+        narrowed += not set(net.fields) <= set(pool.fields)
+    assert narrowed > 20
+
+
+def test_the_keys_of_a_small_committee_decide_as_its_net_does(pool):
+    learner = trained(pool, CommitteeShape(3), 60)
+    net, contest = learner.net(), learner.contest
+    codes = pool.codes_for(net, Examples(contest.codes, contest.targets))
+    assert np.array_equal(contest.keys.argmax(axis=0), oracle.classify(net, codes))
+
+
+def test_a_boss_table_is_no_worse_than_the_vote_and_is_kept_small(pool):
+    vote = trained(pool, CommitteeShape(1), 40).net()
+    table = with_boss_table(vote, pool)
+    assert isinstance(table.decision, BossTable)
+    assert pool.judge(table) > pool.judge(vote) - 0.01
+    assert with_boss_table(trained(pool, CommitteeShape(7), 90).net(), pool) is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_bias_and_tie_order_decide_as_real_offsets_do(seed):
+    rng = np.random.default_rng(seed)
+    offsets, scores = rng.normal(0, 1.5, 6), rng.integers(4, size=(500, 6))
+    rule = vote_rule((), offsets)
+    order = np.array(rule.tie_order)
+    assert np.array_equal(
+        order[(scores + rule.bias)[:, order].argmax(axis=1)], (scores + offsets).argmax(axis=1)
+    )
+
+
+@pytest.mark.parametrize(("negatives", "max_fpr", "above"), [(99, 0.05, 4), (999, 0.01, 9), (10, 0.01, 0)])
+def test_the_operating_point_allows_for_a_new_row(negatives, max_fpr, above):
+    assert (np.arange(negatives) > highest_allowed(np.arange(negatives), max_fpr)).sum() == above
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 26, 1024])
+@pytest.mark.parametrize("budget", [16, 128, 8192])
+def test_every_shape_leaves_room_for_a_q_layer(n_classes, budget):
+    shapes = candidate_shapes(n_classes, 16, budget)
+    assert shapes and len(set(shapes)) == len(shapes)
+    assert max(shape.luts(n_classes) for shape in shapes) <= 0.85 * budget
