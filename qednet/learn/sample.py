@@ -1,10 +1,12 @@
 """The rows that the search for a Q-layer sees, in coordinates where gradient steps work well."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qednet import limits
+from qednet.errors import QedWarning
 from qednet.learn.chunks import row_chunks
 from qednet.model import Field, oracle
 
@@ -98,6 +100,9 @@ def pick_rows(y: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.nd
 def informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The features that vary; of very many, those whose class means differ most."""
     varying = np.flatnonzero(codes.min(axis=0) < codes.max(axis=0))
+    if not len(varying):
+        message = "every feature is constant, so the model gives the same class to all rows"
+        warnings.warn(message, QedWarning, stacklevel=2)
     if len(varying) <= limits.MAX_SEARCHED_FEATURES:
         return varying
     mean = codes.mean(axis=0)

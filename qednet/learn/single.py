@@ -69,7 +69,6 @@ def _find_units(
     sample: Sample, n_units: int, settings: Settings, rng: np.random.Generator, progress: Progress
 ) -> tuple[Unit, ...]:
     if not sample.fields.size:
-        _warn("every feature is constant, so the model gives the same class to all rows")
         return ()
     per_class = max(3, SEED_CLUSTERS // sample.n_classes, settings.clusters or 0)
     candidates = bisectors(sample, cluster_classes(sample, per_class, rng), rng)
