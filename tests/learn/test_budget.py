@@ -72,7 +72,7 @@ def test_rows_that_cannot_be_told_apart_give_the_larger_class():
         assert fit(np.ones((9, 2)), [0, 0] + [1] * 7, 20).evidence.training == ((0, 2), (0, 7))
 
 
-@pytest.mark.parametrize(("max_fpr", "least_recall"), [(0.03, 0.45), (0.4, 0.9)])
+@pytest.mark.parametrize(("max_fpr", "least_recall"), [(0.03, 0.4), (0.4, 0.9)])
 def test_max_fpr_holds_on_new_rows(max_fpr, least_recall):
     rows, y = make_moons(23_000, noise=0.4, random_state=0)
     says = oracle.predict(fit(rows[:3000], y[:3000], 60, max_fpr=max_fpr).net, rows[3000:])

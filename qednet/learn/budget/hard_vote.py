@@ -15,7 +15,7 @@ from qednet.learn.budget.experts import Experts, count_votes, find_cells, read_m
 from qednet.learn.budget.units import UnitRules, improve_unit, unit_fires
 from qednet.learn.budget.vector import importance_sample, pack_bits, take_columns
 
-HARD_FROM = 0.75
+HARD_FROM = 0.55
 EXPERT_ROWS = 12_000
 # Keeps gains, and so the market's price of a LUT, on the scale of the soft objective that came before.
 _TARGET_SCALE = 2

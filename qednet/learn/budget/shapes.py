@@ -11,7 +11,7 @@ from qednet.learn.budget.pool import MAX_PRICE, Pool
 from qednet.learn.budget.tree import Tree
 
 Q_SHARES = (0.3, 0.45, 0.6)
-FEW_VOTES = 6
+FEW_VOTES = 5
 MAX_DEPTH = 10
 # Bounds the table of leaves by classes by units that a tree's last level is chosen from.
 MAX_LEAF_CLASSES = 32_768
