@@ -32,8 +32,9 @@ def qed(*arguments: object) -> dict:
 def measure(data: Path, budget: int, folder: Path) -> dict:
     if not folder.exists():
         qed("build", data, "--luts", budget, "--holdout", 0, "-o", folder)
+    np.save(folder / "test_rows.npy", np.load(data)["X_test"])
     # It exits with 1, and so stops the run, if the Verilog differs from the model on any row.
-    qed("sim", folder, "--data", data, "--part", "test")
+    qed("sim", folder, "--data", folder / "test_rows.npy")
     return {
         "set": data.stem,
         "budget": budget,

@@ -47,7 +47,7 @@ class Search:
         """The most accurate net on the judged rows that is within budget, and of equals the smallest."""
         designs: list[_Design] = []
         # A pass costs in step with the budget, and shows each unit only a few of the features.
-        effort *= min(2.5, (512 / self.budget) ** 0.8) * max(1, len(self.pool.fields) / 64) ** 0.5
+        effort *= min(2.5, 512 / self.budget) * max(1, len(self.pool.fields) / 64) ** 0.5
         if len(shapes) > 1 and self.budget <= LARGEST_TRIED:
             designs = self._run_all("Trying shapes", shapes, TRIAL_PASSES * effort, rng)
             shapes = [design.shape for design in designs]
