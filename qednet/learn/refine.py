@@ -123,7 +123,7 @@ def _take_steps(
         margins = points[start:stop] @ planes + frozen_margins[start:stop]
         fires, slopes = _draw_bits(margins, uniforms[draws[step] :])
         for i in range(stop - start):
-            cell = 0
+            cell = np.int64(0)
             for unit in range(n_units):
                 cell |= np.int64(fires[i, unit]) << unit
             # Unsigned indices spare the check for negative ones.
@@ -155,7 +155,7 @@ def _draw_bits(margins: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray, n
 
 
 @kernel
-def _flip_chance(margin: float) -> float:
+def _flip_chance(margin: np.float32) -> np.float32:
     """Close to sigmoid(-|margin|), with (1 + x/8)^8 in place of exp(x) so that loops over it vectorize."""
     growth = np.float32(1) + min(abs(margin), np.float32(40)) * np.float32(1 / 8)
     growth *= growth

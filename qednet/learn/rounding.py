@@ -61,7 +61,8 @@ def round_plane(sample: Sample, plane: np.ndarray, bits: int, rng: np.random.Gen
     feedback = linalg.cholesky(linalg.inv(covariance[np.ix_(order, order)]))
 
     largest = max_weight(bits)
-    best, least_error = IntegerPlane(*np.zeros((2, len(target)), np.int64), 1.0, -1.0), np.inf
+    zeros = np.zeros(len(target), np.int64)
+    best, least_error = IntegerPlane(zeros, zeros, 1.0, -1.0), np.inf
     for step in _steps(target, np.sqrt(np.diag(covariance)), largest):
         weights, drops = np.empty((2, len(target)), np.int64)
         weights[order], drops[order] = _round_in_turn(

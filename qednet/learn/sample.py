@@ -106,7 +106,9 @@ def informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     if len(varying) <= limits.MAX_SEARCHED_FEATURES:
         return varying
     mean = codes.mean(axis=0)
-    between = sum(np.sum(y == c) * (codes[y == c].mean(axis=0) - mean) ** 2 for c in np.unique(y))
+    between = np.zeros(len(mean))
+    for label in np.unique(y):
+        between += np.sum(y == label) * (codes[y == label].mean(axis=0) - mean) ** 2
     merit = between[varying] / _scales(codes)[varying] ** 2
     return np.sort(varying[np.argsort(-merit, kind="stable")[: limits.MAX_SEARCHED_FEATURES]])
 

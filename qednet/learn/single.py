@@ -61,7 +61,7 @@ def fit_single(
     return net, Evidence(
         cell_counts=tuple(map(tuple, counts.tolist())),
         class_weights=tuple(class_weights.tolist()),
-        clusters=clusters and count_splits(clusters, sample, net, rows, y),
+        clusters=count_splits(clusters, sample, net, rows, y) if clusters else None,
     )
 
 

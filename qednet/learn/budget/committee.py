@@ -77,7 +77,8 @@ class Committee(Learner):
         codes, targets, fires = self.draw_rows(size, 2**roots)
         cells, logits = self._forward(self.experts, fires)
         root, vote = np.exp(logits * np.float32(0.5**roots)), float(np.exp(self.sharpness * 0.5**roots))
-        batch = Batch(codes, targets, fires, cells, root, *np.empty((2, fires.shape[1])), roots, vote)
+        mass, reward = np.empty((2, fires.shape[1]))
+        batch = Batch(codes, targets, fires, cells, root, mass, reward, roots, vote)
         soft_vote.total_up(batch)
         return batch
 
@@ -144,7 +145,8 @@ class Committee(Learner):
         soft_vote.refit_unit(self.experts, readers, slot, units, self.batch, rules, lut_cost, self.rng)
 
     def net(self) -> Net:
-        experts, ballots, offsets = [], [], self.offsets.copy()
+        experts: list[Expert] = []
+        ballots, offsets = [], self.offsets.copy()
         for inputs, table, target in zip(*self.experts[:3], strict=True):
             expert = _as_expert(inputs.tolist(), int(table))
             if len(set(expert.outputs)) == 1:

@@ -31,7 +31,7 @@ def oblique_seeds(codes: np.ndarray, y: np.ndarray, rules: UnitRules, rng: np.ra
         nearest = others[np.argsort(((centres[others] - centres[first]) ** 2).sum(axis=1), kind="stable")[:4]]
         if len(nearest):
             features, normal = _sparse_bisector(
-                clusters[first], clusters[rng.choice(nearest)], rng.integers(2, 5)
+                clusters[first], clusters[rng.choice(nearest)], int(rng.integers(2, 5))
             )
             if len(features) > 1:
                 # A term keeps one bit less for each halving of its weight, so that all steps are alike.

@@ -100,9 +100,9 @@ def refit_experts(
     count = len(rows)
     root, targets, mass, reward = np.empty((4, count), np.float32)
     for i in range(count):
-        row = np.uint32(rows[i])
-        root[i], mass[i] = all_root[row], all_mass[row]
-        targets[i], reward[i] = all_targets[row] * weights[i], all_reward[row] * weights[i]
+        drawn = np.uint32(rows[i])
+        root[i], mass[i] = all_root[drawn], all_mass[drawn]
+        targets[i], reward[i] = all_targets[drawn] * weights[i], all_reward[drawn] * weights[i]
 
     gains, cells = np.empty(count, np.float32), np.empty(count, np.uint8)
     factor = np.float32(batch.vote)
@@ -174,7 +174,7 @@ def refit_unit(
 
     new_fires = np.empty(count, np.uint8)
     unit_fires(units[slot], batch.codes, new_fires)
-    changed = np.flatnonzero(new_fires != fires)
+    changed: np.ndarray = np.flatnonzero(new_fires != fires)
     for row in changed:
         fires[row], old_mass[row], old_reward[row] = new_fires[row], 0, 0
     for expert in readers:

@@ -138,7 +138,7 @@ def mutate(unit: np.ndarray, rules: UnitRules, rng: np.random.Generator) -> np.n
         total += kept[term]
     # Whatever fits one LUT is cheap, so often squeeze the unit into six bits.
     if size > 1 and (rules.max_price == 1 or rng.random() < (0.5 if unit[PRICE] <= 1 else 0.1)):
-        while total > max(6, size):
+        while total > max(6, int(size)):
             finest, finest_step = 0, np.inf
             for term in range(size):
                 step_size = abs(reach[term]) / (1 << kept[term]) * (1 + rng.random())

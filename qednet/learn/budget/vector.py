@@ -13,8 +13,7 @@ from qednet.jit import kernel
 LANES = 64
 
 
-@intrinsic
-def _sum_where_set(_: Any, words: Any, order: Any, values: Any, start: Any, stop: Any, sums: Any) -> Any:
+def _type_sum_where_set(_: Any, words: Any, order: Any, values: Any, start: Any, stop: Any, sums: Any) -> Any:
     """sums[lane] = the sum of values[i], for i in start..stop, where words[order[i]] has that bit set."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -35,6 +34,9 @@ def _sum_where_set(_: Any, words: Any, order: Any, values: Any, start: Any, stop
         builder.store(builder.load(running), builder.bitcast(sums, vector.as_pointer()), align=4)
 
     return types.void(words, order, values, types.int64, types.int64, sums), generate
+
+
+_sum_where_set: Any = intrinsic(_type_sum_where_set)
 
 
 @kernel
@@ -94,8 +96,8 @@ def absolute_sum(values: np.ndarray) -> float:
         for lane in range(len(block)):
             lanes[lane] += abs(block[lane])
     total = 1e-30
-    for value in lanes:
-        total += value
+    for lane in range(len(lanes)):
+        total += float(lanes[lane])
     for value in values[whole:]:
         total += abs(value)
     return total
@@ -108,7 +110,7 @@ def as_integers(values: np.ndarray) -> tuple[np.ndarray, float]:
     integers = np.empty(len(values), np.int32)
     for i in range(len(values)):
         integers[i] = np.int32(np.rint(values[i] * scale))
-    return integers, 1 / scale
+    return integers, 1 / float(scale)
 
 
 @kernel
