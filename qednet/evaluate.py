@@ -16,6 +16,7 @@ from qednet.progress import Progress, silent
 from qednet.report.facts import Measured, measure
 from qednet.tables import ReadOptions, read_chunks
 from qednet.tables.arrays import Part
+from qednet.tables.doubts import doubt_unknown_labels
 from qednet.tables.labels import class_indices
 from qednet.tables.table import listed
 
@@ -77,9 +78,12 @@ def evaluate_file(
     """`unseen` is the user's word that the rows played no part in making or choosing the model."""
     evidence, tally, sketch = model.evidence, _Tally(model), Sketch()
     built = certify(model, delta) if evidence.training or evidence.holdout else None
+    first_unknown = np.empty(0)
     for rows, labels in read_chunks(path, model.columns, options, True, progress, part):
         y = class_indices(model.classes, labels)
         tally.add(rows, y)
+        if not len(first_unknown):
+            first_unknown = labels[y < 0]
         if unseen:
             sketch.add(rows, y)
     counts, unknown = tally.result()
@@ -88,6 +92,7 @@ def evaluate_file(
         f"{path}: none of its labels is a class of the model ({listed(list(model.classes))}). "
         "Name the right column with --label.",
     )
+    doubt_unknown_labels(first_unknown, path)
     measured = measure("evaluated", counts, unknown)
     assert measured is not None
     earned = certify_unseen(model, counts, unknown, sketch, delta) if unseen else None

@@ -1,4 +1,4 @@
-"""Warnings about training data that can be read, but may not mean what the user thinks."""
+"""Warnings about data that can be read, but may not mean what the user thinks."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ import numpy as np
 
 from qednet.errors import QedWarning
 from qednet.tables.notation import MARKS_FOR_A_GAP
-from qednet.tables.table import Table, Text, quoted
+from qednet.tables.table import Table, Text, listed, quoted
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|[a-z]I[dD]$")
 _SAMPLE_ROWS = 10_000
@@ -47,6 +47,15 @@ def doubt_labels(classes: np.ndarray, length: int, source: str) -> None:
     if length >= _FEWEST_ROWS and 2 * len(classes) > length:
         _warn(
             f"{source} has {len(classes):,} different labels in {length:,} rows. Is it the label (--label)?"
+        )
+
+
+def doubt_unknown_labels(unknown: np.ndarray, source: object) -> None:
+    """Test labels that match no class, which is more often a slip of spelling than a new class."""
+    if len(unknown):
+        _warn(
+            f"{source} has labels that training never saw, such as {listed(np.unique(unknown).tolist())}. "
+            "Their rows count as errors; if they mean a known class, spell them alike"
         )
 
 

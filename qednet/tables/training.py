@@ -14,9 +14,9 @@ from qednet.progress import Progress, silent
 from qednet.tables.arrays import has_test_rows
 from qednet.tables.chunks import read_chunks
 from qednet.tables.dataset import Dataset
-from qednet.tables.doubts import doubt_feature, doubt_labels
+from qednet.tables.doubts import doubt_feature, doubt_labels, doubt_unknown_labels
 from qednet.tables.features import Feature, inputs_of
-from qednet.tables.labels import label_cells, typed_labels
+from qednet.tables.labels import class_indices, label_cells, typed_labels
 from qednet.tables.matching import find_label, find_several
 from qednet.tables.options import ReadOptions
 from qednet.tables.rows import rows_with_gaps
@@ -39,6 +39,7 @@ def read_labelled(
         return dataset
     chunks = list(read_chunks(test_path, dataset.columns, options, True, progress, part="test"))
     test_rows, test_labels = (np.concatenate(pieces) for pieces in zip(*chunks, strict=True))
+    doubt_unknown_labels(test_labels[class_indices(np.unique(dataset.labels), test_labels) < 0], test_path)
     return replace(dataset, test_rows=test_rows, test_labels=test_labels)
 
 

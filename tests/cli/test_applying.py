@@ -66,6 +66,15 @@ def test_each_format_gives_the_same_output(tmp_path, suffix):
     }
 
 
+def test_eval_names_a_label_that_is_no_class_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("qednet.tables.arrays.block_length", lambda *_: 2)
+    save_model(tmp_path)
+    data = save_rows(tmp_path, y=np.array(["low", "high", "LOW", "low", "High"]))
+    [warning] = qed("eval", tmp_path, data).stderr.splitlines()
+    assert "labels that training never saw, such as 'LOW'." in warning
+    assert qed("eval", tmp_path, save_rows(tmp_path, y=np.array(PREDICTED))).stderr == ""
+
+
 def test_many_chunks_give_one_result(tmp_path, monkeypatch):
     monkeypatch.setattr("qednet.tables.arrays.block_length", lambda *_: 2)
     model, data = save_model(tmp_path), save_rows(tmp_path)

@@ -83,6 +83,13 @@ def test_the_manifest_alone_tells_how_a_row_becomes_the_port():
     assert [int(word, 16) for word in qed("encode", "out", "rows.npz").stdout.split()] == words.tolist()
 
 
+def test_a_test_label_that_is_no_class_is_named():
+    save(Path(), as_text([*RECORDS[40:], [0, 1000, 5, "red", "newt"]]), "test.csv")
+    warning = "test.csv has labels that training never saw, such as 'newt'."
+    assert warning in qed("build", "pond.csv", "--test", "test.csv", *QUICK).stderr
+    assert "never saw" not in qed("build", "pond.csv", "--test", "pond.csv", *QUICK).stderr
+
+
 def test_json_lists_the_files_and_gives_the_error_of_the_saved_model():
     save(Path(), as_text(RECORDS[:40]), "train.csv")
     save(Path(), as_text([*RECORDS[40:], [0, 1000, 5, "red", "newt"]]), "test.csv")
