@@ -6,13 +6,12 @@ Each set gets a default build. Exits with 1 if any row differs.
 """
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from commands import qed
 
 from qednet.engine import Engine
 from qednet.hdl.options import STYLES
@@ -20,12 +19,6 @@ from qednet.model import oracle
 from qednet.model.storage import read_model
 
 SETS = ["letter", "magic", "penbased", "phoneme", "satellite", "shuttle", "spam", "texture"]
-
-
-def qed(*arguments: object) -> dict:
-    """A simulation that finds a difference exits with 1, and still prints its result."""
-    command = [sys.executable, "-m", "qednet", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
 
 
 def differences(data: Path, scratch: Path) -> tuple[int, list[int]]:
@@ -37,7 +30,8 @@ def differences(data: Path, scratch: Path) -> tuple[int, list[int]]:
     counts = [int(np.count_nonzero(Engine(net).classify(rows) != oracle.predict(net, rows)))]
     for style in STYLES:
         qed("export", scratch / "build", "--style", style, "-o", scratch / style)
-        result = qed("sim", scratch / style, "--data", scratch / "rows.npy")
+        # A simulation that finds a difference exits with 1, and still prints its result.
+        result = qed("sim", scratch / style, "--data", scratch / "rows.npy", check=False)
         counts.append(result["wrong"] + abs(len(rows) - result["checked"]))
     return len(rows), counts
 

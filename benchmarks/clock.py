@@ -6,19 +6,14 @@ Exits with 1 unless some design of at most 6 stages reaches 200 MHz, as the medi
 """
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from commands import qed
+
 GOAL_MHZ = 200
 MOST_STAGES = 6
-
-
-def qed(*arguments: object) -> dict:
-    command = [sys.executable, "-m", "qednet", *map(str, arguments), "--json"]
-    return json.loads(subprocess.check_output(command))
 
 
 def main() -> int:

@@ -4,16 +4,15 @@
 
 Each design is built on the training rows, simulated on the test rows and counted by Yosys.
 A design that is already in --builds is measured as it stands, so a stopped run can go on.
+Its build is then not timed.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from commands import Cost, cost_of, qed
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -24,14 +23,10 @@ PEER_BUDGETS = [128, 256, 512, 1024, 2048, 4096]
 OURS, THEIRS = "#0072b2", "#c8500a"
 
 
-def qed(*arguments: object) -> dict:
-    command = [sys.executable, "-m", "qednet", *map(str, arguments), "--json"]
-    return json.loads(subprocess.check_output(command))
-
-
 def measure(data: Path, budget: int, folder: Path) -> dict:
+    cost = Cost(np.nan, np.nan, np.nan)
     if not folder.exists():
-        qed("build", data, "--luts", budget, "--holdout", 0, "-o", folder)
+        cost = cost_of("build", data, "--luts", budget, "--holdout", 0, "-o", folder)
     np.save(folder / "test_rows.npy", np.load(data)["X_test"])
     # It exits with 1, and so stops the run, if the Verilog differs from the model on any row.
     qed("sim", folder, "--data", folder / "test_rows.npy")
@@ -42,6 +37,8 @@ def measure(data: Path, budget: int, folder: Path) -> dict:
         "luts": qed("synth", folder)["luts"],
         "counted": qed("inspect", folder)["luts"],
         "peers": best_peer(data.stem, budget),
+        "seconds": cost.seconds,
+        "peak MB": cost.peak_mb,
     }
 
 

@@ -5,14 +5,11 @@ It needs 5 GB in the temporary folder (TMPDIR), and removes what it writes.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from commands import cost_of
 
 FEATURES = 16
 CHUNK_ROWS = 50_000
@@ -21,21 +18,9 @@ PARTS = ["start", "build", "eval"]
 
 def measure(what: str, *arguments: object) -> float:
     """Runs `qed`, prints a line of the table, and returns the seconds that it took."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, "-m", "qednet", *map(str, arguments)], stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            output.seek(0)
-            sys.exit(output.read())
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    print(
-        f"| {what} | {seconds:.2f} | {usage.ru_utime + usage.ru_stime:.2f} | {megabytes:,.0f} |", flush=True
-    )
-    return seconds
+    cost = cost_of(*arguments)
+    print(f"| {what} | {cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.peak_mb:,.0f} |", flush=True)
+    return cost.seconds
 
 
 def write_table(path: Path, n_rows: int) -> Path:
