@@ -62,6 +62,11 @@ def test_columns_that_tell_nothing_are_not_read():
     assert accuracy(model, rows, SIDES[:400]) > 0.95
 
 
+def test_a_wide_table_is_learned():
+    rows, kinds = make_blobs(900, 200, centers=3, cluster_std=8, random_state=0)
+    assert accuracy(fit(rows[:300], kinds[:300], 60), rows[300:], kinds[300:]) > 0.9
+
+
 def test_a_row_for_each_class_is_enough():
     rows = np.array([[0, 0], [9, 0], [0, 9]])
     assert accuracy(fit(rows, np.arange(3), 20), rows, np.arange(3)) == 1

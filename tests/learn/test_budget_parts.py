@@ -7,7 +7,7 @@ from qednet.learn.budget.assemble import assemble
 from qednet.learn.budget.boss import with_boss_table
 from qednet.learn.budget.committee import vote_rule
 from qednet.learn.budget.finished_vote import highest_allowed
-from qednet.learn.budget.pool import MAX_PRICE, Examples, Source, draw_pool
+from qednet.learn.budget.pool import MAX_PRICE, STRANGER_SHARE, Examples, Source, draw_pool
 from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.budget.units import layer_fires, random_unit
 from qednet.learn.settings import Settings
@@ -37,6 +37,18 @@ def test_each_shape_learns_within_its_budget(pool, shape):
     net = trained(pool, shape, 90).settle(lambda net: net)
     assert count_luts(net).total <= 90
     assert (oracle.predict(net, ROWS) == KINDS).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("n_features", "borrowed"), [(64, 0), (128, STRANGER_SHARE / 3), (512, STRANGER_SHARE)]
+)
+def test_only_a_wide_copy_borrows_from_distant_rows(n_features, borrowed):
+    rng, kinds = np.random.default_rng(0), np.arange(40) % 2
+    source = Source(rng.normal(size=(40, n_features)) + 100 * kinds[:, None], kinds, 2, rng)
+    sources = np.arange(40).repeat(20)
+    is_high = source.jittered(sources, rng) > source.levels.mean(axis=0)
+    # Half of the random rows are of the other class.
+    assert np.mean(is_high != kinds[sources, None]) == pytest.approx(borrowed / 2, rel=0.2)
 
 
 def test_narrowing_the_fields_changes_no_unit(pool):

@@ -57,6 +57,7 @@ def fit_budget(
         shapes = [shape for shape in shapes if isinstance(shape, CommitteeShape)]
         adjust = partial(at_operating_point, negatives=rows[reserved], max_fpr=settings.max_fpr)
     pool = draw_pool(source, budget, class_weights, row_weights, settings, rng, progress)
+    del source  # the teacher's trees can be as large as the pool
 
     search = Search(pool, budget, adjust, progress)
     smallest = CommitteeShape(1) if adjust else TreeShape(2)

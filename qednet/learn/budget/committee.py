@@ -6,7 +6,7 @@ from qednet.learn.budget import soft_vote
 from qednet.learn.budget.assemble import assemble
 from qednet.learn.budget.experts import FAN_IN, Experts, count_votes
 from qednet.learn.budget.learner import Learner, between
-from qednet.learn.budget.pool import Examples, Pool
+from qednet.learn.budget.pool import WIDE_ROWS, Examples, Pool, wideness
 from qednet.learn.budget.soft_vote import Batch
 from qednet.learn.budget.units import UnitRules, layer_fires
 from qednet.learn.budget.vector import importance_sample, pack_bits, take_columns
@@ -15,8 +15,11 @@ from qednet.model import Ballot, Expert, Net, Vote
 # Pairs are the values at the start of a run and at its end.
 BATCH_ROWS = (20_000, 60_000)
 EXPERT_ROWS = (5_000, 24_000)
+# Over a wide table both grow, as far as a batch stays within this many bytes.
+MAX_BATCH_BYTES = 700_000_000
 CAUTION = (0.92, 0.95)
 # Until here the objective is near the log likelihood, and from here on nearer the accuracy.
+# Over a wide table the accuracy is too easy to overfit, so its part shrinks to nothing.
 LIKELIHOOD_UNTIL = 0.6
 # Two ways out of local optima, which both fade: experts that start afresh, and noise on the choice of inputs.
 RESTART_SHARE, RESTARTS_UNTIL = 0.07, 0.7
@@ -37,6 +40,9 @@ class Committee(Learner):
         self.offsets = -np.bincount(classes) / 2
         self.sharpness = 1.2 / np.sqrt(votes)
         self.passes = 0
+        self.wideness = wideness(len(pool.fields))
+        batch_bytes = BATCH_ROWS[1] * (len(pool.fields) + len(self.market.units) + len(classes))
+        self.more_rows = max(1, min(WIDE_ROWS**self.wideness, MAX_BATCH_BYTES / batch_bytes))
 
     def readers(self) -> np.ndarray:
         return np.bincount(self.experts.inputs.ravel(), minlength=len(self.market.units))
@@ -113,14 +119,16 @@ class Committee(Learner):
 
     def refit_readers(self, progress: float) -> None:
         experts, market, rng = self.experts, self.market, self.rng
-        roots = 3 if progress < LIKELIHOOD_UNTIL else 1
+        roots = 3 if progress * (1 - self.wideness) < LIKELIHOOD_UNTIL else 1
         if self.passes:
             self._refit_offsets()
             self._refit_sharpness(roots, between(*CAUTION, progress))
+            del self.batch  # so that two are never held at once
         restarted = rng.random(len(experts.seated)) < RESTART_SHARE * (1 - progress / RESTARTS_UNTIL)
         experts.seated[restarted], experts.inputs[restarted] = False, 0
-        batch = self.batch = self._draw_batch(int(between(*BATCH_ROWS, progress**2)), roots)
-        words, rows = pack_bits(batch.fires), int(between(*EXPERT_ROWS, progress**2))
+        size, rows = (int(self.more_rows * between(*ends, progress**2)) for ends in (BATCH_ROWS, EXPERT_ROWS))
+        batch = self.batch = self._draw_batch(size, roots)
+        words = pack_bits(batch.fires)
         visits = []
         for target in np.unique(experts.classes):
             members = rng.permutation(np.flatnonzero(experts.classes == target))

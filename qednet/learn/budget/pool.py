@@ -22,13 +22,23 @@ MAX_CODE_BITS = 8
 MAX_WEIGHT = 7
 MAX_PRICE = 16
 MAX_TARGETS = 20_000_000
-MAX_CODES = 250_000_000
+MAX_CODES = 750_000_000
 COPIES = 60
 NEIGHBOURS = 8
 DIRECTED_NOISE = 0.5
 FEATURE_NOISE = 0.2
 JUDGED_SHARE = 0.125
+# A net over many features has so many ways to fit its rows by chance that it needs more, and more varied.
+NARROW_FEATURES, WIDE_FEATURES = 64, 512
+WIDE_ROWS = 3
+# The shares of a wide copy's features that come from a neighbour, and from any row.
+NEIGHBOUR_SHARE, STRANGER_SHARE = 0.5, 0.06
 _CHUNK_ROWS = 16_384
+
+
+def wideness(n_features: int) -> float:
+    """0 for a narrow table, 1 for a wide one, and by the logarithm in between."""
+    return float(np.interp(np.log(n_features), np.log([NARROW_FEATURES, WIDE_FEATURES]), [0, 1]))
 
 
 @dataclass(frozen=True)
@@ -106,8 +116,15 @@ class Source:
         moved = neighbour_noise(self.levels, self.neighbours, sources, DIRECTED_NOISE, rng)
         # Each feature also moves on its own, so that copies leave the plane of their neighbours.
         chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
-        gaps = self.levels[chosen] - self.levels[sources]
-        moved += FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
+        gaps, wide = self.levels[chosen] - self.levels[sources], wideness(self.levels.shape[1])
+        if wide < 1:
+            moved += (1 - wide) * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
+        if wide > 0:
+            strangers = rng.integers(len(self.levels), size=len(sources))
+            for donors, share in ((chosen, NEIGHBOUR_SHARE), (strangers, STRANGER_SHARE)):
+                moved = np.where(
+                    rng.random(gaps.shape, np.float32) < wide * share, self.levels[donors], moved
+                )
         return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))
 
 
@@ -122,6 +139,7 @@ def draw_pool(
 ) -> Pool:
     real = len(source.y)
     wanted = min(COPIES * real, 100_000 + 150 * budget) * min(1, settings.effort**0.5)
+    wanted *= WIDE_ROWS ** wideness(source.levels.shape[1])
     size = int(
         min(max(wanted, real, 1_000), MAX_TARGETS / len(class_weights), MAX_CODES / source.levels.shape[1])
     )

@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from qednet.circuit.area import count_luts
 from qednet.learn.budget.boss import with_boss_table
-from qednet.learn.budget.pool import Pool
+from qednet.learn.budget.pool import NARROW_FEATURES, Pool
 from qednet.learn.budget.shapes import Shape
 from qednet.model import Net
 from qednet.progress import Progress
@@ -47,7 +47,7 @@ class Search:
         """The most accurate net on the judged rows that is within budget, and of equals the smallest."""
         designs: list[_Design] = []
         # A pass costs in step with the budget, and shows each unit only a few of the features.
-        effort *= min(2.5, 512 / self.budget) * max(1, len(self.pool.fields) / 64) ** 0.5
+        effort *= min(2.5, 512 / self.budget * max(1, len(self.pool.fields) / NARROW_FEATURES) ** 0.5)
         if len(shapes) > 1 and self.budget <= LARGEST_TRIED:
             designs = self._run_all("Trying shapes", shapes, TRIAL_PASSES * effort, rng)
             shapes = [design.shape for design in designs]
