@@ -10,6 +10,7 @@ from qednet.learn.budget.finished_vote import at_operating_point, calibrate, hig
 from qednet.learn.budget.pool import Source, draw_pool
 from qednet.learn.budget.search import Search
 from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.chunks import in_chunks
 from qednet.learn.sample import MAX_VALUES, pick_rows
 from qednet.learn.settings import Settings
 from qednet.model import Calibration, Net, Vote, oracle
@@ -65,4 +66,5 @@ def fit_budget(
     assert net is not None, "the smallest shape reads only free bits, and takes a LUT for each bit of y"
     if not isinstance(net.decision, Vote):
         return net, None
-    return net, calibrate(oracle.scores(net, pool.codes_for(net, pool.judged)), pool.judged.targets.T)
+    scores = in_chunks(oracle.scores, net, pool.codes_for(net, pool.judged))
+    return net, calibrate(scores, pool.judged.targets.T)

@@ -12,6 +12,7 @@ from qednet.learn.budget.seeds import oblique_seeds
 from qednet.learn.budget.teacher import Teacher
 from qednet.learn.budget.units import UnitRules
 from qednet.learn.budget.windows import Levels, choose_windows, encode_levels
+from qednet.learn.chunks import in_chunks
 from qednet.learn.noise import nearest_neighbours, neighbour_noise
 from qednet.learn.settings import Settings
 from qednet.model import Field, Net, oracle
@@ -85,7 +86,7 @@ class Pool:
         return codes
 
     def judge(self, net: Net) -> float:
-        return self.judged.accuracy(oracle.classify(net, self.codes_for(net, self.judged)))
+        return self.judged.accuracy(in_chunks(oracle.classify, net, self.codes_for(net, self.judged)))
 
 
 class Source:
