@@ -80,6 +80,7 @@ def evaluate_file(
     built = certify(model, delta) if evidence.training or evidence.holdout else None
     first_unknown = np.empty(0)
     for rows, labels in read_chunks(path, model.columns, options, True, progress, part):
+        assert labels is not None
         y = class_indices(model.classes, labels)
         tally.add(rows, y)
         if not len(first_unknown):

@@ -14,7 +14,7 @@ from qednet.tables.table import Numbers, Table, Text, quoted
 _CODE_WITH_ZEROS = re.compile(r"0[0-9]+")
 
 
-def class_indices(classes: Sequence[Any], labels: Any) -> np.ndarray:
+def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarray:
     """The index of each label in `classes`, or -1. Files do not keep types, so "1", 1 and 1.0 match."""
     known = classes.tolist() if isinstance(classes, np.ndarray) else classes
     exact = {label: i for i, label in enumerate(known)}

@@ -30,6 +30,8 @@ _IMPORTANCE_EVERY = 4
 
 
 class Committee(Learner):
+    batch: Batch
+
     def __init__(self, pool: Pool, budget: int, q_luts: int, votes: int, rng: np.random.Generator) -> None:
         super().__init__(pool, budget, q_luts, rng)
         # Two classes need only one score. With more, a class without one would be at a loss.
