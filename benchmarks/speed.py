@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 import qednet
 
 # Each set's budgets, where None is the default build, and how many rows are timed.
-CASES = {"magic": ((None, 256), 2_000_000), "letter": ((1024,), 100_000), "mnist": ((2048,), 20_000)}
+CASES = {"magic": ((None, 256), 2_000_000), "letter": ((1024,), 500_000), "mnist": ((2048,), 100_000)}
 MOST_ROUNDS = 500
 
 

@@ -18,8 +18,9 @@ from qednet.engine.q_layer import code_reader, packed_reader
 from qednet.errors import QedError, require
 from qednet.model import Field, Net, oracle
 
-# A thread is worth starting for about half a millisecond of work.
-THREAD_VALUES = 2**20
+# A thread is worth starting for about half a millisecond of work. A step is a value that is encoded, or a
+# word of the program that is run on a block, since the two take about as long.
+THREAD_STEPS = 2**20
 # Rows that need converting are converted this many values at a time, to stay in the cache.
 CONVERTED_VALUES = 2**16
 _BYTE = np.dtype(np.uint8)
@@ -104,8 +105,10 @@ class _Encoder:
             raise QedError(f"the net needs rows of {self._n_columns} columns, not an array {shape}")
         key, out_step = (rows.dtype, rows.strides[0]), shape[0] * dtype.itemsize
         kernel = self._kernels.get(key) or self._kernels.setdefault(key, self._choose_kernel(*key))
-        if rows.size >= 2 * THREAD_VALUES and self._threads > 1:
-            kernel = _in_threads(kernel, min(self._threads, rows.size // THREAD_VALUES))
+        if self._threads > 1 and (blocks := shape[0] // BLOCK_ROWS) > 1:
+            worthwhile = (rows.size + blocks * len(program)) // THREAD_STEPS
+            if worthwhile > 1:
+                kernel = _in_threads(kernel, min(self._threads, worthwhile, blocks))
         out = np.empty(n_outputs * out_step, _BYTE)
         if kernel(rows, program, out, out_step):
             for field in self._fields:

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 import qednet
-from qednet.engine import Engine
+from qednet.engine import Engine, runner
 from qednet.errors import QedError
 from qednet.model import oracle
-from tests.random_nets import random_net
+from tests.random_nets import all_codes, random_net, rows_for
 
 ROOT = Path(__file__).parents[2]
 AGREES_WITH_ORACLE = """
@@ -48,6 +48,17 @@ def test_the_thread_count_changes_nothing(batch, threads):
     engine = Engine(net, threads=threads)
     np.testing.assert_array_equal(engine.classify(rows), expected)
     assert np.array_equal(engine.encode(rows), oracle.encode(net.fields, rows))
+
+
+def test_a_large_net_shares_a_batch_that_a_small_one_keeps(monkeypatch):
+    shared, in_threads = [], runner._in_threads
+    monkeypatch.setattr(runner, "_in_threads", lambda kernel, n: shared.append(n) or in_threads(kernel, n))
+    for size, expected in ((2, []), (1_000, [2])):
+        net = random_net(0, "vote", field_bits=[6, 6, 6], n_units=size, n_experts=size)
+        rows = np.tile(rows_for(net, all_codes(net)[::999]), (500, 1))
+        answers = Engine(net, threads=2).classify(rows)
+        assert shared == expected
+        assert np.array_equal(answers, Engine(net, threads=1).classify(rows))
 
 
 def test_nan_in_the_last_thread_is_named_by_its_row_in_the_whole(batch):
