@@ -13,7 +13,15 @@ from numba import int64, uint8, uint16, uint32, uint64
 from qednet.engine import layout
 from qednet.engine.compiling import compile_kernel, helper
 from qednet.engine.layout import BLOCK_ROWS, GROUPS, VECTOR_BYTES, WORD
-from qednet.engine.planes import add_where, at_least, choose, choose_by_bits, choose_of_16, load_groups
+from qednet.engine.planes import (
+    add_where,
+    at_least,
+    choose,
+    choose_by_bits,
+    choose_of_16,
+    load_groups,
+    slice_bits,
+)
 from qednet.engine.vectors import Vector, fetch_ahead, load, splat, store, view, word
 
 PLANE = Vector(uint64, VECTOR_BYTES // 8)
@@ -25,6 +33,7 @@ BLOCK8, BLOCK16 = Vector(uint8, BLOCK_ROWS), Vector(uint16, BLOCK_ROWS // 2)
 BLOCK32, BLOCK64 = Vector(uint32, BLOCK_ROWS // 4), Vector(uint64, BLOCK_ROWS // 8)
 ENTRY = 4 * WORD  # a term or a test of a sum
 BOTH_BYTES = 0x0101
+MUXES_A_FETCH = 8
 
 
 @helper
@@ -56,6 +65,12 @@ def _tables(at: int, planes: int, spare: int, spans: int) -> int:
         table += 9 * WORD
         fetch_ahead(spans)
     return end
+
+
+@helper
+def _slice(at: int, codes: int, group_step: int, planes: int) -> int:
+    slice_bits(codes + word(at, 8), group_step, at, planes)
+    return at + 9 * WORD
 
 
 @helper
@@ -204,14 +219,19 @@ def _interpret(
         operation, length = word(at, 0), word(at, 1)
         at += 2 * WORD
         if operation == layout.MUX:
-            for _ in range(length):
+            for i in range(length):
                 at = _mux(at, planes)
+                if i % MUXES_A_FETCH == 0:
+                    fetch_ahead(spans)
         elif operation == layout.ADD:
             for _ in range(length):
                 at = _add(at, planes)
         elif operation == layout.TABLES:
             for _ in range(length):
                 at = _tables(at, planes, spare, spans)
+        elif operation == layout.SLICE:
+            for _ in range(length):
+                at = _slice(at, codes, group_step, planes)
         elif operation == layout.COMPARE:
             for _ in range(length):
                 at = _compare(at, codes, group_step, planes)

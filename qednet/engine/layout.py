@@ -18,12 +18,13 @@ ANSWER_SIZES = (1, 4, 8)
 # Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip,
 # long limit). The bias makes the sum fit that many bits without a sign. COMPARE's sum is one plain byte.
 COMPARE, SUM8, SUM16, SUM32, SUM64 = range(5)
-TABLES = 5  # 2 inputs, count, tables (result, 4 selects, 16 bytes that each choose a function of the inputs)
-MUX = 6  # result, select, when low, when high
-ADD = 7  # sum, carry, 3 addends
+SLICE = 5  # a result for each bit from the lowest, code byte
+TABLES = 6  # 2 inputs, count, tables (result, 4 selects, 16 bytes that each choose a function of the inputs)
+MUX = 7  # result, select, when low, when high
+ADD = 8  # sum, carry, 3 addends
 # These two write the output and end the program.
-LOOKUP = 8  # one plane of an index, from its lowest bit. A long for each index follows the run.
-COPY_CODES = 9  # a field's low code byte, and its high one or -1
+LOOKUP = 9  # one plane of an index, from its lowest bit. A long for each index follows the run.
+COPY_CODES = 10  # a field's low code byte, and its high one or -1
 
 # A byte of TABLES is a truth table of 4 bits times this, so that one scaled address finds its function.
 TRUTH_SCALE = 8

@@ -3,8 +3,9 @@
 from typing import Any
 
 from llvmlite import ir
+from numba import types
 
-from qednet.engine.layout import GROUPS, TRUTH_SCALE, VECTOR_BYTES, WORD
+from qednet.engine.layout import GROUPS, TILE, TRUTH_SCALE, VECTOR_BYTES, WORD
 from qednet.engine.vectors import (
     I8,
     I32,
@@ -13,6 +14,7 @@ from qednet.engine.vectors import (
     emit_load,
     emit_shuffle,
     emit_splat,
+    emit_store,
     primitive,
     spaced,
 )
@@ -61,6 +63,24 @@ def _choose(builder: Any, select: Any, low: Any, high: Any) -> Any:
 def choose(builder: Any, result: Any, select: Any, low: Any, high: Any) -> Any:
     """Each bit comes from `high` where `select` is set."""
     return _choose(builder, select, low, high)
+
+
+@primitive(lambda source, step, results, planes: types.void)
+def slice_bits(builder: Any, result: Any, source: Any, step: Any, results: Any, planes: Any) -> None:
+    """Makes a plane of each bit of a code byte, by a transpose of bits and groups.
+
+    The groups lie `step` bytes apart. `results` is the address of the planes' offsets.
+    """
+    kind = ir.VectorType(I32, TILE)
+    vectors = [emit_load(builder, place, kind) for place in spaced(builder, source, step, GROUPS)]
+    for distance, lower_bits in ((1, 0x55555555), (2, 0x33333333), (4, 0x0F0F0F0F)):
+        shift, mask = (emit_splat(builder, I32(value), kind) for value in (distance, lower_bits))
+        for i in (i for i in range(GROUPS) if not i & distance):
+            first, second = vectors[i], vectors[i + distance]
+            vectors[i] = _choose(builder, mask, builder.shl(second, shift), first)
+            vectors[i + distance] = _choose(builder, mask, second, builder.lshr(first, shift))
+    for place, vector in zip(spaced(builder, results, I64(WORD), GROUPS), vectors, strict=True):
+        emit_store(builder, builder.add(planes, builder.zext(emit_load(builder, place, I32), I64)), vector)
 
 
 @primitive(lambda table, planes, functions, kind: kind)

@@ -31,6 +31,11 @@ class ByteTerm(NamedTuple):
     largest: int  # of the bits that it reads
 
 
+def is_plain_byte(terms: Sequence[ByteTerm]) -> bool:
+    """Whether their sum is one code byte as it stands."""
+    return [(term.shift, term.mask, term.weight) for term in terms] == [(0, 255, 1)]
+
+
 class _Instruction(NamedTuple):
     operation: int
     results: list[Signal]
@@ -44,18 +49,22 @@ def _long(value: int) -> list[int]:
 class ProgramBuilder:
     def __init__(self) -> None:
         self._instructions: list[_Instruction] = []
-        self._gates: dict[tuple[int, tuple[Signal, ...]], list[Signal]] = {}
+        self._gates: dict[tuple[int, tuple[Signal | int, ...]], list[Signal]] = {}
         self._n_signals = 2
 
     def _new_signals(self, n: int) -> list[Signal]:
         self._n_signals += n
         return [Signal(number) for number in range(self._n_signals - n, self._n_signals)]
 
-    def _gate(self, operation: int, n_results: int, *inputs: Signal) -> list[Signal]:
+    def _gate(self, operation: int, n_results: int, *inputs: Signal | int) -> list[Signal]:
         if (key := (operation, inputs)) not in self._gates:
             self._gates[key] = results = self._new_signals(n_results)
             self._instructions.append(_Instruction(operation, results, [*results, *inputs]))
         return self._gates[key]
+
+    def bits_of(self, offset: int) -> list[Signal]:
+        """The bits of a code byte, from the lowest."""
+        return self._gate(layout.SLICE, 8, offset)
 
     def mux(self, select: Signal, low: Signal, high: Signal) -> Signal:
         if select == ZERO or low == high:
@@ -98,7 +107,7 @@ class ProgramBuilder:
         span = sum(abs(term.weight * term.largest) for term in terms)
         widths = {layout.SUM8: 8, layout.SUM16: 16, layout.SUM32: 32, layout.SUM64: 64}
         operation = next(operation for operation, bits in widths.items() if span < 1 << bits)
-        if [term[1:] for term in terms] == [(0, 255, 1, 255)]:
+        if is_plain_byte(terms):
             operation = layout.COMPARE
         open_tests = sorted({test for test in tests if 0 < test[0] - least <= span})
         results = dict(zip(open_tests, self._new_signals(len(open_tests)), strict=True))

@@ -1,13 +1,17 @@
-"""Lowers the Q-layer to sums of code bytes."""
+"""Lowers the Q-layer to sums of code bytes, or for small units to multiplexers."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from qednet.engine.diagrams import SumTest, cuts_in, diagram_of, is_small, lower_cut, lower_diagram
 from qednet.engine.encoding import byte_offset, bytes_in, depth_of
-from qednet.engine.program import ZERO, ByteTerm, ProgramBuilder, Signal
-from qednet.model import Net, Term, oracle
+from qednet.engine.program import ZERO, ByteTerm, ProgramBuilder, Signal, is_plain_byte
+from qednet.model import Net, Term, Unit, oracle
+
+# From this many cuts on one byte, it is quicker to take the byte apart into bits than to compare it.
+SLICED_CUTS = 6
 
 # Gives a term as a sum of byte terms, and a constant.
 TermReader = Callable[[Term], tuple[list[ByteTerm], int]]
@@ -44,24 +48,45 @@ def packed_reader(net: Net) -> TermReader:
 
 
 def lower_q_layer(builder: ProgramBuilder, net: Net, read: TermReader) -> list[Signal]:
-    """The Q bits. Units that differ only in threshold or sign share one sum."""
-    tests: dict[tuple[ByteTerm, ...], dict[int, tuple[int, bool]]] = defaultdict(dict)
-    for i in sorted({unit for expert in net.experts for unit in expert.inputs}):
-        terms, threshold = [], net.q_layer[i].threshold
-        for parts, constant in map(read, net.q_layer[i].terms):
-            terms += parts
-            threshold -= constant
-        terms.sort()
+    """The Q bits."""
+    used = sorted({unit for expert in net.experts for unit in expert.inputs})
+    tests = {i: _as_test(net.q_layer[i], read) for i in used}
+    diagrams = {test: diagram_of(test) for test in tests.values() if is_small(test)}
+    cuts = {cut for diagram in diagrams.values() for cut in cuts_in(diagram)}
+    signals = _lower_tests(builder, sorted({*tests.values(), *cuts} - diagrams.keys()))
+    signals |= {test: lower_diagram(builder, diagram, signals) for test, diagram in diagrams.items()}
+    return [signals[tests[i]] if i in tests else ZERO for i in range(len(net.q_layer))]
+
+
+def _as_test(unit: Unit, read: TermReader) -> SumTest:
+    terms, threshold = [], unit.threshold
+    for parts, constant in map(read, unit.terms):
+        terms += parts
+        threshold -= constant
+    return SumTest(tuple(sorted(terms)), threshold)
+
+
+def _lower_tests(builder: ProgramBuilder, tests: Sequence[SumTest]) -> dict[SumTest, Signal]:
+    """Tests that differ only in threshold or sign share one sum."""
+    sharing: dict[tuple[ByteTerm, ...], dict[SumTest, tuple[int, bool]]] = defaultdict(dict)
+    for test in tests:
+        terms, threshold = test
         if inverted := bool(terms) and terms[0].weight < 0:
-            terms, threshold = [term._replace(weight=-term.weight) for term in terms], 1 - threshold
+            terms, threshold = tuple(term._replace(weight=-term.weight) for term in terms), 1 - threshold
         if len(terms) == 1 and terms[0].mask == 255 >> terms[0].shift:
             # Comparing the whole byte lets all the thresholds on a code share one instruction.
-            offset, shift, _, weight, _ = terms[0]
-            terms, threshold = [ByteTerm(offset, 0, 255, 1, 255)], -(-threshold // weight) << shift
-        tests[tuple(terms)][i] = threshold, inverted
+            offset, shift, _, weight, largest = terms[0]
+            whole_byte = ByteTerm(offset, 0, 255, 1, (largest + 1 << shift) - 1)
+            terms, threshold = (whole_byte,), -(-threshold // weight) << shift
+        sharing[terms][test] = threshold, inverted
 
-    q_bits = [ZERO] * len(net.q_layer)
-    for shared, units in tests.items():
-        for i, signal in zip(units, builder.compare(shared, list(units.values())), strict=True):
-            q_bits[i] = signal
-    return q_bits
+    signals: dict[SumTest, Signal] = {}
+    for terms, members in sharing.items():
+        if is_plain_byte(terms) and len(members) >= SLICED_CUTS:
+            bits = builder.bits_of(terms[0].offset)[: terms[0].largest.bit_length()]
+            for test, (threshold, inverted) in members.items():
+                reached = lower_cut(builder, bits, threshold)
+                signals[test] = builder.invert(reached) if inverted else reached
+        else:
+            signals.update(zip(members, builder.compare(terms, list(members.values())), strict=True))
+    return signals

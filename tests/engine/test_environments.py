@@ -23,6 +23,7 @@ from tests.engine import test_runner as t
 for shape in t.SHAPES:
     t.test_nets_with_wide_codes(shape)
 t.test_thresholds_at_the_ends_of_sums_that_fill_their_lanes(16, [32767, -32767, 4])
+t.test_every_cut_of_a_code_that_many_units_cut(8, 0, 1)
 """
 
 

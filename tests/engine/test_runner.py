@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from qednet.engine import Engine
+from qednet.engine.q_layer import SLICED_CUTS
 from qednet.model import Ballot, BossTable, Direct, ENode, Expert, Field, Net, Term, Unit, Vote, oracle
 from tests.random_nets import SHAPES, all_codes, random_net, rows_for, sparse_expert
 
@@ -56,6 +57,35 @@ def test_nets_with_wide_codes(shape):
         bits = np.random.default_rng(seed).integers(1, 17, size=seed + 1).tolist()
         net = random_net(seed, shape, field_bits=bits, n_units=20)
         assert_equals_oracle(net, random_codes(net))
+
+
+def assert_q_bits_on_every_input(fields, units):
+    net = showing_q_bits(fields, units)
+    codes = all_codes(net)
+    assert_equals_oracle(net, np.resize(codes, (max(600, len(codes)), codes.shape[1])))
+
+
+@pytest.mark.parametrize(("bits", "drop"), [(3, 0), (4, 1), (6, 0), (7, 2), (8, 0), (8, 5), (12, 8)])
+@pytest.mark.parametrize("weight", [1, -1, 3])
+def test_every_cut_of_a_code_that_many_units_cut(bits, drop, weight):
+    top = weight * ((1 << bits - drop) - 1)
+    thresholds = np.arange(min(0, top) - 1, max(0, top) + 3)
+    for together in np.resize(thresholds, (len(thresholds) // SLICED_CUTS + 1, SLICED_CUTS)):
+        units = [Unit((Term(0, weight, drop),), threshold) for threshold in together.tolist()]
+        assert_q_bits_on_every_input(plain_fields(1, bits), units)
+
+
+@pytest.mark.parametrize("read_bits", [(3, 3), (5, 1), (1, 4), (2, 2, 2), (3, 1, 2), (1,) * 6])
+def test_units_that_read_few_bits(read_bits):
+    rng, fields = np.random.default_rng(0), tuple(Field(i, n + 1, 0, 0) for i, n in enumerate(read_bits))
+    for _ in range(6):
+        weights = rng.choice([-7, -3, -2, -1, 1, 2, 5], (8, len(fields)))
+        thresholds = (weights * rng.integers(1 << np.array(read_bits), size=weights.shape)).sum(axis=1)
+        units = [
+            Unit(tuple(Term(i, weight, 1) for i, weight in enumerate(row)), threshold)
+            for row, threshold in zip(weights.tolist(), thresholds.tolist(), strict=True)
+        ]
+        assert_q_bits_on_every_input(fields, units)
 
 
 @pytest.mark.parametrize("size", [127, 128, 255, 256, 257])
