@@ -21,6 +21,8 @@ from qednet.model import Field, Net, oracle
 # A thread is worth starting for about half a millisecond of work. A step is a value that is encoded, or a
 # word of the program that is run on a block, since the two take about as long.
 THREAD_STEPS = 2**20
+# Threads take small parts as they go, so that none waits for one that started late or shares its core.
+PARTS_A_THREAD = 8
 # Rows that need converting are converted this many values at a time, to stay in the cache.
 CONVERTED_VALUES = 2**16
 _BYTE = np.dtype(np.uint8)
@@ -181,14 +183,15 @@ def _in_pieces(kernel: Kernel, width: int, convert: Callable[[np.ndarray], np.nd
 
 def _in_threads(kernel: Kernel, n_threads: int) -> Kernel:
     def run(rows: np.ndarray, *rest: Any) -> bool:
-        share = -(-len(rows) // (n_threads * BLOCK_ROWS)) * BLOCK_ROWS
+        length = -(-len(rows) // (n_threads * PARTS_A_THREAD * BLOCK_ROWS)) * BLOCK_ROWS
+        starts = iter(range(0, len(rows), length))
 
-        def run_share(start: int) -> bool:
-            return _run_part(kernel, rows[start : start + share], start, *rest)
+        def take_parts() -> bool:
+            return sum(_run_part(kernel, rows[start : start + length], start, *rest) for start in starts) > 0
 
         # No thread outlives the call, so a fork has nothing to lose.
         with ThreadPoolExecutor(n_threads - 1) as pool:
-            others = pool.map(run_share, range(share, len(rows), share))
-            return any([run_share(0), *others])
+            others = [pool.submit(take_parts) for _ in range(n_threads - 1)]
+            return any([take_parts(), *(other.result() for other in others)])
 
     return run
