@@ -1,7 +1,8 @@
 """Feeds arrays of any type and layout to the kernels, in threads when they are large."""
 
+import _thread
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
@@ -189,9 +190,25 @@ def _in_threads(kernel: Kernel, n_threads: int) -> Kernel:
         def take_parts() -> bool:
             return sum(_run_part(kernel, rows[start : start + length], start, *rest) for start in starts) > 0
 
-        # No thread outlives the call, so a fork has nothing to lose.
-        with ThreadPoolExecutor(n_threads - 1) as pool:
-            others = [pool.submit(take_parts) for _ in range(n_threads - 1)]
+        # The threads end with the call, so a fork has nothing to lose.
+        others = [_start_thread(take_parts) for _ in range(n_threads - 1)]
+        try:
             return any([take_parts(), *(other.result() for other in others)])
+        finally:
+            wait(others)
 
     return run
+
+
+def _start_thread(work: Callable[[], bool]) -> Future[bool]:
+    """`Thread.start` would hold the caller until the other core wakes, for up to half a millisecond."""
+    outcome: Future[bool] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    _thread.start_new_thread(run, ())
+    return outcome

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -60,6 +61,19 @@ def test_a_large_net_shares_a_batch_that_a_small_one_keeps(monkeypatch):
         answers = Engine(net, threads=2).classify(rows)
         assert shared == expected
         assert np.array_equal(answers, Engine(net, threads=1).classify(rows))
+
+
+def test_a_failure_in_another_thread_reaches_the_caller():
+    caller, has_failed = threading.get_ident(), threading.Event()
+
+    def kernel(*arguments):
+        if threading.get_ident() == caller:
+            return not has_failed.wait(60)
+        has_failed.set()
+        raise MemoryError
+
+    with pytest.raises(MemoryError):
+        runner._in_threads(kernel, 2)(np.empty((10_000, 1)), np.ones(2, np.int32), np.empty(10_000), 0)
 
 
 def test_nan_in_the_last_thread_is_named_by_its_row_in_the_whole(batch):
