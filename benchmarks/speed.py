@@ -127,17 +127,12 @@ def print_beside_peers(path: Path, data: dict, rows: np.ndarray) -> None:
 
 
 def print_threads(path: Path, rows: np.ndarray) -> None:
-    """Of single calls, for which the second core must wake, and of calls in a row, as in a replay.
-
-    X.max() shows how much memory lets a second thread add.
-    """
+    """X.max() shows how much memory lets a second thread add."""
     calls = {threads: partial(qednet.load(path, threads).predict, rows) for threads in (1, 2)}
     with ThreadPoolExecutor(2) as pool:
         calls |= {"one": rows.max, "two": lambda: list(pool.map(np.max, np.array_split(rows, 2)))}
-        for what, rounds, repeats in (("single calls", 30, 1), ("20 calls in a row", 8, 20)):
-            times = best_times(calls, rounds, repeats, time.perf_counter)
-            ours, memory = times[1] / times[2], times["one"] / times["two"]
-            print(f"\nTwo threads, {what}: {ours:.2f} times one (X.max(): {memory:.2f}).")
+        times = best_times(calls, 60, clock=time.perf_counter)
+    print(f"\nTwo threads: {times[1] / times[2]:.2f} times one (X.max(): {times['one'] / times['two']:.2f}).")
 
 
 def print_forms(path: Path, rows: np.ndarray) -> None:
