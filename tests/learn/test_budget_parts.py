@@ -63,11 +63,17 @@ def test_narrowing_the_fields_changes_no_unit(pool):
     assert narrowed > 20
 
 
-def test_the_keys_of_a_small_committee_decide_as_its_net_does(pool):
+@pytest.mark.parametrize("offset", [0, 10_000, -10_000])
+def test_the_keys_of_a_small_committee_decide_as_its_net_does(pool, offset):
     learner = trained(pool, CommitteeShape(3), 60)
+    learner.offsets[1] += offset
+    learner.refit_readers(1.0)
+    for slot in np.flatnonzero(learner.readers())[1:]:
+        learner.refit_unit(slot, learner.market.rules, 0.0)
     net, contest = learner.net(), learner.contest
     codes = pool.codes_for(net, Examples(contest.codes, contest.targets))
     assert np.array_equal(contest.keys.argmax(axis=0), oracle.classify(net, codes))
+    assert np.array_equal(contest.keys.max(axis=0), contest.top)
 
 
 def test_a_boss_table_is_no_worse_than_the_vote_and_is_kept_small(pool):

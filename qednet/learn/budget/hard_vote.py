@@ -11,9 +11,17 @@ import numpy as np
 
 from qednet.jit import kernel
 from qednet.learn.budget.committee import BATCH_ROWS, Committee, vote_rule
-from qednet.learn.budget.experts import Experts, count_votes, find_cells, read_mask, refit_expert, votes_yes
+from qednet.learn.budget.experts import (
+    CELLS,
+    Experts,
+    count_votes,
+    find_cells,
+    read_mask,
+    refit_expert,
+    votes_yes,
+)
 from qednet.learn.budget.units import UnitRules, improve_unit, unit_fires
-from qednet.learn.budget.vector import importance_sample, pack_bits, take_columns
+from qednet.learn.budget.vector import differing, importance_sample, pack_bits, take_columns
 
 HARD_FROM = 0.55
 EXPERT_ROWS = 12_000
@@ -26,14 +34,15 @@ class Contest(NamedTuple):
     targets: np.ndarray  # (classes, rows), with the rows' weights folded in
     fires: np.ndarray  # (slots, rows)
     cells: np.ndarray  # (experts, rows)
-    keys: np.ndarray  # (classes, rows)
+    keys: np.ndarray  # (classes, rows), int16
+    top: np.ndarray  # (rows,) the largest key; it is kept true while units are refitted, not experts
     ranked: np.ndarray  # (classes,) the classes, from the one that loses every tie
     vote: int  # what one vote adds to a key: a power of two above every rank
 
 
 @kernel
 def _top_keys(keys: np.ndarray, without: int) -> np.ndarray:
-    top = np.full(keys.shape[1], -1, np.int32)
+    top = np.full(keys.shape[1], -1, np.int16)
     for target in range(len(keys)):
         if target != without:
             own = keys[target]
@@ -46,15 +55,16 @@ def _top_keys(keys: np.ndarray, without: int) -> np.ndarray:
 def _rivals(contest: Contest, target: int) -> tuple[np.ndarray, np.ndarray]:
     """On each row, the best key of the other classes, and the gain if `target` wins in its place."""
     top, stakes = _top_keys(contest.keys, target), contest.targets[target].copy()
+    targets, ranked, ranks = contest.targets, contest.ranked, contest.vote - 1
     for row in range(len(top)):
-        stakes[row] -= contest.targets[contest.ranked[top[row] & contest.vote - 1], row]
+        stakes[row] -= targets[np.uint32(ranked[np.uint32(top[row] & ranks)]), row]
     return top, stakes
 
 
 @kernel
 def _add_votes(keys: np.ndarray, table: int, cells: np.ndarray, step: int) -> None:
     for row in range(len(keys)):
-        keys[row] += np.int32(step) if votes_yes(table, cells[row]) else np.int32(0)
+        keys[row] += np.int16(step) if votes_yes(table, cells[row]) else np.int16(0)
 
 
 @kernel
@@ -92,28 +102,38 @@ def _refit_class(
 @kernel
 def _tie_gains(contest: Contest, target: int) -> np.ndarray:
     """For each class, the gain if `target` wins the rows on which the two tie for first."""
-    keys, (rival, stakes) = contest.keys[target], _rivals(contest, target)
+    keys, rival, targets = contest.keys[target], _top_keys(contest.keys, target), contest.targets
     gains = np.zeros(len(contest.keys))
     for row in range(len(keys)):
         if keys[row] ^ rival[row] < contest.vote:
-            gains[contest.ranked[rival[row] & contest.vote - 1]] += stakes[row]
+            other = contest.ranked[rival[row] & contest.vote - 1]
+            gains[other] += targets[target, row] - targets[other, row]
     return gains
 
 
 @kernel
-def _flip(experts: Experts, readers: np.ndarray, slot: int, contest: Contest, flipped: np.ndarray) -> None:
-    """Flips the slot's bit in the readers' cells on the rows where `flipped` is 1, and moves the keys."""
-    for expert in readers:
-        cells, keys, table = (
-            contest.cells[expert],
-            contest.keys[experts.classes[expert]],
-            experts.tables[expert],
-        )
-        mask, step = np.uint8(read_mask(experts.inputs[expert], slot)), contest.vote
-        _add_votes(keys, table, cells, -step)
-        for row in range(len(cells)):
-            cells[row] ^= mask if flipped[row] else np.uint8(0)
-        _add_votes(keys, table, cells, step)
+def _flipped_table(table: int, mask: int) -> np.uint64:
+    flipped = np.uint64(0)
+    for cell in range(CELLS):
+        flipped |= np.uint64(votes_yes(table, cell ^ mask)) << np.uint64(cell)
+    return flipped
+
+
+@kernel
+def _top_if_flipped(experts: Experts, readers: np.ndarray, slot: int, contest: Contest) -> np.ndarray:
+    """The largest key of each row, were the slot's bit to flip on it."""
+    top = np.full_like(contest.top, -1)
+    for target in range(len(contest.keys)):
+        members = readers[experts.classes[readers] == target]
+        keys = contest.keys[target].copy() if len(members) else contest.keys[target]
+        for expert in members:
+            cells, table = contest.cells[expert], experts.tables[expert]
+            flipped = _flipped_table(table, read_mask(experts.inputs[expert], slot))
+            _add_votes(keys, table, cells, -contest.vote)
+            _add_votes(keys, flipped, cells, contest.vote)
+        for row in range(len(top)):
+            top[row] = max(top[row], keys[row])
+    return top
 
 
 @kernel
@@ -128,19 +148,25 @@ def _refit_unit(
     rng: np.random.Generator,
 ) -> None:
     fires, targets, ranked, ranks = contest.fires[slot], contest.targets, contest.ranked, contest.vote - 1
-    flipped, before = np.ones(len(fires), np.uint8), _top_keys(contest.keys, np.int64(-1))
-    _flip(experts, readers, slot, contest, flipped)
-    after, gains = _top_keys(contest.keys, np.int64(-1)), np.zeros(len(fires), np.float32)
-    for row in range(len(fires)):
-        if (before[row] ^ after[row]) & ranks:
-            gain = targets[ranked[after[row] & ranks], row] - targets[ranked[before[row] & ranks], row]
-            gains[row] = -gain if fires[row] else gain
-    if improve_unit(unit, contest.codes, gains, rules, lut_cost, rng):
-        old_fires = fires.copy()
-        unit_fires(unit, contest.codes, fires)
-        for row in range(len(fires)):
-            flipped[row] = fires[row] == old_fires[row]
-    _flip(experts, readers, slot, contest, flipped)
+    before, after = contest.top, _top_if_flipped(experts, readers, slot, contest)
+    gains = np.zeros(len(fires), np.float32)
+    for row in differing(before, after, ranks):
+        gain = targets[ranked[after[row] & ranks], row] - targets[ranked[before[row] & ranks], row]
+        gains[row] = np.float32(1 - 2 * np.int32(fires[row])) * gain
+    if not improve_unit(unit, contest.codes, gains, rules, lut_cost, rng):
+        return
+
+    old_fires = fires.copy()
+    unit_fires(unit, contest.codes, fires)
+    changed = differing(old_fires, fires, 1)
+    before[changed] = after[changed]
+    for expert in readers:
+        cells, table = contest.cells[expert], experts.tables[expert]
+        keys, mask = contest.keys[experts.classes[expert]], np.uint8(read_mask(experts.inputs[expert], slot))
+        for row in changed:
+            keys[row] -= contest.vote * votes_yes(table, cells[row])
+            cells[row] ^= mask
+            keys[row] += contest.vote * votes_yes(table, cells[row])
 
 
 class SmallCommittee(Committee):
@@ -157,8 +183,10 @@ class SmallCommittee(Committee):
         count_votes(self.experts, fires, cells, halves)
         rule, vote = vote_rule((), self.offsets), 1 << (len(targets) - 1).bit_length()
         bias, ranked = np.array(rule.bias, np.int32), np.array(rule.tie_order[::-1])
-        keys = (halves // 2 + bias[:, None]) * np.int32(vote) + ranked.argsort().astype(np.int32)[:, None]
-        contest = Contest(codes, targets, fires, cells, keys, ranked, vote)
+        # A class that trails by more than all its votes loses at any distance, so keys stay small.
+        lead = (bias - max(0, bias.max() - self.votes - 1)).clip(0)
+        keys = halves // 2 * np.int16(vote) + (lead * vote + ranked.argsort()).astype(np.int16)[:, None]
+        contest = Contest(codes, targets, fires, cells, keys, np.empty_like(keys[0]), ranked, vote)
         for target in self.rng.permutation(len(ranked)):
             _refit_rank(contest, target)
         self.offsets = bias + ranked.argsort() / len(ranked)
@@ -174,6 +202,7 @@ class SmallCommittee(Committee):
         for target in rng.permutation(np.unique(experts.classes)):
             members = rng.permutation(np.flatnonzero(experts.classes == target))
             _refit_class(experts, members, contest, words, market.admitted, market.worth, heat, rng)
+        contest.keys.max(axis=0, out=contest.top)
 
     def refit_unit(self, slot: int, rules: UnitRules, lut_cost: float) -> None:
         if self.contest is None:
@@ -189,4 +218,4 @@ def _refit_rank(contest: Contest, target: int) -> None:
     gains = np.append(0, _tie_gains(contest, target)[others].cumsum())
     if gains.max() > gains[old_ranks[target]]:
         ranked[:] = np.insert(others, gains.argmax(), target)
-        keys += (ranked.argsort() - old_ranks).astype(np.int32)[:, None]
+        keys += (ranked.argsort() - old_ranks).astype(np.int16)[:, None]

@@ -13,7 +13,7 @@ import numpy as np
 from qednet.jit import kernel
 from qednet.learn.budget.experts import Experts, find_cells, read_mask, refit_expert, votes_yes
 from qednet.learn.budget.units import UnitRules, improve_unit, unit_fires
-from qednet.learn.budget.vector import importance_sample, take_columns
+from qednet.learn.budget.vector import differing, importance_sample, take_columns
 
 # Keeps float32 clear of denormals, which are slow.
 LEAST_LOG_MASS = -50.0
@@ -174,7 +174,7 @@ def refit_unit(
 
     new_fires = np.empty(count, np.uint8)
     unit_fires(units[slot], batch.codes, new_fires)
-    changed: np.ndarray = np.flatnonzero(new_fires != fires)
+    changed = differing(new_fires, fires, 1)
     for row in changed:
         fires[row], old_mass[row], old_reward[row] = new_fires[row], 0, 0
     for expert in readers:

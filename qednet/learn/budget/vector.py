@@ -140,6 +140,16 @@ def importance_sample(importance: np.ndarray, size: int, phase: float) -> tuple[
 
 
 @kernel
+def differing(first: np.ndarray, second: np.ndarray, mask: int) -> np.ndarray:
+    """Where the two differ in a bit of the mask. It has no branch, which the CPU would often guess wrong."""
+    rows, count = np.empty(len(first) + 1, np.uint32), np.uint64(0)
+    for row in range(len(first)):
+        rows[count] = row
+        count += np.uint64((first[row] ^ second[row]) & mask != 0)
+    return rows[:count]
+
+
+@kernel
 def take_columns(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
     taken = np.empty((len(matrix), len(columns)), matrix.dtype)
     for row in range(len(matrix)):
