@@ -7,7 +7,7 @@ from qednet.learn.budget.assemble import assemble
 from qednet.learn.budget.boss import with_boss_table
 from qednet.learn.budget.committee import vote_rule
 from qednet.learn.budget.finished_vote import highest_allowed
-from qednet.learn.budget.pool import MAX_PRICE, STRANGER_SHARE, Examples, Source, draw_pool
+from qednet.learn.budget.pool import MAX_PRICE, STRANGER_SHARE, Examples, Source, draw_pool, wideness
 from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.budget.units import layer_fires, random_unit
 from qednet.learn.settings import Settings
@@ -40,15 +40,16 @@ def test_each_shape_learns_within_its_budget(pool, shape):
 
 
 @pytest.mark.parametrize(
-    ("n_features", "borrowed"), [(64, 0), (128, STRANGER_SHARE / 3), (512, STRANGER_SHARE)]
+    ("n_features", "budget", "strength"),
+    [(64, 512, 0), (128, 512, 1 / 3), (512, 4096, 1), (512, 256, 1 / 2), (512, 128, 0)],
 )
-def test_only_a_wide_copy_borrows_from_distant_rows(n_features, borrowed):
+def test_only_a_large_net_over_a_wide_table_borrows_from_distant_rows(n_features, budget, strength):
     rng, kinds = np.random.default_rng(0), np.arange(40) % 2
     source = Source(rng.normal(size=(40, n_features)) + 100 * kinds[:, None], kinds, 2, rng)
     sources = np.arange(40).repeat(20)
-    is_high = source.jittered(sources, rng) > source.levels.mean(axis=0)
+    is_high = source.jittered(sources, wideness(n_features, budget), rng) > source.levels.mean(axis=0)
     # Half of the random rows are of the other class.
-    assert np.mean(is_high != kinds[sources, None]) == pytest.approx(borrowed / 2, rel=0.2)
+    assert np.mean(is_high != kinds[sources, None]) == pytest.approx(strength * STRANGER_SHARE / 2, rel=0.2)
 
 
 def test_narrowing_the_fields_changes_no_unit(pool):

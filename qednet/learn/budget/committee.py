@@ -42,7 +42,7 @@ class Committee(Learner):
         self.offsets = -np.bincount(classes) / 2
         self.sharpness = 1.2 / np.sqrt(votes)
         self.passes = 0
-        self.wideness = wideness(len(pool.fields))
+        self.wideness = wideness(len(pool.fields), budget)
         batch_bytes = BATCH_ROWS[1] * (len(pool.fields) + len(self.market.units) + len(classes))
         self.more_rows = max(1, min(WIDE_ROWS**self.wideness, MAX_BATCH_BYTES / batch_bytes))
 

@@ -31,15 +31,19 @@ FEATURE_NOISE = 0.2
 JUDGED_SHARE = 0.125
 # A net over many features has so many ways to fit its rows by chance that it needs more, and more varied.
 NARROW_FEATURES, WIDE_FEATURES = 64, 512
+# A small net has too few bits for that, and the stronger noise only misleads it.
+SMALL_BUDGET, LARGE_BUDGET = 128, 512
 WIDE_ROWS = 3
 # The shares of a wide copy's features that come from a neighbour, and from any row.
 NEIGHBOUR_SHARE, STRANGER_SHARE = 0.5, 0.06
 _CHUNK_ROWS = 16_384
 
 
-def wideness(n_features: int) -> float:
-    """0 for a narrow table, 1 for a wide one, and by the logarithm in between."""
-    return float(np.interp(np.log(n_features), np.log([NARROW_FEATURES, WIDE_FEATURES]), [0, 1]))
+def wideness(n_features: int, budget: int) -> float:
+    """1 for a large net over a wide table, 0 for a small net or a narrow table, by logarithms in between."""
+    by_features = np.interp(np.log(n_features), np.log([NARROW_FEATURES, WIDE_FEATURES]), [0, 1])
+    by_budget = np.interp(np.log(budget), np.log([SMALL_BUDGET, LARGE_BUDGET]), [0, 1])
+    return float(by_features * by_budget)
 
 
 @dataclass(frozen=True)
@@ -113,11 +117,11 @@ class Source:
     def probabilities(self, levels: np.ndarray) -> np.ndarray:
         return self.teacher.probabilities(self._points(levels))
 
-    def jittered(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def jittered(self, sources: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
         moved = neighbour_noise(self.levels, self.neighbours, sources, DIRECTED_NOISE, rng)
         # Each feature also moves on its own, so that copies leave the plane of their neighbours.
         chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
-        gaps, wide = self.levels[chosen] - self.levels[sources], wideness(self.levels.shape[1])
+        gaps = self.levels[chosen] - self.levels[sources]
         if wide < 1:
             moved += (1 - wide) * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
         if wide > 0:
@@ -138,9 +142,9 @@ def draw_pool(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Pool:
-    real = len(source.y)
+    real, wide = len(source.y), wideness(source.levels.shape[1], budget)
     wanted = min(COPIES * real, 100_000 + 150 * budget) * min(1, settings.effort**0.5)
-    wanted *= WIDE_ROWS ** wideness(source.levels.shape[1])
+    wanted *= WIDE_ROWS**wide
     size = int(
         min(max(wanted, real, 1_000), MAX_TARGETS / len(class_weights), MAX_CODES / source.levels.shape[1])
     )
@@ -153,7 +157,7 @@ def draw_pool(
         progress("Labelling synthetic rows", start / size)
         chunk = slice(start, start + _CHUNK_ROWS)
         copies, sources = np.divmod(order[chunk], real)
-        levels = np.where(copies[:, None] > 0, source.jittered(sources, rng), source.levels[sources])
+        levels = np.where(copies[:, None] > 0, source.jittered(sources, wide, rng), source.levels[sources])
         codes[:, chunk] = encode_levels(levels, windows)
         targets[:, chunk] = (source.probabilities(levels) * class_weights * row_weights[sources, None]).T
     targets /= targets.sum(dtype=float) / size
