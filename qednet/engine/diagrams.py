@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
-from qednet.engine.program import ONE, ZERO, ByteTerm, ProgramBuilder, Signal
+from qednet.engine.program import ONE, ZERO, ByteTerm, ProgramBuilder, Signal, sum_range
 
 # The most combinations of values that a small unit's terms have. Its steps grow with them; a sum does not.
 MOST_COMBINATIONS = 64
@@ -42,10 +42,9 @@ def diagram_of(test: SumTest) -> Diagram:
 
 
 def _diagram(terms: Sequence[ByteTerm], threshold: int) -> Diagram:
-    if threshold <= sum(min(0, term.weight * term.largest) for term in terms):
-        return True
-    if threshold > sum(max(0, term.weight * term.largest) for term in terms):
-        return False
+    least, most = sum_range(terms)
+    if not least < threshold <= most:
+        return threshold <= least
     first, *rest = terms
     whole = last = _diagram(rest, threshold)
     for value in range(1, first.largest + 1):

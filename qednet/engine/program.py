@@ -31,6 +31,12 @@ class ByteTerm(NamedTuple):
     largest: int  # of the bits that it reads
 
 
+def sum_range(terms: Sequence[ByteTerm]) -> tuple[int, int]:
+    """The least and the most that the terms can add up to."""
+    extremes = [term.weight * term.largest for term in terms]
+    return sum(min(0, extreme) for extreme in extremes), sum(max(0, extreme) for extreme in extremes)
+
+
 def is_plain_byte(terms: Sequence[ByteTerm]) -> bool:
     """Whether their sum is one code byte as it stands."""
     return [(term.shift, term.mask, term.weight) for term in terms] == [(0, 255, 1)]
@@ -103,8 +109,8 @@ class ProgramBuilder:
 
     def compare(self, terms: Sequence[ByteTerm], tests: Sequence[tuple[int, bool]]) -> list[Signal]:
         """For each test (threshold, inverted), whether the sum of the terms reaches the threshold."""
-        least = sum(min(0, term.weight * term.largest) for term in terms)
-        span = sum(abs(term.weight * term.largest) for term in terms)
+        least, most = sum_range(terms)
+        span = most - least
         widths = {layout.SUM8: 8, layout.SUM16: 16, layout.SUM32: 32, layout.SUM64: 64}
         operation = next(operation for operation, bits in widths.items() if span < 1 << bits)
         if is_plain_byte(terms):

@@ -29,6 +29,11 @@ def assert_equals_oracle(net, codes):
         np.testing.assert_array_equal(engine.classify(arranged), oracle.classify(net, codes))
 
 
+def assert_equals_oracle_on_every_input(net):
+    codes = all_codes(net)
+    assert_equals_oracle(net, np.resize(codes, (max(600, len(codes)), codes.shape[1])))
+
+
 def plain_fields(count, bits):
     return tuple(Field(i, bits, 0, 0) for i in range(count))
 
@@ -46,9 +51,7 @@ def showing_q_bits(fields, units):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_input_of_small_nets(shape):
     for seed in range(40):
-        net = random_net(seed, shape)
-        codes = all_codes(net)
-        assert_equals_oracle(net, np.resize(codes, (max(600, len(codes)), codes.shape[1])))
+        assert_equals_oracle_on_every_input(random_net(seed, shape))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -59,12 +62,6 @@ def test_nets_with_wide_codes(shape):
         assert_equals_oracle(net, random_codes(net))
 
 
-def assert_q_bits_on_every_input(fields, units):
-    net = showing_q_bits(fields, units)
-    codes = all_codes(net)
-    assert_equals_oracle(net, np.resize(codes, (max(600, len(codes)), codes.shape[1])))
-
-
 @pytest.mark.parametrize(("bits", "drop"), [(3, 0), (4, 1), (6, 0), (7, 2), (8, 0), (8, 5), (12, 8)])
 @pytest.mark.parametrize("weight", [1, -1, 3])
 def test_every_cut_of_a_code_that_many_units_cut(bits, drop, weight):
@@ -72,7 +69,7 @@ def test_every_cut_of_a_code_that_many_units_cut(bits, drop, weight):
     thresholds = np.arange(min(0, top) - 1, max(0, top) + 3)
     for together in np.resize(thresholds, (len(thresholds) // SLICED_CUTS + 1, SLICED_CUTS)):
         units = [Unit((Term(0, weight, drop),), threshold) for threshold in together.tolist()]
-        assert_q_bits_on_every_input(plain_fields(1, bits), units)
+        assert_equals_oracle_on_every_input(showing_q_bits(plain_fields(1, bits), units))
 
 
 @pytest.mark.parametrize("read_bits", [(3, 3), (5, 1), (1, 4), (2, 2, 2), (3, 1, 2), (1,) * 6])
@@ -85,7 +82,7 @@ def test_units_that_read_few_bits(read_bits):
             Unit(tuple(Term(i, weight, 1) for i, weight in enumerate(row)), threshold)
             for row, threshold in zip(weights.tolist(), thresholds.tolist(), strict=True)
         ]
-        assert_q_bits_on_every_input(fields, units)
+        assert_equals_oracle_on_every_input(showing_q_bits(fields, units))
 
 
 @pytest.mark.parametrize("size", [127, 128, 255, 256, 257])
