@@ -214,8 +214,13 @@ def flatten_fixed(net: Net) -> Graph:
     encoders = [_encoder(i, field, inputs, net.samples) for i, field in enumerate(net.fields) if net.samples]
     codes: list[Code] = [*(encoders if net.samples else inputs)]
     q_bits = [_threshold(i, unit, codes) for i, unit in enumerate(net.q_layer)]
-    experts = [_expert(i, expert, q_bits) for i, expert in enumerate(net.experts)]
-    nodes = (*inputs, *encoders, *q_bits, *experts, *_decision(net, experts))
+    advisers = [
+        Table("adviser", i, 0, 1, tuple(q_bits[unit] for unit in adviser.inputs), adviser.outputs)
+        for i, adviser in enumerate(net.advisers)
+    ]
+    bits: list[Node] = [*q_bits, *advisers]
+    experts = [_expert(i, expert, bits) for i, expert in enumerate(net.experts)]
+    nodes = (*inputs, *encoders, *bits, *experts, *_decision(net, experts))
     fields = dict(zip(codes, net.fields, strict=True))
     return Graph(net.port, net.input_width, nodes, fields, nodes[-1], net.n_classes)
 
@@ -255,12 +260,12 @@ def _threshold(index: int, unit: Unit, codes: list[Code]) -> Threshold:
     return Threshold("q", index, 0, 1, terms, unit.threshold)
 
 
-def _expert(index: int, expert: Expert, q_bits: list[Threshold]) -> Node:
-    inputs = tuple(q_bits[unit] for unit in expert.inputs)
+def _expert(index: int, expert: Expert, bits: list[Node]) -> Node:
+    inputs = tuple(bits[unit] for unit in expert.inputs)
     if expert.nodes is None:
         return Table("expert", index, 0, max(expert.outputs), inputs, expert.outputs)
     wants: list[dict[Node, bool]] = [
-        {q_bits[unit]: unit in node.high for unit in node.high + node.low} for node in expert.nodes
+        {bits[unit]: unit in node.high for unit in node.high + node.low} for node in expert.nodes
     ]
     return _sparse_table(index, inputs, wants, expert.outputs)
 
@@ -278,7 +283,9 @@ def _split(rules: list[Rule], depth: int) -> RuleTree:
     common = set.intersection(*(set(rule.wants) for rule in rules)) if rules else set()
     if not common or depth == _DEEPEST_SPLIT:
         return rules
-    question = min(common, key=lambda bit: (abs(sum(2 * rule.wants[bit] - 1 for rule in rules)), bit.index))
+    question = min(
+        common, key=lambda bit: (abs(sum(2 * rule.wants[bit] - 1 for rule in rules)), bit.index, bit.role)
+    )
     sides: tuple[list[Rule], list[Rule]] = ([], [])
     for rule in rules:
         sides[rule.wants.pop(question)].append(rule)

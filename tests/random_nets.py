@@ -26,7 +26,7 @@ from qednet.model.fields import logarithm_bits
 from qednet.model.net import max_weight
 from qednet.model.probability import class_table
 
-SHAPES = ("dense", "sparse", "vote", "table")
+SHAPES = ("dense", "sparse", "vote", "table", "advised")
 
 
 def random_unit(rng, fields, weight_bits, most_terms):
@@ -77,10 +77,15 @@ def random_net(seed, shape, field_bits=None, n_units=None, n_experts=None, n_cla
     weight_bits = int(rng.choice([1, 2, 4, 4, 8]))
     q_layer = tuple(random_unit(rng, fields, weight_bits, min(len(fields), 5)) for _ in range(n_units))
 
+    advisers = ()
+    if shape == "advised":
+        advisers = tuple(dense_expert(rng, n_units, 6, 2) for _ in range(rng.integers(2, 9)))
+        shape = "table" if seed % 3 == 2 else "vote"
+
     def member(radix):
         if rng.random() < 0.2:
-            return sparse_expert(rng, n_units, 6, radix)
-        return dense_expert(rng, n_units, 6, radix)
+            return sparse_expert(rng, n_units + len(advisers), 6, radix)
+        return dense_expert(rng, n_units + len(advisers), 6, radix)
 
     if shape == "dense":
         experts, decision = (dense_expert(rng, n_units, 8, n_classes),), Direct()
@@ -101,7 +106,7 @@ def random_net(seed, shape, field_bits=None, n_units=None, n_experts=None, n_cla
         )
         bias = tuple(rng.integers(-3, 4, size=n_classes).tolist())
         decision = Vote(ballots, bias, tuple(rng.permutation(n_classes).tolist()))
-    return Net(n_classes, weight_bits, fields, q_layer, experts, decision)
+    return Net(n_classes, weight_bits, fields, q_layer, experts, decision, advisers=advisers)
 
 
 def random_type(rng, most_bits=32):

@@ -57,14 +57,7 @@ static inline int ${name}_unit_(${index} unit, ${name}_coder_ *code, const void 
 {% endif %}
 }
 
-#define ${NAME}_Q_BYTES_ ${layers.units | length // 8 + 1}
-
-static inline void ${name}_q_layer_(${name}_coder_ *code, const void *row, uint8_t *q)
-{
-    for (${index} i = 0; i != ${NAME}_Q_BYTES_; i++) q[i] = 0;
-    for (${index} unit = 0; unit != ${layers.units | length}; unit++)
-        if (${name}_unit_(unit, code, row)) q[unit / 8] |= (uint8_t)(1u << unit % 8);
-}
+#define ${NAME}_Q_BYTES_ ${(layers.units + layers.advisers) | length // 8 + 1}
 
 ${table("first_input", layers.first_input)}
 ${table("input", layers.dense_inputs)}
@@ -94,7 +87,7 @@ static inline ${index} ${name}_cell_(${index} expert, const uint8_t *q)
     return cell;
 }
 
-${table("output_width", layers.experts | map(attribute="width"))}
+${table("output_width", layers.tables | map(attribute="width"))}
 ${table("first_output_bit", layers.first_output_bit)}
 
 /* The D-layer: what one expert says. */
@@ -104,6 +97,27 @@ ${array("uint8_t", "outputs", layers.outputs)}
     const ${index} cell = ${name}_cell_(expert, q), width = ${name}_output_width_(expert);
     const ${index} first_bit = (${index})(${name}_first_output_bit_(expert) + cell * width);
     return (uint16_t)${name}_unpack_(outputs, first_bit, (unsigned)width);
+}
+
+{% if layers.advisers %}
+/* Adds each adviser's bit after the Q bits. Their tables follow those of the experts. */
+static inline void ${name}_advise_(uint8_t *q)
+{
+    for (${index} i = 0; i != ${layers.advisers | length}; i++) {
+        const ${index} bit = (${index})(i + ${layers.units | length});
+        if (${name}_output_((${index})(i + ${layers.experts | length}), q)) q[bit / 8] |= (uint8_t)(1u << bit % 8);
+    }
+}
+
+{% endif %}
+static inline void ${name}_q_layer_(${name}_coder_ *code, const void *row, uint8_t *q)
+{
+    for (${index} i = 0; i != ${NAME}_Q_BYTES_; i++) q[i] = 0;
+    for (${index} unit = 0; unit != ${layers.units | length}; unit++)
+        if (${name}_unit_(unit, code, row)) q[unit / 8] |= (uint8_t)(1u << unit % 8);
+{% if layers.advisers %}
+    ${name}_advise_(q);
+{% endif %}
 }
 
 {% if vote %}

@@ -12,6 +12,9 @@ static inline int32_t ${name}_expert(int32_t expert, const uint8_t *q)
     uint8_t bits[${NAME}_Q_BYTES_] = {0};
     for (${name}_index_ unit = 0; unit != ${layers.units | length}; unit++)
         if (q[unit]) bits[unit / 8] |= (uint8_t)(1u << unit % 8);
+{% if layers.advisers %}
+    ${name}_advise_(bits);
+{% endif %}
     return ${name}_output_((${name}_index_)expert, bits);
 }
 {% if not net.samples %}

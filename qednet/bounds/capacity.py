@@ -75,7 +75,7 @@ def shape_of(net: Net) -> Shape:
     classes, last = max(2, graph.n_classes), graph.y
     if isinstance(last, Table) and last.role == "expert" and len(last.inputs) == q_nodes:
         return Shape(q_nodes, features, net.weight_bits, classes)
-    tables, cells = 0.0, 0
+    tables, cells, readable = 0.0, 0, q_nodes + len(net.advisers)
     for node in graph.nodes:
         values = classes if node is last else node.high + 1
         match node:
@@ -84,11 +84,11 @@ def shape_of(net: Net) -> Shape:
             case Table() if node.role == "boss":
                 tables += len(node.outputs) * log2(classes)
             case Table():
-                tables += _dense_bits(q_nodes, len(node.inputs), values)
+                tables += _dense_bits(readable, len(node.inputs), values)
                 cells += len(node.outputs)
             case SparseTable():
                 tests = sum(len(rule.wants) for rule in node.rules)
-                tables += tests * log2(2 * q_nodes) + (len(node.rules) + 1) * log2(values)
+                tables += tests * log2(2 * readable) + (len(node.rules) + 1) * log2(values)
                 cells += len(node.rules) + 1
             case Sum():
                 tables += sum(log2(classes * 2 * abs(term.weight)) for term in node.terms)

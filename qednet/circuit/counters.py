@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -94,11 +95,9 @@ def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | No
     if len(terms) > max(_LONGEST_CASCADE, 2 * len({weight for _, weight in terms})):
         return None
     terms = sorted(terms, key=lambda term: (term[1] & -term[1], term[1]))
-    table = np.empty((len(terms) + 1, cascade.PLAN_COLUMNS), np.int64)
-    weights = np.array([weight for _, weight in terms], np.int64)
-    if cascade.plan_cascade(weights, threshold, builder.fabric.lut_inputs, table) >= cascade.INFEASIBLE:
+    plan = _plan(tuple(weight for _, weight in terms), threshold, builder.fabric.lut_inputs)
+    if plan is None:
         return None
-    plan = table.tolist()
     if not plan[-1][cascade.STATE_BITS]:
         return FALSE if plan[-1][cascade.MOST] else TRUE
     cuts = [len(terms)]
@@ -110,6 +109,14 @@ def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | No
             builder, [builder.share(bit) for bit in state], terms[start:stop], plan[start], plan[stop]
         )
     return state[0]
+
+
+# A search lowers the same encoder and counters many times over.
+@lru_cache(maxsize=8_192)
+def _plan(weights: tuple[int, ...], threshold: int, lut_inputs: int) -> list[list[int]] | None:
+    table = np.empty((len(weights) + 1, cascade.PLAN_COLUMNS), np.int64)
+    luts = cascade.plan_cascade(np.array(weights, np.int64), threshold, lut_inputs, table)
+    return table.tolist() if luts < cascade.INFEASIBLE else None
 
 
 def _link(builder: Builder, state: Number, terms: Weighted, before: list[int], after: list[int]) -> Number:

@@ -61,7 +61,7 @@ def _lower(net: Net, fabric: Fabric, scores: bool) -> Netlist:
 def _table_role(table: Table | SparseTable) -> Role:
     if table.role == "boss":
         return Role(table.name, "decision", "the class for each combination of the experts' outputs")
-    return Role(table.name, "experts", f"expert {table.index}, on {len(table.inputs)} Q bits")
+    return Role(table.name, "experts", f"{table.role} {table.index}, on {len(table.inputs)} Q bits")
 
 
 def _equals(builder: Builder, number: Number, value: int) -> Function:

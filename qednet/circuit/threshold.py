@@ -173,7 +173,9 @@ def _e_layer(network: _Network, expert: Table | SparseTable) -> list[tuple[Bit, 
 
 def _naming(table: Table | SparseTable) -> tuple[str, str]:
     """What follows the layer's letter in the names of its units, and what their notes call it."""
-    return ("_boss", "the boss") if table.role == "boss" else (str(table.index), f"expert {table.index}")
+    if table.role == "boss":
+        return "_boss", "the boss"
+    return str(table.index) if table.role == "expert" else f"_{table.name}", f"{table.role} {table.index}"
 
 
 def _gives(

@@ -35,6 +35,7 @@ class CNet:
     def __init__(self, graph: Graph) -> None:
         self.units: list[Threshold] = []
         self.experts: list[Table | SparseTable] = []
+        self.advisers: list[Table] = []
         self.boss: Table | None = None
         self.vote: Argmax | None = None
         for node in graph.nodes:
@@ -45,12 +46,18 @@ class CNet:
                     self.units.append(node)
                 case Table() if node.role == "boss":
                     self.boss = node
+                case Table() if node.role == "adviser":
+                    self.advisers.append(node)
                 case Table() | SparseTable():
                     self.experts.append(node)
                 case Argmax():
                     self.vote = node
                 case _:
                     assert_never(node)
+        # Advisers are stored after the experts, and their bits after those of the units.
+        self.tables = [*self.experts, *self.advisers]
+        bits: list[Node] = [*self.units, *self.advisers]
+        self._bit_numbers = {bit: number for number, bit in enumerate(bits)}
         self._lay_out_units()
         self._lay_out_experts()
         scores = graph.scores
@@ -61,15 +68,15 @@ class CNet:
         self.vote_bits = max(16, type_bits(-2 * reach - 1, 2 * reach + 1))
         self.boss_classes = packed([(self.boss.outputs, self.boss.width)] if self.boss else [])
         self.largest_index = max(
-            len(self.units) + 7,
+            len(self._bit_numbers) + 7,
             len(self.terms),
-            len(self.experts),
+            len(self.tables),
             len(self.dense_inputs),
             2 * len(self.steps) + 1,
             8 * max(len(self.outputs), len(self.boss_classes)),
             len(self.ballots),
             # A table that has one output takes no bits, but its cells are still numbered.
-            *(len(table.outputs) for table in (*self.experts, self.boss) if isinstance(table, Table)),
+            *(len(table.outputs) for table in (*self.tables, self.boss) if isinstance(table, Table)),
         )
 
     def _lay_out_units(self) -> None:
@@ -86,11 +93,11 @@ class CNet:
 
     def _lay_out_experts(self) -> None:
         self.steps: list[Step] = []
-        dense = [expert.inputs if isinstance(expert, Table) else () for expert in self.experts]
-        self.dense_inputs = [_index(unit) for inputs in dense for unit in inputs]
+        dense = [expert.inputs if isinstance(expert, Table) else () for expert in self.tables]
+        self.dense_inputs = [self._bit_numbers[unit] for inputs in dense for unit in inputs]
         self.first_input = _starts(dense)
-        self.first_way = [1 if isinstance(e, Table) else self._sparse_way(e) for e in self.experts]
-        outputs = [(_outputs(expert), expert.width) for expert in self.experts]
+        self.first_way = [1 if isinstance(e, Table) else self._sparse_way(e) for e in self.tables]
+        outputs = [(_outputs(expert), expert.width) for expert in self.tables]
         self.outputs = packed(outputs)
         self.first_output_bit = list(accumulate((len(o) * width for o, width in outputs), initial=0))[:-1]
 
@@ -99,7 +106,7 @@ class CNet:
         default = len(expert.rules)
 
         def step(unit: Node, if_low: int, if_high: int) -> int:
-            self.steps.append(Step(_index(unit), if_low, if_high))
+            self.steps.append(Step(self._bit_numbers[unit], if_low, if_high))
             return 2 * (len(self.steps) - 1)
 
         def way_to(tree: RuleTree) -> int:
@@ -122,11 +129,6 @@ def _outputs(expert: Table | SparseTable) -> tuple[int, ...]:
     if isinstance(expert, Table):
         return expert.outputs
     return *(rule.output for rule in expert.rules), expert.default
-
-
-def _index(node: Node) -> int:
-    assert node.index is not None
-    return node.index
 
 
 def _starts(groups: Iterable[Sized]) -> list[int]:

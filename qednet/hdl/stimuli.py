@@ -133,8 +133,8 @@ def _cell_visitors(net: Net, pool: np.ndarray) -> np.ndarray:
         order = np.argsort(np.ptp(np.sort(scores)[:, -2:], axis=1), kind="stable")
     else:
         order = np.arange(len(pool))
-    bits = oracle.q_bits(net, pool[order])
-    cells = [oracle.fired_node(expert, bits) for expert in net.experts]
+    bits = oracle.advised_bits(net, pool[order])
+    cells = [oracle.fired_node(expert, bits) for expert in net.tables]
     if isinstance(graph.y, Table | SparseTable):
         cells.append(oracle.deciding_cells(net, pool))
     chosen += [order[np.unique(cell, return_index=True)[1]] for cell in cells]

@@ -17,5 +17,5 @@ def row_chunks(rows: np.ndarray, values_a_row: int | None = None) -> Iterator[sl
 
 def in_chunks(stage: Callable[[Net, np.ndarray], np.ndarray], net: Net, codes: np.ndarray) -> np.ndarray:
     """A stage of the oracle, which holds eight bytes for each row and node, over many rows."""
-    nodes = len(net.fields) + len(net.q_layer) + len(net.experts) + net.n_classes
+    nodes = len(net.fields) + len(net.q_layer) + len(net.tables) + net.n_classes
     return np.concatenate([stage(net, codes[chunk]) for chunk in row_chunks(codes, nodes)])

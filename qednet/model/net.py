@@ -1,6 +1,7 @@
 """The part of a model that decides: encoder, Q-layer, experts and decision rule."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from math import prod
 
@@ -33,6 +34,10 @@ class Unit(Part, frozen=True):
         require(abs(self.threshold) <= limits.MAX_THRESHOLD, "a threshold is beyond 2^50")
         require(len({t.field for t in self.terms}) == len(self.terms), "a unit reads a field twice")
 
+    def on_fields(self, numbers: Mapping[int, int] | Sequence[int]) -> "Unit":
+        """The same unit, after its fields were given these new numbers."""
+        return Unit(tuple(replace(term, field=numbers[term.field]) for term in self.terms), self.threshold)
+
 
 class ENode(Part, frozen=True, array_like=True):
     """A node of a sparse E-layer: weight +1 on the Q bits in `high`, -1 on those in `low`."""
@@ -48,7 +53,7 @@ class Expert(Part, frozen=True):
     With `nodes`, node j gives outputs[j], and the last output is the default for when no node fires.
     """
 
-    inputs: tuple[int, ...]  # indices into the Q-layer, as are the entries of each node
+    inputs: tuple[int, ...]  # numbers of Q bits or advisers, as are the entries of each node
     outputs: tuple[int, ...]
     nodes: tuple[ENode, ...] | None = None
 
@@ -64,6 +69,15 @@ class Expert(Part, frozen=True):
             require(len(self.outputs) == len(self.nodes) + 1, "an expert needs one output a node, plus one")
             _check_sparse_nodes(self.inputs, self.nodes)
         require(min(self.outputs) >= 0, "an expert's output is negative")
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Expert":
+        """The same expert, after its inputs were given these new numbers."""
+
+        def moved(bits: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(numbers[bit] for bit in bits)
+
+        nodes = self.nodes and tuple(ENode(moved(node.high), moved(node.low)) for node in self.nodes)
+        return Expert(moved(self.inputs), self.outputs, nodes)
 
 
 def _check_sparse_nodes(inputs: tuple[int, ...], nodes: tuple[ENode, ...]) -> None:
@@ -129,15 +143,12 @@ class Net(Part, frozen=True):
     threshold_port: bool = False
     grades: tuple[int, ...] = ()  # with the port and no vote, the margin of each deciding cell
     gate_limits: GateLimits | None = None  # if the target is threshold gates
+    # A layer before a committee's experts. They read each adviser as a Q bit, numbered after the Q-layer.
+    advisers: tuple[Expert, ...] = ()
 
     def __post_init__(self) -> None:
         require(1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes")
         require(len(self.fields) <= limits.MAX_FEATURES, f"over {limits.MAX_FEATURES:,} fields")
-        require(len(self.experts) <= limits.MAX_EXPERTS, f"over {limits.MAX_EXPERTS:,} experts")
-        require(
-            all(0 <= unit < len(self.q_layer) for expert in self.experts for unit in expert.inputs),
-            "an expert reads a Q bit that does not exist",
-        )
         require(self.target in TARGETS, f"the target is one of {', '.join(TARGETS)}, not {self.target!r}")
         require(
             (self.target == GATE_TARGET) == bool(self.gate_limits), "gate limits go with the target threshold"
@@ -146,6 +157,7 @@ class Net(Part, frozen=True):
         force_setattr(self, "target", sys.intern(self.target))
         self._check_fields()
         self._check_q_layer()
+        self._check_experts()
         self._check_decision()
         self._check_threshold_port()
 
@@ -169,6 +181,19 @@ class Net(Part, frozen=True):
                 require(0 <= term.field < len(self.fields), "a unit reads a field that does not exist")
                 require(0 <= term.drop < self.fields[term.field].bits, "a term drops all bits of its code")
                 require(1 <= abs(term.weight) <= largest, "a weight is zero or too wide for weight_bits")
+
+    def _check_experts(self) -> None:
+        require(len(self.tables) <= limits.MAX_EXPERTS, f"over {limits.MAX_EXPERTS:,} experts")
+        for layer, readable in ((self.advisers, 0), (self.experts, len(self.advisers))):
+            require(
+                all(0 <= bit < len(self.q_layer) + readable for expert in layer for bit in expert.inputs),
+                "an expert reads a Q bit that does not exist",
+            )
+        require(
+            all(adviser.nodes is None and max(adviser.outputs) <= 1 for adviser in self.advisers),
+            "an adviser is dense, and gives 0 or 1",
+        )
+        require(not (self.advisers and isinstance(self.decision, Direct)), "the direct rule has no advisers")
 
     def _check_decision(self) -> None:
         rule, classes = self.decision, range(self.n_classes)
@@ -220,6 +245,16 @@ class Net(Part, frozen=True):
             return None
         low, high = self.margin_range
         return SampleType(max(-low, high, 0).bit_length() + 1, signed=True)
+
+    @property
+    def tables(self) -> tuple[Expert, ...]:
+        """Both layers of experts."""
+        return self.advisers + self.experts
+
+    def units_read_by(self, *experts: Expert) -> list[int]:
+        """The units of the Q-layer that these experts read, at first hand or through an adviser."""
+        bits, first = {bit for expert in experts for bit in expert.inputs}, len(self.q_layer)
+        return sorted({u for b in bits for u in (self.advisers[b - first].inputs if b >= first else [b])})
 
     @property
     def radices(self) -> list[int]:

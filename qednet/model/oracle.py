@@ -118,9 +118,16 @@ def fired_node(expert: Expert, bits: np.ndarray) -> np.ndarray:
     return fired
 
 
+def advised_bits(net: Net, codes: np.ndarray) -> np.ndarray:
+    """What experts read: the Q bits, and then the output of each adviser."""
+    bits = q_bits(net, codes)
+    advice = [np.take(adviser.outputs, fired_node(adviser, bits)) > 0 for adviser in net.advisers]
+    return np.vstack([bits.T, *advice]).T
+
+
 def expert_outputs(net: Net, codes: np.ndarray) -> np.ndarray:
     """The outputs (rows, experts)."""
-    bits = q_bits(net, codes)
+    bits = advised_bits(net, codes)
     outputs = np.empty((len(codes), len(net.experts)), np.int64, order="F")
     for i, expert in enumerate(net.experts):
         outputs[:, i] = np.take(expert.outputs, fired_node(expert, bits))

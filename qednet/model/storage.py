@@ -11,8 +11,10 @@ from qednet.errors import QedError, require
 from qednet.model.record import Model
 
 FORMAT = "qednet-model"
-# Version 2 only added optional keys, so a file of version 1 is read as it stands.
-VERSION = 2
+# Each version only added optional keys, so an older file is read as it stands.
+VERSION = 3
+# A model that needs no more is written in this one. It then keeps the digest that its designs name.
+_VERSION_WITHOUT_ADVISERS = 2
 
 
 class _Envelope(msgspec.Struct):
@@ -22,7 +24,8 @@ class _Envelope(msgspec.Struct):
 
 
 def dumps(model: Model) -> str:
-    envelope = _Envelope(FORMAT, VERSION, msgspec.Raw(msgspec.json.encode(model)))
+    needed = VERSION if model.net.advisers else _VERSION_WITHOUT_ADVISERS
+    envelope = _Envelope(FORMAT, needed, msgspec.Raw(msgspec.json.encode(model)))
     return msgspec.json.format(msgspec.json.encode(envelope), indent=0).decode() + "\n"
 
 

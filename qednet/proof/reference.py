@@ -42,7 +42,7 @@ def outputs(
 ) -> dict[str, Word]:
     """The value that is due on each output port."""
     reference = _Reference(logic, net, layers)
-    q_bits = reference.q_layer(reference.codes(row, form.raw))
+    q_bits = reference.with_advice(reference.q_layer(reference.codes(row, form.raw)))
     scores: list[Linear] = []
     tie_order: tuple[int, ...] = (0, 1)
     if isinstance(net.decision, Vote):
@@ -120,12 +120,24 @@ class _Reference:
 
     def q_layer(self, codes: list[Word]) -> dict[int, int]:
         """The bit of each unit that some expert reads."""
-        read, parts = sorted({unit for expert in self.net.experts for unit in expert.inputs}), []
+        read, parts = self.net.units_read_by(*self.net.experts), []
         for index in read:
             unit = self.net.q_layer[index]
             terms = [pair for t in unit.terms for pair in weighted(codes[t.field][t.drop :], t.weight)]
             parts.append(self._comparison(f"unit {index}", Linear.of(terms, -unit.threshold)))
         return {index: bit for index, [bit] in zip(read, self.layers.settle("the units", parts), strict=True)}
+
+    def with_advice(self, q_bits: dict[int, int]) -> dict[int, int]:
+        """Adds the bit of each adviser that some expert reads."""
+        first = len(self.net.q_layer)
+        read = sorted({bit for expert in self.net.experts for bit in expert.inputs if bit >= first})
+        parts = []
+        for bit in read:
+            adviser = self.net.advisers[bit - first]
+            word = self._expert(adviser, q_bits, adviser.outputs) or [FALSE]
+            parts.append(Part(f"adviser {bit - first}", word))
+        advice = self.layers.settle("the advisers", parts) if parts else []
+        return q_bits | {bit: literal for bit, [literal] in zip(read, advice, strict=True)}
 
     def _comparison(self, name: str, lead: Linear) -> Part:
         return Part(name, [not_negative(self.logic, lead)], lead=lead)

@@ -96,7 +96,7 @@ def facts_of(model: Model) -> Facts:
         classes=model.classes,
         q_nodes=len(net.q_layer),
         experts=len(net.experts),
-        cells=sum(len(expert.outputs) for expert in net.experts),
+        cells=sum(len(expert.outputs) for expert in net.tables),
         input_width=net.input_width,
         output_width=net.output_width,
         training=training,
@@ -125,7 +125,8 @@ def describe_shape(net: Net) -> str:
             return f"QED net of {units} and {counted(len(expert.outputs), 'cell')}"
         return f"QED net of {units} and {counted(len(expert.nodes), 'sparse E node')}"
     rule = "a boss table" if isinstance(net.decision, BossTable) else "summed votes"
-    return f"committee of {counted(len(net.experts), 'expert')} over {units}, joined by {rule}"
+    advisers = f" and {counted(len(net.advisers), 'adviser')}" if net.advisers else ""
+    return f"committee of {counted(len(net.experts), 'expert')}{advisers} over {units}, joined by {rule}"
 
 
 def counted(count: int, noun: str, plural: str = "s") -> str:

@@ -88,12 +88,14 @@ def _experts(net: Net) -> tuple[Layer, list[Link], list[Link]]:
     # Evenly spaced, since neighbours tend to vote for the same class.
     shown = range(0, len(net.experts), len(net.experts) // _MOST_EXPERTS or 1)[:_MOST_EXPERTS]
     labels = {i: f"expert {i}" for i in shown}
-    reads = [(unit, i, 1) for i in shown for unit in net.experts[i].inputs]
+    reads = [(unit, i, 1) for i in shown for unit in net.units_read_by(net.experts[i])]
     if isinstance(net.decision, Vote):
         gives = [(b.expert, b.target, b.weight) for b in net.decision.ballots if b.expert in shown]
     else:
         gives = [(i, target, 1) for i in shown for target in range(net.n_classes)]
-    return Layer("Experts", counted(len(net.experts), "table"), labels, len(net.experts)), reads, gives
+    advisers = f", {counted(len(net.advisers), 'adviser')}" if net.advisers else ""
+    subtitle = counted(len(net.experts), "table") + advisers
+    return Layer("Experts", subtitle, labels, len(net.experts)), reads, gives
 
 
 def _sources(links: list[Link], total: int) -> list[int]:

@@ -93,6 +93,6 @@ def _class_colour(index: int) -> str:
 
 def _expert_occupancy(net: Net, codes: np.ndarray) -> list[Band]:
     """A vote stores no counts, so the cells of all its experts are counted on the sample."""
-    bits = oracle.q_bits(net, codes)
-    counts = [np.bincount(oracle.fired_node(e, bits), minlength=len(e.outputs)) for e in net.experts]
+    bits = oracle.advised_bits(net, codes)
+    counts = [np.bincount(oracle.fired_node(e, bits), minlength=len(e.outputs)) for e in net.tables]
     return occupancy_bands(np.concatenate(counts)) if counts else []

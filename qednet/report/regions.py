@@ -85,14 +85,14 @@ def _frame(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _pixel_size(net: Net) -> int:
     work = 3 * len(net.fields) + net.n_classes + sum(len(unit.terms) + 1 for unit in net.q_layer)
-    for expert in net.experts:
+    for expert in net.tables:
         work += len(expert.inputs) + sum(len(node.high) + len(node.low) for node in expert.nodes or ())
     return max(_FINEST_PIXEL, ceil(sqrt(WIDTH * HEIGHT * work / _WORK)))
 
 
 def _decide(net: Net, plane: np.ndarray, points: np.ndarray) -> np.ndarray:
     largest = [field.max_code for field in net.fields]
-    widest = max(len(net.fields), len(net.q_layer), len(net.experts), net.n_classes)
+    widest = max(len(net.fields), len(net.q_layer), len(net.tables), net.n_classes)
     blocks = np.array_split(points, ceil(len(points) * widest / _BLOCK_VALUES))
     lifted = (np.clip(block @ plane[:2] + plane[2], 0, largest) for block in blocks)
     return np.concatenate([oracle.classify(net, codes.astype(np.int64, order="F")) for codes in lifted])

@@ -43,7 +43,7 @@ def test_a_net_of_128_luts_needs_under_200_bytes_of_ram(tmp_path, n_fields, n_cl
 
 @pytest.mark.parametrize("seed", range(8))
 def test_samples_need_no_wide_or_real_arithmetic(tmp_path, seed):
-    net = random_typed_net(seed + 20, SHAPES[seed % 4])
+    net = random_typed_net(seed + 20, SHAPES[seed % len(SHAPES)])
     samples = some(telling_values(net))
     result = run(as_model(net), samples, "net_sample_t", "net_predict_samples(row)", tmp_path)
     assert result.answers == oracle.classify(net, oracle.codes_at_port(net, samples)).tolist()

@@ -234,8 +234,9 @@ def test_a_missing_value_takes_its_fill_or_is_refused_however_it_is_compiled(tmp
     program.check(tmp_path, compiler=compiler, flags=flags)
 
 
-def test_the_parts_that_the_first_release_had_are_still_there(tmp_path):
-    net = random_net(1, "vote", [3, 4])
+@pytest.mark.parametrize("shape", ["vote", "advised"])
+def test_the_parts_that_the_first_release_had_are_still_there(tmp_path, shape):
+    net = random_net(1, shape, [3, 4])
     codes, program, field = all_codes(net), Program(), net.fields[1]
     program.expect(
         as_model(net),

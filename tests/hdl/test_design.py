@@ -34,7 +34,7 @@ COMBINATIONS = list(itertools.product(STYLES, [0, 3], INTERFACES, [False, True],
 @pytest.mark.parametrize("case", range(len(COMBINATIONS)))
 def test_every_combination_of_options_passes_its_bench_and_lint(tmp_path, case):
     style, stages, interface, scores, raw_width = COMBINATIONS[case]
-    net = random_net(case, SHAPES[(case + case // 4) % 4], field_bits=[5, 6, 4], n_units=6)
+    net = random_net(case, SHAPES[case % len(SHAPES)], field_bits=[5, 6, 4], n_units=6)
     write(tmp_path, net, style=style, pipeline=stages, scores=scores, raw_width=raw_width, **interface)
     assert_passes(tmp_path)
     assert_lint_clean(tmp_path)

@@ -63,7 +63,7 @@ def random_design(seed):
     """Seeds go through every style, input and interface, and draw the other options."""
     rng = np.random.default_rng(seed)
     style, inputs, interface = COMBINATIONS[seed % len(COMBINATIONS)]
-    shape, target = SHAPES[rng.integers(4)], list(FABRICS)[rng.integers(4)]
+    shape, target = SHAPES[rng.integers(len(SHAPES))], list(FABRICS)[rng.integers(4)]
     options = {"style": style, "pipeline": int(rng.choice([0, 1, 3])), "scores": rng.random() < 0.5}
     options |= interface | {"threshold_port": rng.random() < 0.4}
     sizes = {"n_units": 4, "n_experts": 2, "n_classes": 2 if options["threshold_port"] else None}

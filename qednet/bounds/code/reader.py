@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from qednet.bounds.code.arithmetic import Decoder
 from qednet.bounds.code.cells import code_cells
-from qednet.bounds.code.writer import BRANCHES, HAS_INPUT_TYPES, RULES
+from qednet.bounds.code.writer import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, RULES
 from qednet.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.model import (
     Ballot,
@@ -32,8 +32,10 @@ def decode_model(bits: str) -> Model:
     types: tuple[SampleType, ...] = ()
     if (last_class := coder.natural("classes")) == HAS_INPUT_TYPES:
         types, last_class = _read_types(coder), coder.natural("classes")
+    if has_advisers := last_class == HAS_ADVISERS:
+        last_class = coder.natural("classes")
     classes = _read_classes(coder, last_class + 1)
-    net = _NetReader(coder, len(classes), types).read()
+    net = _NetReader(coder, len(classes), types, has_advisers).read()
     return Model(classes, _read_columns(coder, {c for field in net.fields for c in field.columns}), net)
 
 
@@ -65,10 +67,12 @@ def _read_columns(coder: Decoder, read: set[int]) -> Columns:
 
 
 class _NetReader:
-    def __init__(self, coder: Decoder, n_classes: int, types: tuple[SampleType, ...]) -> None:
-        self.coder, self.n_classes, self.types = coder, n_classes, types
+    def __init__(
+        self, coder: Decoder, n_classes: int, types: tuple[SampleType, ...], has_advisers: bool
+    ) -> None:
+        self.coder, self.n_classes, self.types, self.has_advisers = coder, n_classes, types, has_advisers
         self.fields: list[Field] = []
-        self.units: list[Unit] = []
+        self.inputs: list[Unit | Expert] = []  # units and advisers, in the order in which they were read
 
     def read(self) -> Net:
         coder = self.coder
@@ -84,8 +88,18 @@ class _NetReader:
             decision = self._read_vote()
         elif rule is BossTable:
             decision = BossTable(tuple(code_cells(coder, radices, self.n_classes)))
-        fields, units = tuple(self.fields), tuple(self.units)
-        return Net(self.n_classes, weight_bits, fields, units, tuple(experts), decision, self.types)
+        order = sorted(range(len(self.inputs)), key=lambda read: isinstance(self.inputs[read], Expert))
+        numbers = {read: number for number, read in enumerate(order)}
+        return Net(
+            self.n_classes,
+            weight_bits,
+            tuple(self.fields),
+            tuple(part for part in self.inputs if isinstance(part, Unit)),
+            tuple(expert.renumbered(numbers) for expert in experts),
+            decision,
+            self.types,
+            advisers=tuple(part.renumbered(numbers) for part in self.inputs if isinstance(part, Expert)),
+        )
 
     def _read_fields(self) -> None:
         coder = self.coder
@@ -102,7 +116,12 @@ class _NetReader:
             )
             self.fields.append(Field(column, bits, shift, offset, minus, mantissa))
 
-    def _read_unit(self) -> int:
+    def _read_input(self) -> int:
+        is_adviser = self.has_advisers and self.coder.flag("is adviser")
+        self.inputs.append(self._read_dense(2) if is_adviser else self._read_unit())
+        return len(self.inputs) - 1
+
+    def _read_unit(self) -> Unit:
         fields = self.coder.subset("terms")
         terms = []
         for field in fields:
@@ -111,12 +130,11 @@ class _NetReader:
             terms.append(Term(field, sign * weight, self.coder.symbol("drop", self.fields[field].bits)))
         extremes = [term.weight * (self.fields[term.field].max_code >> term.drop) for term in terms]
         low = sum(min(0, extreme) for extreme in extremes)
-        self.units.append(Unit(tuple(terms), low + self.coder.uniform(sum(map(abs, extremes)) + 2)))
-        return len(self.units) - 1
+        return Unit(tuple(terms), low + self.coder.uniform(sum(map(abs, extremes)) + 2))
 
     def _read_dense(self, radix: int) -> Expert:
         inputs = self.coder.subset("known inputs")
-        inputs += [self._read_unit() for _ in range(self.coder.natural("fresh inputs"))]
+        inputs += [self._read_input() for _ in range(self.coder.natural("fresh inputs"))]
         return Expert(tuple(inputs), tuple(code_cells(self.coder, [2] * len(inputs), radix)))
 
     def _read_sparse(self, radix: int) -> Expert:
@@ -130,7 +148,7 @@ class _NetReader:
                 nodes.append(path)
                 outputs.append(coder.symbol("output", radix))
                 continue
-            unit = coder.uniform(len(self.units)) if coder.flag("known input") else self._read_unit()
+            unit = coder.uniform(len(self.inputs)) if coder.flag("known input") else self._read_input()
             inputs.add(unit)
             longer = {True: ENode((*path.high, unit), path.low), False: ENode(path.high, (*path.low, unit))}
             pending += [path if b is None else longer[b] for b in BRANCHES if coder.flag(("branch", b))]

@@ -10,13 +10,13 @@ import numpy as np
 from qednet.bounds.code.arithmetic import Encoder
 from qednet.bounds.code.cells import code_cells
 from qednet.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
-from qednet.model import BossTable, Columns, Direct, Expert, Label, Model, Net, SampleType, Vote
+from qednet.model import BossTable, Columns, Direct, Expert, Label, Model, Net, SampleType, Unit, Vote
 
 RULES = (Direct, Vote, BossTable)
 # How an E node reads a Q bit: wanting it high, wanting it low, or not at all.
 BRANCHES = (True, False, None)
-# In place of the count of classes, which is never this high. So a model without types pays nothing for them.
-HAS_INPUT_TYPES = 1_024
+# In place of the count of classes, which is never this high. So a model without these pays nothing for them.
+HAS_INPUT_TYPES, HAS_ADVISERS = 1_024, 1_025
 
 
 def encode_model(model: Model) -> str:
@@ -25,6 +25,8 @@ def encode_model(model: Model) -> str:
     if model.net.samples:
         coder.natural("classes", HAS_INPUT_TYPES)
         _write_types(coder, model.net.samples)
+    if model.net.advisers:
+        coder.natural("classes", HAS_ADVISERS)
     _write_classes(coder, model.classes)
     writer = _NetWriter(coder, model.net)
     writer.write()
@@ -66,12 +68,12 @@ def _write_columns(coder: Encoder, columns: Columns, read: set[int]) -> None:
 
 
 class _NetWriter:
-    """Writes each unit where an expert first reads it, so neither its number nor unread parts cost bits."""
+    """Writes each unit or adviser where it is first read, so numbers and unread parts cost no bits."""
 
     def __init__(self, coder: Encoder, net: Net) -> None:
         self.coder, self.net = coder, net
         self.unit_numbers: dict[int, int] = {}
-        read = {t.field for expert in net.experts for unit in expert.inputs for t in net.q_layer[unit].terms}
+        read = {term.field for unit in net.units_read_by(*net.experts) for term in net.q_layer[unit].terms}
         self.field_numbers = {i: n for n, i in enumerate(sorted(read, key=lambda i: net.fields[i].column))}
 
     def write(self) -> None:
@@ -107,9 +109,15 @@ class _NetWriter:
                 if self.net.samples and self.coder.flag(("has", name), value is not None):
                     self.coder.natural(name, value or 0)
 
-    def _write_unit(self, index: int) -> None:
+    def _write_input(self, index: int) -> None:
+        adviser = index - len(self.net.q_layer)
+        if self.net.advisers and self.coder.flag("is adviser", adviser >= 0):
+            self._write_dense(self.net.advisers[adviser], 2)
+        else:
+            self._write_unit(self.net.q_layer[index])
         self.unit_numbers[index] = len(self.unit_numbers)
-        unit = self.net.q_layer[index]
+
+    def _write_unit(self, unit: Unit) -> None:
         terms = sorted(unit.terms, key=lambda term: self.field_numbers[term.field])
         self.coder.subset("terms", [self.field_numbers[term.field] for term in terms])
         for term in terms:
@@ -125,8 +133,9 @@ class _NetWriter:
         self.coder.subset("known inputs", sorted(numbers[u] for u in expert.inputs if u in numbers))
         fresh = [unit for unit in expert.inputs if unit not in numbers]
         self.coder.natural("fresh inputs", len(fresh))
-        for unit in fresh:
-            self._write_unit(unit)
+        # Advisers go last, since one may read a unit that is fresh here too.
+        for unit in sorted(fresh, key=lambda unit: unit >= len(self.net.q_layer)):
+            self._write_input(unit)
         order = np.argsort([numbers[unit] for unit in expert.inputs])
         cube = np.reshape(expert.outputs, (2,) * len(order), order="F")
         code_cells(self.coder, cube.shape, radix, cube.transpose(order).ravel("F").tolist())
@@ -149,7 +158,7 @@ class _NetWriter:
             if self.coder.flag("known input", unit in self.unit_numbers):
                 self.coder.uniform(len(self.unit_numbers), self.unit_numbers[unit])
             else:
-                self._write_unit(unit)
+                self._write_input(unit)
             branches = defaultdict(list)
             for tests, output in group:
                 branches[tests.pop(unit, None)].append((tests, output))

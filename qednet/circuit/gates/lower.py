@@ -151,8 +151,8 @@ class _Lowering:
 def _owner(node: Node, has_vote: bool) -> Owner:
     if isinstance(node, Threshold):
         return Owner(node.name, "Q-layer", f"Q node {node.index}", has_vote)
-    if node.role == "expert":
-        return Owner(node.name, "experts", f"expert {node.index}", has_vote)
+    if node.role in ("adviser", "expert"):
+        return Owner(node.name, "experts", f"{node.role} {node.index}", has_vote)
     if isinstance(node, Input | Window | Logarithm):
         return Owner(node.name, "encoder", f"the code of field {node.index}")
     return Owner("decision", "decision", "the class")
