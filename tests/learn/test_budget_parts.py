@@ -8,7 +8,7 @@ from qednet.learn.budget.assemble import assemble
 from qednet.learn.budget.boss import with_boss_table
 from qednet.learn.budget.budget import Budget
 from qednet.learn.budget.committee import vote_rule
-from qednet.learn.budget.pool import MAX_PRICE, Examples, draw_pool, wideness
+from qednet.learn.budget.pool import MAX_PRICE, Examples, PoolMaker, wideness
 from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.budget.source import STRANGER_SHARE, Source
 from qednet.learn.budget.units import THRESHOLD, layer_fires, random_unit
@@ -19,13 +19,15 @@ from qednet.progress import silent
 ROWS, KINDS = make_blobs(300, 5, centers=4, cluster_std=3, random_state=0)
 
 
+def pool_of(rows, y, budget, effort, rng):
+    source = Source(rows, y, y.max() + 1, rng)
+    source.learn_the_rest()
+    return PoolMaker(source, budget, np.ones(y.max() + 1), Settings(effort=effort), rng).draw(1, silent)
+
+
 @pytest.fixture(scope="module")
 def pool():
-    rng = np.random.default_rng(0)
-    source = Source(ROWS, KINDS, 4, rng)
-    return draw_pool(
-        source, Budget(XILINX, 100), np.ones(4), np.ones(len(KINDS)), Settings(effort=0.1), rng, silent
-    )
+    return pool_of(ROWS, KINDS, Budget(XILINX, 100), 0.1, np.random.default_rng(0))
 
 
 def trained(pool, shape, budget):
@@ -132,9 +134,8 @@ def test_the_estimate_of_a_committee_is_near_the_exact_count(target, n_classes, 
 def test_refitting_the_units_brings_them_to_the_boundary(shape):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1_500, 3))
-    source = Source(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), 2, rng)
     budget = Budget(XILINX, 24)
-    pool = draw_pool(source, budget, np.ones(2), np.ones(len(rows)), Settings(effort=0.05), rng, silent)
+    pool = pool_of(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), budget, 0.05, rng)
     learner = shape.learner(pool, budget, rng)
     learner.run(12, lambda: None)
     market = learner.market

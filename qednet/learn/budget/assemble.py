@@ -1,46 +1,50 @@
 """From the search's arrays to a Net that holds only what it uses."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from qednet.learn.budget.pool import Pool
 from qednet.learn.budget.units import DROPS, FEATURES, SIZE, THRESHOLD, WEIGHTS
-from qednet.model import BossTable, Direct, ENode, Expert, Field, Net, Term, Unit, Vote
+from qednet.model import BossTable, Direct, Expert, Field, Net, Term, Unit, Vote
 
 
 def assemble(
-    pool: Pool, units: np.ndarray, experts: Sequence[Expert], decision: Direct | Vote | BossTable
+    pool: Pool,
+    units: np.ndarray,
+    experts: Sequence[Expert],
+    decision: Direct | Vote | BossTable,
+    advisers: Mapping[int, Expert] | None = None,
 ) -> Net:
-    """The experts name rows of `units`. In the net, they are renumbered in the order of their features."""
-    used = {slot: _as_unit(units[slot]) for expert in experts for slot in expert.inputs}
+    """The experts name rows of `units`, of which some may stand for `advisers`.
+
+    In the net, the units are renumbered in the order of their features.
+    """
+    read = {slot for expert in experts for slot in expert.inputs}
+    advisers = {slot: adviser for slot, adviser in (advisers or {}).items() if slot in read}
+    read = read.union(*(adviser.inputs for adviser in advisers.values())) - advisers.keys()
+    used = {slot: _as_unit(units[slot], pool) for slot in read}
     slots = sorted(
         used, key=lambda slot: ([term.field for term in used[slot].terms], used[slot].threshold, slot)
     )
-    index = {slot: i for i, slot in enumerate(slots)}
-
-    def renumbered(inputs: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(index[slot] for slot in inputs)
-
-    experts = tuple(
-        Expert(
-            renumbered(expert.inputs),
-            expert.outputs,
-            expert.nodes
-            and tuple(ENode(renumbered(node.high), renumbered(node.low)) for node in expert.nodes),
-        )
-        for expert in experts
-    )
+    numbers = {slot: i for i, slot in enumerate([*slots, *advisers])}
     encoder, units_used = pool.encoder, [used[slot] for slot in slots]
     # On the chip, a window that is moved costs LUTs, and the bits that nobody reads cost none.
     fields, q_layer = (
         on_read_fields(encoder.fields, units_used) if encoder.types else _narrowed(pool, units_used)
     )
-    return Net(pool.n_classes, pool.weight_bits, fields, q_layer, experts, decision, encoder.types).on(
-        pool.fabric
-    )
+    return Net(
+        pool.n_classes,
+        pool.weight_bits,
+        fields,
+        q_layer,
+        tuple(expert.renumbered(numbers) for expert in experts),
+        decision,
+        encoder.types,
+        advisers=tuple(adviser.renumbered(numbers) for adviser in advisers.values()),
+    ).on(pool.fabric)
 
 
 def on_read_fields(
@@ -48,13 +52,12 @@ def on_read_fields(
 ) -> tuple[tuple[Field, ...], tuple[Unit, ...]]:
     """The same units, on the fields that they read."""
     index = {old: new for new, old in enumerate(sorted({t.field for unit in q_layer for t in unit.terms}))}
-    units = (
-        replace(unit, terms=tuple(replace(t, field=index[t.field]) for t in unit.terms)) for unit in q_layer
-    )
-    return tuple(fields[old] for old in index), tuple(units)
+    return tuple(fields[old] for old in index), tuple(unit.on_fields(index) for unit in q_layer)
 
 
-def _as_unit(unit: np.ndarray) -> Unit:
+def _as_unit(unit: np.ndarray, pool: Pool) -> Unit:
+    if (plane := unit[FEATURES] - len(pool.encoder.fields)) >= 0:
+        return pool.planes[plane]
     terms = zip(
         *(unit[start : start + unit[SIZE]].tolist() for start in (FEATURES, WEIGHTS, DROPS)), strict=True
     )

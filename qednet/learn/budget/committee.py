@@ -63,6 +63,10 @@ class Committee(Learner):
     def readers(self) -> np.ndarray:
         return np.bincount(self.experts.inputs.ravel(), minlength=len(self.market.units))
 
+    def fires_of(self, slots: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """The bits (slots, rows). The slots are in order, and include all that they read."""
+        return layer_fires(self.market.units[slots], codes)
+
     def _forward(self, experts: Experts, fires: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The experts' cells, and the logits (classes, rows) with the largest of each row at 0."""
         cells = np.empty((len(experts.tables), fires.shape[1]), np.uint8)
@@ -74,13 +78,10 @@ class Committee(Learner):
         return cells, np.maximum(logits, soft_vote.LEAST_LOG_MASS, out=logits)
 
     def _logits(self, examples: Examples) -> np.ndarray:
-        used, inputs = np.unique(self.experts.inputs, return_inverse=True)
-        experts, units = (
-            self.experts._replace(inputs=inputs.reshape(self.experts.inputs.shape)),
-            self.market.units[used],
-        )
+        used = np.flatnonzero(self.readers())
+        experts = self.experts._replace(inputs=np.searchsorted(used, self.experts.inputs))
         blocks = (examples.codes[:, i : i + _BLOCK_ROWS].copy() for i in range(0, len(examples), _BLOCK_ROWS))
-        return np.hstack([self._forward(experts, layer_fires(units, codes))[1] for codes in blocks])
+        return np.hstack([self._forward(experts, self.fires_of(used, codes))[1] for codes in blocks])
 
     def _rank_rows(self) -> None:
         """A row matters as far as the committee, made less sure of itself, would get it wrong."""
@@ -96,7 +97,7 @@ class Committee(Learner):
         codes = take_columns(self.pool.taught.codes, rows)
         targets = take_columns(self.pool.taught.targets, rows)
         targets *= weights * np.float32(scale)
-        return codes, targets, layer_fires(self.market.units, codes)
+        return codes, targets, self.fires_of(np.arange(len(self.market.units)), codes)
 
     def _draw_batch(self, size: int, roots: int) -> Batch:
         codes, targets, fires = self.draw_rows(size, 2**roots)
@@ -165,26 +166,30 @@ class Committee(Learner):
         return HEAT_LUTS * self.market.lut_cost * max(0.0, 1 - progress / HEAT_UNTIL)
 
     def readers_of(self, slot: int) -> np.ndarray:
-        return np.flatnonzero((self.experts.inputs == slot).any(axis=1))
+        return np.unique(np.flatnonzero(self.experts.inputs.ravel() == slot) // self.experts.inputs.shape[1])
 
     def refit_unit(self, slot: int, rules: UnitRules, lut_cost: float) -> None:
         readers, units = self.readers_of(slot), self.market.units
         soft_vote.refit_unit(self.experts, readers, slot, units, self.batch, rules, lut_cost, self.rng)
 
+    def adviser_tables(self) -> dict[int, Expert]:
+        return {}
+
     def net(self) -> Net:
         experts: list[Expert] = []
         ballots, offsets = [], self.offsets.copy()
         for inputs, table, target in zip(*self.experts[:3], strict=True):
-            expert = _as_expert(inputs.tolist(), int(table))
+            expert = as_expert(inputs.tolist(), int(table))
             if len(set(expert.outputs)) == 1:
                 offsets[target] += expert.outputs[0]
             else:
                 ballots.append(Ballot(len(experts), int(target), 1))
                 experts.append(expert)
-        return assemble(self.pool, self.market.units, experts, vote_rule(tuple(ballots), offsets))
+        vote = vote_rule(tuple(ballots), offsets)
+        return assemble(self.pool, self.market.units, experts, vote, self.adviser_tables())
 
 
-def _as_expert(inputs: list[int], table: int) -> Expert:
+def as_expert(inputs: list[int], table: int) -> Expert:
     """Without the inputs that repeat, or that are slot 0, which always fires."""
     slots = sorted(set(inputs) - {0})
     patterns = np.arange(1 << len(slots))

@@ -38,7 +38,9 @@ def shapes_in_time(
     votes = max((shape.votes for shape in shapes if isinstance(shape, CommitteeShape)), default=0)
     depth = deepest_tree(pool.n_classes, budget) if trees else 0
     kinds: list[Shape] = [
-        shape for shape in late if isinstance(shape, CommitteeShape) and shape.max_price > 1
+        shape
+        for shape in late
+        if isinstance(shape, CommitteeShape) and (shape.max_price > 1 or shape.is_advised)
     ]
     for front in distinct_fronts(pool):
         kinds += [CommitteeShape(votes, front=front), TreeShape(depth, front)]

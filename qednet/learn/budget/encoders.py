@@ -38,11 +38,12 @@ _MOST_TRIED_DIFFERENCES = 128
 _DIFFERENCES_A_CHANNEL = 1.5
 _CUTS_PRICED = (0.3, 0.55, 0.8)
 
+Encode = Callable[[np.ndarray], np.ndarray]  # levels (rows, levels) to codes (fields, rows), in uint8
+
 
 @dataclass(frozen=True)
 class Encoder:
     fields: tuple[Field, ...]
-    encode: Callable[[np.ndarray], np.ndarray]  # levels (rows, levels) to codes (fields, rows), in uint8
     types: tuple[SampleType, ...]
     # (fields, MAX_CODE_BITS + 1): the LUTs that make that many top bits of a code. Nought without types.
     code_luts: np.ndarray
@@ -61,13 +62,12 @@ def choose_encoder(
     most_bits: int,
     fabric: Fabric,
     rng: np.random.Generator,
-) -> Encoder:
+) -> tuple[Encoder, Encode]:
     most_bits = min(most_bits, MAX_CODE_BITS)
     if isinstance(grid, Levels):
         windows = choose_windows(levels, y, weights, most_bits, rng)
         fields = tuple(grid.field(i, window) for i, window in enumerate(windows))
-        free = np.zeros((len(fields), MAX_CODE_BITS + 1))
-        return Encoder(fields, partial(encode_levels, windows=windows), (), free, free[:, 0])
+        return priced_encoder(fields, (), fabric), partial(encode_levels, windows=windows)
 
     samples = grid.samples_at(levels[:FOREST_ROWS])
     fields = _offered(grid, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
@@ -78,8 +78,15 @@ def choose_encoder(
     def encode(levels: np.ndarray) -> np.ndarray:
         return grid.codes_of(fields, grid.samples_at(levels)).astype(np.uint8).T
 
-    code_luts, cut_luts = zip(*(_prices(*_alone(field, grid.types), fabric) for field in fields), strict=True)
-    return Encoder(fields, encode, grid.types, np.array(code_luts, float), np.array(cut_luts))
+    return priced_encoder(fields, grid.types, fabric), encode
+
+
+def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], fabric: Fabric) -> Encoder:
+    if not types:
+        free = np.zeros((len(fields), MAX_CODE_BITS + 1))
+        return Encoder(fields, (), free, free[:, 0])
+    code_luts, cut_luts = zip(*(_prices(*_alone(field, types), fabric) for field in fields), strict=True)
+    return Encoder(fields, types, np.array(code_luts, float), np.array(cut_luts))
 
 
 def _offered(

@@ -20,6 +20,13 @@ class Experts(NamedTuple):
     most_squares: int = 0
 
 
+class Shifts(NamedTuple):
+    """A change to the scores of some classes."""
+
+    classes: np.ndarray  # in order
+    votes: np.ndarray  # (those classes, rows), int8
+
+
 @kernel
 def find_cells(inputs: np.ndarray, fires: np.ndarray, cells: np.ndarray) -> None:
     # One pass serves every fan-in: an expert of fewer inputs reads its last again, and masks it off.

@@ -37,7 +37,6 @@ class Front(Enum):
         encoder = replace(
             pool.encoder,
             fields=tuple(pool.encoder.fields[feature] for feature in kept),
-            encode=lambda levels: pool.encoder.encode(levels)[kept],
             code_luts=pool.encoder.code_luts[kept],
             cut_luts=pool.encoder.cut_luts[kept],
         )

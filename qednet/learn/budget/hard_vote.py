@@ -14,6 +14,7 @@ from qednet.jit import kernel
 from qednet.learn.budget.committee import BATCH_ROWS, Committee, vote_rule
 from qednet.learn.budget.experts import (
     Experts,
+    Shifts,
     count_votes,
     find_cells,
     read_mask,
@@ -137,6 +138,48 @@ def _top_if_flipped(experts: Experts, readers: np.ndarray, slot: int, contest: C
 
 
 @kernel
+def _gains(top: np.ndarray, contest: Contest) -> np.ndarray:
+    """What each row would gain with these largest keys in place of the contest's."""
+    targets, ranked, ranks, before = contest.targets, contest.ranked, contest.vote - 1, contest.top
+    gains = np.zeros(len(top), np.float32)
+    for row in differing(before, top, ranks):
+        gains[row] = targets[ranked[top[row] & ranks], row] - targets[ranked[before[row] & ranks], row]
+    return gains
+
+
+@kernel
+def gains_of(shifts: Shifts, contest: Contest) -> np.ndarray:
+    """What each row would gain."""
+    top, vote, place = np.full_like(contest.top, -1), np.int16(contest.vote), 0
+    for target in range(len(contest.keys)):
+        keys = contest.keys[target]
+        if place < len(shifts.classes) and shifts.classes[place] == target:
+            keys, place = _shifted(keys, shifts.votes[place], vote), place + 1
+        for row in range(len(top)):
+            top[row] = max(top[row], keys[row])
+    return _gains(top, contest)
+
+
+@kernel
+def _shifted(keys: np.ndarray, votes: np.ndarray, vote: int) -> np.ndarray:
+    shifted = np.empty_like(keys)
+    for row in range(len(keys)):
+        shifted[row] = keys[row] + vote * votes[row]
+    return shifted
+
+
+@kernel
+def shift_votes(shifts: Shifts, contest: Contest) -> None:
+    for place, target in enumerate(shifts.classes):
+        keys, votes, vote = contest.keys[target], shifts.votes[place], np.int16(contest.vote)
+        for row in range(len(keys)):
+            keys[row] += vote * votes[row]
+    top, new_top = contest.top, _top_keys(contest.keys, -1)
+    for row in range(len(top)):
+        top[row] = new_top[row]
+
+
+@kernel
 def _refit_unit(
     experts: Experts,
     readers: np.ndarray,
@@ -147,12 +190,10 @@ def _refit_unit(
     lut_cost: float,
     rng: np.random.Generator,
 ) -> None:
-    fires, targets, ranked, ranks = contest.fires[slot], contest.targets, contest.ranked, contest.vote - 1
-    before, after = contest.top, _top_if_flipped(experts, readers, slot, contest)
-    gains = np.zeros(len(fires), np.float32)
-    for row in differing(before, after, ranks):
-        gain = targets[ranked[after[row] & ranks], row] - targets[ranked[before[row] & ranks], row]
-        gains[row] = np.float32(1 - 2 * np.int32(fires[row])) * gain
+    fires, before, after = contest.fires[slot], contest.top, _top_if_flipped(experts, readers, slot, contest)
+    gains = _gains(after, contest)
+    for row in range(len(gains)):
+        gains[row] = -gains[row] if fires[row] else gains[row]
     if not improve_unit(unit, contest.codes, gains, rules, lut_cost, rng):
         return
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +22,19 @@ SETTLED_BY = 0.85
 GROWTH_MARKUP = 1.5
 # The tolls on the encoder start at nothing, so that a code can gather readers to share its cost.
 TOLLED_BY = 0.3
-_MEASURED_AT = (0.1, 0.6, 0.85, 0.95)
+# When the area is counted exactly. That takes several passes' time, so a short run does it half as often.
+_MEASURED_AT, _LONG_RUN = (0.1, 0.6, 0.85, 0.95), 30
 _LAST_ATTEMPTS = 8
 
 
 def between(first: float, last: float, progress: float) -> float:
     return first * (last / first) ** progress
+
+
+class Schedule(NamedTuple):
+    passes: int
+    after_pass: Callable[[], None]
+    adjust: Callable[[Net], Net]  # the last change to a net, made before its area is counted
 
 
 class Learner(ABC):
@@ -49,9 +57,18 @@ class Learner(ABC):
     @abstractmethod
     def net(self) -> Net: ...
 
+    def restock(self, readers: np.ndarray, progress: float) -> None:
+        """Puts new rivals on trial."""
+        self.market.restock(readers, self.pool.taught.codes)
+
+    def trained(self, schedule: Schedule) -> Net | None:
+        self.run(schedule.passes, schedule.after_pass)
+        return self.settle(schedule.adjust)
+
     def run(self, passes: int, after_pass: Callable[[], None]) -> None:
         market = self.market
-        measured = {int(share * passes) for share in _MEASURED_AT}
+        shares = _MEASURED_AT if passes >= _LONG_RUN else _MEASURED_AT[::2]
+        measured = {int(share * passes) for share in shares}
         for step, progress in enumerate(np.linspace(0, 1, passes)):
             self.refit_readers(progress)
             readers = self.readers()
@@ -74,7 +91,7 @@ class Learner(ABC):
                 self.refit_unit(slot, rules, GROWTH_MARKUP * market.lut_cost)
                 room -= market.units[slot, PRICE] - price
             market.trade(readers, allowed, TURNOVER * (progress < SETTLED_BY))
-            market.restock(readers, self.pool.taught.codes)
+            self.restock(readers, progress)
             after_pass()
 
     def settle(self, adjust: Callable[[Net], Net]) -> Net | None:

@@ -22,40 +22,43 @@ TRIAL_SLOTS = 96
 class Market:
     """Slots for units. A reader may use the `admitted` ones; the others are on trial.
 
-    Slot 0 always fires, and stands for an unused input. Next come the codes' top bits that are free. Readers
-    add to `worth` what they would lose without an admitted unit, or gain with one on trial.
+    Slot 0 always fires, and stands for an unused input. Next come the codes' top bits that are free, and
+    the pool's planes. Readers add to `worth` what they would lose without an admitted unit, or gain with one
+    on trial.
     """
 
     def __init__(self, pool: Pool, luts: int, rng: np.random.Generator) -> None:
         self.rules, self.seeds, self.encoder, self.rng = pool.rules, pool.seeds, pool.encoder, rng
-        features = np.flatnonzero(pool.encoder.code_luts[:, 1] == 0)
+        tops = np.flatnonzero(pool.encoder.code_luts[:, 1] == 0)
+        features = np.append(tops, len(pool.encoder.fields) + np.arange(len(pool.planes)))
         self.first_paid = 1 + len(features)
         slots = -(-(self.first_paid + luts + TRIAL_SLOTS) // LANES) * LANES
         self.units = np.zeros((slots, UNIT_LENGTH), np.int32)
         free = self.units[1 : self.first_paid]
         free[:, SIZE], free[:, FEATURES], free[:, WEIGHTS] = 1, features, 1
-        free[:, THRESHOLD] = 1 << (pool.rules.code_bits[features] - 1)
+        free[:, THRESHOLD] = [*(1 << pool.rules.code_bits[tops] - 1), *[1] * len(pool.planes)]
         self.admitted = np.arange(slots) < self.first_paid
         self.worth = np.zeros(slots)
         self.lut_cost = 0.0  # what the last LUT that found a buyer is worth
         self.restock(np.zeros(slots, np.int64), pool.taught.codes)
 
+    def _paid(self, readers: np.ndarray) -> np.ndarray:
+        return self.units[self.first_paid :][readers[self.first_paid :] > 0]
+
     def spent(self, readers: np.ndarray) -> int:
         """The LUTs of the units that are read, and of the encoder that they need."""
-        units = self.units[readers > 0]
+        units = self._paid(readers)
         encoder = Tolls(self.encoder, self.rules.code_bits, units).total() if self.encoder.costs_luts else 0
         return int(units[:, PRICE].sum()) + encoder
 
     def levy(self, readers: np.ndarray, strength: float) -> None:
         """Sets the tolls, at this share of what the encoder costs."""
         if self.encoder.costs_luts:
-            shares = Tolls(self.encoder, self.rules.code_bits, self.units[readers > 0]).shares()
+            shares = Tolls(self.encoder, self.rules.code_bits, self._paid(readers)).shares()
             self.rules = self.rules._replace(tolls=strength * shares)
 
     def _costs(self) -> np.ndarray:
-        costs = unit_costs(self.units, self.rules)
-        costs[: self.first_paid] = 0
-        return costs
+        return np.append(np.zeros(self.first_paid), unit_costs(self.units[self.first_paid :], self.rules))
 
     def evict(self, readers: np.ndarray, luts: float) -> float:
         """Evicts the units of least worth a LUT until the rest fit `luts`; returns what they take."""
@@ -88,7 +91,7 @@ class Market:
 
     def restock(self, readers: np.ndarray, codes: np.ndarray) -> None:
         """Puts new units on trial: plain thresholds, mutants of units in use, and mutants of the seeds."""
-        in_use = np.flatnonzero(readers)
+        in_use = np.flatnonzero((readers > 0) & (self.units[:, FEATURES] < len(self.encoder.fields)))
         for slot in np.flatnonzero(~self.admitted & (readers == 0)):
             source, parent = self.rng.random(), self.units[0]
             if source < 0.5 and len(in_use):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qednet.jit import kernel
-from qednet.learn.budget.experts import Experts, find_cells, read_mask, refit_expert, votes_yes
+from qednet.learn.budget.experts import Experts, Shifts, find_cells, read_mask, refit_expert, votes_yes
 from qednet.learn.budget.units import UnitRules, improve_unit, unit_fires
 from qednet.learn.budget.vector import differing, importance_sample, take_columns
 
@@ -133,6 +133,49 @@ def refit_experts(
 
 
 @kernel
+def _gains(mass: np.ndarray, reward: np.ndarray, batch: Batch) -> np.ndarray:
+    """What each row would gain with these totals in place of the batch's."""
+    old_mass, old_reward, roots = batch.mass, batch.reward, batch.roots
+    gains = np.empty(len(mass), np.float32)
+    for row in range(len(mass)):
+        new_mass = np.float32(max(mass[row], _CANCELLATION * old_mass[row]))
+        gains[row] = np.float32(reward[row]) / _root(new_mass, roots)
+        gains[row] -= np.float32(old_reward[row]) / _root(np.float32(old_mass[row]), roots)
+    return gains
+
+
+@kernel
+def gains_of(shifts: Shifts, batch: Batch) -> np.ndarray:
+    """What each row would gain."""
+    mass, reward, roots, factor = batch.mass.copy(), batch.reward.copy(), batch.roots, np.float32(batch.vote)
+    inverse = _ONE / factor
+    for place, target in enumerate(shifts.classes):
+        root, targets, votes = batch.root[target], batch.targets[target], shifts.votes[place]
+        moved = root.copy()
+        for step in range(np.abs(votes).max()):
+            for row in range(len(root)):
+                moved[row] *= factor if votes[row] > step else (inverse if votes[row] < -step else _ONE)
+        for row in range(len(root)):
+            mass[row] = mass[row] - _mass(root[row], roots) + _mass(moved[row], roots)
+            reward[row] = reward[row] - targets[row] * root[row] + targets[row] * moved[row]
+    return _gains(mass, reward, batch)
+
+
+@kernel
+def shift_votes(shifts: Shifts, batch: Batch) -> None:
+    mass, reward, roots = batch.mass, batch.reward, batch.roots
+    unmoved = np.zeros(len(mass), np.int8)
+    for place, target in enumerate(shifts.classes):
+        root, targets, votes = batch.root[target], batch.targets[target], shifts.votes[place]
+        for row in differing(votes, unmoved, -1):
+            before = root[row]
+            root[row] *= batch.vote ** np.int64(votes[row])
+            others = max(mass[row] - _mass(before, roots), _CANCELLATION * mass[row])
+            mass[row] = others + _mass(root[row], roots)
+            reward[row] = reward[row] - targets[row] * before + targets[row] * root[row]
+
+
+@kernel
 def refit_unit(
     experts: Experts,
     readers: np.ndarray,
@@ -163,12 +206,9 @@ def refit_unit(
                 mass[row] = mass[row] - _mass(root[row], roots) + _mass(moved, roots)
                 reward[row] = reward[row] - targets[row] * root[row] + targets[row] * moved
                 flipped[row] = _ONE
-    gains, old_mass, old_reward = flipped, batch.mass, batch.reward
+    gains, old_mass, old_reward = _gains(mass, reward, batch), batch.mass, batch.reward
     for row in range(count):
-        new_mass = np.float32(max(mass[row], _CANCELLATION * old_mass[row]))
-        gain = np.float32(reward[row]) / _root(new_mass, roots)
-        gain -= np.float32(old_reward[row]) / _root(np.float32(old_mass[row]), roots)
-        gains[row] = -gain if fires[row] else gain
+        gains[row] = -gains[row] if fires[row] else gains[row]
     if not improve_unit(units[slot], batch.codes, gains, rules, lut_cost, rng):
         return
 

@@ -15,6 +15,8 @@ from qednet.model import SampleType
 NEIGHBOURS = 8
 DIRECTED_NOISE = 0.5
 FEATURE_NOISE = 0.2
+# Our teacher is less sure far from the real rows, but the user's is right by definition.
+GIVEN_TEACHER_NOISE = 1.5
 # The shares of a wide copy's features that come from a neighbour, and from any row.
 NEIGHBOUR_SHARE, STRANGER_SHARE = 0.5, 0.06
 SHIFTED_SHARE = 0.5  # of the copies of an image or a window
@@ -23,7 +25,10 @@ MOST_TEACHER_ROWS = 120_000
 
 
 class Source:
-    """Real rows in random order, and the user's teacher or else one that is trained on them."""
+    """Real rows in random order, and the user's teacher or else one that is trained on them.
+
+    Until `learn_the_rest`, our teacher has not learned from some of the rows, and no copy borrows from them.
+    """
 
     def __init__(
         self,
@@ -35,7 +40,9 @@ class Source:
         sampling: Sampling = PLAIN,
         given: Opinion | None = None,
         layout: Grid | None = None,
+        weights: np.ndarray | None = None,
     ) -> None:
+        self.weights = np.ones(len(y)) if weights is None else weights
         self.rows, self.y, self.types, self.layout, self._given = rows, y, types, layout, given
         self.grid = SampleSpace(rows, types) if types else Levels(rows, y)
         self.levels = self.grid.of(rows)
@@ -47,10 +54,19 @@ class Source:
         squashed = self._points(self.levels)
         self._mean, self._spread = squashed.mean(axis=0), np.sqrt(squashed.var(axis=0).mean() + 1e-12)
         points = self._points(self.levels)
+        self.is_held = np.zeros(len(y), bool)
         if given is None:
             examples, labels, sampling = self._with_shifted_copies(points, sampling, rng)
             self.teacher = Teacher(examples, labels, n_classes, rng, sampling, self._straightened)
-        self.neighbours = nearest_neighbours(points, NEIGHBOURS)
+            self.is_held = self.teacher.held[: len(y)]
+        self.known = np.flatnonzero(~self.is_held)
+        self._nearest = nearest_neighbours(points, NEIGHBOURS)
+        self.neighbours = np.where(self.is_held[self._nearest], np.arange(len(y))[:, None], self._nearest)
+
+    def learn_the_rest(self) -> None:
+        if self._given is None:
+            self.teacher.learn_the_rest()
+        self.known, self.neighbours = np.arange(len(self.y)), self._nearest
 
     def _with_shifted_copies(
         self, points: np.ndarray, sampling: Sampling, rng: np.random.Generator
@@ -95,14 +111,17 @@ class Source:
         return levels, self.opinion_of(rows)
 
     def jittered(self, sources: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
-        moved = neighbour_noise(self.levels, self.neighbours, sources, DIRECTED_NOISE, rng)
+        scale = GIVEN_TEACHER_NOISE if self._given else 1
+        moved = neighbour_noise(self.levels, self.neighbours, sources, scale * DIRECTED_NOISE, rng)
         # Each feature also moves on its own, so that copies leave the plane of their neighbours.
         chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
         gaps = self.levels[chosen] - self.levels[sources]
         if wide < 1:
-            moved += (1 - wide) * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
+            moved += (
+                (1 - wide) * scale * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
+            )
         if wide > 0:
-            strangers = rng.integers(len(self.levels), size=len(sources))
+            strangers = rng.choice(self.known, len(sources))
             for donors, share in ((chosen, NEIGHBOUR_SHARE), (strangers, STRANGER_SHARE)):
                 moved = np.where(
                     rng.random(gaps.shape, np.float32) < wide * share, self.levels[donors], moved

@@ -2,38 +2,47 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from qednet.learn.budget.members import Draft, Trainer, Weights, simple_trainers, strong_trainers
 from qednet.learn.sampling import Sampling
-from qednet.splits import part_of
+from qednet.splits import deal_folds, part_of
 
-JUDGED_SHARE = 0.15
+HELD_SHARE = 0.15
 LEAST_SHARE = 0.05
-# Boosting grows a tree a class in each round, which for more classes costs more than it brings.
-MOST_BOOSTED_CLASSES = 7
-# A linear rule is no use as a minor voice: the net gains from it only where the boundary is near a plane.
-LINEAR_SHARES = (0.6, 0.85, 1.0)
-LINEAR_PENALTIES = (0.3, 100)  # scikit-learn's C
-MOST_LINEAR_VALUES = 1_000_000
+# A simple rule is no use as a minor voice: the net gains from it only where the truth is about as simple.
+RULE_SHARES = (0.6, 0.85, 1.0)
+# While it is in doubt whether one should lead, further folds are tested, up to this many rows in all.
+FOLDS, MOST_TESTED_ROWS, CLEAR_ERRORS = 5, 1_000, 2.0
 
-Weights = np.ndarray | None
+
+@dataclass
+class Member:
+    share: float
+    train: Trainer
+    model: BaseEstimator
+
+
+class _Verdict(NamedTuple):
+    shares: np.ndarray  # of the strong members
+    power: float
+    rule: int  # the best of the simple ones
+    rule_share: float  # 0 unless it lowers the log loss
+    is_clear: bool
 
 
 class Teacher:
-    """A blend of extra trees, a perceptron, boosted trees and a linear rule, weighed on rows not seen.
+    """A blend of extra trees, a perceptron and boosted trees, which may give way to a simple rule.
 
-    The linear rule reads `straightened(points)`, in which a plane of the table's own space is still flat.
+    At first it has not learned from the rows that are `held` back, and has only weighed its members on them.
     """
 
     def __init__(
@@ -45,49 +54,57 @@ class Teacher:
         sampling: Sampling,
         straightened: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self.n_classes = n_classes
-        judged, weights = sampling.judges(len(y), JUDGED_SHARE, rng), sampling.weights
-        judged[np.unique(y, return_index=True)[1]] = False  # every class keeps a row to learn from
-        seed = int(rng.integers(2**31))
-        trainers: list[Callable[..., BaseEstimator]] = [_extra_trees, _perceptron]
-        if n_classes <= MOST_BOOSTED_CLASSES and len(y) > 200:
-            trainers.append(_boosted_trees)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            known = points[~judged], y[~judged], part_of(weights, ~judged)
-            drafts = [train(*known, seed, None) for train in trainers]
-            shares, self.power = np.full(len(drafts), 1 / len(drafts)), 1.0
-            self.linear_share, self.linear = 0.0, None
-            if judged.any():
-                opinions = np.array([self._opinion(draft, points[judged]) for draft in drafts])
-                unseen = y[judged], part_of(weights, judged)
-                shares, self.power = _weigh(opinions, *unseen)
-                rules = [_linear_rule(*known, penalty, straightened) for penalty in LINEAR_PENALTIES]
-                blend = _sharpened(np.tensordot(shares, opinions, 1), self.power)
-                best, self.linear_share = _weigh_linear(
-                    blend, [self._opinion(rule, points[judged]) for rule in rules], *unseen
-                )
-                if self.linear_share:
-                    self.linear = _linear_rule(points, y, weights, LINEAR_PENALTIES[best], straightened)
-            del known
-            self.members = [
-                (share, train(points, y, weights, seed, draft))
-                for share, train, draft in zip(shares, trainers, drafts, strict=True)
-                if share > LEAST_SHARE
-            ]
+        self.n_classes, self._seed = n_classes, int(rng.integers(2**31))
+        self._points, self._y, self._weights = points, y, sampling.weights
+        may_test = ~np.isin(np.arange(len(y)), np.unique(y, return_index=True)[1])  # each class keeps a row
+        self.held = sampling.judges(len(y), HELD_SHARE, rng) & may_test
+        strong = strong_trainers(len(y), n_classes)
+        trainers = strong + simple_trainers(straightened)
+        models = self._trained(trainers, ~self.held)
+        verdict = _Verdict(np.full(len(strong), 1 / len(strong)), 1.0, 0, 0.0, is_clear=True)
+        if self.held.any():
+            tested, opinions = np.flatnonzero(self.held), self._opinions(models, self.held)
+            folds = deal_folds(np.arange(len(y)) if sampling.groups is None else sampling.groups, FOLDS, rng)
+            further = [fold for n in range(FOLDS) if (fold := (folds == n) & may_test & ~self.held).any()]
+            while True:
+                verdict = _verdict(opinions, len(strong), y[tested], part_of(self._weights, tested))
+                if verdict.is_clear or len(tested) >= MOST_TESTED_ROWS or not further:
+                    break
+                fold = further.pop()
+                more = self._opinions(self._trained(trainers, ~self.held & ~fold), fold)
+                tested, opinions = np.append(tested, np.flatnonzero(fold)), np.hstack([opinions, more])
+        members = map(Member, verdict.shares, strong, models)
+        self.members, self.power = [member for member in members if member.share > LEAST_SHARE], verdict.power
+        rule = len(strong) + verdict.rule
+        self.rule = Member(verdict.rule_share, trainers[rule], models[rule]) if verdict.rule_share else None
 
-    def _opinion(self, member: BaseEstimator, points: np.ndarray) -> np.ndarray:
+    def _trained(
+        self, trainers: list[Trainer], chosen: np.ndarray | slice, draft: Draft = None
+    ) -> list[BaseEstimator]:
+        examples = self._points[chosen], self._y[chosen], part_of(self._weights, chosen)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return [train(*examples, self._seed, draft) for train in trainers]
+
+    def learn_the_rest(self) -> None:
+        """Trains the members again, on the held rows too. It then lets the rows go."""
+        for member in filter(None, [*self.members, self.rule]):
+            [member.model] = self._trained([member.train], slice(None), member.model)
+        del self._points
+
+    def _opinions(self, models: list[BaseEstimator], chosen: np.ndarray) -> np.ndarray:
+        return np.array([self._opinion(model, self._points[chosen]) for model in models])
+
+    def _opinion(self, model: BaseEstimator, points: np.ndarray) -> np.ndarray:
         opinion = np.zeros((len(points), self.n_classes), np.float32)
-        opinion[:, member.classes_] = member.predict_proba(points)
+        opinion[:, model.classes_] = model.predict_proba(points)
         return opinion
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
         """(rows, classes)."""
-        blend = sum(share * self._opinion(member, points) for share, member in self.members)
+        blend = sum(member.share * self._opinion(member.model, points) for member in self.members)
         blend = _sharpened(np.asarray(blend), self.power).astype(np.float32)
-        if self.linear is not None:
-            blend += np.float32(self.linear_share) * (
-                _sharpened(self._opinion(self.linear, points), 1) - blend
-            )
+        if rule := self.rule:
+            blend += np.float32(rule.share) * (_sharpened(self._opinion(rule.model, points), 1) - blend)
         return blend
 
 
@@ -119,66 +136,18 @@ def _weigh(opinions: np.ndarray, y: np.ndarray, weights: Weights) -> tuple[np.nd
     return belief @ blends, float(belief @ [fit.x for fit in fits])
 
 
-def _weigh_linear(
-    blend: np.ndarray, opinions: list[np.ndarray], y: np.ndarray, weights: Weights
-) -> tuple[int, float]:
-    """Which linear rule to mix into the blend, and its share, which is 0 unless it lowers the log loss."""
+def _verdict(opinions: np.ndarray, n_strong: int, y: np.ndarray, weights: Weights) -> _Verdict:
+    """From the `opinions` (members, rows, classes) of the strong members, and then of the simple ones."""
+    shares, power = _weigh(opinions[:n_strong], y, weights)
+    truth = np.arange(len(y)), y
+    blend = _sharpened(np.tensordot(shares, opinions[:n_strong], 1), power)[truth]
+    rules = [_sharpened(opinion, 1)[truth] for opinion in opinions[n_strong:]]
 
-    def loss(choice: tuple[int, float]) -> float:
-        mixed = blend + choice[1] * (_sharpened(opinions[choice[0]], 1) - blend)
-        return -np.average(np.log(mixed[np.arange(len(y)), y]), weights=weights)
+    def gains(rule: int, share: float) -> np.ndarray:
+        """In each row's log likelihood."""
+        return np.log1p(share * (rules[rule] / blend - 1)) * (1 if weights is None else weights)
 
-    return min([(0, 0.0), *product(range(len(opinions)), LINEAR_SHARES)], key=loss)
-
-
-def _linear_rule(
-    points: np.ndarray,
-    y: np.ndarray,
-    weights: Weights,
-    penalty: float,
-    straightened: Callable[[np.ndarray], np.ndarray],
-) -> BaseEstimator:
-    taken = np.arange(len(y)) < MOST_LINEAR_VALUES // points.shape[1]
-    taken[np.unique(y, return_index=True)[1]] = True
-    rule = make_pipeline(FunctionTransformer(straightened), StandardScaler(), LogisticRegression(C=penalty))
-    return rule.fit(points[taken], y[taken], logisticregression__sample_weight=part_of(weights, taken))
-
-
-def _extra_trees(
-    points: np.ndarray, y: np.ndarray, weights: Weights, seed: int, draft: BaseEstimator | None
-) -> BaseEstimator:
-    # Leaves hold a probability for each class, so their number is held to what memory allows.
-    leaf_rows = 1 + len(y) * (int(y.max()) + 1) // 2_000_000
-    features = min(points.shape[1], round(1.3 * points.shape[1] ** 0.5))
-    trees = ExtraTreesClassifier(60, min_samples_leaf=leaf_rows, max_features=features, random_state=seed)
-    return trees.fit(points, y, weights)
-
-
-def _boosted_trees(
-    points: np.ndarray, y: np.ndarray, weights: Weights, seed: int, draft: BaseEstimator | None
-) -> BaseEstimator:
-    rounds = 200 if y.max() == 1 else 70
-    trees = HistGradientBoostingClassifier(
-        max_iter=rounds,
-        learning_rate=12 / rounds,
-        l2_regularization=1.0,
-        max_features=0.4,
-        early_stopping=False,
-        random_state=seed,
-    )
-    return trees.fit(points, y, weights)
-
-
-def _perceptron(
-    points: np.ndarray, y: np.ndarray, weights: Weights, seed: int, draft: BaseEstimator | None
-) -> BaseEstimator:
-    """A draft is not thrown away: it goes on over all rows, with a smaller step."""
-    epochs = int(np.clip(350_000 // len(y), 10, 100))
-    width = int(np.clip(points.shape[1], 192, 512))
-    net = draft or MLPClassifier((width, width // 2), alpha=0.01, learning_rate_init=2e-3, random_state=seed)
-    if draft is not None:
-        epochs = epochs // 2
-        net.set_params(warm_start=True, learning_rate_init=3e-4)
-    return net.set_params(max_iter=epochs, n_iter_no_change=2 * epochs, batch_size=min(128, len(y))).fit(
-        points, y, weights
-    )
+    rule, share = max(product(range(len(rules)), RULE_SHARES), key=lambda choice: gains(*choice).sum())
+    best = gains(rule, share)
+    is_clear = abs(best.sum()) >= CLEAR_ERRORS * np.sqrt(len(y) * best.var())
+    return _Verdict(shares, power, rule, share * bool(best.sum() > 0), bool(is_clear))

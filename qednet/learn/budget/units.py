@@ -293,11 +293,11 @@ def improve_unit(
     few_gains, few_step = as_integers(weights)
     all_gains, all_step = as_integers(gains)
 
-    features = np.arange(len(codes))
-    few = min(len(codes), _FEATURES_TRIED)
+    features = np.arange(len(rules.code_bits))
+    few = min(len(features), _FEATURES_TRIED)
     current = unit.copy()
     for place in range(few):
-        source = place + _pick(rng, len(codes) - place)
+        source = place + _pick(rng, len(features) - place)
         if place < unit[SIZE]:
             source = place
             while features[source] != unit[FEATURES + place]:

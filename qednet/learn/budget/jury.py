@@ -1,0 +1,34 @@
+"""Real rows that no trial has learned from. They overrule the teacher as far as they show it to be wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Jury:
+    rows: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None
+
+    def correction(self, decisions: np.ndarray, rival: np.ndarray, expected_lead: float) -> float:
+        """What to add to the lead in accuracy that the teacher expects of these decisions over the rival's.
+
+        It is nothing while chance could explain the gap to the real lead, and nears all of it beyond that.
+        """
+        shares = self.weights / self.weights.sum()
+        wins = (decisions == self.y).astype(float) - (rival == self.y)
+        lead = shares @ wins
+        residuals, freedom = shares * (wins - lead), len(wins) - 1
+        # One more row's worth, since two nets that agree on all these rows may yet differ.
+        variance = residuals @ residuals + np.mean(shares**2)
+        if self.groups is not None:
+            by_group = np.bincount(np.unique(self.groups, return_inverse=True)[1], residuals)
+            freedom = len(by_group) - 1
+            variance = max(variance, by_group @ by_group * len(by_group) / max(1, freedom))
+        surprise, noise = lead - expected_lead, stdtrit(max(1, freedom), CONFIDENCE) ** 2 * variance
+        return float(surprise - noise / surprise) if surprise**2 > noise else 0.0
