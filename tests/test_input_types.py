@@ -118,7 +118,9 @@ def test_oracle_engine_c_and_verilog_agree(tmp_path, target):
         lambda field, sample: field.is_plain and not sample.signed and sample.point,
     ]
     place, folders, program = [*FABRICS].index(target), [], Program()
-    stream = (random_typed_net(seed, SHAPES[seed % len(SHAPES)], target) for seed in itertools.count(1000 * place))
+    stream = (
+        random_typed_net(seed, SHAPES[seed % len(SHAPES)], target) for seed in itertools.count(1000 * place)
+    )
     for i, is_wanted in enumerate(wanted):
         net = next(n for n in stream if any(is_wanted(f, n.samples[f.column]) for f in n.fields))
         model, options = as_model(net), variants[(place + i) % 4]

@@ -9,6 +9,7 @@ import pytest
 from qednet.bounds import binomial, cluster_bound, planning, union_bound, vc_bound, vc_dimension, width
 from qednet.bounds.capacity import Shape, committee, reachable_cells, shape_of
 from qednet.bounds.planning import Goal, all_plans
+from qednet.model import Ballot, Expert, Field, Net, Term, Unit, Vote
 from tests.random_nets import SHAPES, random_net
 
 FINE = {"epsilon": 0.1, "delta": 1}
@@ -97,6 +98,17 @@ def test_the_committee_count_covers_every_small_committee():
     }
     bits = committee(3, 2, experts=2, expert_inputs=1, vote_bits=1).bits
     assert log2(len(maps)) <= bits == pytest.approx(2 * log2(24) + 2 * log2(4) + 1)
+
+
+def test_an_adviser_is_counted_as_a_table_and_as_one_more_input_to_choose():
+    fields = tuple(Field(column, 1, 0, 0) for column in range(3))
+    units = tuple(Unit((Term(field, 1),), 1) for field in range(3))
+    vote, table = Vote((Ballot(0, 1),), (0, 0), (0, 1)), (0, 1, 1, 0)
+    plain = Net(2, 1, fields, units, (Expert((0, 1), table),), vote)
+    advised = Net(2, 1, fields, units, (Expert((0, 3), table),), vote, advisers=(Expert((1, 2), table),))
+    # Two tables of four cells, each on two of four bits, in place of one on two of three.
+    more = 2 * (log2(6) + 4) - (log2(3) + 4)
+    assert shape_of(advised).net_bits - shape_of(plain).net_bits == pytest.approx(more)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -4,25 +4,21 @@ from sklearn.datasets import make_blobs
 
 from qednet.circuit.area import count_area
 from qednet.fabric import FABRICS, XILINX
+from qednet.learn.budget import hard_vote, soft_vote
+from qednet.learn.budget.advisers import AdvisedCommittee
 from qednet.learn.budget.assemble import assemble
 from qednet.learn.budget.boss import with_boss_table
 from qednet.learn.budget.budget import Budget
 from qednet.learn.budget.committee import vote_rule
-from qednet.learn.budget.pool import MAX_PRICE, Examples, PoolMaker, wideness
+from qednet.learn.budget.pool import MAX_PRICE, Examples, wideness
 from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.budget.source import STRANGER_SHARE, Source
+from qednet.learn.budget.tree import Tree
 from qednet.learn.budget.units import THRESHOLD, layer_fires, random_unit
-from qednet.learn.settings import Settings
 from qednet.model import Ballot, BossTable, Direct, Expert, Field, Net, Term, Unit, oracle
-from qednet.progress import silent
+from tests.learn.pools import pool_of
 
 ROWS, KINDS = make_blobs(300, 5, centers=4, cluster_std=3, random_state=0)
-
-
-def pool_of(rows, y, budget, effort, rng):
-    source = Source(rows, y, y.max() + 1, rng)
-    source.learn_the_rest()
-    return PoolMaker(source, budget, np.ones(y.max() + 1), Settings(effort=effort), rng).draw(1, silent)
 
 
 @pytest.fixture(scope="module")
@@ -130,21 +126,27 @@ def test_the_estimate_of_a_committee_is_near_the_exact_count(target, n_classes, 
     assert CommitteeShape(votes).luts(fabric, n_classes) == pytest.approx(exact, rel=0.15, abs=2)
 
 
-@pytest.mark.parametrize("shape", [CommitteeShape(2), CommitteeShape(7), TreeShape(3)], ids=str)
-def test_refitting_the_units_brings_them_to_the_boundary(shape):
+@pytest.mark.parametrize(
+    "shape", [CommitteeShape(2), CommitteeShape(2, is_advised=True), CommitteeShape(7), TreeShape(3)], ids=str
+)
+def test_refitting_the_units_brings_them_to_the_boundary(shape, monkeypatch):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1_500, 3))
     budget = Budget(XILINX, 24)
     pool = pool_of(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), budget, 0.05, rng)
     learner = shape.learner(pool, budget, rng)
     learner.run(12, lambda: None)
-    market = learner.market
+    market, sound = learner.market, pool.judge(learner.net())
     paid = np.flatnonzero(learner.readers()[market.first_paid :]) + market.first_paid
-    trained = pool.judge(learner.net())
     market.units[paid, THRESHOLD] += 2 + abs(market.units[paid, THRESHOLD]) // 4
+    # A new pass sees the damage, but what reads the units is kept from making up for it.
+    monkeypatch.setattr(soft_vote, "refit_experts", lambda *_: None)
+    monkeypatch.setattr(hard_vote, "_refit_class", lambda *_: None)
+    monkeypatch.setattr(Tree, "_refit_level", lambda *_: None)
+    monkeypatch.setattr(AdvisedCommittee, "_fit_adviser", lambda *_: 0)
     learner.refit_readers(1.0)
     damaged = pool.judge(learner.net())
-    # With no trade in between, the units can only gain by their own refitting.
     for slot in np.tile(paid, 4):
         learner.refit_unit(slot, market.rules, 0.0)
-    assert min(trained, pool.judge(learner.net())) > damaged + 0.005
+    assert sound - damaged > 0.02
+    assert sound - pool.judge(learner.net()) < (sound - damaged) / 3

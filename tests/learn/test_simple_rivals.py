@@ -7,8 +7,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from qednet.circuit.area import count_area
 from qednet.learn import single
+from qednet.learn.budget import planes
+from qednet.learn.budget.units import MAX_TERMS
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
+from qednet.learn.teachers import GivenTeacher
 from qednet.model import oracle
 
 TRAINED = 1_500
@@ -40,6 +43,11 @@ def noisy_box(rng):
     return rows, ((rows[:, 0] > 0.3) & (rows[:, 1] < 0.6)) ^ (rng.random(ROWS) < 0.05)
 
 
+def very_noisy_tree(rng):
+    rows = rng.normal(size=(ROWS, 20))
+    return rows, np.where(rows[:, 0] > 0, rows[:, 1] > 0.5, rows[:, 2] > -0.4) ^ (rng.random(ROWS) < 0.25)
+
+
 def score(model, rows, y):
     return (oracle.predict(model.net, rows[TRAINED:]) == y[TRAINED:]).mean()
 
@@ -49,7 +57,7 @@ def area(model):
 
 
 @pytest.mark.parametrize(
-    "source", [oblique_plane, correlated_features, majority_of_bits, three_planes, noisy_box]
+    "source", [oblique_plane, correlated_features, majority_of_bits, three_planes, noisy_box, very_noisy_tree]
 )
 def test_the_search_is_within_two_points_of_a_plane_a_tree_and_the_single_net(source):
     rows, y = source(np.random.default_rng(0))
@@ -61,6 +69,26 @@ def test_the_search_is_within_two_points_of_a_plane_a_tree_and_the_single_net(so
     searched = fit_model(*known, Settings(luts=256, effort=0.05))
     assert area(searched) <= 256
     assert score(searched, rows, y) >= max(scores) - 0.02
+
+
+@pytest.mark.parametrize("input_type", [None, "s8"])
+def test_a_dense_plane_joins_the_vote_where_neither_would_do_alone(input_type, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(-128, 128, (ROWS, 22))
+    normal = rng.choice([-1, 1], 20)
+
+    def plane_with_holes(rows):
+        in_a_hole = (rows[:, 0] // 64 + rows[:, 1] // 64) % 3 == 0
+        return np.eye(2)[1 * ((rows[:, 2:] @ normal > 0) & ~in_a_hole)]
+
+    # A teacher that knows the rule, so that only the shapes are put to the test.
+    teacher, y = GivenTeacher(plane_with_holes, True), plane_with_holes(rows).argmax(axis=1)
+    settings = Settings(luts=256, effort=0.05, input_type=input_type, teacher=teacher)
+    both = fit_model(rows[:TRAINED], y[:TRAINED], settings)
+    assert area(both) <= 256 and len(both.net.experts) > 1
+    assert max(len(unit.terms) for unit in both.net.q_layer) > MAX_TERMS
+    monkeypatch.setattr(planes, "LEAST_ROOM", 1)
+    assert score(both, rows, y) > score(fit_model(rows[:TRAINED], y[:TRAINED], settings), rows, y) + 0.02
 
 
 def long_tail(rng):
@@ -87,11 +115,16 @@ def test_the_default_net_finds_one_threshold_on_an_awkward_column(source):
 
 
 def test_the_default_net_drops_the_bits_that_do_not_pay(monkeypatch):
-    rng = np.random.default_rng(2)
-    rows = rng.normal(size=(ROWS, 12))
-    y = rows @ np.geomspace(2, 0.02, 12) + rows[:, 0] * rows[:, 1] + rng.logistic(size=ROWS) > 0
-    lean = fit_model(rows[:TRAINED], y[:TRAINED], Settings())
+    def area_and_score(seed):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(ROWS, 12))
+        y = rows @ np.geomspace(2, 0.02, 12) + rows[:, 0] * rows[:, 1] + rng.logistic(size=ROWS) > 0
+        model = fit_model(rows[:TRAINED], y[:TRAINED], Settings())
+        return area(model), score(model, rows, y)
+
+    # Over several tables, since the number of units on any one is partly luck.
+    lean_area, lean_score = np.mean([area_and_score(seed) for seed in range(4)], axis=0)
     monkeypatch.setattr(single, "BIT_PRICE", 0)
-    full = fit_model(rows[:TRAINED], y[:TRAINED], Settings())
-    assert area(lean) < 0.9 * area(full)
-    assert score(lean, rows, y) > score(full, rows, y) - 0.015
+    full_area, full_score = np.mean([area_and_score(seed) for seed in range(4)], axis=0)
+    assert lean_area < 0.7 * full_area
+    assert lean_score > full_score - 0.01

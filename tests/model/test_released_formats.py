@@ -12,7 +12,11 @@ from qednet.model.storage import dumps, read_model
 from tests.hdl_tools import assert_passes, qed
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-MODELS = {"format1": ["dense", "tree", "vote", "table"], "format2": ["pins", "detector", "gates", "pupil"]}
+MODELS = {
+    "format1": ["dense", "tree", "vote", "table"],
+    "format2": ["pins", "detector", "gates", "pupil"],
+    "format3": ["advised"],
+}
 
 pytestmark = pytest.mark.parametrize(
     "path",

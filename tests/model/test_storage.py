@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from qednet import limits
 from qednet.bounds.trained import bounds_of
@@ -13,7 +14,7 @@ from qednet.engine import Engine
 from qednet.errors import QedError
 from qednet.export import export_files
 from qednet.hdl.options import HardwareOptions
-from qednet.model import oracle
+from qednet.model import Direct, Expert, oracle
 from qednet.model.probability import probabilities
 from qednet.model.storage import dumps, loads, read_model
 from qednet.report.facts import facts_of
@@ -85,6 +86,26 @@ def test_a_model_comes_back_equal(shape):
     for seed in range(20):
         model = as_model(random_net(seed, shape))
         assert loads(dumps(model)) == model
+
+
+@pytest.mark.parametrize(("shape", "version"), [("vote", 2), ("advised", 3)])
+def test_only_a_model_with_advisers_needs_version_3(shape, version):
+    assert json.loads(dumps(as_model(random_net(0, shape))))["version"] == version
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"advisers": (Expert((5,), (0, 1)),) * 9}, "a Q bit that does not exist"),
+        ({"advisers": ()}, "a Q bit that does not exist"),
+        ({"advisers": (Expert((0,), (0, 2)),) * 9}, "gives 0 or 1"),
+        ({"advisers": (Expert((), (0,), ()),) * 9}, "is dense"),
+        ({"experts": (Expert((5,), (0, 1)),), "decision": Direct()}, "direct rule has no advisers"),
+    ],
+)
+def test_advisers_read_the_q_layer_and_give_a_committee_one_bit(changes, message):
+    with pytest.raises(QedError, match=message):
+        replace(random_net(0, "advised", n_units=5, n_experts=8), **changes)
 
 
 @each_saved_shape

@@ -67,7 +67,7 @@ class Learner(ABC):
 
     def run(self, passes: int, after_pass: Callable[[], None]) -> None:
         market = self.market
-        shares = _MEASURED_AT if passes >= _LONG_RUN else _MEASURED_AT[::2]
+        shares = _MEASURED_AT if passes >= _LONG_RUN else _MEASURED_AT[:2]
         measured = {int(share * passes) for share in shares}
         for step, progress in enumerate(np.linspace(0, 1, passes)):
             self.refit_readers(progress)

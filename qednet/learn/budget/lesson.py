@@ -34,6 +34,8 @@ LEAST_TERM_LUTS = 1.5
 BIT_PRICES = (1e-4, 30.0)
 HALVINGS = 7
 
+Classifier = Callable[[np.ndarray], np.ndarray]  # from rows to classes
+
 
 @dataclass
 class Lesson:
@@ -98,8 +100,8 @@ class Lesson:
         counts = count_cells(cells_of(fires), sample.y, 1 << count, sample.n_classes, sample.weights)
         return majority_rule(counts, (2,) * count)
 
-    def unrounded(self, count: int) -> Callable[[np.ndarray], np.ndarray]:
-        """The map from rows to classes that this many planes with real weights give."""
+    def unrounded(self, count: int) -> Classifier:
+        """What this many planes with real weights give."""
         sample, planes = self._sample, self._real_planes(count)
         table = self._table(sample.points @ planes > 0)
 

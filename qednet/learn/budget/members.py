@@ -28,7 +28,7 @@ Trainer = Callable[[np.ndarray, np.ndarray, Weights, int, Draft], BaseEstimator]
 
 def strong_trainers(n_rows: int, n_classes: int) -> list[Trainer]:
     may_boost = n_classes <= MOST_BOOSTED_CLASSES and n_rows > 200
-    return [_extra_trees, _perceptron, *[_boosted_trees] * may_boost]
+    return [_extra_trees, _perceptron, _boosted_trees] if may_boost else [_extra_trees, _perceptron]
 
 
 def simple_trainers(straightened: Callable[[np.ndarray], np.ndarray]) -> list[Trainer]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from qednet.learn.budget.budget import Budget
 from qednet.learn.budget.course import Course
 from qednet.learn.budget.encoders import priced_encoder
 from qednet.learn.budget.learner import Schedule
-from qednet.learn.budget.lesson import Lesson, plane_counts
+from qednet.learn.budget.lesson import Classifier, Lesson, plane_counts
 from qednet.learn.budget.pool import Examples, Pool, unit_rules
 from qednet.learn.budget.shapes import CommitteeShape, committee_seats
 from qednet.learn.budget.units import MAX_TERMS
@@ -18,7 +19,8 @@ from qednet.model import Net, oracle
 
 # Planes are tried alone only if, before rounding takes its share, they could gain this much accuracy.
 LEAST_PROMISE = 0.005
-# They are tried beside experts if the teacher is this far ahead, and they are not over twice as far behind.
+# Beside experts, they are tried if the teacher is this far ahead of the leading net. They must then be no
+# more than twice as far behind, or else be right where that net is wrong.
 LEAST_ROOM = 0.015
 PLANES_SHARE = 0.6  # the most of the budget that they may take there
 VOTES_SHARE = 0.45  # of the rest
@@ -49,7 +51,7 @@ class PlanesInVote:
         lesson = course.lesson
         assert lesson
         single = lesson.finest_within(self.count, replace(budget, luts=int(PLANES_SHARE * budget.luts)))
-        if single is None or all(len(unit.terms) <= MAX_TERMS for unit in single.q_layer):
+        if single is None or not _dense_planes(single):
             return None
         spare = budget.luts - budget.luts_of(single)
         if not (votes := committee_seats(budget.fabric, single.n_classes, VOTES_SHARE * spare)):
@@ -59,9 +61,19 @@ class PlanesInVote:
         return learner.trained(schedule)
 
 
+def _dense_planes(single: Net) -> list[int]:
+    """The units that the search could not make. One that the table ignores was not counted, and goes."""
+    cube = np.reshape(single.experts[0].outputs, (2,) * len(single.q_layer), order="F")
+    return [
+        i
+        for i, unit in enumerate(single.q_layer)
+        if len(unit.terms) > MAX_TERMS and np.ptp(cube, axis=i).any()
+    ]
+
+
 def _pool_beside(single: Net, lesson: Lesson, pool: Pool) -> Pool:
     """The lesson as a pool, in which each of the net's dense planes is one more code, of one bit."""
-    dense = [i for i, unit in enumerate(single.q_layer) if len(unit.terms) > MAX_TERMS]
+    dense = _dense_planes(single)
     encoder = priced_encoder(lesson.fields, lesson.types, pool.fabric)
 
     def examples(rows: np.ndarray, targets: np.ndarray) -> Examples:
@@ -82,24 +94,36 @@ def _pool_beside(single: Net, lesson: Lesson, pool: Pool) -> Pool:
 
 
 def promising_planes(
-    lesson: Lesson,
-    budget: Budget,
-    to_beat: float,
-    merit: Callable[[Callable[[np.ndarray], np.ndarray]], float],
+    lesson: Lesson, budget: Budget, leader: Net, to_beat: float, merit: Callable[[Classifier], float]
 ) -> list[Planes | PlanesInVote]:
-    """The shapes that are worth rounding. `merit` estimates the accuracy of a map from rows to classes."""
+    """The shapes that are worth rounding, beside the best net so far. `merit` estimates an accuracy."""
     counts = plane_counts(lesson.n_classes, len(lesson.fields), budget)
     if not counts or not lesson.has_planes:
         return []
 
+    @cache
     def promise(count: int) -> float:
         return merit(lesson.unrounded(count))
 
     shapes: list[Planes | PlanesInVote] = []
-    if max(map(promise, {counts[0], counts[-1]})) >= to_beat + LEAST_PROMISE:
+    if max(promise(counts[0]), promise(counts[-1])) >= to_beat + LEAST_PROMISE:
         shapes += [Planes(count) for count in counts if promise(count) >= to_beat + LEAST_PROMISE]
     room = lesson.ceiling - to_beat
     if room >= LEAST_ROOM and len(lesson.fields) > MAX_TERMS:
         few = plane_counts(lesson.n_classes, len(lesson.fields), budget, PLANES_SHARE)[:2]
-        shapes += [PlanesInVote(count) for count in few if promise(count) >= to_beat - room]
+        shapes += [
+            PlanesInVote(count)
+            for count in few
+            if promise(count) >= to_beat - room or _gain_beside(leader, count, lesson) >= LEAST_PROMISE
+        ]
     return shapes
+
+
+def _gain_beside(net: Net, count: int, lesson: Lesson) -> float:
+    """What the best table of the net's class and the planes' class would gain on the net alone."""
+    rows, n_classes = lesson.judged_rows, lesson.n_classes
+    alone = in_chunks(oracle.predict, net, rows)
+    pairs, cells = np.unique(alone * n_classes + lesson.unrounded(count)(rows), return_inverse=True)
+    totals = np.zeros((len(pairs), n_classes))
+    np.add.at(totals, cells, lesson.judged_targets)
+    return lesson.expects(totals.argmax(axis=1)[cells]) - lesson.expects(alone)

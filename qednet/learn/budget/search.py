@@ -14,6 +14,7 @@ from qednet.learn.budget.budget import Budget
 from qednet.learn.budget.course import Course
 from qednet.learn.budget.jury import Jury
 from qednet.learn.budget.learner import Schedule
+from qednet.learn.budget.lesson import Classifier
 from qednet.learn.budget.planes import Planes, PlanesInVote, promising_planes
 from qednet.learn.budget.pool import NARROW_FEATURES
 from qednet.learn.budget.shapes import CommitteeShape, Shape
@@ -33,7 +34,6 @@ LARGEST_TRIED = 1_500
 SHRINK = 0.85
 
 AnyShape = Shape | Planes | PlanesInVote
-Classifier = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,8 @@ class Search:
                 expected = lesson.expects(classify(lesson.judged_rows))
                 return expected + correction(classify, expected)
 
-            planes = promising_planes(lesson, self.budget, max(design.merit for design in designs), merit)
+            leader = min(designs, key=_rank)
+            planes = promising_planes(lesson, self.budget, leader.net, leader.merit, merit)
             designs += [
                 heard(d) for d in self._run_all("Trying dense planes", course, planes, work, rng) if d
             ]
