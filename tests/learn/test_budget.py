@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import rbf_kernel
 
 from qednet import QEDClassifier
 from qednet.circuit.area import count_area
@@ -73,12 +74,18 @@ def test_rows_that_cannot_be_told_apart_give_the_larger_class():
         assert fit(np.ones((9, 2)), [0, 0] + [1] * 7, 20).evidence.training == ((0, 2), (0, 7))
 
 
-@pytest.mark.parametrize(("max_fpr", "least_recall"), [(0.03, 0.4), (0.4, 0.9)])
-def test_max_fpr_holds_on_new_rows(max_fpr, least_recall):
+@pytest.mark.parametrize("max_fpr", [0.03, 0.4])
+def test_max_fpr_holds_on_new_rows_with_nearly_the_best_recall(max_fpr):
     rows, y = make_moons(23_000, noise=0.4, random_state=0)
     says = oracle.predict(fit(rows[:3000], y[:3000], 60, max_fpr=max_fpr).net, rows[3000:])
-    assert says[y[3000:] == 0].mean() < max_fpr * 1.1 + 0.01
-    assert says[y[3000:] == 1].mean() > least_recall
+    rows, is_positive = rows[3000:], y[3000:] == 1
+    rate = says[~is_positive].mean()
+    assert max_fpr / 5 < rate < max_fpr * 1.1 + 0.01
+    arcs, sides = make_moons(200)
+    density = rbf_kernel(rows, arcs, gamma=1 / (2 * 0.4**2))
+    chance = density @ sides / density.sum(axis=1)
+    best_recall = (chance[is_positive] > np.quantile(chance[~is_positive], 1 - rate)).mean()
+    assert says[is_positive].mean() > best_recall - 0.05
 
 
 def test_class_weights_move_the_decision():
