@@ -5,6 +5,7 @@ python benchmarks/boosting.py --data DIR [detector] [pupil] [unsw_nb15] [mitbih]
 
 import argparse
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +29,19 @@ def boosted_accuracy(trees: XGBClassifier, data: dict) -> float:
     return np.mean(np.unique(data["y"])[trees.predict(data["X_test"])] == data["y_test"])
 
 
+def random_splits(table: Path) -> Iterator[dict]:
+    data = np.load(table)
+    rows, labels = np.vstack([data["X"], data["X_test"]]), np.append(data["y"], data["y_test"])
+    for seed in range(SPLITS):
+        parts = train_test_split(rows, labels, stratify=labels, random_state=seed)
+        yield dict(zip(("X", "X_test", "y", "y_test"), parts, strict=True))
+
+
 def detector(folder: Path, scratch: Path) -> None:
     """XGBoost's threshold is set on the test rows, to pass as many negatives as the net does."""
-    data, results = np.load(folder / "magic.npz"), []
-    rows, is_gamma = np.vstack([data["X"], data["X_test"]]), np.append(data["y"], data["y_test"]) == "g"
-    for seed in range(SPLITS):
-        X, X_test, y, y_test = train_test_split(rows, is_gamma, stratify=is_gamma, random_state=seed)
+    results = []
+    for seed, split in enumerate(random_splits(folder / "magic.npz")):
+        X, X_test, y, y_test = split["X"], split["X_test"], split["y"] == "g", split["y_test"] == "g"
         says = QEDClassifier(luts=LUTS, max_fpr=RATE, random_state=seed).fit(X, y).predict(X_test)
         scores, passed = boosted(X, y).predict_proba(X_test)[:, 1], says[~y_test].sum()
         negatives = np.sort(scores[~y_test])[::-1]
@@ -45,17 +53,22 @@ def detector(folder: Path, scratch: Path) -> None:
 
 
 def pupil(folder: Path, scratch: Path) -> None:
-    table = scratch / "magic.npz"
-    input_type, data = save_as_samples(folder / "magic.npz", table), dict(np.load(table))
-    flags = ["--input-type", input_type, "--luts", LUTS, "--teacher", scratch / "trees.json"]
-    for learning_rate in LEARNING_RATES:
-        trees = boosted(data["X"], data["y"], learning_rate)
-        trees.save_model(scratch / "trees.json")
-        net = qed("build", table, *flags, "-o", scratch / "pupil")
-        print(f"XGBoost at a learning rate of {learning_rate}: {boosted_accuracy(trees, data):.2%}")
-        print(
-            f"  its pupil: {net['accuracy']:.2%} in {net['luts']} LUTs; {net['teacher_agreement']:.2%} agree"
-        )
+    """One split's noise is as large as the gap, so random splits follow the table's own."""
+    raw, table, teacher = scratch / "raw.npz", scratch / "magic.npz", scratch / "trees.json"
+    results: dict[float, list] = {learning_rate: [] for learning_rate in LEARNING_RATES}
+    for split in [np.load(folder / table.name), *random_splits(folder / table.name)]:
+        np.savez(raw, **split)
+        input_type, data = save_as_samples(raw, table), dict(np.load(table))
+        flags = ["--input-type", input_type, "--luts", LUTS, "--teacher", teacher, "-o", scratch / "pupil"]
+        for learning_rate, figures in results.items():
+            trees = boosted(data["X"], data["y"], learning_rate)
+            trees.save_model(teacher)
+            net = qed("build", table, *flags)
+            figures.append((boosted_accuracy(trees, data), net["accuracy"], net["teacher_agreement"]))
+    line = "learning rate {}, split {}: XGBoost {:.2%}, its pupil {:.2%}; {:.2%} agree"
+    for learning_rate, (own, *others) in results.items():
+        for name, figures in [("own", own), *enumerate(others), ("mean", np.mean([own, *others], axis=0))]:
+            print(line.format(learning_rate, name, *figures))
 
 
 def hard_set(name: str, folder: Path, scratch: Path) -> None:
