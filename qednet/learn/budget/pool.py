@@ -138,7 +138,7 @@ class PoolMaker:
     def draw(self, share: float, progress: Progress) -> Pool:
         """From the rows that the source's teacher knows by now. `share` is of a pool's full size."""
         real, n_levels = len(self.source.known), self.source.levels.shape[1]
-        wanted = min(COPIES * real, 100_000 + 150 * self.budget.luts) * min(1, self.settings.effort**0.5)
+        wanted = min(COPIES * real, 100_000 + 150 * self.budget.luts) * min(1.0, self.settings.effort**0.5)
         wanted *= share * (WIDE_ROWS**self.wide if self.settings.teacher is None else PUPIL_ROWS)
         most = min(MAX_TARGETS / len(self.class_weights), MAX_CODES / n_levels)
         size = int(min(max(wanted, real, 1_000), share * most))
