@@ -17,7 +17,7 @@ from qednet.model import Ballot, Expert, Net, Vote
 BATCH_ROWS = (20_000, 60_000)
 EXPERT_ROWS = (5_000, 24_000)
 # Over a wide table both grow, as far as a batch stays within this many bytes.
-MAX_BATCH_BYTES = 700_000_000
+MAX_BATCH_BYTES = 600_000_000
 CAUTION = (0.92, 0.95)
 # Until here the objective is near the log likelihood, and from here on nearer the accuracy.
 # Over a wide table the accuracy is too easy to overfit, so its part shrinks to nothing.

@@ -140,7 +140,8 @@ class PoolMaker:
         real, n_levels = len(self.source.known), self.source.levels.shape[1]
         wanted = min(COPIES * real, 100_000 + 150 * self.budget.luts) * min(1.0, self.settings.effort**0.5)
         wanted *= share * (WIDE_ROWS**self.wide if self.settings.teacher is None else PUPIL_ROWS)
-        most = min(MAX_TARGETS / len(self.class_weights), MAX_CODES / n_levels)
+        # A part-sized pool is held beside a full one, so it gives way the more where codes fill the memory.
+        most = min(MAX_TARGETS / len(self.class_weights), share * MAX_CODES / n_levels)
         size = int(min(max(wanted, real, 1_000), share * most))
         # The real rows come first among these numbers, and each later round of them is one of copies.
         order = self.rng.permutation(size)
