@@ -82,16 +82,16 @@ def taught_by_linear_rule(sample: Sample, rng: np.random.Generator) -> Sample:
 def weighed_for_rate(sample: Sample, fpr: float) -> Sample:
     """Makes the negatives so heavy that a linear rule passes about this share of them."""
     is_negative = sample.y == 0
-    log_odds = _linear_rule(sample).decision_function(sample.standardized(is_negative))
+    log_odds = linear_rule(sample).decision_function(sample.standardized(is_negative))
     odds = np.exp(np.quantile(log_odds, 1 - fpr).clip(-MOST_TILT, MOST_TILT))
     weights = np.where(is_negative, odds, 1) * sample.weights
     return replace(sample, weights=(weights / weights.mean()).astype(sample.weights.dtype))
 
 
 def _linear_labels(known: Sample, asked: Sample) -> np.ndarray:
-    return _linear_rule(known).predict(asked.standardized())
+    return linear_rule(known).predict(asked.standardized())
 
 
-def _linear_rule(known: Sample) -> LogisticRegression:
+def linear_rule(known: Sample) -> LogisticRegression:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return LogisticRegression().fit(known.standardized(), known.y, known.weights)

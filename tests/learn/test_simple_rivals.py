@@ -1,18 +1,22 @@
 """Neither trainer may lose to a rule that anyone could write down."""
 
+from itertools import combinations, permutations
+from math import comb
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
+from qednet import limits
 from qednet.circuit.area import count_area
 from qednet.learn import single
-from qednet.learn.budget import planes
+from qednet.learn.budget import duels, planes
 from qednet.learn.budget.units import MAX_TERMS
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.learn.teachers import GivenTeacher
-from qednet.model import oracle
+from qednet.model import Field, Net, Term, Unit, oracle
 
 TRAINED = 1_500
 ROWS = TRAINED + 5_000
@@ -89,6 +93,42 @@ def test_a_dense_plane_joins_the_vote_where_neither_would_do_alone(input_type, m
     assert max(len(unit.terms) for unit in both.net.q_layer) > MAX_TERMS
     monkeypatch.setattr(planes, "LEAST_ROOM", 1)
     assert score(both, rows, y) > score(fit_model(rows[:TRAINED], y[:TRAINED], settings), rows, y) + 0.02
+
+
+@pytest.mark.parametrize("input_type", [None, "s8"])
+def test_many_linear_classes_get_more_planes_than_a_single_net_can_hold(input_type):
+    rng = np.random.default_rng(0)
+    rows = (32 * rng.normal(size=(ROWS, 8))).round().clip(-128, 127)
+    y = (rows @ rng.normal(size=(8, 7))).argmax(axis=1)
+    known = rows[:TRAINED], y[:TRAINED]
+    linear = LogisticRegression().fit(rows[:TRAINED] / 32, y[:TRAINED])
+    searched = fit_model(*known, Settings(luts=1_024, effort=0.05, input_type=input_type))
+    assert area(searched) <= 1_024
+    assert limits.MAX_AUTO_Q_NODES < len(searched.net.q_layer) <= comb(7, 2)
+    assert score(searched, rows, y) >= linear.score(rows[TRAINED:] / 32, y[TRAINED:]) - 0.02
+
+
+@pytest.mark.parametrize("lut_inputs", [2, 4, 6])
+def test_the_class_that_loses_no_duel_wins(lut_inputs):
+    # Class 5 has no duel, and classes 0 and 4 never meet.
+    pairs = [pair for pair in combinations(range(5), 2) if pair != (0, 4)]
+    experts, vote = duels._unbeaten([duels._Duel(*pair, None, None, 1) for pair in pairs], 6, lut_inputs)
+    fields = tuple(Field(column, 1, 0, 0) for column in range(len(pairs)))
+    units = tuple(Unit((Term(field, 1),), 1) for field in range(len(pairs)))
+    ranks = np.array([rank for rank in permutations(range(5)) if {rank[0], rank[4]} != {3, 4}])
+    codes = np.column_stack([ranks[:, first] > ranks[:, second] for first, second in pairs]).astype(int)
+    assert (oracle.classify(Net(6, 2, fields, units, experts, vote), codes) == ranks.argmax(axis=1)).all()
+
+
+def test_the_search_matches_the_single_net_in_its_area_where_some_features_nearly_cancel():
+    rng = np.random.default_rng(1)
+    y = rng.integers(3, size=9_000)
+    rows = (0.55 * rng.normal(size=(3, 20))[y] + rng.normal(size=(9_000, 20))) @ rng.normal(size=(20, 20))
+    known = rows[:4_000], y[:4_000]
+    plain = fit_model(*known, Settings())
+    searched = fit_model(*known, Settings(luts=area(plain), effort=0.05))
+    by_plain, by_search = (oracle.predict(model.net, rows[4_000:]) for model in (plain, searched))
+    assert (by_search == y[4_000:]).mean() >= (by_plain == y[4_000:]).mean() - 0.02
 
 
 def long_tail(rng):

@@ -71,48 +71,47 @@ class Lesson:
         codes = oracle.encode(self.fields, self.taught_rows[:PLANE_ROWS], self.types)
         return len(named) == self.n_classes and bool(np.ptp(codes, axis=0).any())
 
-    def _stream(self, *purpose: int) -> np.random.Generator:
+    def stream(self, *purpose: int) -> np.random.Generator:
         """Each step has its own, so that it gives the same whichever thread asks for it first."""
         return np.random.default_rng([self.settings.seed, 5, *purpose])
 
     @cached_property
-    def _sample(self) -> Sample:
+    def sample(self) -> Sample:
         rows, targets = self.taught_rows[:PLANE_ROWS], self.taught_targets[:PLANE_ROWS]
         y, ranked = targets.argmax(axis=1), np.sort(targets, axis=1)
         # A row matters by what a wrong class would lose, but those at the boundary still place it.
         stakes = Sampling(weights=ranked[:, -1] - 0.5 * ranked[:, -2] + 1e-9)
-        return draw_sample(rows, y, np.ones(self.n_classes), self.fields, self._stream(1), self.types, stakes)
+        return draw_sample(rows, y, np.ones(self.n_classes), self.fields, self.stream(1), self.types, stakes)
 
     @cached_property
     def _candidates(self) -> np.ndarray:
-        rng = self._stream(2)
-        return bisectors(self._sample, cluster_classes(self._sample, SEED_CLUSTERS, rng), rng)
+        rng = self.stream(2)
+        return bisectors(self.sample, cluster_classes(self.sample, SEED_CLUSTERS, rng), rng)
 
     def _real_planes(self, count: int) -> np.ndarray:
         if count not in self._planes:
-            refiner = Refiner(self._sample, count, self._stream(3, count))
+            refiner = Refiner(self.sample, count, self.stream(3, count))
             descend(refiner, self._candidates, DESCENT_EFFORT * min(1, self.settings.effort**0.5))
             self._planes[count] = refiner.planes
         return self._planes[count]
 
     def _table(self, fires: np.ndarray) -> np.ndarray:
-        sample, count = self._sample, fires.shape[1]
+        sample, count = self.sample, fires.shape[1]
         counts = count_cells(cells_of(fires), sample.y, 1 << count, sample.n_classes, sample.weights)
         return majority_rule(counts, (2,) * count)
 
     def unrounded(self, count: int) -> Classifier:
         """What this many planes with real weights give."""
-        sample, planes = self._sample, self._real_planes(count)
+        sample, planes = self.sample, self._real_planes(count)
         table = self._table(sample.points @ planes > 0)
+        return lambda rows: table[cells_of(self.points_of(rows) @ planes > 0)]
 
-        def classify(rows: np.ndarray) -> np.ndarray:
-            codes = oracle.encode(self.fields, rows, self.types)[:, sample.fields]
-            return table[cells_of(sample.points_of(codes) @ planes > 0)]
-
-        return classify
+    def points_of(self, rows: np.ndarray) -> np.ndarray:
+        """Where rows in the table's units lie among the sample's points."""
+        return self.sample.points_of(oracle.encode(self.fields, rows, self.types)[:, self.sample.fields])
 
     def _rounded(self, count: int, bit_price: float, budget: Budget, rng: np.random.Generator) -> Net:
-        sample, bits = self._sample, self.settings.bits
+        sample, bits = self.sample, self.settings.bits
         layer = [round_plane(sample, plane, bits, rng, bit_price) for plane in self._real_planes(count).T]
         table = self._table(np.column_stack([plane.margins(sample.codes) > 0 for plane in layer]))
         fields, units = on_read_fields(self.fields, [plane.unit(sample) for plane in layer])
@@ -120,12 +119,17 @@ class Lesson:
         return Net(sample.n_classes, bits, fields, units, (expert,), Direct(), self.types).on(budget.fabric)
 
     def finest_within(self, count: int, budget: Budget) -> Net | None:
-        """A single net. Searches by halves for the lowest price of a bit at which it fits."""
-        (cheap, dear), rng = BIT_PRICES, self._stream(4, count)
+        """A single net."""
+        rng = self.stream(4, count)
+        return self.finest_of(lambda price: self._rounded(count, price, budget, rng), budget)
+
+    def finest_of(self, rounded_at: Callable[[float], Net], budget: Budget) -> Net | None:
+        """Searches by halves for the lowest price of a bit at which the net fits."""
+        cheap, dear = BIT_PRICES
         fitting: list[Net] = []
         for _ in range(HALVINGS * self.has_planes):
             price = (cheap * dear) ** 0.5
-            net = self._rounded(count, price, budget, rng)
+            net = rounded_at(price)
             fits = budget.luts_of(net) <= budget.luts and budget.is_in_time(net)
             cheap, dear = (cheap, price) if fits else (price, dear)
             fitting += [net] * fits
@@ -148,7 +152,8 @@ def draw_lesson(
         return None
     size = max(2_000, int(min(ROWS, MOST_VALUES // n_features) * min(1, settings.effort**0.5)))
     sources = rng.choice(known, size)
-    levels, opinions = source.draw(sources, np.ones(size, bool), 0, rng)
+    # A plane would spend its bits on noise in a direction in which real rows hardly vary.
+    levels, opinions = source.labelled(sources, source.slid(sources, rng), np.ones(size, bool), rng)
     rows = source.grid.moved(source.rows[sources], levels)
     bits = min(settings.input_bits, MAX_CODE_BITS)
     fields = single_fields(source.rows[known], source.y[known], source.types, bits)

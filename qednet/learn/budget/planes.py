@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet.learn.budget.budget import Budget
 from qednet.learn.budget.course import Course
+from qednet.learn.budget.duels import Duels, duels_may_fit, linear_classifier
 from qednet.learn.budget.encoders import priced_encoder
 from qednet.learn.budget.learner import Schedule
 from qednet.learn.budget.lesson import Classifier, Lesson, plane_counts
@@ -37,6 +38,9 @@ class Planes:
     ) -> Net | None:
         assert course.lesson
         return course.lesson.finest_within(self.count, budget)
+
+
+PlanesAlone = Planes | Duels
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ def _pool_beside(single: Net, lesson: Lesson, pool: Pool) -> Pool:
 
 def promising_planes(
     lesson: Lesson, budget: Budget, leader: Net, to_beat: float, merit: Callable[[Classifier], float]
-) -> list[Planes | PlanesInVote]:
+) -> list[PlanesAlone | PlanesInVote]:
     """The shapes that are worth rounding, beside the best net so far. `merit` estimates an accuracy."""
     counts = plane_counts(lesson.n_classes, len(lesson.fields), budget)
     if not counts or not lesson.has_planes:
@@ -105,9 +109,11 @@ def promising_planes(
     def promise(count: int) -> float:
         return merit(lesson.unrounded(count))
 
-    shapes: list[Planes | PlanesInVote] = []
+    shapes: list[PlanesAlone | PlanesInVote] = []
     if max(promise(counts[0]), promise(counts[-1])) >= to_beat + LEAST_PROMISE:
         shapes += [Planes(count) for count in counts if promise(count) >= to_beat + LEAST_PROMISE]
+    if duels_may_fit(lesson, budget) and merit(linear_classifier(lesson)) >= to_beat + LEAST_PROMISE:
+        shapes.append(Duels())
     room = lesson.ceiling - to_beat
     if room >= LEAST_ROOM and len(lesson.fields) > MAX_TERMS:
         few = plane_counts(lesson.n_classes, len(lesson.fields), budget, PLANES_SHARE)[:2]

@@ -159,9 +159,10 @@ class PoolMaker:
 
         def label(start: int, rng: np.random.Generator) -> None:
             chunk = slice(start, start + _CHUNK_ROWS)
-            copies, places = np.divmod(numbers[chunk], len(source.known))
+            rounds, places = np.divmod(numbers[chunk], len(source.known))
             sources = source.known[places]
-            levels, opinions = source.draw(sources, copies > 0, self.wide, rng)
+            copies = source.jittered(sources, self.wide, rng)
+            levels, opinions = source.labelled(sources, copies, rounds > 0, rng)
             codes[:, chunk] = self._encode(levels)
             targets[:, chunk] = (opinions * self.class_weights * source.weights[sources, None]).T
 

@@ -15,7 +15,7 @@ from qednet.learn.budget.course import Course
 from qednet.learn.budget.jury import Jury
 from qednet.learn.budget.learner import Schedule
 from qednet.learn.budget.lesson import Classifier
-from qednet.learn.budget.planes import Planes, PlanesInVote, promising_planes
+from qednet.learn.budget.planes import PlanesAlone, PlanesInVote, promising_planes
 from qednet.learn.budget.pool import NARROW_FEATURES
 from qednet.learn.budget.shapes import CommitteeShape, Shape
 from qednet.learn.chunks import in_chunks
@@ -33,7 +33,7 @@ LARGEST_TRIED = 1_500
 # A shape whose net turns out too slow is run again at this share of its votes or depth.
 SHRINK = 0.85
 
-AnyShape = Shape | Planes | PlanesInVote
+AnyShape = Shape | PlanesAlone | PlanesInVote
 
 
 @dataclass(frozen=True)
@@ -156,9 +156,9 @@ class Search:
 
 def _finalists(hopeful: Sequence[AnyShape], tried: Sequence[AnyShape]) -> list[AnyShape]:
     """Planes alone gain nothing from a longer run, so they take one place at most."""
-    planes = [shape for shape in hopeful[:FINALISTS] if isinstance(shape, Planes)][:1]
-    searched = [shape for shape in hopeful if not isinstance(shape, Planes)]
-    searched = searched or [shape for shape in tried if not isinstance(shape, Planes)][:1]
+    planes = [shape for shape in hopeful[:FINALISTS] if isinstance(shape, PlanesAlone)][:1]
+    searched = [shape for shape in hopeful if not isinstance(shape, PlanesAlone)]
+    searched = searched or [shape for shape in tried if not isinstance(shape, PlanesAlone)][:1]
     return [*planes, *itertools.islice(itertools.cycle(searched), FINALISTS - len(planes))]
 
 

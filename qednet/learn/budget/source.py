@@ -44,6 +44,7 @@ class Source:
     ) -> None:
         self.weights = np.ones(len(y)) if weights is None else weights
         self.rows, self.y, self.types, self.layout, self._given = rows, y, types, layout, given
+        self._noise_scale = GIVEN_TEACHER_NOISE if given else 1
         self.grid = SampleSpace(rows, types) if types else Levels(rows, y)
         self.levels = self.grid.of(rows)
         self._median = np.median(self.levels, axis=0)
@@ -96,11 +97,11 @@ class Source:
             return self._given(rows)
         return self.teacher.probabilities(self._points(self.grid.of(rows)))
 
-    def draw(
-        self, sources: np.ndarray, is_copy: np.ndarray, wide: float, rng: np.random.Generator
+    def labelled(
+        self, sources: np.ndarray, copies: np.ndarray, is_copy: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The levels of these real rows, or of new copies of them, and the teacher's probabilities."""
-        levels = np.where(is_copy[:, None], self.jittered(sources, wide, rng), self.levels[sources])
+        """The levels of these real rows, or of their `copies`, and the teacher's probabilities."""
+        levels = np.where(is_copy[:, None], copies, self.levels[sources])
         if self.layout is None and self._given is None:
             return levels, self.teacher.probabilities(self._points(levels))
         rows = self.grid.moved(self.rows[sources], levels)
@@ -110,10 +111,13 @@ class Source:
             levels = self.grid.of(rows)
         return levels, self.opinion_of(rows)
 
+    def slid(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Copies on the lines to their neighbours, in which features that move together still do."""
+        return self._as_levels(self._toward_neighbours(sources, rng))
+
     def jittered(self, sources: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
-        scale = GIVEN_TEACHER_NOISE if self._given else 1
-        moved = neighbour_noise(self.levels, self.neighbours, sources, scale * DIRECTED_NOISE, rng)
-        # Each feature also moves on its own, so that copies leave the plane of their neighbours.
+        """Copies in which each feature also moves on its own, so that they leave those lines."""
+        moved, scale = self._toward_neighbours(sources, rng), self._noise_scale
         chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
         gaps = self.levels[chosen] - self.levels[sources]
         if wide < 1:
@@ -126,4 +130,10 @@ class Source:
                 moved = np.where(
                     rng.random(gaps.shape, np.float32) < wide * share, self.levels[donors], moved
                 )
+        return self._as_levels(moved)
+
+    def _toward_neighbours(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return neighbour_noise(self.levels, self.neighbours, sources, self._noise_scale * DIRECTED_NOISE, rng)
+
+    def _as_levels(self, moved: np.ndarray) -> np.ndarray:
         return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))
