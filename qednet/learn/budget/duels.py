@@ -36,6 +36,8 @@ class _Duel(NamedTuple):
 
 @dataclass(frozen=True)
 class Duels:
+    """A vote of experts that read only those planes."""
+
     def trained(
         self, course: Course, budget: Budget, schedule: Schedule, rng: np.random.Generator
     ) -> Net | None:
@@ -89,7 +91,8 @@ def _duels(sample: Sample) -> list[_Duel]:
 
 def _unbeaten(duels: list[_Duel], n_classes: int, lut_inputs: int) -> tuple[tuple[Expert, ...], Vote]:
     """Each expert votes for a class that wins all of a few duels. A class with no duel never wins."""
-    experts, ballots = [], []
+    experts: list[Expert] = []
+    ballots = []
     for target in range(n_classes):
         own = [unit for unit, duel in enumerate(duels) if target in (duel.first, duel.second)]
         for start in range(0, len(own), lut_inputs):
