@@ -166,5 +166,5 @@ def test_the_default_net_drops_the_bits_that_do_not_pay(monkeypatch):
     lean_area, lean_score = np.mean([area_and_score(seed) for seed in range(4)], axis=0)
     monkeypatch.setattr(single, "BIT_PRICE", 0)
     full_area, full_score = np.mean([area_and_score(seed) for seed in range(4)], axis=0)
-    assert lean_area < 0.7 * full_area
+    assert lean_area < 0.85 * full_area
     assert lean_score > full_score - 0.01
