@@ -72,7 +72,7 @@ def draw(designs: pd.DataFrame) -> Figure:
     axes, means = left.subplots(), designs.groupby("budget").accuracy.mean()
     peers = [np.mean([best_peer(name, budget) for name in names]) for budget in PEER_BUDGETS]
     axes.plot(means, "o-", color=OURS, label="qednet, from the pins")
-    axes.plot(PEER_BUDGETS, peers, "s-", color=THEIRS, label="Best of TreeLUT, alkaid and CART")
+    axes.plot(PEER_BUDGETS, peers, "s-", color=THEIRS, label="The best peer")
     style(axes, f"Mean of {len(names)} sets", PEER_BUDGETS)
     axes.set(xlabel="Budget, in six-input LUTs", ylabel="Test accuracy, %")
     axes.legend(loc="lower right", frameon=False)
