@@ -145,6 +145,7 @@ class Net(Part, frozen=True):
     gate_limits: GateLimits | None = None  # if the target is threshold gates
     # A layer before a committee's experts. They read each adviser as a Q bit, numbered after the Q-layer.
     advisers: tuple[Expert, ...] = ()
+    device: str | None = None  # the target's part whose delays and size apply, if the user named one
 
     def __post_init__(self) -> None:
         require(1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes")

@@ -12,9 +12,7 @@ from qednet.model.record import Model
 
 FORMAT = "qednet-model"
 # Each version only added optional keys, so an older file is read as it stands.
-VERSION = 3
-# A model that needs no more is written in this one. It then keeps the digest that its designs name.
-_VERSION_WITHOUT_ADVISERS = 2
+VERSION = 4
 
 
 class _Envelope(msgspec.Struct):
@@ -23,9 +21,15 @@ class _Envelope(msgspec.Struct):
     model: msgspec.Raw
 
 
+def _version_for(model: Model) -> int:
+    """The oldest that has all of its keys, so that a model keeps the digest that its designs name."""
+    if model.net.device:
+        return 4
+    return 3 if model.net.advisers else 2
+
+
 def dumps(model: Model) -> str:
-    needed = VERSION if model.net.advisers else _VERSION_WITHOUT_ADVISERS
-    envelope = _Envelope(FORMAT, needed, msgspec.Raw(msgspec.json.encode(model)))
+    envelope = _Envelope(FORMAT, _version_for(model), msgspec.Raw(msgspec.json.encode(model)))
     return msgspec.json.format(msgspec.json.encode(envelope), indent=0).decode() + "\n"
 
 

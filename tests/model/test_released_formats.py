@@ -16,6 +16,7 @@ MODELS = {
     "format1": ["dense", "tree", "vote", "table"],
     "format2": ["pins", "detector", "gates", "pupil"],
     "format3": ["advised"],
+    "format4": ["device"],
 }
 
 pytestmark = pytest.mark.parametrize(

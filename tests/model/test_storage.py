@@ -88,9 +88,12 @@ def test_a_model_comes_back_equal(shape):
         assert loads(dumps(model)) == model
 
 
-@pytest.mark.parametrize(("shape", "version"), [("vote", 2), ("advised", 3)])
-def test_only_a_model_with_advisers_needs_version_3(shape, version):
-    assert json.loads(dumps(as_model(random_net(0, shape))))["version"] == version
+@pytest.mark.parametrize(
+    ("shape", "keys", "version"),
+    [("vote", {}, 2), ("advised", {}, 3), ("vote", {"target": "ice40", "device": "up5k"}, 4)],
+)
+def test_a_model_is_written_in_the_oldest_version_that_has_its_keys(shape, keys, version):
+    assert json.loads(dumps(as_model(replace(random_net(0, shape), **keys))))["version"] == version
 
 
 @pytest.mark.parametrize(
