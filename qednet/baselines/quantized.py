@@ -11,10 +11,10 @@ import numpy as np
 from qednet import limits
 from qednet.baselines.slp import SLP
 from qednet.errors import require
-from qednet.learn.fields import fit_fields
-from qednet.learn.rounding import round_plane
-from qednet.learn.sample import draw_sample
+from qednet.learn.encoding.fields import fit_fields
 from qednet.learn.settings import Settings
+from qednet.learn.single.rounding import round_plane
+from qednet.learn.single.whitened import draw_sample
 from qednet.model import Ballot, Direct, Expert, Field, Net, Unit, Vote, oracle
 from qednet.progress import Progress, silent
 

@@ -12,13 +12,13 @@ from qednet.bounds.fingerprint import fingerprint
 from qednet.bounds.tally import Tally
 from qednet.errors import require
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
+from qednet.learn.encoding.lossy import warn_of_lossy_fields
 from qednet.learn.input_types import types_of
-from qednet.learn.lossy import warn_of_lossy_fields
+from qednet.learn.losses.reserve import Reserve, reserve_negatives
 from qednet.learn.majority import tally_cells
-from qednet.learn.reserve import Reserve, reserve_negatives
 from qednet.learn.sampling import Sampling, check_sampling
 from qednet.learn.settings import Settings
-from qednet.learn.single import fit_single
+from qednet.learn.single.fit import fit_single
 from qednet.learn.teachers import agreement, labels_by, opinion_of
 from qednet.model import Columns, Evidence, Field, Model, Net, SampleType, Vote
 from qednet.progress import Progress, silent
@@ -140,7 +140,7 @@ def _fit_under_budget(
     types: tuple[SampleType, ...],
     progress: Progress,
 ) -> tuple[Net, Evidence, tuple[Field, ...]]:
-    from qednet.learn.budget import fit_budget  # slow to import, and most builds do without it
+    from qednet.learn.search.fit import fit_budget  # slow to import, and most builds do without it
 
     found = fit_budget(rows, y, class_weights, sampling, reserve, settings, types, progress)
     evidence = Evidence(

@@ -5,8 +5,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import QuantileTransformer
 
 from qednet.learn.infinity import within_finite_range
-from qednet.learn.sample import pick_rows
 from qednet.learn.sampling import Sampling
+from qednet.learn.single.whitened import pick_rows
 
 _ROWS = 8_000
 _TREES = 32

@@ -9,7 +9,7 @@ from qednet.bounds.binomial import least_ruled_out
 from qednet.bounds.certificate import certify_unseen
 from qednet.bounds.roc import band
 from qednet.bounds.tally import Tally
-from qednet.learn.reserve import DELTA, OVERSHOOT, Reserve
+from qednet.learn.losses.reserve import DELTA, OVERSHOOT, Reserve
 from qednet.model import Direct, Expert, Field, Net, Term, Unit
 from tests.random_nets import as_model
 

@@ -1,8 +1,8 @@
 import numpy as np
 
-from qednet.learn.budget.pool import PoolMaker
-from qednet.learn.budget.source import Source
 from qednet.learn.settings import Settings
+from qednet.learn.shapes.distillation import PoolMaker
+from qednet.learn.teacher.synthetic import Source
 from qednet.progress import silent
 
 

@@ -4,10 +4,10 @@ from sklearn.datasets import make_blobs
 
 from qednet.circuit.area import count_area
 from qednet.fabric import FABRICS
-from qednet.learn.budget import soft_vote
-from qednet.learn.budget.budget import Budget
-from qednet.learn.budget.pool import Examples
-from qednet.learn.budget.shapes import CommitteeShape, candidate_shapes
+from qednet.learn.shapes import soft_vote
+from qednet.learn.shapes.budget import Budget
+from qednet.learn.shapes.candidates import CommitteeShape, candidate_shapes
+from qednet.learn.shapes.distillation import Examples
 from qednet.model import oracle
 from tests.learn.pools import pool_of
 

@@ -4,17 +4,17 @@ from sklearn.datasets import make_blobs
 
 from qednet.circuit.area import count_area
 from qednet.fabric import FABRICS, XILINX
-from qednet.learn.budget import hard_vote, soft_vote
-from qednet.learn.budget.advisers import AdvisedCommittee
-from qednet.learn.budget.assemble import assemble
-from qednet.learn.budget.boss import with_boss_table
-from qednet.learn.budget.budget import Budget
-from qednet.learn.budget.committee import vote_rule
-from qednet.learn.budget.pool import MAX_PRICE, Examples, wideness
-from qednet.learn.budget.shapes import CommitteeShape, TreeShape, candidate_shapes
-from qednet.learn.budget.source import STRANGER_SHARE, Source
-from qednet.learn.budget.tree import Tree
-from qednet.learn.budget.units import THRESHOLD, layer_fires, random_unit
+from qednet.learn.kernels.units import THRESHOLD, layer_fires, random_unit
+from qednet.learn.shapes import hard_vote, soft_vote
+from qednet.learn.shapes.advisers import AdvisedCommittee
+from qednet.learn.shapes.assemble import assemble
+from qednet.learn.shapes.boss import with_boss_table
+from qednet.learn.shapes.budget import Budget
+from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.shapes.committee import vote_rule
+from qednet.learn.shapes.distillation import MAX_PRICE, Examples, wideness
+from qednet.learn.shapes.tree import Tree
+from qednet.learn.teacher.synthetic import STRANGER_SHARE, Source
 from qednet.model import Ballot, BossTable, Direct, Expert, Field, Net, Term, Unit, oracle
 from tests.learn.pools import pool_of
 

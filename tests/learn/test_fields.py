@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qednet.learn.fields import fit_fields
+from qednet.learn.encoding.fields import fit_fields
 from qednet.model import Field, oracle
 
 NORMAL = np.random.default_rng(0).normal(size=2000)

@@ -5,9 +5,9 @@ from threadpoolctl import threadpool_limits
 
 from qednet import limits
 from qednet.errors import QedError, QedWarning
-from qednet.learn import sample
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
+from qednet.learn.single import whitened as sample
 from qednet.model import oracle, storage
 from qednet.model.probability import probabilities
 

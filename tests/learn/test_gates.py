@@ -16,8 +16,8 @@ from qednet.circuit.gates.network import Network, weighted
 from qednet.circuit.gates.sums import at_least
 from qednet.circuit.gates.weights import least_weights, patterns
 from qednet.fabric import GateLimits
-from qednet.learn.budget.gate_experts import fit_gate, gate_values
 from qednet.learn.budget.gate_prices import GateRules, cut_gates
+from qednet.learn.kernels.gate_experts import fit_gate, gate_values
 from qednet.model.storage import read_model
 from tests.gate_json import classes_by_json
 from tests.hdl_tools import assert_passes, qed

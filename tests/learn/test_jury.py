@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from qednet.fabric import XILINX
-from qednet.learn import budget as budgeted
-from qednet.learn.budget.budget import Budget
-from qednet.learn.budget.jury import Jury
-from qednet.learn.budget.pool import PoolMaker
-from qednet.learn.budget.source import Source
-from qednet.learn.budget.teacher import Teacher
 from qednet.learn.fit import fit_model
 from qednet.learn.sampling import Sampling
+from qednet.learn.search import fit as budgeted
+from qednet.learn.search.validation import Jury
 from qednet.learn.settings import Settings
+from qednet.learn.shapes.budget import Budget
+from qednet.learn.shapes.distillation import PoolMaker
+from qednet.learn.teacher.ensemble import Teacher
+from qednet.learn.teacher.synthetic import Source
 from qednet.model import oracle
 from qednet.progress import silent
 

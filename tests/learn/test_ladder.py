@@ -3,7 +3,7 @@ import json
 import numpy as np
 from sklearn.datasets import make_moons
 
-from qednet.learn.budget import ladder
+from qednet.learn.search import auto_budget as ladder
 from tests.hdl_tools import qed
 
 

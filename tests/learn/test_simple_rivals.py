@@ -10,11 +10,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from qednet import limits
 from qednet.circuit.area import count_area
-from qednet.learn import single
-from qednet.learn.budget import duels, planes
-from qednet.learn.budget.units import MAX_TERMS
 from qednet.learn.fit import fit_model
+from qednet.learn.kernels.units import MAX_TERMS
 from qednet.learn.settings import Settings
+from qednet.learn.shapes import one_vs_one as duels
+from qednet.learn.shapes import planes
+from qednet.learn.single import fit as single
 from qednet.learn.teachers import GivenTeacher
 from qednet.model import Field, Net, Term, Unit, oracle
 

@@ -1,0 +1,1 @@
+"""From columns to codes: the fields that a net may read."""

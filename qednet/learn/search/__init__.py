@@ -1,0 +1,1 @@
+"""The choice among shapes. docs/budget.md explains the method."""

@@ -1,0 +1,1 @@
+"""The shapes of net that the search can train within a budget."""

@@ -1,0 +1,140 @@
+"""The shapes of net that a budget could hold, from rough estimates of their area."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from qednet.fabric import Fabric
+from qednet.learn.budget.estimates import committee_luts, tree_luts
+from qednet.learn.shapes.advisers import AdvisedCommittee
+from qednet.learn.shapes.budget import Budget
+from qednet.learn.shapes.committee import Committee
+from qednet.learn.shapes.course import Course
+from qednet.learn.shapes.distillation import MAX_PRICE, Pool
+from qednet.learn.shapes.hard_vote import SmallCommittee
+from qednet.learn.shapes.input_logic import Front
+from qednet.learn.shapes.learner import Learner, Schedule
+from qednet.learn.shapes.tree import Tree
+from qednet.model import Net
+
+Q_SHARES = (0.3, 0.45, 0.6)
+# From the pins, the Q-layer also pays for the encoder, and few of its free units are of use.
+Q_SHARES_FROM_PINS = (0.4, 0.55, 0.7)
+FEW_VOTES = 5
+MAX_DEPTH = 10
+# Bounds the table of leaves by classes by units that a tree's last level is chosen from.
+MAX_LEAF_CLASSES = 32_768
+# A committee with more votes a class than this has always beaten a tree.
+TREE_RIVAL_VOTES = 6
+# But a shallow one cannot copy the teacher's noise, so it is tried for up to this many classes.
+SHALLOW_CLASSES, SHALLOW_SPARE_LEVELS = 8, 2
+# Advisers are tried where a class can afford no more votes than the first, and it then gets the second.
+ADVISED_UP_TO, ADVISED_VOTES = 7, 3
+
+
+class _Learned(ABC):
+    @abstractmethod
+    def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner: ...
+
+    def trained(
+        self, course: Course, budget: Budget, schedule: Schedule, rng: np.random.Generator
+    ) -> Net | None:
+        return self.learner(course.pool, budget, rng).trained(schedule)
+
+
+@dataclass(frozen=True)
+class CommitteeShape(_Learned):
+    votes: int  # for each class
+    max_price: int = 1  # the most LUTs that one unit may take
+    front: Front = Front.ANY
+    is_advised: bool = False
+
+    @property
+    def size(self) -> int:
+        """What makes the shape slow."""
+        return self.votes
+
+    def resized(self, size: int) -> "CommitteeShape":
+        return replace(self, votes=size)
+
+    def luts(self, fabric: Fabric, n_classes: int) -> float:
+        """All but the Q-layer."""
+        return committee_luts(fabric, n_classes, self.votes)
+
+    def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner:
+        plain = SmallCommittee if self.votes <= FEW_VOTES else Committee
+        kind = AdvisedCommittee if self.is_advised else plain
+        pool = self.front.applied(pool, self.max_price)
+        return kind(pool, budget, _q_luts(self, pool, budget), self.votes, rng)
+
+
+@dataclass(frozen=True)
+class TreeShape(_Learned):
+    depth: int
+    front: Front = Front.ANY
+
+    @property
+    def size(self) -> int:
+        return self.depth
+
+    def resized(self, size: int) -> "TreeShape":
+        return replace(self, depth=size)
+
+    def luts(self, fabric: Fabric, n_classes: int) -> float:
+        return tree_luts(fabric, n_classes, self.depth)
+
+    def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner:
+        pool = self.front.applied(pool, MAX_PRICE if self.front is Front.ANY else 1)
+        q_luts = min(_q_luts(self, pool, budget), MAX_PRICE << self.depth)
+        return Tree(pool, budget, q_luts, self.depth, rng)
+
+
+Shape = CommitteeShape | TreeShape
+
+
+def _q_luts(shape: Shape, pool: Pool, budget: Budget) -> int:
+    return max(0, int(budget.luts - shape.luts(budget.fabric, pool.n_classes)))
+
+
+def committee_seats(fabric: Fabric, n_classes: int, luts: float) -> int:
+    """The most votes a class whose experts, counters and argmax fit these LUTs."""
+    tried = range(1, int(luts) // (n_classes - 1) + 1)
+    return bisect_right(tried, luts, key=lambda votes: CommitteeShape(votes).luts(fabric, n_classes))
+
+
+def candidate_shapes(n_classes: int, n_features: int, allowed: Budget) -> list[Shape]:
+    fabric, budget = allowed.fabric, allowed.luts
+    seats_within = partial(committee_seats, fabric, n_classes)
+    # Each feature brings a free unit, so a table of many needs fewer that are paid for.
+    shares, free = (Q_SHARES_FROM_PINS, n_features / 8) if allowed.from_pins else (Q_SHARES, n_features / 2)
+    paid = (max(share * budget / 2, share * budget - free) for share in shares)
+    counts = {seats_within(budget - luts) for luts in paid} - {0}
+    if n_classes > 2 and not fabric.gate:
+        # A score of 2**w - 1 votes fills its width, and so makes the most of the argmax.
+        counts = {count - (count > 2 and count.bit_count() == 1) for count in counts}
+        full = {(1 << count.bit_length()) - 1 for count in counts}
+        counts |= {count for count in full if count <= seats_within(0.85 * budget)}
+    shapes: list[Shape] = [CommitteeShape(count) for count in sorted(counts, reverse=True)]
+    if counts and max(counts) <= ADVISED_UP_TO and n_classes > 2 and not fabric.gate:
+        shapes.insert(0, CommitteeShape(min(ADVISED_VOTES, max(counts)), is_advised=True))
+    if counts:
+        # Many one-LUT units mostly beat a few wide ones, but not where the boundary is one long plane.
+        shapes.append(CommitteeShape(min(counts), MAX_PRICE))
+    deepest, depths = deepest_tree(n_classes, allowed), set()
+    if max(counts, default=0) <= TREE_RIVAL_VOTES * (1 + (n_classes == 2)):
+        depths |= {deepest - 1, deepest}
+    if n_classes <= SHALLOW_CLASSES:
+        depths.add(min(deepest, (n_classes - 1).bit_length() + SHALLOW_SPARE_LEVELS))
+    return shapes + [TreeShape(depth) for depth in sorted(depths) if depth > 0]
+
+
+def deepest_tree(n_classes: int, budget: Budget) -> int:
+    """0 if none fits."""
+    return sum(
+        TreeShape(depth).luts(budget.fabric, n_classes) <= 0.8 * budget.luts
+        and n_classes << depth <= MAX_LEAF_CLASSES
+        for depth in range(1, MAX_DEPTH + 1)
+    )

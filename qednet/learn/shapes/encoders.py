@@ -1,0 +1,178 @@
+"""The codes that the search may read, and what each costs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from itertools import combinations
+
+import numpy as np
+from msgspec.structs import replace
+
+from qednet import limits
+from qednet.circuit.area import netlist_area
+from qednet.circuit.builder import Builder, Number
+from qednet.circuit.encoder import code_bits, reaches
+from qednet.circuit.finish import finish
+from qednet.circuit.gates import encoder as gate_encoder
+from qednet.circuit.gates.network import Network
+from qednet.fabric import Fabric, GateLimits
+from qednet.graph import Graph, Input, flatten
+from qednet.learn.encoding import views
+from qednet.learn.encoding.sample_levels import SampleSpace
+from qednet.learn.encoding.windows import (
+    FOREST_ROWS,
+    Levels,
+    choose_windows,
+    encode_levels,
+    forest_cuts,
+    useful_range,
+)
+from qednet.learn.single.whitened import informative_features
+from qednet.model import Direct, Expert, Field, Net, SampleType
+
+MAX_CODE_BITS = 8
+# A slice is no use if the cuts that matter span fewer of its codes than this.
+_LEAST_USEFUL_CODES = 4
+_NARROW_BITS = 4
+_MOST_TRIED_DIFFERENCES = 128
+_DIFFERENCES_A_CHANNEL = 1.5
+_CUTS_PRICED = (0.3, 0.55, 0.8)
+
+Encode = Callable[[np.ndarray], np.ndarray]  # levels (rows, levels) to codes (fields, rows), in uint8
+
+
+@dataclass(frozen=True)
+class Encoder:
+    fields: tuple[Field, ...]
+    types: tuple[SampleType, ...]
+    # (fields, MAX_CODE_BITS + 1): the LUTs that make that many top bits of a code. Nought without types.
+    code_luts: np.ndarray
+    cut_luts: np.ndarray  # (fields,): how many more LUTs a cut takes on the samples than on the code
+
+    @cached_property
+    def costs_luts(self) -> bool:
+        return bool(self.code_luts.any())
+
+
+def choose_encoder(
+    grid: Levels | SampleSpace,
+    levels: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    most_bits: int,
+    fabric: Fabric,
+    rng: np.random.Generator,
+) -> tuple[Encoder, Encode]:
+    most_bits = min(most_bits, MAX_CODE_BITS)
+    if isinstance(grid, Levels):
+        windows = choose_windows(levels, y, weights, most_bits, rng)
+        fields = tuple(grid.field(i, window) for i, window in enumerate(windows))
+        return priced_encoder(fields, (), fabric), partial(encode_levels, windows=windows)
+
+    samples = grid.samples_at(levels[:FOREST_ROWS])
+    fields = _offered(grid, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
+    # Where no code varies, one is kept so that the search has something to read.
+    varying = informative_features(grid.codes_of(fields, samples), y[: len(samples)])
+    fields = tuple(fields[i] for i in varying.tolist() or [0])
+
+    def encode(levels: np.ndarray) -> np.ndarray:
+        return grid.codes_of(fields, grid.samples_at(levels)).astype(np.uint8).T
+
+    return priced_encoder(fields, grid.types, fabric), encode
+
+
+def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], fabric: Fabric) -> Encoder:
+    if not types:
+        free = np.zeros((len(fields), MAX_CODE_BITS + 1))
+        return Encoder(fields, (), free, free[:, 0])
+    code_luts, cut_luts = zip(*(_prices(*_alone(field, types), fabric) for field in fields), strict=True)
+    return Encoder(fields, types, np.array(code_luts, float), np.array(cut_luts))
+
+
+def _offered(
+    space: SampleSpace,
+    samples: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    most_bits: int,
+    rng: np.random.Generator,
+) -> tuple[Field, ...]:
+    """For each column its free slice, and whatever would show more of the cuts that a forest makes."""
+    pairs = [pair for group in space.groups for pair in combinations(group, 2)]
+    pairs = [pairs[i] for i in rng.permutation(len(pairs))[:_MOST_TRIED_DIFFERENCES]]
+    differences = [samples[:, first] - samples[:, second] for first, second in pairs]
+    # The forest works in float32, which would blur a small signal on a large pedestal.
+    measures = np.column_stack([samples, *differences])
+    middles = np.quantile(measures, 0.5, axis=0, method="lower")
+    found = forest_cuts(measures - middles, y, weights, rng)
+    fields: list[Field | None] = []
+    for column, (sample, (cuts, gains)) in enumerate(zip(space.types, found, strict=False)):
+        whole = views.slice_of(column, sample, most_bits)
+        if not len(cuts):
+            fields.append(whole)
+            continue
+        low, _, high = (sample.clip(cut + int(middles[column])) for cut in useful_range(cuts, gains))
+        window = views.window_over(column, sample, sample.clip(low - 1), high, most_bits)
+        # One LUT reads all of a narrow sample at once, so a window on it would show nothing new.
+        if window == whole or sample.width <= _NARROW_BITS:
+            fields.append(whole)
+        else:
+            is_useful = high - low >> sample.width - whole.bits >= _LEAST_USEFUL_CODES
+            fields += [whole if is_useful else None, window]
+        if column in space.long_tailed:
+            fields.append(views.logarithm_of(column, sample, most_bits))
+    worth = np.array([gains.sum() for _, gains in found[len(space.types) :]])
+    wanted = int(_DIFFERENCES_A_CHANNEL * sum(map(len, space.groups)))
+    best = [pairs[i] for i in np.argsort(-worth, kind="stable")[:wanted]]
+    fields += [space.difference(column, minus, most_bits) for column, minus in best]
+    return tuple(field for field in fields if field)
+
+
+def _alone(field: Field, types: tuple[SampleType, ...]) -> tuple[Field, tuple[SampleType, ...]]:
+    """The same field on a port of its own, so that like fields of many columns are priced once."""
+    minus = None if field.minus is None else 1
+    return replace(field, column=0, minus=minus), tuple(types[column] for column in field.columns)
+
+
+@lru_cache(maxsize=limits.MAX_SEARCHED_FEATURES)
+def _prices(field: Field, types: tuple[SampleType, ...], fabric: Fabric) -> tuple[list[int], float]:
+    """An entry of `code_luts` and of `cut_luts`, by lowering the field."""
+    graph = flatten(Net(1, 1, (field,), (), (Expert((), (0,)),), Direct(), types))
+    if fabric.gate:
+        return _gate_prices(graph, fabric.gate)
+    [code], builder = graph.codes, Builder(graph.input_width, fabric)
+    assert not isinstance(code, Input)
+
+    def luts(bits: Number) -> int:
+        return netlist_area(finish(builder, bits, [])).total
+
+    tops = (code_bits(builder, code, max(0, field.bits - kept)) for kept in range(1, MAX_CODE_BITS + 1))
+    code_luts = np.maximum.accumulate([0, *(luts(bits) for bits in tops)]).tolist()
+    if not code_luts[-1]:
+        return code_luts, 0.0
+    # Cuts of one difference share its subtractor, which the top bit has paid for.
+    top = [reaches(builder, code, (field.max_code + 1) // 2)]
+    step = 1 << max(0, field.bits - fabric.lut_inputs)
+    cuts = [
+        reaches(builder, code, int(share * field.max_code) // step * step | step) for share in _CUTS_PRICED
+    ]
+    return code_luts, max(
+        0.0,
+        (luts(top + cuts) - luts(top)) / len(cuts) - 1,
+    )
+
+
+def _gate_prices(graph: Graph, gate: GateLimits) -> tuple[list[int], float]:
+    [code], network = graph.codes, Network(gate, graph.input_width)
+    assert not isinstance(code, Input)
+    samples = {
+        node: [network.input(node.lsb + place) for place in range(node.width)]
+        for node in graph.nodes
+        if isinstance(node, Input)
+    }
+    coded = gate_encoder.encode(network, code, samples)
+    code_gates = [0, *(len(network.cone(coded.word[-kept:])) for kept in range(1, MAX_CODE_BITS + 1))]
+    top = coded.word[-1:]
+    cuts = [gate_encoder.reaches(network, code, coded, int(share * code.high) | 1) for share in _CUTS_PRICED]
+    more = (len(network.cone(top + cuts)) - code_gates[1]) / len(cuts) - 1
+    return code_gates, max(0.0, more) * bool(code_gates[-1])

@@ -1,0 +1,154 @@
+"""Trains one QED net: finds the Q-layer on a sample, then counts its cells over all rows."""
+
+import dataclasses
+import math
+import warnings
+
+import numpy as np
+
+from qednet import limits
+from qednet.errors import QedWarning, require
+from qednet.learn.encoding.lossy import telling_fields
+from qednet.learn.encoding.sample_levels import SampleSpace
+from qednet.learn.losses.reserve import Reserve
+from qednet.learn.majority import majority_rule, tally_cells
+from qednet.learn.sampling import Sampling
+from qednet.learn.settings import Settings
+from qednet.learn.single.bisectors import bisectors
+from qednet.learn.single.clusters import cluster_classes, count_splits
+from qednet.learn.single.few_rows import (
+    linear_rule_wins,
+    taught_by_linear_rule,
+    weighed_for_rate,
+    with_jitter,
+)
+from qednet.learn.single.operating_point import operating_point
+from qednet.learn.single.q_layer import descend, plain_layer, round_layer, without_idle_units
+from qednet.learn.single.refine import Refiner
+from qednet.learn.single.rounding import IntegerPlane
+from qednet.learn.single.whitened import Sample, draw_sample
+from qednet.model import Direct, Evidence, Expert, Field, Net, SampleType, oracle
+from qednet.progress import Progress
+
+SEED_CLUSTERS = 24  # over all classes
+COHESION = 0.25
+# What a net that chooses its own width gives for each bit that its units add up; see `round_plane`.
+BIT_PRICE = 0.05
+
+
+def fit_single(
+    rows: np.ndarray,
+    y: np.ndarray,
+    class_weights: np.ndarray,
+    sampling: Sampling,
+    reserve: Reserve | None,
+    settings: Settings,
+    types: tuple[SampleType, ...],
+    progress: Progress,
+) -> tuple[Net, Evidence, tuple[Field, ...]]:
+    n_classes = len(class_weights)
+    n_units = choose_width(settings.q_nodes, len(y), n_classes)
+    require(
+        (settings.clusters or 0) * n_classes <= limits.MAX_CLUSTERS,
+        f"with {n_classes} classes, clusters (--clusters) is at most {limits.MAX_CLUSTERS // n_classes:,}",
+    )
+    rng = np.random.default_rng(settings.seed)
+    progress("Clustering the classes", 0)
+    fields = single_fields(rows, y, types, settings.input_bits)
+    sample = draw_sample(rows, y, class_weights, fields, rng, types, sampling)
+    clusters = None
+    if settings.clusters and sample.fields.size:
+        clusters = cluster_classes(sample, settings.clusters, rng)
+        sample = dataclasses.replace(
+            sample, clusters=clusters.assign(sample, sample.codes, sample.y), cohesion=COHESION
+        )
+    layer = _find_layer(sample, n_units, reserve, settings, rng, progress)
+
+    def net_of(layer: list[IntegerPlane], table: np.ndarray) -> Net:
+        units = tuple(plane.unit(sample) for plane in layer)
+        expert = Expert(tuple(range(len(units))), tuple(table.tolist()))
+        return Net(n_classes, settings.bits, fields, units, (expert,), Direct(), types).on(settings.fabric())
+
+    counts = tally_cells(net_of(layer, np.zeros(2 ** len(layer), int)), rows, y, sampling.weights, progress)
+    if reserve is None:
+        net = net_of(layer, majority_rule(counts * class_weights, (2,) * len(layer)))
+    else:
+        codes = oracle.encode(fields, reserve.rows, types).astype(np.uint16).take(sample.fields, axis=1)
+        point = operating_point(layer, counts, sample, reserve, codes)
+        if not point.table.any():
+            _warn("max_fpr (--max-fpr) is so low that no cell can say the positive class. Raise it.")
+        net = net_of(point.layer, point.table)
+        counts = tally_cells(net, rows, y, sampling.weights, progress)
+        # These weights give much the same decision, so the probabilities cross one half where it changes.
+        class_weights = np.array([1, 1 / point.least_odds])
+    evidence = Evidence(
+        cell_counts=tuple(map(tuple, counts.tolist())),
+        class_weights=tuple(class_weights.tolist()),
+        clusters=count_splits(clusters, sample, net, rows, y) if clusters else None,
+    )
+    return net, evidence, fields
+
+
+def single_fields(
+    rows: np.ndarray, y: np.ndarray, types: tuple[SampleType, ...], input_bits: int
+) -> tuple[Field, ...]:
+    return SampleSpace(rows, types).plain_fields(input_bits) if types else telling_fields(rows, y, input_bits)
+
+
+def _find_layer(
+    sample: Sample,
+    n_units: int,
+    reserve: Reserve | None,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> list[IntegerPlane]:
+    if not sample.fields.size:
+        return []
+    per_class = max(3, SEED_CLUSTERS // sample.n_classes, settings.clusters or 0)
+    candidates = bisectors(sample, cluster_classes(sample, per_class, rng), rng)
+    progress("Clustering the classes", 1)
+    aim = reserve.aim if reserve else None
+    if settings.refine:
+        weighed = sample if aim is None else weighed_for_rate(sample, aim)
+        # A linear rule knows nothing of clusters.
+        if settings.clusters is None and linear_rule_wins(weighed, candidates, n_units, rng):
+            sample, aim = taught_by_linear_rule(weighed, rng), None  # its labels already hold the rate
+        else:
+            sample = with_jitter(sample, rng)
+        refiner = Refiner(sample, n_units, rng, aim)
+        descend(refiner, candidates, progress=progress)
+        layer = round_layer(refiner, settings.bits, BIT_PRICE * (settings.q_nodes == "auto"), progress)
+    else:
+        layer = plain_layer(sample, candidates, n_units, settings.bits, rng)
+    if settings.q_nodes == "auto" and aim is None:
+        layer = without_idle_units(sample, layer)
+    return layer
+
+
+def choose_width(q_nodes: int | str, n_rows: int, n_classes: int) -> int:
+    """The number of Q nodes: the one asked for if it can be built, or else as many as the rows support."""
+    if isinstance(q_nodes, str):
+        to_name_classes = math.ceil(math.log2(n_classes))
+        return min(limits.MAX_AUTO_Q_NODES, max(to_name_classes, int(math.log2(n_rows))))
+    most = min(limits.MAX_DENSE_INPUTS, int(math.log2(limits.MAX_CELL_COUNTS / n_classes)))
+    require(
+        q_nodes <= most,
+        f"{q_nodes} Q nodes are too many to build, as each doubles the E-layer. With {n_classes} classes, "
+        f"q_nodes (-m) is at most {most}; for a larger model, give a budget with luts (--luts).",
+    )
+    if 1 << q_nodes > n_rows:
+        _warn(
+            f"{n_rows:,} rows cannot fill the {1 << q_nodes:,} cells of {q_nodes} Q nodes. "
+            f"Use q_nodes (-m) of at most {int(math.log2(n_rows))}, or auto."
+        )
+    elif 1 << q_nodes < n_classes:
+        _warn(
+            f"{q_nodes} Q nodes make {1 << q_nodes} cells, so some of the {n_classes} classes can never be "
+            f"predicted. Use q_nodes (-m) of at least {math.ceil(math.log2(n_classes))}, or auto."
+        )
+    return q_nodes
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, QedWarning, stacklevel=2)

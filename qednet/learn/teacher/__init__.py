@@ -1,0 +1,1 @@
+"""The large classifiers that a small net learns from."""

@@ -1,0 +1,139 @@
+"""Makes new rows from the real ones, and has a teacher label them."""
+
+import numpy as np
+
+from qednet.learn.encoding.sample_levels import SampleSpace
+from qednet.learn.encoding.windows import Levels
+from qednet.learn.grid import Grid
+from qednet.learn.noise import nearest_neighbours, neighbour_noise
+from qednet.learn.sampling import PLAIN, Sampling
+from qednet.learn.single.whitened import MAX_VALUES
+from qednet.learn.teacher.ensemble import Teacher
+from qednet.learn.teachers import Opinion
+from qednet.model import SampleType
+
+NEIGHBOURS = 8
+DIRECTED_NOISE = 0.5
+FEATURE_NOISE = 0.2
+# Our teacher is less sure far from the real rows, but the user's is right by definition.
+GIVEN_TEACHER_NOISE = 1.5
+# The shares of a wide copy's features that come from a neighbour, and from any row.
+NEIGHBOUR_SHARE, STRANGER_SHARE = 0.5, 0.06
+SHIFTED_SHARE = 0.5  # of the copies of an image or a window
+MOST_SHIFTED_COPIES = 4  # of each, for the teacher to learn from
+MOST_TEACHER_ROWS = 120_000
+
+
+class Source:
+    """Real rows in random order, and the user's teacher or else one that is trained on them.
+
+    Until `learn_the_rest`, our teacher has not learned from some of the rows, and no copy borrows from them.
+    """
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        y: np.ndarray,
+        n_classes: int,
+        rng: np.random.Generator,
+        types: tuple[SampleType, ...] = (),
+        sampling: Sampling = PLAIN,
+        given: Opinion | None = None,
+        layout: Grid | None = None,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        self.weights = np.ones(len(y)) if weights is None else weights
+        self.rows, self.y, self.types, self.layout, self._given = rows, y, types, layout, given
+        self._noise_scale = GIVEN_TEACHER_NOISE if given else 1
+        self.grid = SampleSpace(rows, types) if types else Levels(rows, y)
+        self.levels = self.grid.of(rows)
+        self._median = np.median(self.levels, axis=0)
+        # The floor keeps a feature that is nearly always the same from shouting when it is not.
+        deviation = np.abs(self.levels - self._median).mean(axis=0)
+        self._scale = 2 * np.maximum(deviation, 0.1 * np.sqrt(deviation * np.ptp(self.levels, axis=0))) + 1e-6
+        self._mean, self._spread = np.float32(0), np.float32(1)
+        squashed = self._points(self.levels)
+        self._mean, self._spread = squashed.mean(axis=0), np.sqrt(squashed.var(axis=0).mean() + 1e-12)
+        points = self._points(self.levels)
+        self.is_held = np.zeros(len(y), bool)
+        if given is None:
+            examples, labels, sampling = self._with_shifted_copies(points, sampling, rng)
+            self.teacher = Teacher(examples, labels, n_classes, rng, sampling, self._straightened)
+            self.is_held = self.teacher.held[: len(y)]
+        self.known = np.flatnonzero(~self.is_held)
+        self._nearest = nearest_neighbours(points, NEIGHBOURS)
+        self.neighbours = np.where(self.is_held[self._nearest], np.arange(len(y))[:, None], self._nearest)
+
+    def learn_the_rest(self) -> None:
+        if self._given is None:
+            self.teacher.learn_the_rest()
+        self.known, self.neighbours = np.arange(len(self.y)), self._nearest
+
+    def _with_shifted_copies(
+        self, points: np.ndarray, sampling: Sampling, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, Sampling]:
+        """A row and its copies are one group, so that no member is judged on a copy of a row that it saw."""
+        real = len(points)
+        most = min(MOST_TEACHER_ROWS, 2 * MAX_VALUES // points.shape[1]) - real
+        if self.layout is None or most <= 0:
+            return points, self.y, sampling
+        sources = np.arange(real + min(most, MOST_SHIFTED_COPIES * real)) % real
+        shifted = self._points(self.grid.of(self.layout.shifted(self.rows[sources[real:]], rng)))
+        sampling = sampling.take(sources)
+        groups = sources if sampling.groups is None else sampling.groups
+        return np.vstack([points, shifted]), self.y[sources], Sampling(groups, sampling.weights)
+
+    def _points(self, levels: np.ndarray) -> np.ndarray:
+        """Standardized, with heavy tails drawn in."""
+        squashed = np.arcsinh((levels - self._median) / self._scale, dtype=np.float32)
+        return (squashed - self._mean) / self._spread
+
+    def _straightened(self, points: np.ndarray) -> np.ndarray:
+        return np.sinh(points * self._spread + self._mean)
+
+    def opinion_of(self, rows: np.ndarray) -> np.ndarray:
+        """The teacher's probabilities (rows, classes), for rows in the table's units."""
+        if self._given:
+            return self._given(rows)
+        return self.teacher.probabilities(self._points(self.grid.of(rows)))
+
+    def labelled(
+        self, sources: np.ndarray, copies: np.ndarray, is_copy: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The levels of these real rows, or of their `copies`, and the teacher's probabilities."""
+        levels = np.where(is_copy[:, None], copies, self.levels[sources])
+        if self.layout is None and self._given is None:
+            return levels, self.teacher.probabilities(self._points(levels))
+        rows = self.grid.moved(self.rows[sources], levels)
+        if self.layout is not None:
+            chosen = is_copy & (rng.random(len(rows)) < SHIFTED_SHARE)
+            rows[chosen] = self.layout.shifted(rows[chosen], rng)
+            levels = self.grid.of(rows)
+        return levels, self.opinion_of(rows)
+
+    def slid(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Copies on the lines to their neighbours, in which features that move together still do."""
+        return self._as_levels(self._toward_neighbours(sources, rng))
+
+    def jittered(self, sources: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
+        """Copies in which each feature also moves on its own, so that they leave those lines."""
+        moved, scale = self._toward_neighbours(sources, rng), self._noise_scale
+        chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
+        gaps = self.levels[chosen] - self.levels[sources]
+        if wide < 1:
+            moved += (
+                (1 - wide) * scale * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
+            )
+        if wide > 0:
+            strangers = rng.choice(self.known, len(sources))
+            for donors, share in ((chosen, NEIGHBOUR_SHARE), (strangers, STRANGER_SHARE)):
+                moved = np.where(
+                    rng.random(gaps.shape, np.float32) < wide * share, self.levels[donors], moved
+                )
+        return self._as_levels(moved)
+
+    def _toward_neighbours(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return neighbour_noise(self.levels, self.neighbours, sources, self._noise_scale * DIRECTED_NOISE, rng)
+
+    def _as_levels(self, moved: np.ndarray) -> np.ndarray:
+        return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))
