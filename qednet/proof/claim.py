@@ -20,8 +20,6 @@ from qednet.proof.reference import Form, Layers
 from qednet.proof.search import Differs
 from qednet.proof.trials import packed
 
-_CONTROL_CONFLICTS = 100_000
-
 
 @dataclass(frozen=True)
 class Claim:
@@ -114,8 +112,7 @@ def _prove_valid(claim: Claim, module: Module, clocks: int, deadline: float) -> 
         due, [applies] = FALSE, wires.input("rst", 0)
     run.require_defined([valid])
     is_wrong = logic.all_of([applies, logic.xor(valid, due)])
-    with run.decider.solver(logic.cone([is_wrong])) as solver:
-        answer = solver.find(is_wrong, _CONTROL_CONFLICTS)
+    answer = run.decider.decide(is_wrong, ())
     if isinstance(answer, dict):
         raise Refuted(run.trace(answer, {"y_valid": [due]}))
     if answer is Answer.UNKNOWN:

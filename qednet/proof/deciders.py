@@ -1,23 +1,21 @@
 """Decides whether a literal can be 1: by trying every case, by a BDD, or by a SAT solver."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 
+import z3
 from oxidd.bcdd import BCDDManager
 from oxidd.util import DDMemoryError
-from pysat.solvers import Solver
 
 from qednet.proof import tables
-from qednet.proof.logic import FALSE, Cone, Logic, Word
+from qednet.proof.logic import Cone, Logic, Word
 
 EXHAUSTIVE_LEAVES = 14
 # At level 0. Each level allows four times as many.
 _BDD_NODES, _CONFLICTS = 2**16, 1_000
-# The solver cannot be interrupted, so it looks at the clock after this many.
-_CONFLICTS_A_CALL = 4_000
 
 Witness = dict[int, bool]  # values of leaves that make the literal 1, whatever the other leaves are
 
@@ -48,13 +46,13 @@ class Decider:
         if len(cone.leaves) <= EXHAUSTIVE_LEAVES:
             return self._every_case(goal, cone)
         rankings = list(dict.fromkeys(self._ranking([*order, goal], cone) for order in orders or [[]]))
-        with self.solver(cone) as solver:
-            for level in range(self.level + 1):
-                for ranking in rankings:
-                    with suppress(DDMemoryError):
-                        return self._by_diagram(goal, cone, ranking, _BDD_NODES << 2 * level)
-                if (answer := solver.find(goal, _CONFLICTS << 2 * level)) is not Answer.UNKNOWN:
-                    return answer
+        solver = Solver(self, cone)
+        for level in range(self.level + 1):
+            for ranking in rankings:
+                with suppress(DDMemoryError):
+                    return self._by_diagram(goal, cone, ranking, _BDD_NODES << 2 * level)
+            if (answer := solver.find(goal, _CONFLICTS << 2 * level)) is not Answer.UNKNOWN:
+                return answer
         return Answer.UNKNOWN
 
     def _every_case(self, goal: int, cone: Cone) -> Witness | Answer:
@@ -97,46 +95,41 @@ class Decider:
             return Answer.NEVER
         return {leaf: value for leaf, value in zip(ranking, cube, strict=True) if value is not None}
 
-    @contextmanager
-    def solver(self, cone: Cone) -> Iterator["Clauses"]:
-        with Solver("cadical195") as solver:
-            yield Clauses(self, solver, cone)
 
+class Solver:
+    """A cone in Z3's SAT solver, which keeps what it learns from one question to the next."""
 
-class Clauses:
-    """A cone in a SAT solver, which keeps what it learns from one question to the next."""
-
-    def __init__(self, decider: Decider, solver: Solver, cone: Cone) -> None:
-        self._decider, self._solver, self._cone = decider, solver, cone
-        self._numbers: dict[int, int] = {}
+    def __init__(self, decider: Decider, cone: Cone) -> None:
+        self._decider, self._cone = decider, cone
+        self._numbers = {node: i for i, node in enumerate([0, *cone.leaves, *cone.gates], 1)}
 
     def find(self, goal: int, conflicts: int) -> Witness | Answer:
-        if not self._numbers:
-            self._load()
-        for spent in range(0, conflicts, _CONFLICTS_A_CALL):
-            self._decider.check_time()
-            self._solver.conf_budget(min(_CONFLICTS_A_CALL, conflicts - spent))
-            found = self._solver.solve_limited([self._number(goal)])
-            if found:
-                model = self._solver.get_model()
-                return {leaf: model[self._numbers[leaf] - 1] > 0 for leaf in self._cone.leaves}
-            if found is not None:
-                return Answer.NEVER
-        return Answer.UNKNOWN
+        solver, variable = self._loaded, self._variable(goal >> 1)
+        milliseconds = min(max(0, 1000 * (self._decider.deadline - time.monotonic())) + 1, 2**31)
+        solver.set(max_conflicts=conflicts, timeout=int(milliseconds))
+        found = solver.check(z3.Not(variable) if goal & 1 else variable)
+        self._decider.check_time()
+        if found != z3.sat:
+            return Answer.NEVER if found == z3.unsat else Answer.UNKNOWN
+        model = solver.model()
+        return {leaf: z3.is_true(model[self._variable(leaf)]) for leaf in self._cone.leaves}
 
-    def _number(self, literal: int) -> int:
-        return -self._numbers[literal >> 1] if literal & 1 else self._numbers[literal >> 1]
+    def _variable(self, node: int) -> z3.BoolRef:
+        return z3.Bool(self._numbers[node], self._loaded.ctx)
 
-    def _load(self) -> None:
-        logic, cone = self._decider.logic, self._cone
-        self._numbers = {node: i for i, node in enumerate([0, *cone.leaves, *cone.gates], 1)}
-        self._solver.add_clause([-self._number(FALSE)])
-        for node in cone.gates:
-            inputs, truth = [self._numbers[fanin] for fanin in logic.fanins[node]], logic.truths[node]
-            for table, result in ((truth, 2 * node), (truth ^ tables.ones(len(inputs)), 2 * node + 1)):
+    @cached_property
+    def _loaded(self) -> z3.Solver:
+        logic, numbers, clauses = self._decider.logic, self._numbers, ["-1 0\n"]
+        for node in self._cone.gates:
+            inputs, truth = [numbers[fanin] for fanin in logic.fanins[node]], logic.truths[node]
+            for table, result in ((truth, numbers[node]), (truth ^ tables.ones(len(inputs)), -numbers[node])):
                 for cube in tables.cubes(table, len(inputs)):
-                    unless = [-inputs[i] if value else inputs[i] for i, value in cube]
-                    self._solver.add_clause([*unless, self._number(result)])
+                    unless = " ".join(str(-inputs[i] if value else inputs[i]) for i, value in cube)
+                    clauses.append(f"{unless} {result} 0\n")
+        # Threads may not share a context.
+        solver = z3.SolverFor("QF_FD", ctx=z3.Context())
+        solver.from_string(f"p cnf {len(numbers)} {len(clauses)}\n{''.join(clauses)}")
+        return solver
 
 
 @cache

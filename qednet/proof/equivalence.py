@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from qednet.progress import Progress
-from qednet.proof.deciders import Answer, Decider, OutOfTime
+from qednet.proof.deciders import Answer, Decider, OutOfTime, Solver
 from qednet.proof.logic import Patterns, Word
 from qednet.proof.matching import Matcher
 from qednet.proof.reference import Layers
@@ -45,8 +45,7 @@ def prove_equal(
             search.follow_leads()
             search.widen()
             is_wrong = logic.differ(outputs, due)
-            with decider.solver(logic.cone([is_wrong])) as solver:
-                answer = solver.find(is_wrong, 2_000 << 2 * decider.level)
+            answer = Solver(decider, logic.cone([is_wrong])).find(is_wrong, 2_000 << 2 * decider.level)
             if answer is Answer.NEVER:
                 return matcher.proved
             if isinstance(answer, dict):

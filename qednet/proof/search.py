@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qednet.proof.deciders import Decider, Witness
+from qednet.proof.deciders import Decider, Solver, Witness
 from qednet.proof.logic import Patterns, Word
 from qednet.proof.trials import noise
 
@@ -60,10 +60,10 @@ class Search:
             values = self._try(self._mixed(trials), trials)
         design, idle = self._logic.cone(self._outputs), {0: 0, (1 << trials) - 1: 1}
         asleep = [2 * node ^ idle[values[node]] for node in design.gates if values.get(node) in idle]
-        with self._decider.solver(design) as solver:
-            for goal in self._widest_first(asleep, design.gates)[: _RARE_GATES * factor]:
-                if isinstance(found := solver.find(goal, _RARE_CONFLICTS * factor), dict):
-                    self.note({leaf: found[leaf] for leaf in self._logic.cone([goal]).leaves})
+        solver = Solver(self._decider, design)
+        for goal in self._widest_first(asleep, design.gates)[: _RARE_GATES * factor]:
+            if isinstance(found := solver.find(goal, _RARE_CONFLICTS * factor), dict):
+                self.note({leaf: found[leaf] for leaf in self._logic.cone([goal]).leaves})
         self.follow_leads()
 
     def _widest_first(self, literals: Word, gates: list[int]) -> Word:
