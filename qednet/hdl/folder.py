@@ -12,7 +12,6 @@ import msgspec
 
 from qednet.errors import QedError, QedWarning, require
 from qednet.files import write_files
-from qednet.hdl.languages import LANGUAGES
 from qednet.hdl.names import legal_name
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
@@ -167,20 +166,6 @@ def design_name(model_path: Path, has_optional_port: bool, language: str) -> str
         with suppress(QedError):
             name = read_options(model_path if model_path.is_dir() else model_path.parent).name
     return legal_name(name, has_optional_port, language)
-
-
-def read_rtl(folder: Path) -> dict[str, bytes]:
-    """The Verilog or VHDL as it now stands, edits and all, by relative path."""
-    language = LANGUAGES[read_options(folder).language]
-    paths = sorted((folder / "rtl").glob(f"[!.]*{language.suffix}"))
-    require(paths, f"{folder / 'rtl'} holds no {language.title}. Write it again with `qed export`.")
-    for path in paths:
-        # These names go into the tools' scripts.
-        require(
-            re.fullmatch(r"[\w.-]+", path.name),
-            f"{path} has a name that the tools cannot take. Remove it, or use only letters, digits and _.",
-        )
-    return {f"rtl/{path.name}": path.read_bytes() for path in paths}
 
 
 def _read_manifest(folder: Path) -> _Manifest:

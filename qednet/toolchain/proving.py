@@ -10,7 +10,7 @@ import numpy as np
 
 from qednet.files import write_file
 from qednet.hdl.bench import margins_of, stimuli_of, vector_lines
-from qednet.hdl.folder import read_ports, read_rtl
+from qednet.hdl.folder import read_ports
 from qednet.hdl.ports import Ports
 from qednet.hdl.stimuli import telling_samples, telling_values
 from qednet.hdl.templates import render
@@ -20,7 +20,7 @@ from qednet.proof.deciders import OutOfTime
 from qednet.proof.equivalence import Undecided
 from qednet.proof.reference import Form
 from qednet.toolchain.elaboration import code_of, elaborate
-from qednet.toolchain.sources import verilog_of
+from qednet.toolchain.sources import read_rtl, verilog_of
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
 
 _BENCH = "counterexample.v"

@@ -9,12 +9,12 @@ import numpy as np
 
 from qednet.errors import QedError, require
 from qednet.hdl.bench import VECTORS, bench_files, bench_paths, clocks_needed, stimuli_of, vector_lines
-from qednet.hdl.folder import read_ports, read_rtl
+from qednet.hdl.folder import read_ports
 from qednet.hdl.languages import VERILOG, VHDL
 from qednet.hdl.ports import Ports
 from qednet.hdl.templates import render
 from qednet.progress import Progress, silent
-from qednet.toolchain.sources import VHDL_STANDARD, verilog_of
+from qednet.toolchain.sources import VHDL_STANDARD, read_rtl, verilog_of
 from qednet.toolchain.synthesis import mapped_verilog
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
 

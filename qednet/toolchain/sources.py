@@ -1,11 +1,14 @@
-"""A design as Verilog, for the tools that read no VHDL."""
+"""The files that a design lists for the user's tools, and the same as Verilog for tools that read no VHDL."""
 
 import re
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from qednet.errors import require
-from qednet.hdl.languages import VERILOG
+import msgspec
+
+from qednet.errors import QedError, require
+from qednet.hdl.folder import MANIFEST, read_options
+from qednet.hdl.languages import LANGUAGES, VERILOG
 from qednet.hdl.ports import Ports
 from qednet.toolchain.tools import Workspace
 
@@ -14,6 +17,102 @@ TRANSLATION = "translated.v"
 
 _STEP = "vhdl-to-verilog"
 _KEPT_WHOLE = re.compile(rb'^\s*attribute\s+keep_hierarchy\s+of\b.*"yes"', re.IGNORECASE | re.MULTILINE)
+# These names go into the tools' scripts.
+_PLAIN_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
+_DEFINITION = {
+    "verilog": re.compile(r"\b(?:macro)?(module)(?:\s+|\s*\\)([\w$]+)"),
+    "vhdl": re.compile(r"\b(entity|architecture)\s+(?:\w+\s+of\s+)?(\w+)\s+is\b"),
+}
+_COMMENT = {
+    "verilog": re.compile(r'(//[^\n]*|/\*.*?\*/)|"(?:\\.|[^"\\\n])*"', re.DOTALL),
+    "vhdl": re.compile(r'(--[^\n]*|/\*.*?\*/)|"[^"\n]*"', re.DOTALL),
+}
+
+
+class _Fileset(msgspec.Struct):
+    file_type: str = ""
+    files: list[str | dict[str, dict]] = []
+    files_append: list[str | dict[str, dict]] = []
+
+
+class _Target(msgspec.Struct):
+    filesets: list[str] = []
+    filesets_append: list[str] = []
+
+
+class _Core(msgspec.Struct):
+    filesets: dict[str, _Fileset]
+    targets: dict[str, _Target]
+
+
+def read_rtl(folder: Path) -> dict[str, bytes]:
+    """The Verilog or VHDL that the FuseSoC core lists, or else the manifest, as it now stands, by path.
+
+    Other files in rtl/ are left out. As a tool may be given rtl/*, they too may not define a module again.
+    """
+    options = read_options(folder)
+    language, listing = LANGUAGES[options.language], folder / f"{options.name}.core"
+    if listing.exists():
+        names = _listed_in_core(listing)
+    else:
+        listing = folder / MANIFEST
+        names = msgspec.json.decode(listing.read_text(encoding="utf-8-sig")).get("files", [])
+        names = [name for name in map(str, names) if name.startswith("rtl/")]
+    remedy = "Correct the list, or write the design again with `qed export`."
+    require(names, f"{listing} lists no {language.title}. {remedy}")
+    for name in names:
+        require(
+            _PLAIN_PATH.fullmatch(name) and name.endswith(language.suffix),
+            f"{listing} lists {name!r}. The tools take only {language.suffix} files within the folder, "
+            "named with letters, digits and _, and listed with no condition.",
+        )
+        require((folder / name).is_file(), f"{listing} lists {name}, which is missing. {remedy}")
+    beside = [
+        f"rtl/{path.name}" for path in sorted(folder.glob(f"rtl/[!.]*{language.suffix}")) if path.is_file()
+    ]
+    files = {name: (folder / name).read_bytes() for name in names + beside}
+    _require_one_definition(files, options.language)
+    return {name: files[name] for name in names}
+
+
+def _listed_in_core(path: Path) -> list[str]:
+    """The HDL files of the default target, which is what a larger design takes in."""
+    try:
+        core = msgspec.yaml.decode(path.read_bytes(), type=_Core)
+        target, names = core.targets["default"], []
+        for entry in target.filesets + target.filesets_append:
+            condition, name = re.findall(r"^(?:(.*\?) *\()? *(.*?)[ )]*$", entry)[0]
+            fileset = core.filesets[name]
+            for file in fileset.files + fileset.files_append:
+                for name, traits in ({file: {}} if isinstance(file, str) else file).items():
+                    if re.search("verilog|vhdl", str(traits.get("file_type", fileset.file_type)), re.I):
+                        names.append(f"{condition} ({name})" if condition else name)
+    except (msgspec.DecodeError, OSError, LookupError) as error:
+        cause = f"it lacks {error}" if isinstance(error, LookupError) else error
+        raise QedError(f"cannot read {path}: {cause}. Write it again with `qed export`.") from None
+    return names
+
+
+def _require_one_definition(files: Mapping[str, bytes], language: str) -> None:
+    """Of two, some tools take the first and some the last."""
+    places: dict[tuple, str] = {}
+    for path, content in files.items():
+        code = code_of(content, language)
+        for found in _DEFINITION[language].finditer(code):
+            line = code.count("\n", 0, found.start()) + 1
+            place, first = f"{path}, line {line}", places.get(found.groups())
+            require(
+                not first,
+                f"the {found[1]} {found[2]} is defined twice: in {first}, and in {place}. Remove one.",
+            )
+            places[found.groups()] = place
+
+
+def code_of(content: bytes, language: str) -> str:
+    """The text without its comments, and VHDL in lower case. The lines keep their numbers."""
+    text = content.decode("latin-1")
+    code = _COMMENT[language].sub(lambda m: " " + "\n" * m[1].count("\n") if m[1] else m[0], text)
+    return code.lower() if language == "vhdl" else code
 
 
 def verilog_of(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> dict[str, bytes]:

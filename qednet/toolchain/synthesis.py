@@ -10,11 +10,11 @@ from typing import Any
 
 from qednet.errors import QedError, require
 from qednet.fabric import FABRICS, Fabric, Flow, fpga_for
-from qednet.hdl.folder import read_ports, read_rtl
+from qednet.hdl.folder import read_ports
 from qednet.hdl.ports import Ports
 from qednet.hdl.templates import render
 from qednet.progress import Progress, silent
-from qednet.toolchain.sources import verilog_of
+from qednet.toolchain.sources import read_rtl, verilog_of
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, workspace
 
 # Out of reach of most designs, so that the placer never stops trying.
