@@ -7,10 +7,10 @@ import numpy as np
 
 from qednet.bounds import holdout_bound
 from qednet.bounds.certificate import certify_occam
-from qednet.bounds.rates import count_errors
-from qednet.evaluate import confusion
+from qednet.bounds.tally import Tally
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
+from qednet.tables.labels import class_indices
 
 SETS = ["magic", "phoneme", "spam", "satellite", "penbased", "shuttle", "letter", "texture"]
 
@@ -28,7 +28,8 @@ def main() -> None:
         data = np.load(arguments.data / f"{name}.npz")
         model = fit_model(data["X"], data["y"], Settings(luts=arguments.luts))
         occam = certify_occam(model)
-        errors, samples = count_errors(*confusion(model, data["X_test"], data["y_test"]))
+        y = class_indices(model.classes, data["y_test"])
+        errors, samples = Tally(model).add(data["X_test"], y).results().counts()
         error, gap = errors / samples, 100 * (occam.error_bound - errors / samples)
         print(
             f"| {name} | {occam.samples:,} | {occam.model_bits:,} | {error:.2%} "

@@ -1,6 +1,6 @@
 """Measures a model on labelled rows, in constant memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,14 @@ from qednet.bounds.contradiction import contradiction
 from qednet.bounds.dependence import declared_doubt, doubt_of, find_dependence, warn_of
 from qednet.bounds.dependence.copies import copies_finding, repeat_too_evenly
 from qednet.bounds.fingerprint import name_hashes
-from qednet.bounds.overlap import Offered, shared_groups_doubt
+from qednet.bounds.overlap import Offered, repeats_the_build, shared_groups_doubt
 from qednet.bounds.tally import Tally
 from qednet.circuit.gates.chips import Chips
 from qednet.errors import require
 from qednet.fabric import GATE_TARGET
 from qednet.learn.settings import Settings
 from qednet.mismatch import ChipOptions, Spread
-from qednet.model import Confusion, Label, Model, oracle
+from qednet.model import Label, Model, oracle
 from qednet.progress import Progress, silent
 from qednet.report.measured import Measured, measure
 from qednet.tables import Paths, ReadOptions, Source, read_labelled_chunks
@@ -30,12 +30,6 @@ from qednet.targets import Target
 
 # Of the first rows, which are kept to look for dependence in.
 _EXAMINED_VALUES = 2**20
-
-
-def confusion(model: Model, rows: np.ndarray, labels: np.ndarray) -> tuple[Confusion, int]:
-    """The confusion matrix, and the number of rows of classes that the model does not know."""
-    results = Tally(model).add(rows, class_indices(model.classes, labels)).results()
-    return results.confusion, results.unknown
 
 
 @dataclass(frozen=True)
@@ -67,33 +61,43 @@ class Evaluation:
 
 
 class _Candidates:
-    """Rows that the user declares unseen, and what speaks against resting a guarantee on them."""
+    """Rows that the user declares unseen, and the certificate that they earn."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self.offered = model, Offered(model)
-        self._first: list[tuple[np.ndarray, np.ndarray]] = []
+        self._model, self._offered = model, Offered(model.evidence, model.columns)
+        self._first: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._room = max(1_000, _EXAMINED_VALUES // len(model.columns.inputs))
 
-    def add(self, rows: np.ndarray, y: np.ndarray) -> None:
-        self.offered.add(rows, y)
+    def add(self, rows: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> None:
+        self._offered.add(rows, y)
         if self._room > 0:
-            self._first.append((rows[: self._room].copy(), y[: self._room]))
+            first = slice(self._room)
+            self._first.append((rows[first].copy(), y[first], y[:0] if groups is None else groups[first]))
             self._room -= len(y)
 
-    def doubt(self, ordered: bool, group_names: tuple[str, ...]) -> str | None:
+    def certificate(
+        self, tally: Tally, group_names: tuple[str, ...], settings: Settings, delta: float
+    ) -> Certificate | None:
         evidence = self._model.evidence
-        lacks_groups = evidence.training_detail.groups is not None and not group_names
-        if doubt := declared_doubt(ordered or evidence.ordered, lacks_groups):
-            return doubt
-        if group_names:
-            return shared_groups_doubt(len({*name_hashes(group_names)} & {*evidence.group_fingerprint}))
-        if repeat_too_evenly(counts := self.offered.sketch.counts):
-            findings = [copies_finding(counts.sum(), len(counts))]
-        else:
-            rows, y = map(np.concatenate, zip(*self._first, strict=True))
-            findings = find_dependence(rows, y, self._model.columns)
+        results = tally.results(None if settings.independent else self._doubt(settings.ordered, group_names))
+        if repeats_the_build(evidence, results) or not self._offered.is_unseen():
+            return None
+        return replace(certify_unseen(self._model, results, delta), on_trust=evidence.fingerprint is None)
+
+    def _doubt(self, ordered: bool, group_names: tuple[str, ...]) -> str | None:
+        """Warns of all that speaks against the rows, and returns the first such doubt."""
+        evidence, findings = self._model.evidence, []
+        ordered |= evidence.ordered
+        declared = declared_doubt(ordered, evidence.training_detail.groups is not None and not group_names)
+        shared = shared_groups_doubt(len({*name_hashes(group_names)} & {*evidence.group_fingerprint}))
+        if not ordered:
+            rows, y, groups = map(np.concatenate, zip(*self._first, strict=True))
+            findings = find_dependence(rows, y, self._model.columns, groups=groups if group_names else None)
+            counts = self._offered.sketch.counts  # of the whole file, where copies may lie far apart
+            if not (group_names or any(found.of_copies for found in findings)) and repeat_too_evenly(counts):
+                findings.insert(0, copies_finding(counts.sum(), len(counts)))
         warn_of(findings)
-        return doubt_of(findings)
+        return declared or shared or doubt_of(findings)
 
 
 def evaluate_file(
@@ -125,7 +129,7 @@ def evaluate_file(
         if not len(first_unknown):
             first_unknown = chunk.labels[y < 0]
         if candidates:
-            candidates.add(chunk.rows, y)
+            candidates.add(chunk.rows, y, chunk.groups)
         if chips:
             chip_errors += chips.errors(oracle.port_values(model.net, chunk.rows), y)
     require(has_weight, f"{path}: every sample weight is 0. Give some rows a weight above 0.")
@@ -136,11 +140,7 @@ def evaluate_file(
         "Name the right column with --label.",
     )
     doubt_unknown_labels(first_unknown, path)
-    earned = None
-    if candidates and candidates.offered.is_unseen():
-        if not settings.independent:
-            results = tally.results(candidates.doubt(settings.ordered, groups.names))
-        earned = certify_unseen(model, results, delta)
+    earned = candidates.certificate(tally, groups.names, settings, delta) if candidates else None
     against = contradiction(model, built, results) if built else None
     if positive == 0:
         built, earned = (found and found.turned_to(model.classes[0]) for found in (built, earned))

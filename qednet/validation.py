@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from qednet.bounds.dependence import declared_doubt, doubt_of, find_dependence, find_leaks, warn_of
-from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.fingerprint import name_hashes, row_keys
 from qednet.bounds.overlap import STORED_GROUPS, Offered, shared_groups_doubt
 from qednet.bounds.rates import Results
@@ -33,61 +32,49 @@ _TEACHER_SAW = "the teacher may have learned from the held-out rows"
 def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     """Looks for dependence among the rows, warns of it, and makes test rows if there are none."""
     classes, y = np.unique(dataset.labels, return_inverse=True)
-    unvouched = not (settings.ordered or settings.independent)
     findings = []
-    if unvouched and dataset.groups is None:
-        findings = find_dependence(dataset.rows, y, dataset.columns, dataset.dropped)
+    if not (settings.ordered or settings.independent):
+        findings = find_dependence(dataset.rows, y, dataset.columns, dataset.dropped, dataset.groups)
     copied = any(finding.of_copies for finding in findings)
     dataset = replace(
         dataset,
         doubt=declared_doubt(settings.ordered, False) or doubt_of(findings),
         copy_sets=row_keys(dataset.rows, y) if copied else None,
     )
-    if dataset.test_rows is None:
-        warn_of(findings)
-    else:
-        test_y = class_indices(classes, dataset.test_labels)
-        dataset = replace(dataset, test_doubt=_examine_test_rows(dataset, test_y, findings, settings))
-    if not doubt_of(findings):
-        warn_of(find_leaks(dataset.rows, y, dataset.columns))
+    warn_of(find_leaks(dataset.rows, y, dataset.columns, copied))
     split = dataset.split(share, settings.seed, settings.ordered)
-    if (
-        settings.teacher is not None
-        and split is not dataset
-        and not (split.test_doubt or settings.independent)
-    ):
+    if dataset.test_rows is not None:
+        # Dependence among the training rows alone does a test no harm.
+        warn_of(findings, "training rows", certified=False)
+        test_y = class_indices(classes, dataset.test_labels)
+        doubt = None if settings.independent else _examine_test_rows(dataset, test_y, settings.ordered)
+        return replace(dataset, test_doubt=doubt)
+    warn_of(findings)
+    if settings.teacher is not None and split.test_rows is not None and not settings.independent:
         warnings.warn(
             f"{_TEACHER_SAW}, so they earn no guarantee. Give rows that it never saw with --test, or vouch "
             "that it saw none of this table with --independent.",
             QedWarning,
             stacklevel=2,
         )
-        return replace(split, test_doubt=_TEACHER_SAW)
+        return replace(split, test_doubt=split.test_doubt or _TEACHER_SAW)
     return split
 
 
-def _examine_test_rows(
-    dataset: Dataset, y: np.ndarray, in_training: list[Finding], settings: Settings
-) -> str | None:
-    """Returns the doubt about them. Dependence among the training rows alone does a test no harm."""
-    assert dataset.test_rows is not None
-    if settings.independent:
-        return None
-    if doubt := declared_doubt(settings.ordered, dataset.groups is not None and dataset.test_groups is None):
-        return doubt
-    if dataset.test_groups is not None:
-        tested = np.unique(dataset.test_groups)
-        return shared_groups_doubt(0 if dataset.groups is None else np.isin(tested, dataset.groups).sum())
+def _examine_test_rows(dataset: Dataset, y: np.ndarray, ordered: bool) -> str | None:
+    """Warns of all that speaks against them, and returns the first such doubt."""
+    rows, groups = dataset.test_rows, dataset.test_groups
+    assert rows is not None
+    doubts = [declared_doubt(ordered, dataset.groups is not None and groups is None)]
+    if dataset.groups is not None and groups is not None:
+        doubts.append(shared_groups_doubt(len(np.intersect1d(groups, dataset.groups))))
     if dataset.copy_sets is not None:
-        shared = np.isin(row_keys(dataset.test_rows, y), dataset.copy_sets).mean()
+        shared = np.isin(row_keys(rows, y), dataset.copy_sets).mean()
         if shared > _MOST_SHARED_COPIES:
-            warn_of(in_training)
-            return f"{shared:.0%} of the test rows are copies of training rows"
-    findings = find_dependence(dataset.test_rows, y, dataset.columns)
+            doubts.append(f"{shared:.0%} of the test rows are copies of training rows")
+    findings = [] if ordered else find_dependence(rows, y, dataset.columns, groups=groups)
     warn_of(findings, "test rows")
-    if not findings:
-        warn_of(in_training, "training rows", certified=False)
-    return doubt_of(findings)
+    return next(filter(None, doubts), doubt_of(findings))
 
 
 def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
@@ -113,7 +100,7 @@ def fit_and_test(dataset: Dataset, settings: Settings, progress: Progress = sile
     evidence = model.evidence
     if dataset.test_rows is not None:
         y = class_indices(model.classes, dataset.test_labels)
-        if Offered(model).add(dataset.test_rows, y).is_unseen():
+        if Offered(evidence, model.columns).add(dataset.test_rows, y).is_unseen():
             tested = _test(model, dataset)
             evidence = msgspec.structs.replace(
                 evidence,

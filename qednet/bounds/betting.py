@@ -10,7 +10,6 @@ from collections.abc import Callable
 from math import log
 
 import numpy as np
-from scipy.special import logsumexp
 
 from qednet.bounds.binomial import check_delta, least_ruled_out
 
@@ -61,8 +60,8 @@ def _limit(
 ) -> float:
     check_delta(delta)
     stakes, shares = _stakes(count)
-    goal = log_choices - log(delta)
-    return least_ruled_out(lambda limit: logsumexp(log_capital(stakes, limit), b=shares) >= goal)
+    log_shares, goal = np.log(shares), log_choices - log(delta)
+    return least_ruled_out(lambda limit: np.logaddexp.reduce(log_capital(stakes, limit) + log_shares) >= goal)
 
 
 def _stakes(count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from qednet.bounds.binomial import check_delta
 from qednet.bounds.code import encode_model
-from qednet.bounds.rates import Results
+from qednet.bounds.rates import WEIGHT_DIGITS, Results
 from qednet.errors import QedError
 from qednet.model import Label, Model
+from qednet.model.evidence import Detail
 from qednet.model.storage import read_model
 
 
@@ -33,6 +34,7 @@ class Certificate:
     estimate: float | None = None  # of the error that is bounded, which may be weighted or a mean over groups
     groups: int | None = None
     heaviest_weight: float | None = None  # if the rows have weights
+    on_trust: bool = False  # whether the rows could not be checked against those of training
     withheld: str | None = None
     recall_bounds: tuple[float, ...] | None = None
     # For two classes: `recall_bounds` in a detector's terms, and the rate that training was asked to keep.
@@ -55,10 +57,24 @@ class Certificate:
         return self.kind == "holdout" and not (self.withheld or self.groups or self.heaviest_weight)
 
     @property
+    def subject(self) -> str:
+        """What `error_bound` is a limit on."""
+        return self._named("error")
+
+    @property
+    def condition(self) -> str:
+        """All that the bounds assume of the rows."""
+        parts = [f"{self._unit}s are independent draws"]
+        if self.heaviest_weight and not self.groups:
+            parts.append(f"none outweighs the heaviest seen, {self.heaviest_weight:.{WEIGHT_DIGITS}g}")
+        if self.on_trust:
+            parts.append("none was trained on, which this copy of the model cannot check")
+        return " and ".join(parts)
+
+    @property
     def assumes(self) -> str:
-        unit = "groups" if self.groups else "rows"
-        return (
-            f"{unit} are drawn independently from the source that the model will meet{self._weight_limit()}"
+        return self.condition.replace(
+            "are independent draws", "are drawn independently from the source that the model will meet"
         )
 
     def turned_to(self, first_class: Label) -> "Certificate":
@@ -68,40 +84,34 @@ class Certificate:
         return replace(self, positive=first_class, fpr_bound=fpr, recall_bound=recall, max_fpr=None)
 
     def sentence(self) -> str:
+        count, part = self.groups or self.samples, "training" if self.kind == "occam" else "held-out"
+        source = f"{count:,} {part} {self._unit}{'s' * (count != 1)}"
         if self.error_bound is None:
-            estimate = f"{self._error_name()} of {self.estimate or 0:.1%} on {self._rows()}"
-            return f"no guarantee, as {self.withheld}; the {estimate} is only an estimate"
-        claim = f"{self._error_name()} at most {percent_up(self.error_bound)}"
+            error = f"{'weighted ' * bool(self.heaviest_weight)}error of {self.estimate or 0:.1%}"
+            return f"no guarantee, as {self.withheld}; the {error} on {source} is only an estimate"
+        claim = f"{self.subject} at most {percent_up(self.error_bound)}"
         if self.max_fpr is not None and self.fpr_bound is not None and self.recall_bound is not None:
-            weighted = "weighted " * bool(self.heaviest_weight)
             claim = (
-                f"{weighted}false-positive rate at most {percent_up(self.fpr_bound)} and recall of "
-                f"{self.positive!r} at least {percent_down(self.recall_bound)}"
+                f"{self._named('false-positive rate')} at most {percent_up(self.fpr_bound)} and "
+                f"{self._named('recall')} of {self.positive!r} at least {percent_down(self.recall_bound)}"
             )
-        source = self._rows()
+        if self.groups:
+            claim = f"for a new group, {claim}"
         if self.kind == "occam":
             source += f" and a model of {self.model_bits:,} bits"
         if self.candidates > 1:
             source += f" that picked among {self.candidates:,} models"
-        if self.groups:
-            claim = f"for a new group, expected {claim}"
-        condition = f"{'groups' if self.groups else 'rows'} are independent draws{self._weight_limit()}"
         return (
-            f"{claim} with {confidence(self.delta)} confidence, from {source}, if {condition}"
+            f"{claim} with {confidence(self.delta)} confidence, from {source}, if {self.condition}"
             + " (vacuous: no better than guessing)" * self.vacuous
         )
 
-    def _error_name(self) -> str:
-        return "weighted error" if self.heaviest_weight else "error"
+    @property
+    def _unit(self) -> str:
+        return "group" if self.groups else "row"
 
-    def _rows(self) -> str:
-        count, unit = (self.groups, "group") if self.groups else (self.samples, "row")
-        return f"{count:,} {'training' if self.kind == 'occam' else 'held-out'} {unit}{'s' * (count != 1)}"
-
-    def _weight_limit(self) -> str:
-        if self.groups or not self.heaviest_weight:
-            return ""
-        return f" and none outweighs the heaviest seen, {self.heaviest_weight:.4g}"
+    def _named(self, rate: str) -> str:
+        return "expected " * bool(self.groups) + "weighted " * bool(self.heaviest_weight) + rate
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"assumes": self.assumes, "vacuous": self.vacuous, "sentence": self.sentence()}
@@ -142,15 +152,21 @@ def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:
 def certify_occam(model: Model, delta: float = 0.05) -> Certificate:
     if (results := Results.of_training(model.evidence)) is None:
         raise QedError("the model holds no record of its training rows. Build it with `qed build`.")
-    return _certificate(model, results, delta, len(encode_model(model)))
+    if model.columns.weight and not results.detail.weights:
+        # Training left out the rows of weight 0, so these counts may be of only a part of the source.
+        doubt = results.detail.doubt or "the model has no record of its training rows' weights"
+        results = replace(results, detail=Detail(doubt=doubt))
+    return _certificate(model, results, delta, len(encode_model(model)), 1)
 
 
-def certify_unseen(model: Model, results: Results, delta: float = 0.05) -> Certificate:
-    """From rows that played no part in making or choosing the model."""
-    return _certificate(model, results, delta, None)
+def certify_unseen(model: Model, results: Results, delta: float = 0.05, candidates: int = 1) -> Certificate:
+    """From rows that played no part in making the model, and at most picked it among `candidates`."""
+    return _certificate(model, results, delta, None, candidates)
 
 
-def _certificate(model: Model, results: Results, delta: float, bits: int | None) -> Certificate:
+def _certificate(
+    model: Model, results: Results, delta: float, bits: int | None, candidates: int
+) -> Certificate:
     check_delta(delta)
     n_classes = len(model.classes)
     certificate = Certificate(
@@ -160,16 +176,17 @@ def _certificate(model: Model, results: Results, delta: float, bits: int | None)
         *results.counts(),
         guess_error=_guess_error(model, results),
         model_bits=bits,
+        candidates=candidates,
         estimate=results.estimate(),
         groups=results.n_groups,
-        heaviest_weight=results.heaviest(),
+        heaviest_weight=results.weight_limit,
         withheld=results.detail.doubt,
         positive=model.classes[1] if n_classes == 2 else None,
         max_fpr=model.evidence.max_fpr,
     )
     if certificate.withheld:
         return certificate
-    log_choices = (bits or 0) * log(2)
+    log_choices = (bits or 0) * log(2) + log(candidates)
     misses = [results.limit(label, delta, log_choices + log(n_classes)) for label in range(n_classes)]
     return replace(
         certificate,

@@ -13,8 +13,9 @@ from scipy.special import bdtr, betainc
 
 from qednet.bounds.coarse import CoarseSketch
 from qednet.bounds.fingerprint import Sketch
+from qednet.bounds.rates import Results
 from qednet.errors import QedWarning
-from qednet.model import Model
+from qednet.model import Columns, Evidence
 
 FALSE_ALARM = 1e-6
 MANY_REPEATS = 0.1
@@ -26,11 +27,11 @@ _REFUSAL = "so they earn no held-out certificate. Give rows that played no part 
 class Offered:
     """Rows that are offered as unseen by a model, summed up as its training rows were."""
 
-    def __init__(self, model: Model) -> None:
-        self._fingerprint, self.sketch = model.evidence.fingerprint, Sketch()
+    def __init__(self, evidence: Evidence, columns: Columns) -> None:
+        self._fingerprint, self.sketch = evidence.fingerprint, Sketch()
         self._coarse = None  # of the training rows, and of these
-        if (text := model.evidence.coarse_fingerprint) is not None:
-            trained = CoarseSketch.loads(text, len(model.columns.inputs))
+        if (text := evidence.coarse_fingerprint) is not None:
+            trained = CoarseSketch.loads(text, len(columns.inputs))
             self._coarse = trained, trained.emptied()
 
     def add(self, rows: np.ndarray, y: np.ndarray) -> Self:
@@ -42,7 +43,7 @@ class Offered:
     def is_unseen(self) -> bool:
         """Whether the rows may count as held out. Warns if not, or if suspiciously many repeat."""
         if self._fingerprint is None:
-            _warn("the model has no fingerprint of its training rows, so these are taken as unseen on trust")
+            _warn("the model has no hashes of its training rows, so these are taken as unseen on trust")
             return True
         training, sketch = Sketch.loads(self._fingerprint), self.sketch
         trained, offered = training.counts_beside(sketch)
@@ -61,6 +62,19 @@ class Offered:
                 "itself, that is fair; if rows were copied, the results are too hopeful. Remove the copies."
             )
         return True
+
+
+def repeats_the_build(evidence: Evidence, results: Results) -> bool:
+    """Warns if these are the very counts of the training rows, alone or with the held-out ones.
+
+    That is all by which a model without hashes can know them.
+    """
+    if evidence.fingerprint is not None or evidence.training is None:
+        return False
+    built = (evidence.training, np.add(evidence.training, evidence.holdout or 0))
+    if repeats := any(np.array_equal(counts, results.confusion) for counts in built):
+        _warn(f"these rows give the very counts that the model's training rows gave, {_REFUSAL}")
+    return repeats
 
 
 def shared_groups_doubt(shared: int) -> str | None:

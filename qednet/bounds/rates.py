@@ -1,6 +1,7 @@
 """The error, and each class's share of misses, with the limit that suits how the rows were sampled."""
 
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
@@ -10,12 +11,7 @@ from qednet.errors import require
 from qednet.model import Confusion, Evidence
 from qednet.model.evidence import RATE_STEPS, Detail
 
-
-def count_errors(confusion: Confusion, unknown: int = 0) -> tuple[int, int]:
-    """Errors and rows. A row of a class that the model does not know is an error."""
-    samples = sum(map(sum, confusion)) + unknown
-    require(samples, "the model's evidence counts no rows. Build it again with `qed build`.")
-    return samples - sum(row[i] for i, row in enumerate(confusion)), samples
+WEIGHT_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -25,25 +21,40 @@ class Results:
     confusion: Confusion
     unknown: int = 0
     detail: Detail = Detail()  # noqa: RUF009 (it is frozen)
+    heaviest_elsewhere: float = 0.0  # the largest weight among the other rows that the model has met
 
     @classmethod
     def of_training(cls, evidence: Evidence) -> "Results | None":
-        return None if evidence.training is None else cls(evidence.training, 0, evidence.training_detail)
+        if evidence.training is None:
+            return None
+        return cls(evidence.training, 0, evidence.training_detail, evidence.heaviest_weight)
 
     @classmethod
     def of_holdout(cls, evidence: Evidence) -> "Results | None":
         if evidence.holdout is None:
             return None
-        return cls(evidence.holdout, evidence.holdout_unknown, evidence.holdout_detail)
+        return cls(
+            evidence.holdout, evidence.holdout_unknown, evidence.holdout_detail, evidence.heaviest_weight
+        )
+
+    @property
+    def weight_limit(self) -> float | None:
+        """No new row of any class is assumed to weigh more: the heaviest seen, rounded up as printed."""
+        if self.detail.weights is None:
+            return None
+        heaviest = max(self.detail.heaviest_weight, self.heaviest_elsewhere)
+        return float(Context(WEIGHT_DIGITS, ROUND_CEILING).create_decimal(repr(heaviest))) or 1.0
 
     @property
     def n_groups(self) -> int | None:
         return None if self.detail.groups is None else sum(count for _, count in self.detail.groups.errors)
 
     def counts(self, label: int | None = None) -> tuple[int, int]:
-        """The rows that were classed wrong, and all the rows."""
+        """The rows that were classed wrong, and all the rows. One of an unknown class is wrong."""
         if label is None:
-            return count_errors(self.confusion, self.unknown)
+            rows = sum(map(sum, self.confusion)) + self.unknown
+            require(rows, "the model's evidence counts no rows. Build it again with `qed build`.")
+            return rows - sum(row[i] for i, row in enumerate(self.confusion)), rows
         row = self.confusion[label]
         return sum(row) - row[label], sum(row)
 
@@ -81,15 +92,10 @@ class Results:
             return weighted_bound(tuple(others), tuple(counted), rows, delta, log_choices)
         return upper_limit(rows - wrong if of_right else wrong, rows, delta, log_choices)
 
-    def heaviest(self, label: int | None = None) -> float | None:
-        if (weights := self.detail.weights) is None:
-            return None
-        return max(sums.heaviest for sums in (weights if label is None else [weights[label]]))
-
     def _weight_sums(self, label: int | None) -> np.ndarray:
-        """For the right rows and then the wrong, the sums of weights and of squares, the heaviest being 1."""
-        weights, scale = self.detail.weights, self.heaviest(label) or 1
-        assert weights is not None
+        """For the right rows and then the wrong, the sums of weights and of squares, the limit being 1."""
+        weights, scale = self.detail.weights, self.weight_limit
+        assert weights and scale
         sums = np.sum([(w.right, w.wrong) for w in (weights if label is None else [weights[label]])], axis=0)
         return sums / scale / (1, scale)
 

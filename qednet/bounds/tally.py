@@ -19,7 +19,6 @@ class Tally:
         self._confusion = np.zeros((self._n_classes + 1, self._n_classes), np.int64)
         self._weight_sums = np.zeros((self._n_classes + 1, 2, 2))  # right or wrong; weights or squares
         self._heaviest = np.zeros(self._n_classes + 1)
-        self._lightest = np.inf
         self._by_margin, self._by_group_and_class = _Sums(), _Sums()
 
     def add(
@@ -53,27 +52,26 @@ class Tally:
             sums = np.bincount(2 * classes + wrong, weights**power, 2 * len(self._heaviest))
             self._weight_sums[:, :, power - 1] += sums.reshape(-1, 2)
         np.maximum.at(self._heaviest, classes, weights)
-        self._lightest = min(self._lightest, weights.min())
 
     def results(self, doubt: str | None = None) -> Results:
         confusion = tuple(map(tuple, self._confusion[:-1].tolist()))
         weights = self._weights()
         sums = self._by_margin.sums
         if weights is None:
-            sums = np.rint(sums / (self._heaviest.max() or 1)).astype(np.int64)
+            sums = sums.astype(np.int64)
         by_margin = tuple(zip(self._by_margin.keys.tolist(), *sums.T.tolist(), strict=True)) or None
         detail = Detail(by_margin, weights, self._group_rates(), doubt)
-        return Results(confusion, int(self._confusion[-1].sum()), detail)
+        return Results(
+            confusion, int(self._confusion[-1].sum()), detail, self._model.evidence.heaviest_weight
+        )
 
     def _weights(self) -> tuple[WeightSums, ...] | None:
-        """A new row may be as heavy as any that was trained on, so those count toward the heaviest."""
-        trained = self._model.evidence.training_detail.weights
-        if not self._heaviest.any() or (self._lightest == self._heaviest.max() and not trained):
+        """Equal weights are kept too: they may be what is left when rows of weight 0 are set aside."""
+        if not self._heaviest.any():
             return None
-        heaviest = np.maximum(self._heaviest, [sums.heaviest for sums in trained] if trained else 0)
         return tuple(
             WeightSums(most, (right[0], right[1]), (wrong[0], wrong[1]))
-            for most, (right, wrong) in zip(heaviest.tolist(), self._weight_sums.tolist(), strict=True)
+            for most, (right, wrong) in zip(self._heaviest.tolist(), self._weight_sums.tolist(), strict=True)
         )
 
     def _group_rates(self) -> GroupRates | None:

@@ -91,7 +91,7 @@ def print_trained(bounds: "TrainedBounds", evaluation: "Evaluation | None", as_j
     console.print(
         f"  Held out: {printable(holdout.sentence()) if holdout else 'none, for want of unseen rows'}"
     )
-    _print_prose(f"They assume that {(holdout or bounds.occam).assumes}.")
+    _print_prose("They assume that the draws are from the source that the model will meet.")
     if holdout and not (holdout.withheld or bounds.occam.withheld):
         console.print("Each holds by itself. To quote the smaller of the two, halve --delta.")
     if evaluation:
@@ -102,6 +102,8 @@ def print_trained(bounds: "TrainedBounds", evaluation: "Evaluation | None", as_j
         if not evaluation.certified_here:
             standing = "That is no guarantee: it takes rows that played no part in training, and --unseen."
         _print_prose(f"\nOn the file: {measured.errors:,} errors in {measured.samples:,} rows. {standing}")
+        if evaluation.contradiction:
+            _print_prose(f"These rows contradict the build's certificate: {evaluation.contradiction}.")
     console.print(f"\nRows that Fine's bounds ask for, beside the {bounds.occam.samples:,} that this net had")
     _print_plans(bounds.plans)
     if clusters := bounds.clusters:

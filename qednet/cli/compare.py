@@ -101,7 +101,9 @@ def _print_table(results: Sequence["Result"], split: "Split") -> None:
     if split.doubt:
         console.print(f"\nThere are no intervals, as {printable(split.doubt)}.")
     elif split.test_groups is not None:
-        console.print("\nWhole groups were held out. Errors and intervals are for the mean over groups.")
+        console.print("\nErrors and intervals are for the mean over groups, if those are independent draws.")
+    else:
+        console.print("\nEach interval holds by itself, if rows are independent draws.")
     for result in results:
         if result.failure is not None:
             console.print(f"\n{result.name} failed: {printable(result.failure)}")

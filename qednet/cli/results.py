@@ -88,9 +88,8 @@ def detector_lines(measured: Measured) -> Lines:
     point, weighted = detector.operating_point, "weighted " * detector.weighted
     recall, fpr = percent(point.recall), percent(point.fpr)
     if point.recall_bound is not None and point.fpr_bound is not None:
-        scope = " for a new group" * bool(measured.groups)
-        recall += f" (at least {percent_down(point.recall_bound)}{scope})"
-        fpr += f" (at most {percent_up(point.fpr_bound)}{scope})"
+        recall += f" (at least {percent_down(point.recall_bound)}{measured.bound_scope})"
+        fpr += f" (at most {percent_up(point.fpr_bound)}{measured.bound_scope})"
     text = f"'{printable(detector.positive)}': {weighted}recall {recall} at a false-positive rate of {fpr}"
     return [("Positive", text + ("" if detector.auc is None else f"; AUC {detector.auc:.3f}"))]
 
@@ -121,7 +120,7 @@ def class_columns(measured: Measured) -> list[list[str]]:
     if measured.weighted_recalls:
         columns.append(["Weighted recall", *map(percent, measured.weighted_recalls)])
     if measured.recall_bounds:
-        columns.append(["Certified recall", *map(percent_down, measured.recall_bounds)])
+        columns.append([measured.recall_bound_heading, *map(percent_down, measured.recall_bounds)])
     return [[column[row] for column in columns] for row in range(len(measured.confusion) + 1)]
 
 
@@ -135,8 +134,7 @@ def _recall_lines(classes: tuple[Label, ...], measured: Measured) -> list[str]:
         if measured.weighted_recalls:
             line += f", weighted {percent(measured.weighted_recalls[i])}"
         if measured.recall_bounds and not measured.detector:
-            line += f", at least {percent_down(measured.recall_bounds[i])}"
-            line += " for a new group" * bool(measured.groups)
+            line += f", at least {percent_down(measured.recall_bounds[i])}{measured.bound_scope}"
         lines.append(line)
     if len(classes) > len(worst):
         lines.append(f"and {len(classes) - len(worst):,} more classes, none of them worse")

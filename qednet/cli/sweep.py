@@ -25,6 +25,7 @@ from qednet.learn.settings import Settings
 from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
+    from qednet.bounds.certificate import Certificate
     from qednet.sweep.front import Point
     from qednet.tables import Dataset
 
@@ -104,6 +105,7 @@ def command(
 
     Each model is saved as it finishes. After an interruption, the same command trains only the rest.
     """
+    from qednet.bounds.certificate import model_certificate
     from qednet.sweep.designs import design_grid
     from qednet.sweep.run import run_sweep
     from qednet.tables import read_labelled
@@ -118,16 +120,18 @@ def command(
         points, failures = run_sweep(dataset, designs, folder, validation, jobs, scheduler, progress)
     for name, cause in failures.items():
         warnings.warn(f"{name} was not trained: {cause}", QedWarning, stacklevel=1)
+    best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
+    # The designs share their test rows, so one certificate tells what all the bounds assume.
+    certificate = model_certificate(best) if points[0].error_bound else None
     if as_json:
         rows = [asdict(point) | {"model": str(folder / f"{point.name}.json")} for point in points]
-        print_json(
-            {"folder": str(folder), "designs": rows, "failed": failures, "withheld": dataset.test_doubt}
-        )
+        about = {"withheld": dataset.test_doubt, "assumes": certificate and certificate.assumes}
+        print_json({"folder": str(folder), "designs": rows, "failed": failures} | about)
     else:
-        _print(points, folder, dataset)
+        _print(points, best, dataset, certificate)
 
 
-def _print(points: "list[Point]", folder: Path, dataset: "Dataset") -> None:
+def _print(points: "list[Point]", best: Path, dataset: "Dataset", certificate: "Certificate | None") -> None:
     from qednet.bounds.certificate import percent_up
     from qednet.report.facts import percent
     from qednet.sweep.run import PLOT_FILE, TABLE_FILE
@@ -145,8 +149,10 @@ def _print(points: "list[Point]", folder: Path, dataset: "Dataset") -> None:
         console.print("The figures are weighted.")
     if dataset.test_doubt:
         console.print(f"There are no bounds, as {printable(dataset.test_doubt)}.")
-    elif any(point.error_bound for point in points):
-        console.print("The bounds come from the test rows, and hold all together with 95% confidence.")
-    best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
-    console.print(f"Wrote {printable(folder)}: {TABLE_FILE}, {PLOT_FILE} and a model for each design.")
+    elif certificate:
+        console.print(
+            f"The bounds are on the {certificate.subject}. They come from the test rows, and hold all "
+            f"together with 95% confidence if {certificate.condition}."
+        )
+    console.print(f"Wrote {printable(best.parent)}: {TABLE_FILE}, {PLOT_FILE} and a model for each design.")
     console.print(f"Next: qed export {printable(shlex.quote(str(best)))}")

@@ -30,11 +30,9 @@ def learning_curves(
     progress: Progress = silent,
 ) -> dict[str, list[Point]]:
     """Points by name. Each trains on the rows of the one before and more; `results` are the last."""
-    order = _order(split, np.random.default_rng(seed))
-    # In time order, the rows of a part must stay in order.
-    chosen = [np.sort(order[:n]) if split.ordered else order[:n] for n in _smaller_sizes(split.y)]
     parts = [
-        replace(split, rows=split.rows[i], y=split.y[i], groups=part_of(split.groups, i)) for i in chosen
+        replace(split, rows=split.rows[i], y=split.y[i], groups=part_of(split.groups, i))
+        for i in _smaller_parts(split, np.random.default_rng(seed))
     ]
     curves = {}
     for entrant, whole in zip(entrants, results, strict=True):
@@ -44,33 +42,33 @@ def learning_curves(
                 trials = [
                     run_trial(entrant, p, progress, f"{entrant.name} on {len(p.y):,} rows") for p in parts
                 ]
-            curves[entrant.name] = [_point(result, whole.certifiable) for result in (*trials, whole)]
+            curves[entrant.name] = [_point(result, split) for result in (*trials, whole)]
     return curves
 
 
-def _order(split: Split, rng: np.random.Generator) -> np.ndarray:
-    """The order in which rows join: at random, a whole group at a time, or from the latest back."""
-    if split.ordered:
-        return np.arange(len(split.y))[::-1]
-    if split.groups is None:
-        return rng.permutation(len(split.y))
-    return np.argsort(rng.permutation(split.groups.max() + 1)[split.groups], kind="stable")
+def _smaller_parts(split: Split, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows of each. They join at random, or from the latest back; a group joins whole, as bounds need."""
+    n_rows = len(split.y)
+    if split.groups is None or split.ordered:
+        turns = np.arange(n_rows)[::-1] if split.ordered else rng.permutation(n_rows).argsort()
+    else:
+        distinct, groups = np.unique(split.groups, return_inverse=True)
+        turns = rng.permutation(len(distinct))[groups]
+    least = max(4, min(LEAST_ROWS_A_CLASS * (int(split.y.max()) + 1), n_rows // 4))
+    n_turns = turns.max() + 1
+    sizes = {max(1, round(share * n_turns)) for share in np.geomspace(least / n_rows, 1, POINTS)}
+    return [np.flatnonzero(turns < size) for size in sorted(sizes) if size < n_turns]
 
 
-def _smaller_sizes(y: np.ndarray) -> list[int]:
-    least = max(4, min(LEAST_ROWS_A_CLASS * (int(y.max()) + 1), len(y) // 4))
-    return sorted({size for size in map(round, np.geomspace(least, len(y), POINTS)) if size < len(y)})
-
-
-def _point(result: Result, certifiable: bool) -> Point:
+def _point(result: Result, split: Split) -> Point:
     point = {key: getattr(result, key) for key in ("training_rows", "error", "error_interval", "failure")}
     model = result.model
     if model is None or model.evidence.training is None or result.error is None:
         return point
     shape, goal = shape_of(model.net), Goal(samples=result.training_rows)
     return point | {
-        "holdout_bound": result.error_bound if certifiable else None,
-        "occam_bound": certify_occam(model).error_bound,
+        "holdout_bound": result.error_bound,
+        "occam_bound": None if split.training_doubt else certify_occam(model).error_bound,
         "union_epsilon": union_plan(shape, goal).epsilon,
         "vc_epsilon": vc_plan(shape.vc_dim, goal).epsilon,
     }

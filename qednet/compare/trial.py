@@ -12,13 +12,15 @@ from scipy.stats import binomtest
 
 from qednet.bounds.betting import group_bound
 from qednet.bounds.binomial import holdout_bound
+from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.code import encode_model
+from qednet.bounds.fingerprint import fingerprint
 from qednet.bounds.overlap import Offered
 from qednet.circuit.area import count_area
 from qednet.compare.entrants import Entrant
 from qednet.errors import QedError, QedWarning
 from qednet.learn.checks import check_rows, index_labels
-from qednet.model import Model
+from qednet.model import Evidence, Model
 from qednet.progress import Progress, silent
 from qednet.tables.dataset import Dataset
 from qednet.tables.labels import class_indices
@@ -38,6 +40,7 @@ class Split:
     test_groups: np.ndarray | None = None
     ordered: bool = False
     doubt: str | None = None  # why no interval or bound can rest on the test rows
+    training_doubt: str | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, ordered: bool = False) -> "Split":
@@ -48,9 +51,12 @@ class Split:
         if dataset.weights is not None:
             message = "the sample weights are ignored, since most of the baselines cannot take them"
             warnings.warn(message, QedWarning, stacklevel=2)
-        test_y, doubt = class_indices(classes, dataset.test_labels), dataset.test_doubt
+        rows, test_rows, test_y = dataset.rows, dataset.test_rows, class_indices(classes, dataset.test_labels)
+        hashes = Evidence(fingerprint=fingerprint(rows, y), coarse_fingerprint=coarse_fingerprint(rows, y))
+        is_unseen = Offered(hashes, dataset.columns).add(test_rows, test_y).is_unseen()
+        doubt = dataset.test_doubt if is_unseen else "the test rows include training rows"
         return cls(
-            dataset.rows, y, dataset.test_rows, test_y, dataset.groups, dataset.test_groups, ordered, doubt
+            rows, y, test_rows, test_y, dataset.groups, dataset.test_groups, ordered, doubt, dataset.doubt
         )
 
 
@@ -72,7 +78,6 @@ class Result:
     predict_seconds: float | None = None  # for all the test rows
     failure: str | None = None
     model: Model | None = field(default=None, repr=False)
-    certifiable: bool = field(default=False, repr=False)  # a QED net that has not seen the test rows
 
     def as_dict(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
@@ -112,9 +117,6 @@ def _measure(entrant: Entrant, split: Split, progress: Progress) -> dict[str, An
         "fit_seconds": fit_seconds,
         "predict_seconds": predict_seconds,
         "model": model,
-        "certifiable": model is not None
-        and model.evidence.fingerprint is not None
-        and Offered(model).add(split.test_rows, split.test_y).is_unseen(),
     }
 
 

@@ -67,6 +67,10 @@ class Detail(Part, frozen=True):
             "a margin or its count is out of range",
         )
 
+    @property
+    def heaviest_weight(self) -> float:
+        return max((sums.heaviest for sums in self.weights or ()), default=0.0)
+
     def fits(self, n_classes: int) -> bool:
         return (
             (self.margins is None or n_classes == 2)
@@ -114,6 +118,11 @@ class Evidence(Part, frozen=True):
         require(self.max_fpr is None or 0 < self.max_fpr < 1, "`max_fpr` is no rate")
         shares = (self.teacher_agreement or 0, *(accuracy for _, accuracy in self.curve))
         require(all(0 <= share <= 1 for share in shares), "an agreement or an accuracy is out of range")
+
+    @property
+    def heaviest_weight(self) -> float:
+        """Of all the rows that the build saw; 0 if they had no weights."""
+        return max(self.training_detail.heaviest_weight, self.holdout_detail.heaviest_weight)
 
     def fits(self, n_classes: int) -> bool:
         """Whether its details and settings are those of a model with this many classes."""

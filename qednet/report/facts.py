@@ -1,6 +1,7 @@
 """The facts about a model that the report, `qed inspect` and the build summary share."""
 
 from dataclasses import asdict, dataclass, replace
+from math import ceil, log10
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,9 @@ def percent(rate: float | None) -> str:
     """Small rates get more digits, so that a few errors never read as none."""
     if rate is None:
         return "-"
-    return f"{rate:.2%}" if 0 < min(rate, 1 - rate) < 0.01 else f"{rate:.1%}"
+    nearest = min(rate, 1 - rate)  # to none or to all
+    decimals = 1 if not 0 < nearest < 0.01 else max(2, ceil(-log10(nearest)) - 1)
+    return f"{rate:.{decimals}%}"
 
 
 def occupancy_bands(rows_by_cell: np.ndarray) -> list[Band]:

@@ -29,6 +29,15 @@ class Measured:
     recall_bounds: tuple[float, ...] | None
     detector: Detector | None
 
+    @property
+    def bound_scope(self) -> str:
+        """Follows a limit that is on a mean over groups, while the rate beside it pools their rows."""
+        return " expected for a new group" * bool(self.groups)
+
+    @property
+    def recall_bound_heading(self) -> str:
+        return f"Certified {'weighted ' * bool(self.weighted_recalls)}recall{self.bound_scope}"
+
     def commonest_mistakes(self, count: int) -> list[tuple[int, int, int]]:
         """True class, predicted class and rows."""
         found = [(i, j, n) for i, row in enumerate(self.confusion) for j, n in enumerate(row) if n and i != j]

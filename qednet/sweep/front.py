@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
-from math import log
 
+from qednet.bounds.certificate import certify_unseen
 from qednet.bounds.rates import Results
 from qednet.bounds.tally import Tally
 from qednet.circuit.area import count_area
@@ -13,8 +13,6 @@ from qednet.learn.settings import Settings
 from qednet.model import Model
 from qednet.tables import Dataset
 from qednet.tables.labels import class_indices
-
-DELTA = 0.05
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,6 @@ def measure_designs(
     points, best = [], -1.0
     for name in sorted(names, key=lambda name: (luts[name], -accuracy[name])):
         tested, settings = Results.of_holdout(models[name].evidence), designs[name]
-        bound = tested.limit(None, DELTA, log(len(names))) if tested and not tested.detail.doubt else None
         point = Point(
             name,
             budget=settings.luts if isinstance(settings.luts, int) else None,
@@ -50,7 +47,9 @@ def measure_designs(
             validation_accuracy=accuracy[name],
             on_front=accuracy[name] > best,
             test_accuracy=_accuracy(tested) if tested else None,
-            error_bound=bound,
+            error_bound=certify_unseen(models[name], tested, candidates=len(names)).error_bound
+            if tested
+            else None,
         )
         points.append(point)
         best = max(best, accuracy[name])

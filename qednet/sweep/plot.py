@@ -27,7 +27,7 @@ def front_figure(points: Sequence[Point]) -> Figure:
     axes.margins(0.1)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel="Six-input LUTs, by the area model", ylabel="Accuracy")
+    axes.set(xlabel="LUTs, by the area model", ylabel="Accuracy")
     axes.grid(alpha=0.3)
     axes.legend()
     return figure

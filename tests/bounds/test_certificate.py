@@ -11,7 +11,6 @@ from qednet.bounds.code import encode_model
 from qednet.bounds.fingerprint import fingerprint
 from qednet.bounds.tally import Tally
 from qednet.errors import QedError
-from qednet.evaluate import confusion
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.model import Columns, Direct, Evidence, Expert, Field, Model, Net, Term, Unit, oracle
@@ -43,7 +42,10 @@ def memorize(rows, y):
     table = np.bincount(rows @ 2 ** np.arange(8), 2 * y - 1, 256) > 0
     net = Net(2, 2, fields, units, (Expert(tuple(range(8)), tuple(table.astype(int).tolist())),), Direct())
     model = Model((0, 1), Columns.numeric(8), net)
-    return replace(model, evidence=Evidence(confusion(model, rows, y)[0], fingerprint=fingerprint(rows, y)))
+    return replace(
+        model,
+        evidence=Evidence(Tally(model).add(rows, y).results().confusion, fingerprint=fingerprint(rows, y)),
+    )
 
 
 def train(rows, y):

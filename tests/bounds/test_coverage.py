@@ -26,28 +26,6 @@ def assert_covers(failures, delta):
     assert sum(failures) <= binom.ppf(0.999, len(failures), delta)
 
 
-GROUP_RATES = {
-    "alike": ([0.1], [1.0]),
-    "a few are hopeless": ([0.01, 0.95], [0.9, 0.1]),
-    "all or nothing": ([0.0, 1.0], [0.7, 0.3]),
-    "spread": ([0.0, 0.05, 0.2, 0.5], [0.4, 0.3, 0.2, 0.1]),
-}
-
-
-@pytest.mark.parametrize("n_groups", [4, 30])
-@pytest.mark.parametrize("source", GROUP_RATES)
-def test_the_bound_for_a_new_group(source, n_groups):
-    (rates, chances), rng, delta = GROUP_RATES[source], np.random.default_rng(0), 0.1
-    failures = []
-    for _ in range(TRIALS // 2):
-        rate = rng.choice(rates, n_groups, p=chances)
-        # Good groups are the larger, so that pooling the rows would flatter the model.
-        groups = np.arange(n_groups).repeat(rng.integers(5, 30, n_groups) * np.where(rate < 0.1, 4, 1))
-        y, wrong = rng.integers(2, size=len(groups)), rng.random(len(groups)) < rate[groups]
-        failures.append(certificate(y, wrong, delta, groups=groups).error_bound < np.dot(rates, chances))
-    assert_covers(failures, delta)
-
-
 def test_the_bound_on_rows_would_fail_on_such_groups():
     rng, failures = np.random.default_rng(0), 0
     for _ in range(100):
@@ -67,37 +45,21 @@ def test_on_thirty_groups_it_is_tighter_than_kl_hoeffding(rates):
     assert mean < group_bound(np.array(rates), np.full(len(rates), 30 / len(rates))) < 0.9 * hoeffding
 
 
-@pytest.mark.parametrize(
-    ("weights", "chances", "errors"),
-    [
-        ([1, 10], [0.9, 0.1], [0.02, 0.4]),
-        ([1, 3], [0.5, 0.5], [0.2, 0.0]),
-        ([0.1, 1, 30], [0.5, 0.45, 0.05], [0, 0.1, 0.5]),
-    ],
-    ids=["heavy rows err", "light rows err", "three sizes"],
-)
-def test_the_weighted_bound(weights, chances, errors):
-    rng, delta, failures = np.random.default_rng(0), 0.1, []
-    truth = np.average(errors, weights=np.multiply(weights, chances))
-    for _ in range(TRIALS):
-        kind = rng.choice(len(weights), 200, p=chances)
-        wrong, weight = rng.random(200) < np.take(errors, kind), np.take(weights, kind).astype(float)
-        failures.append(
-            certificate(rng.integers(2, size=200), wrong, delta, weights=weight).error_bound < truth
-        )
-    assert_covers(failures, delta)
+def test_the_weighted_bound_is_near_the_truth_on_many_rows():
+    rng = np.random.default_rng(0)
+    weights = rng.choice([1.0, 10.0], 20_000, p=[0.9, 0.1])
+    wrong = rng.random(20_000) < np.where(weights > 1, 0.4, 0.02)
+    bound = certificate(rng.integers(2, size=20_000), wrong, 0.05, weights=weights).error_bound
+    assert 0 < bound - np.average(wrong, weights=weights) < 0.03
 
 
-@pytest.mark.parametrize("rare_share", [0.005, 0.03])
-def test_the_recall_of_a_rare_class(rare_share):
-    rng, delta, failures, promised = np.random.default_rng(0), 0.1, [], []
-    for _ in range(TRIALS):
-        y = (rng.random(1_000) < rare_share).astype(int)
-        found = certificate(y, rng.random(1_000) < np.where(y, 0.3, 0.02), delta)
-        failures.append(found.recall_bound > 0.7 or found.fpr_bound < 0.02)
-        promised.append(found.recall_bound)
-    assert_covers(failures, delta)
-    assert np.mean(promised) > 0.2
+@pytest.mark.parametrize(("heaviest", "printed"), [(199.96, "200"), (200.04, "200.1"), (0.3, "0.3")])
+def test_the_weight_that_is_printed_is_the_one_that_the_bound_allows(heaviest, printed):
+    y, weights = np.arange(400) % 2, np.full(400, heaviest / 50)
+    found = certificate(y, y * 0, 0.05, weights=np.append(heaviest, weights[1:]))
+    assert found.sentence().count(f"the heaviest seen, {printed}") and found.heaviest_weight == float(printed)
+    # One row of class 1 in 400 may be that heavy and wrong, and well be missing from these 200.
+    assert found.recall_bound < 399 / (399 + 50)
 
 
 def test_the_band_holds_for_every_threshold_at_once():

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from qednet.bounds.dependence import find_dependence, find_leaks
+from qednet.bounds.dependence import find_dependence, find_leaks, warn_of
+from qednet.errors import QedWarning
 from qednet.model import Columns
 from tests.bounds.independent_tables import ORDERS, SOURCES, independent_table
 
@@ -41,3 +42,34 @@ def test_a_column_that_gives_the_label_away_is_named(seed):
     [found] = find_leaks(rows, y, Columns.numeric(rows.shape[1]))
     assert str(rows.shape[1] - 1) in found.seen or str(rows.shape[1]) in found.seen
     assert not find_leaks(rows[:, :-1], y, Columns.numeric(rows.shape[1] - 1))
+
+
+def subjects(seed, count=40, rows_each=30):
+    """The last column is the subject, who has a look of their own."""
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(count).repeat(rows_each)
+    values = rng.normal(size=(count, 4))[who] + 0.2 * rng.normal(size=(len(who), 4))
+    return np.column_stack([values, who]), rng.integers(2, size=len(who))
+
+
+def test_no_finding_hides_another():
+    rows, y = subjects(0)
+    seen = [found.seen for found in findings(rows.repeat(3, axis=0), y.repeat(3))]
+    assert [sum(word in text for text in seen) for word in ("copies", "subject", "neighbouring")] == [1, 1, 1]
+
+
+def test_every_column_that_leaks_is_named():
+    rows, y = independent_table(0, "normal", "as drawn", sizes=[600])
+    names = [*map(str, range(rows.shape[1])), *"abcde"]
+    leaks = find_leaks(np.column_stack([rows, *[y] * 5]), y, Columns.numeric(len(names), names))
+    with pytest.warns(QedWarning) as caught:
+        warn_of(leaks)
+    assert len(caught) == 3 and all(f"'{name}'" in str([w.message for w in caught]) for name in "abcde")
+
+
+def test_groups_that_share_a_subject_are_seen_and_independent_ones_pass():
+    rows, y = subjects(0)
+    columns = Columns.numeric(5, [*"abcd", "patient"])
+    found = find_dependence(rows, y, columns, groups=np.arange(len(y)) // 5)
+    assert found[0].strong and "one row of each group" in found[0].seen and "patient" in found[0].remedy
+    assert not find_dependence(rows, y, columns, groups=rows[:, -1].astype(int))

@@ -34,7 +34,7 @@ def trained_on(rows, y):
 
 
 def is_unseen(model, rows, y):
-    return Offered(model).add(rows, y).is_unseen()
+    return Offered(model.evidence, model.columns).add(rows, y).is_unseen()
 
 
 def assert_caught(model, rows, y):

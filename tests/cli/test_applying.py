@@ -9,10 +9,11 @@ from click.testing import CliRunner
 
 from qednet.bounds.binomial import holdout_bound
 from qednet.bounds.fingerprint import fingerprint
+from qednet.bounds.tally import Tally
 from qednet.cli import main
-from qednet.evaluate import confusion
 from qednet.model import Columns, Direct, Evidence, Expert, Field, Model, Net, Term, Unit
 from qednet.model.storage import dumps
+from qednet.tables.labels import class_indices
 
 # "high" if a is at least 5. The port has a in bits 3..0 and 2 * b + 8 in bits 8..4.
 FIELDS = Field(0, 4, 0, 0), Field(1, 5, 1, -8)
@@ -85,10 +86,9 @@ def test_many_chunks_give_one_result(tmp_path, monkeypatch):
     assert json.loads(qed("predict", tmp_path, data, "--json").stdout) == PREDICTED
     assert json.loads(qed("encode", tmp_path, data, "--json").stdout) == ["081", "005", "1ff", "094", "086"]
     assert json.loads(qed("eval", tmp_path, data, "--json").stdout)["confusion"] == [[2, 1], [0, 1]]
-    assert confusion(model, np.tile(X, (20_000, 1)), np.tile(Y, 20_000)) == (
-        ((40_000, 20_000), (0, 20_000)),
-        20_000,
-    )
+    y = class_indices(model.classes, np.tile(Y, 20_000))
+    results = Tally(model).add(np.tile(X, (20_000, 1)), y).results()
+    assert (results.confusion, results.unknown) == (((40_000, 20_000), (0, 20_000)), 20_000)
 
 
 def test_the_test_part_of_an_archive(tmp_path):

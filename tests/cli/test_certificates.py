@@ -1,6 +1,7 @@
 """Certificates on rows as users have them: in groups, in time order, copied, weighted, or for a detector."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,6 +101,31 @@ def test_a_column_that_gives_the_label_away_is_named():
     table = plain(0)
     table.insert(0, "family", table.kind.map({"signal": "s", "tail": "t"}))
     assert "'family' alone gives the label" in build(table)[1]
+
+
+@pytest.mark.parametrize("with_test", [False, True])
+def test_a_leak_is_named_beside_rows_that_depend_on_one_another(with_test):
+    def series(seed):
+        table = plain(seed, 600)
+        table.iloc[:, :4] = table.iloc[:, :4].cumsum()
+        table.insert(0, "code", 1 * (table.kind == "signal"))
+        return table
+
+    built, warnings = build(series(0), *["--test", "test.csv"] * with_test, test=series(1))
+    assert "'code' alone gives the label" in warnings and warnings.count("neighbouring rows") == 1 + with_test
+    assert built["certificate"]["error_bound"] is None
+
+
+def test_training_rows_of_weight_0_or_1_certify_only_the_weighted_error():
+    table = plain(0, 2_000, gap=6).assign(w=np.arange(2_000) % 2)
+    table.loc[table.w == 0, "f0"] *= -1
+    built, _ = build(table, "--sample-weight", "w", "--label", "kind", "--holdout", 0, "-m", 1)
+    assert built["certificate"]["sentence"].startswith("weighted error at most")
+    # A saved model may lack the sums of such weights, and then its counts leave out half of the source.
+    saved = json.loads(Path("out/model.json").read_text())
+    del saved["model"]["evidence"]["training_detail"]["weights"]
+    Path("out/model.json").write_text(json.dumps(saved))
+    assert run("inspect", "out")[0]["certificate"]["error_bound"] is None
 
 
 @pytest.mark.parametrize("trainer", [[], ["--luts", 32, "--effort", 0.1]], ids=["single", "searched"])

@@ -96,7 +96,24 @@ def test_training_rows_passed_as_test_rows_get_a_warning_and_no_held_out_bound(d
     run = qed("compare", data, "--only", "plain", "--json", "--learning-curve")
     assert "include the model's training rows" in run.stderr
     assert {point["holdout_bound"] for point in json.loads(run.stdout)[0]["learning_curve"]} == {None}
+    assert json.loads(run.stdout)[0]["error_interval"] is None
     assert (tmp_path / "learning-curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_copied_rows_get_no_bound_on_a_learning_curve(tmp_path):
+    rng = np.random.default_rng(0)
+    np.savez(tmp_path / "copies.npz", X=rng.normal(size=(60, 4)).repeat(5, axis=0), y=np.arange(300) // 5 % 2)
+    run = qed(
+        "compare",
+        tmp_path / "copies.npz",
+        "--only",
+        "plain",
+        "--learning-curve",
+        tmp_path / "c.svg",
+        "--json",
+    )
+    curve = json.loads(run.stdout)[0]["learning_curve"]
+    assert {point[key] for point in curve for key in ("holdout_bound", "occam_bound")} == {None}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from qednet.bounds.certificate import certify
-from qednet.evaluate import confusion
+from qednet.bounds.tally import Tally
 from qednet.hdl.design import design_files
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
@@ -47,7 +47,7 @@ def with_rows(model, count=300):
     codes = rng.integers([field.max_code + 1 for field in net.fields], size=(count, len(net.fields)))
     rows = rows_for(net, codes) if net.fields else np.zeros((count, 1))
     y = np.where(rng.random(count) < 0.2, rng.integers(net.n_classes, size=count), oracle.predict(net, rows))
-    counts, _ = confusion(model, rows, np.array(model.classes)[y])
+    counts = Tally(model).add(rows, y).results().confusion
     return replace(model, evidence=Evidence(training=counts)), rows, y
 
 

@@ -1,8 +1,8 @@
 """Signs that rows are not independent draws, which every guarantee on single rows assumes."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,43 +17,58 @@ from qednet.bounds.dependence.columns import (
 from qednet.bounds.dependence.copies import find_copies
 from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.dependence.neighbours import find_alike_neighbours
+from qednet.bounds.fingerprint import row_keys
 from qednet.errors import QedWarning
 from qednet.model import Columns
+from qednet.tables.table import listed
 
 MOST_ROWS = 8_000
 _STRETCHES = 40
 _MOST_COMPARED = 64  # columns
 _MOST_NAMED = 2
+_NO_GUARANTEE = " No guarantee is given, unless --independent vouches for the rows."
 
 
 def find_dependence(
-    rows: np.ndarray, y: np.ndarray, columns: Columns, dropped: Mapping[str, np.ndarray] | None = None
+    rows: np.ndarray,
+    y: np.ndarray,
+    columns: Columns,
+    dropped: Mapping[str, np.ndarray] | None = None,
+    groups: np.ndarray | None = None,
 ) -> list[Finding]:
-    """Strong findings first. `dropped` holds a code for each row's value in columns that are no features."""
-    if copies := find_copies(rows, y):
-        return [copies]  # they would also pass for neighbours that are alike, but only in some orders
-    picked = _stretches(len(y), MOST_ROWS)
+    """All that is seen, the strong findings first.
+
+    `dropped` holds a code for each row's value in columns that are no features. If `groups` are independent,
+    then so are rows that each come from a different one, so those are examined.
+    """
+    picked = slice(None) if groups is None else _middle_rows(groups)
     rows, y = rows[picked], y[picked]
+    copies = find_copies(rows, y)
+    sample = _sample(rows, y, copies is not None)
+    rows, y = rows[sample], y[sample]
     compared = _most_varied(rows)
     search = GroupSearch(rows[:, compared], y, compared)
     candidates = [
         *table_columns(np.asfortranarray(rows), columns),
-        *(TableColumn(name, codes[picked], True, []) for name, codes in (dropped or {}).items()),
+        *(TableColumn(name, codes[picked][sample], True, []) for name, codes in (dropped or {}).items()),
     ]
-    findings = _strongest_first(map(search.find, candidates))[:_MOST_NAMED]
-    if findings and findings[0].strong:
+    found = [copies, *map(search.find, candidates), find_alike_neighbours(rows[:, compared], y)]
+    findings = sorted(filter(None, found), key=lambda finding: not finding.strong)
+    if groups is None:
         return findings
-    return _strongest_first([find_alike_neighbours(rows[:, compared], y), *findings])
+    return [
+        replace(finding, seen=f"taking one row of each group, {finding.seen}", of_copies=False)
+        for finding in findings
+    ]
 
 
-def find_leaks(rows: np.ndarray, y: np.ndarray, columns: Columns) -> list[Finding]:
+def find_leaks(rows: np.ndarray, y: np.ndarray, columns: Columns, has_copies: bool = False) -> list[Finding]:
     if len({column.index for column in columns.inputs}) == 1:
         return []
-    picked = _stretches(len(y), MOST_ROWS)
-    sample = table_columns(np.asfortranarray(rows[picked]), columns)
-    suspects = [column.inputs for column in sample if may_leak(column, y[picked])]
-    leaks = (find_leak(table_column(rows, columns, inputs), y) for inputs in suspects)
-    return list(islice(filter(None, leaks), _MOST_NAMED))
+    sample = _sample(rows, y, has_copies)
+    sampled = table_columns(np.asfortranarray(rows[sample]), columns)
+    suspects = [column.inputs for column in sampled if may_leak(column, y[sample])]
+    return list(filter(None, (find_leak(table_column(rows, columns, inputs), y) for inputs in suspects)))
 
 
 def declared_doubt(ordered: bool, lacks_groups: bool) -> str | None:
@@ -68,26 +83,36 @@ def doubt_of(findings: list[Finding]) -> str | None:
     return next((finding.seen for finding in findings if finding.strong), None)
 
 
-def warn_of(findings: Iterable[Finding], rows_name: str = "", certified: bool = True) -> None:
-    """`certified` is whether the certificate rests on these rows."""
-    for finding in findings:
-        message = f"in the {rows_name}, " * bool(rows_name) + f"{finding.seen}. {finding.remedy}."
-        if finding.strong and certified:
-            message += " No guarantee is given, unless --independent vouches for the rows."
-        warnings.warn(message, QedWarning, stacklevel=2)
+def warn_of(findings: list[Finding], rows_name: str = "", certified: bool = True) -> None:
+    """`certified` is whether the certificate rests on these rows. Columns past a few share a line."""
+    by_column = [finding for finding in findings if finding.column is not None]
+    further = by_column[_MOST_NAMED:]
+    messages = [
+        f"{finding.seen}. {finding.remedy}." + _NO_GUARANTEE * (finding.strong and certified)
+        for finding in findings
+        if finding not in further
+    ]
+    if further:
+        names = listed([finding.column for finding in further])
+        messages.append(f"what is said of column {by_column[0].column!r} also holds for {names}.")
+    for message in messages:
+        warnings.warn(f"in the {rows_name}, " * bool(rows_name) + message, QedWarning, stacklevel=2)
 
 
-def _strongest_first(findings: Iterable[Finding | None]) -> list[Finding]:
-    return sorted(filter(None, findings), key=lambda finding: not finding.strong)
+def _middle_rows(groups: np.ndarray) -> np.ndarray:
+    """Of each group, in table order. Not the first, since recordings often start alike."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return np.sort(np.argsort(groups, kind="stable")[sizes.cumsum() - 1 - sizes // 2])
 
 
-def _stretches(n_rows: int, most: int) -> np.ndarray:
-    """At most `most` rows, in unbroken stretches from all over the table."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    length = most // _STRETCHES
-    starts = np.linspace(0, n_rows - length, _STRETCHES).astype(np.int64)
-    return (starts[:, None] + np.arange(length)).ravel()
+def _sample(rows: np.ndarray, y: np.ndarray, has_copies: bool) -> np.ndarray:
+    """At most MOST_ROWS, in unbroken stretches from all over the table. Copies would pass for any fault."""
+    usable = np.sort(np.unique(row_keys(rows, y), return_index=True)[1]) if has_copies else np.arange(len(y))
+    if len(usable) <= MOST_ROWS:
+        return usable
+    length = MOST_ROWS // _STRETCHES
+    starts = np.linspace(0, len(usable) - length, _STRETCHES).astype(np.int64)
+    return usable[(starts[:, None] + np.arange(length)).ravel()]
 
 
 def _most_varied(rows: np.ndarray) -> np.ndarray:

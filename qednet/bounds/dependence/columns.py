@@ -89,6 +89,7 @@ class GroupSearch:
             f"{len(distinct):,} values are alike",
             f"If the model will meet new ones, give --group {shlex.quote(column.name)}",
             strong=named or bool(in_blocks),
+            column=column.name,
         )
 
 
@@ -143,4 +144,5 @@ def find_leak(column: TableColumn, y: np.ndarray) -> Finding | None:
         f"column {column.name!r} alone gives the label of every row",
         f"If it will be unknown when the model is used, leave it out with --drop {shlex.quote(column.name)}",
         strong=False,
+        column=column.name,
     )

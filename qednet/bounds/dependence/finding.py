@@ -9,3 +9,4 @@ class Finding:
     remedy: str
     strong: bool  # whether it voids a guarantee that assumes independent rows
     of_copies: bool = False
+    column: str | None = None
