@@ -75,7 +75,7 @@ def build(
     manifest = json.loads(files["manifest.json"])
     report = report_html(model, manifest, rows, class_indices(model.classes, labels))
     files = {"model.json": dumps(model), "report.html": report, **files}
-    write_design(folder, files)
+    write_design(folder, files, build_folder=True)
     return Build(model, sorted(files), Speed(**manifest["timing"]), dataset.notes)
 
 

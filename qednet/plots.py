@@ -1,6 +1,5 @@
 """Writes a plot to the file that a user named."""
 
-import struct
 from io import BytesIO
 from pathlib import Path
 
@@ -19,8 +18,6 @@ _FORMATS: dict[str, dict[str, str | None]] = {
     ".svg": {"Description": _MARK, "Date": None},
     ".pdf": {"Subject": _MARK, "CreationDate": None},
 }
-# Version 0.1 marked no plot. Its plots are undated, and have these sizes in inches.
-_SIZES_IN_0_1 = ((7, 4.5), (7.5, 4.5), *((5.5 * panels, 4.8) for panels in range(1, 5)))
 
 
 def check_plot_path(path: Path, flag: str) -> None:
@@ -47,26 +44,11 @@ def plot_bytes(figure: Figure, suffix: str) -> bytes:
     return picture.getvalue()
 
 
-def is_plot(content: bytes) -> bool:
-    """Whether qednet drew it."""
-    if _MARK.encode() in content:
-        return True
-    is_undated = (
-        b"matplotlib.org" in content and b"<dc:date>" not in content and b"/CreationDate" not in content
-    )
-    return is_undated and any(size in content for inches in _SIZES_IN_0_1 for size in _size_texts(*inches))
-
-
-def _size_texts(width: float, height: float) -> tuple[bytes, ...]:
-    """How PNG, SVG and PDF state a size."""
-    points = 72 * width, 72 * height
-    pixels = struct.pack(">II", int(_DPI * width), int(_DPI * height))
-    return b"IHDR" + pixels, b'width="%gpt" height="%gpt"' % points, b"/MediaBox [ 0 0 %g %g ]" % points
-
-
 def _require_replaceable(path: Path) -> None:
     """An empty file is a place that a script has reserved, and a device or a pipe loses nothing."""
     if path.is_file() and path.stat().st_size:
         path = path.resolve() if path.is_symlink() else path
-        ownership = Ownership(path.parent, lambda _, content: is_plot(content), remedy="name another file")
+        ownership = Ownership(
+            path.parent, lambda _, content: _MARK.encode() in content, remedy="name another file"
+        )
         ownership.require_free([path.name])

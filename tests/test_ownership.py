@@ -127,9 +127,8 @@ def test_a_saved_model_is_exported_in_place_as_it_is_and_is_not_replaced_by_anot
     assert Path("model.json").read_text() == text
 
 
-@pytest.mark.parametrize("released", [False, True])
-def test_a_users_report_beside_an_export_stays(released):
-    start_from("exported") if released else succeeds(*EXPORT)
+def test_a_users_report_beside_an_export_stays():
+    succeeds(*EXPORT)
     Path("report.html").write_text("<!DOCTYPE html><title>mine</title>")
     assert is_refused(*BUILD)
     assert "report.html" not in succeeds(*EXPORT).stderr
@@ -164,7 +163,6 @@ def test_a_checkout_with_other_line_ends_is_still_ours():
     assert contents() == written
 
 
-@pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize(
     ("command", "stays"),
     [
@@ -173,8 +171,8 @@ def test_a_checkout_with_other_line_ends_is_still_ours():
         (("export", ".", "-o", "."), True),
     ],
 )
-def test_the_report_stays_only_while_it_is_true(released, command, stays):
-    start_from("built") if released else succeeds(*BUILD)
+def test_the_report_stays_only_while_it_is_true(command, stays):
+    succeeds(*BUILD)
     assert ("removed report.html" in succeeds(*command).stderr) != stays
     assert Path("report.html").exists() == stays
     succeeds(*EXPORT)
@@ -183,27 +181,34 @@ def test_the_report_stays_only_while_it_is_true(released, command, stays):
 
 @pytest.mark.parametrize("released", ["built", "exported"])
 @pytest.mark.parametrize("command", [BUILD, (*EXPORT, "--name", "renamed")])
-def test_a_folder_of_the_release_is_replaced_whole(released, command):
-    succeeds(*command)
-    fresh = contents()
-    for name in fresh:
-        Path(name).unlink()
+def test_a_folder_with_no_digests_is_the_users_and_still_opens(released, command):
     start_from(released)
-    succeeds(*command)
-    assert {name: content for name, content in contents().items() if "logs/" not in name} == fresh
+    assert is_refused(*command) and is_refused("export", ".", "-o", ".")
+    for opening in (("inspect", "."), ("predict", ".", DATA), ("export", ".", "-o", "../elsewhere")):
+        succeeds(*opening)
+
+
+def test_a_users_manifest_on_one_line_is_not_taken_for_one_that_was_cut_short():
+    shutil.copy("../other.json", "model.json")
+    Path("manifest.json").write_text('{"top": "mine"}')
+    assert is_refused(*EXPORT)
 
 
 def test_a_log_replaces_only_a_log():
-    start_from("built")
-    Path("logs/sim.log").write_text("$ vvp bench\nmy own run\n")
+    succeeds(*EXPORT)
+    Path("logs").mkdir()
+    Path("logs/sim.log").write_text("$ /usr/bin/vvp -n bench\nmy own run\n")
     for _ in range(2):
         assert "The log is logs/sim.1.log" in qed("sim", ".").stderr
     assert sorted(os.listdir("logs")) == ["sim-compile.log", "sim.1.log", "sim.log"]
     assert "my own run" in Path("logs/sim.log").read_text() and "ran" in Path("logs/sim.1.log").read_text()
 
 
-def test_a_sweep_of_the_release_is_extended_and_then_guards_its_table():
+def test_a_sweep_with_no_digests_is_extended_once_its_front_is_moved_away():
     start_from("swept")
+    assert is_refused(*SWEEP, "-m", 3)
+    for name in ("front.csv", "front.png"):
+        Path(name).unlink()
     succeeds(*SWEEP, "-m", 3)
     assert read_model("m3-k4.json") and "m3-k4" in Path("front.csv").read_text()
     with open("front.csv", "a") as table:
@@ -213,7 +218,7 @@ def test_a_sweep_of_the_release_is_extended_and_then_guards_its_table():
 
 @pytest.mark.parametrize("name", ["front.csv", "front.png", "m2-k4.json", "m3-k4.json"])
 def test_a_resumed_sweep_spares_a_users_file(name):
-    start_from("swept")
+    succeeds(*SWEEP)
     Path(name).write_text("mine")
     assert is_refused(*SWEEP, "-m", 3)
 
@@ -221,16 +226,11 @@ def test_a_resumed_sweep_spares_a_users_file(name):
 @pytest.mark.parametrize("suffix", [".png", ".svg", ".pdf"])
 def test_a_plot_replaces_only_a_plot_of_ours(suffix):
     path = Path("plot").with_suffix(suffix)
-    Figure((7.5, 4.5)).savefig(path)
+    Figure((7.5, 4.5)).savefig(path, dpi=130)
     assert is_refused(*BOUNDS, path)
     path.write_bytes(b"")  # as mktemp leaves it
     for _ in range(2):
         succeeds(*BOUNDS, path)
-
-
-def test_a_plot_of_the_release_is_replaced():
-    start_from("swept")
-    succeeds(*BOUNDS, "front.png")
 
 
 def test_a_learning_curve_is_refused_before_the_training():

@@ -1,19 +1,22 @@
 """Everything that other flows can take from a saved model: Verilog, a FuseSoC core, LTU JSON and C."""
 
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
+from qednet.errors import QedError, QedWarning
 from qednet.export.c_header import c_header
 from qednet.export.ltu_json import ltu_json
 from qednet.hdl.design import design_files
-from qednet.hdl.folder import write_design
+from qednet.hdl.folder import MODEL, is_export, write_design
 from qednet.hdl.options import DEFAULT_CLOCK_MHZ, HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.hdl.templates import render
 from qednet.model import Model
-from qednet.model.storage import dumps
+from qednet.model.storage import dumps, read_model
 from qednet.targets import Target
 
 
@@ -23,8 +26,25 @@ def export_design(
     """Writes the files, for `target` if not for the model's own, and returns them."""
     model = replace(model, net=model.net.on(target.fabric(model.net.fabric)))
     files = export_files(model, options, real)
-    write_design(folder, files)
+    # The hashes of the training rows go nowhere, but stay where they are if this is their build's folder.
+    resident = _same_training_in(folder, model)
+    stays = resident is not None and not is_export(folder)
+    if resident is not None and stays:
+        files[MODEL] = dumps(replace(model, evidence=resident.evidence))
+    write_design(folder, files, build_folder=stays)
+    if resident is not None and not stays:
+        message = f"removed the hashes of training rows from {folder / MODEL}, since an export holds none"
+        warnings.warn(message, QedWarning, stacklevel=2)
     return files
+
+
+def _same_training_in(folder: Path, model: Model) -> Model | None:
+    """The model in the folder, if it has hashes and came from the same training."""
+    with suppress(QedError):
+        resident = read_model(folder / MODEL)
+        if resident.evidence != resident.without_hashes().evidence == model.without_hashes().evidence:
+            return resident
+    return None
 
 
 def export_files(model: Model, options: HardwareOptions, real: np.ndarray | None = None) -> dict[str, str]:
@@ -38,4 +58,4 @@ def export_files(model: Model, options: HardwareOptions, real: np.ndarray | None
     design = design_files(model, ports.options, real, [f"{name}.core", *extras])
     rtl = [path for path in design if path.startswith("rtl/")]
     core = render("fusesoc.core", rtl=rtl, constraints=constraints, **values)
-    return {"model.json": dumps(model)} | design | {f"{name}.core": core} | extras
+    return {MODEL: dumps(model.without_hashes())} | design | {f"{name}.core": core} | extras

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -20,23 +21,12 @@ from qednet.ownership import DIGESTS, Ownership, digests, is_model_file, opens_w
 
 MANIFEST, MODEL, REPORT = "manifest.json", "model.json", "report.html"
 
-# Version 0.1 recorded no digests. This is how each of its files opens.
-_OPENINGS_IN_0_1 = (
-    rb"(// The classifier|/\* The classifier|# \w+ at) .* Written by qednet",
-    rb"// (sum = a \+ b \+ carry, modulo|A plain wire that synthesis|A linear threshold unit: fire =)",
-    rb"// (Turns integer samples into the port x|One field of the encoder: code =)",
-    rb"// (The test bench of \w+\. It prints PASS|Drives \w+ with the vectors that)",
-    rb"(1_[0-9a-f]+_[0-9a-f]+\s+)+\Z",
-    rb'CAPI=2:\s+name: "qednet:classifiers:',
-    rb'\{\s+"format": "qednet-',
-    rb"(?s)<!DOCTYPE html>.{,400}<title>\w+: qednet report</title>",
-)
-
 
 class _Manifest(msgspec.Struct):
     """The keys that qednet reads back."""
 
     options: HardwareOptions
+    digest: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")] | None = None
 
 
 class _Contents(msgspec.Struct):
@@ -44,12 +34,8 @@ class _Contents(msgspec.Struct):
 
     top: str
     input_width: int
-    files: list[str]
-    recorded: dict[str, str] | None = msgspec.field(default=None, name=DIGESTS)
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.files, REPORT]) if self.recorded is None else self.recorded)
+    recorded: dict[str, str] = msgspec.field(name=DIGESTS)
+    build_folder: bool = False
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
@@ -58,17 +44,18 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
     names, earlier = list(names), _read_contents(folder)
     if earlier is None and _has_damaged_manifest(folder):
         return  # only the new files can tell, by being the same
-    if earlier and any(name.startswith("rtl/") and name in earlier.names for name in names):
+    if earlier and any(name.startswith("rtl/") and name in earlier.recorded for name in names):
         # A design of the same name writes its cells and its bench again.
-        names += [name for name in earlier.names if name.startswith(("rtl/", "sim/"))]
+        names += [name for name in earlier.recorded if name.startswith(("rtl/", "sim/"))]
     _ownership(folder, earlier).require_free(dict.fromkeys(names))
 
 
-def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:
+def write_design(folder: Path, files: Mapping[str, str | bytes], build_folder: bool = False) -> None:
     """Replaces the design in a folder, and no file of anyone else's.
 
     `files` holds the manifest, and may hold any others. Each is recorded in the manifest, and goes with the
-    next design, so that the folder never describes two models.
+    next design, so that the folder never describes two models. A build folder stays one when its model is
+    exported in place.
     """
     _require_writable(folder)
     earlier = _read_contents(folder)
@@ -82,10 +69,13 @@ def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:
             files[REPORT] = (folder / REPORT).read_bytes()
     written = ownership.to_write(files)
     ownership.require_free([MANIFEST])
+    record = {"build_folder": build_folder, DIGESTS: digests(files)}
     # The manifest goes last, so that it never speaks for a file that is not there yet.
-    written[MANIFEST] = json.dumps(manifest | {DIGESTS: digests(files)}, indent=2) + "\n"
+    written[MANIFEST] = json.dumps(manifest | record, indent=2) + "\n"
 
-    left = [name for name in (earlier.names if earlier else ()) if name not in files and _is_in(folder, name)]
+    left = [
+        name for name in (earlier.recorded if earlier else ()) if name not in files and _is_in(folder, name)
+    ]
     stale = [name for name in left if name != MANIFEST and ownership.is_ours(name)]
     write_files(folder, written, remove=stale)
     if REPORT in stale:
@@ -98,6 +88,14 @@ def write_design(folder: Path, files: Mapping[str, str | bytes]) -> None:
         )
 
 
+def is_export(folder: Path) -> bool:
+    """Whether it holds an export and was never a build's, so that it is there to be handed on."""
+    contents = _read_contents(folder)
+    if contents is None or contents.build_folder or REPORT in contents.recorded:
+        return False
+    return any(name.endswith(".core") for name in contents.recorded)
+
+
 def _require_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     require(nearest.is_dir(), f"{nearest} is a file. Give a folder with -o.")
@@ -108,16 +106,10 @@ def _ownership(folder: Path, earlier: _Contents | None) -> Ownership:
     is_design = earlier is not None or _has_damaged_manifest(folder)
 
     def is_marked(name: str, content: bytes) -> bool:
-        if name == MANIFEST:
-            return is_design
-        if name == MODEL:  # outside a design, it is a model that someone saved to keep
-            return is_design and is_model_file(content)
-        if earlier is None or earlier.recorded is not None:
-            return False
-        is_listed = name.lower() in map(str.lower, earlier.names)
-        return is_listed and any(re.match(opening, content) for opening in _OPENINGS_IN_0_1)
+        # Outside a design, a model is one that someone saved to keep.
+        return is_design and (name == MANIFEST or (name == MODEL and is_model_file(content)))
 
-    return Ownership(folder, is_marked, (earlier.recorded if earlier else None) or {})
+    return Ownership(folder, is_marked, earlier.recorded if earlier else {})
 
 
 def _read_contents(folder: Path) -> _Contents | None:
@@ -130,7 +122,9 @@ def _has_damaged_manifest(folder: Path) -> bool:
     """Whether one that was cut short lies beside a model."""
     with suppress(OSError, QedError):
         text = (folder / MANIFEST).read_bytes()
-        return opens_with(text, b'{"top":') and not text.endswith(b"\n}\n") and bool(read_model(folder))
+        return (
+            opens_with(text, b'{"top":') and text.count(b"{") > text.count(b"}") and bool(read_model(folder))
+        )
     return False
 
 
@@ -155,8 +149,8 @@ def read_options(folder: Path) -> HardwareOptions:
 
 
 def read_ports(folder: Path) -> Ports:
-    options = read_options(folder)
-    return Ports(read_model(folder / MODEL), options)
+    manifest = _read_manifest(folder)
+    return Ports(read_model(folder / MODEL), manifest.options, manifest.digest)
 
 
 def design_name(model_path: Path, has_optional_port: bool, language: str) -> str:

@@ -42,8 +42,9 @@ def has_optional_port(net: Net, threshold_port: bool | None) -> bool:
 class Ports:
     """A row goes through up to three modules: a bus wrapper, the raw wrapper, and the core."""
 
-    def __init__(self, model: Model, options: HardwareOptions) -> None:
+    def __init__(self, model: Model, options: HardwareOptions, named_digest: str | None = None) -> None:
         self.saved_model = model  # as in the folder's model.json
+        self.digest = named_digest or digest(model)  # a design that is already written has named its own
         if options.threshold_port is not None:
             model = with_threshold_port(model, options.threshold_port)
         net = model.net
@@ -98,9 +99,7 @@ class Ports:
 
     def _registers(self) -> RegisterMap:
         score_bits = self.scores.width if self.scores else 0
-        return RegisterMap(
-            digest(self.saved_model), self.model.net, self.row_width, score_bits, self.options.stages
-        )
+        return RegisterMap(self.digest, self.model.net, self.row_width, score_bits, self.options.stages)
 
     def _stream(self) -> Stream:
         bus_width = self.options.bus_width or _whole_bytes(self.row_width)
@@ -187,7 +186,7 @@ class Ports:
             "registers": self.registers and self.registers.manifest(),
             "timing": asdict(self.speed()),
             "version": version("qednet"),
-            "digest": digest(self.saved_model),
+            "digest": self.digest,
             "options": asdict(self.options),
         }
 

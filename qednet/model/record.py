@@ -1,5 +1,7 @@
 """A whole model: the net, with what ties it to the user's table."""
 
+from msgspec.structs import replace
+
 from qednet import limits
 from qednet.errors import require
 from qednet.model.columns import Columns
@@ -28,6 +30,11 @@ class Model(Part, frozen=True):
             require(len(self.net.samples) == len(self.columns.inputs), "each column needs one input type")
             require(all(c.category is None for c in self.columns.inputs), "text has no input type")
         self._check_evidence()
+
+    def without_hashes(self) -> "Model":
+        """For others to have: by the hashes, anyone could test whether a row or a group was trained on."""
+        evidence = replace(self.evidence, fingerprint=None, coarse_fingerprint=None, group_fingerprint=())
+        return replace(self, evidence=evidence)
 
     def _check_evidence(self) -> None:
         evidence, net = self.evidence, self.net

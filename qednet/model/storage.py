@@ -34,8 +34,8 @@ def dumps(model: Model) -> str:
 
 
 def digest(model: Model) -> str:
-    """Names a model: the SHA-256 of its model.json as this version writes it, in hex."""
-    return hashlib.sha256(dumps(model).encode()).hexdigest()
+    """Names a model: the SHA-256, in hex, of the model.json that an export of it has."""
+    return hashlib.sha256(dumps(model.without_hashes()).encode()).hexdigest()
 
 
 def origin(model: Model) -> str:

@@ -17,7 +17,7 @@ from qednet.learn.settings import Settings
 from qednet.model import Model
 from qednet.model.storage import loads, read_model
 from qednet.ownership import DIGESTS, Ownership, digests, is_model_file
-from qednet.plots import is_plot, plot_bytes
+from qednet.plots import plot_bytes
 from qednet.progress import Progress, silent
 from qednet.sweep.front import Point, front_csv, measure_designs
 from qednet.sweep.jobs import train_locally, train_on_dask
@@ -42,10 +42,13 @@ _ALWAYS_KEYED = (
 
 
 class _Record(msgspec.Struct):
-    """sweep.json. It has no digests until a front is written, and had none in version 0.1."""
+    """sweep.json. It has no digests until a front is written."""
 
     data_and_options: str
-    recorded: dict[str, str] | None = msgspec.field(default=None, name=DIGESTS)
+    recorded: dict[str, str] = msgspec.field(default_factory=dict, name=DIGESTS)
+
+    def dumps(self) -> str:
+        return json.dumps(msgspec.to_builtins(self)) + "\n"
 
 
 def run_sweep(
@@ -103,8 +106,7 @@ def run_sweep(
         TABLE_FILE: front_csv(points),
         PLOT_FILE: plot_bytes(front_figure(points), ".png"),
     }
-    record = json.dumps({"data_and_options": key, DIGESTS: digests(front)}) + "\n"
-    write_files(folder, ownership.to_write(front | {KEY_FILE: record}))
+    write_files(folder, ownership.to_write(front | {KEY_FILE: _Record(key, digests(front)).dumps()}))
     return points, failures
 
 
@@ -136,16 +138,11 @@ def _claim(folder: Path, key: str, outputs: list[str]) -> Ownership:
     )
 
     def is_marked(name: str, content: bytes) -> bool:
-        if name in (TABLE_FILE, PLOT_FILE):
-            is_front = content.startswith(b"name,budget,q_nodes,bits,luts,") or is_plot(content)
-            return is_front and earlier is not None and earlier.recorded is None
-        return name == KEY_FILE or is_model_file(content)
+        return name == KEY_FILE or (name.endswith(".json") and is_model_file(content))
 
-    recorded = (earlier.recorded if earlier else None) or {}
+    recorded = earlier.recorded if earlier else {}
     # Without a mark, even a model here is not this sweep's.
     Ownership(folder, is_marked if earlier else lambda *_: False, recorded).require_free([KEY_FILE, *outputs])
     if not resumed:
-        write_file(
-            mark, json.dumps({"data_and_options": key} | ({DIGESTS: recorded} if recorded else {})) + "\n"
-        )
+        write_file(mark, _Record(key, recorded).dumps())
     return Ownership(folder, is_marked, recorded)
