@@ -10,7 +10,7 @@
  *
  * The values are those on the port ${row_port}, in the order that rtl/${classifier}${language.suffix} lists them.
 {% if row_port == "x" %}
- * They are the codes that ${name}_encode, in the ${name}.h of `qed export`, makes of a row.
+ * They are the codes that ${name}_encode, in the C header of `qed export`, makes of a row.
 {% endif %}
  * Map the registers as device memory, so that accesses keep their order.
  */

@@ -1,5 +1,7 @@
 """What qednet raises when the fault is in its input and not in itself."""
 
+import warnings
+
 
 class QedError(ValueError):
     """A mistake that the user can mend. The message names the cause and the remedy."""
@@ -20,3 +22,7 @@ class QedWarning(UserWarning):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise QedError(message)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, QedWarning, stacklevel=2)

@@ -12,6 +12,7 @@ from qednet.export.c_header import c_header
 from qednet.export.ltu_json import ltu_json
 from qednet.hdl.design import design_files
 from qednet.hdl.folder import MODEL, is_export, write_design
+from qednet.hdl.names import header_name
 from qednet.hdl.options import DEFAULT_CLOCK_MHZ, HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.hdl.templates import render
@@ -54,7 +55,10 @@ def export_files(model: Model, options: HardwareOptions, real: np.ndarray | None
     constraints = {f"{name}.sdc": render("clock.sdc", **values)}
     if not ports.clock_port:
         constraints[f"{name}_io.sdc"] = render("io.sdc", **values)
-    extras = constraints | {f"{name}.h": c_header(model, name), f"{name}.ltu.json": ltu_json(model, options)}
+    extras = constraints | {
+        header_name(name): c_header(model, name),
+        f"{name}.ltu.json": ltu_json(model, options),
+    }
     design = design_files(model, ports.options, real, [f"{name}.core", *extras])
     rtl = [path for path in design if path.startswith("rtl/")]
     core = render("fusesoc.core", rtl=rtl, constraints=constraints, **values)

@@ -57,6 +57,21 @@ _VHDL_TEMPLATES_WORDS = """
 _VHDL_RESERVED = _RESERVED.union(_VHDL_KEYWORDS.split(), _VHDL_TEMPLATES_WORDS.split())
 _BUS_PORT = re.compile("[sm]_axis?_[a-z]+", re.IGNORECASE)
 
+# Of C, POSIX, glibc, musl, newlib, avr-libc, the compilers, Windows and Arduino, in lower case.
+_SYSTEM_HEADERS = """
+    aio aliases alloca ar arduino argp argz arm_acle arm_neon assert byteswap bzlib client complex conio cpio
+    cpuid crt crypt ctype curses devctl direct dirent dlfcn dos eeprom elf endian envlock envz err errno error
+    execinfo expat fastmath fcntl features fenv float fmtmsg fnmatch form fstab fts ftw gconv gcov getopt glob
+    grp gshadow iconv ieee754 ieeefp ifaddrs immintrin intrin inttypes io iso646 langinfo lastlog libgen
+    libintl limits link locale lzma malloc math mcheck memory menu mntent monetary mqueue ncurses ndbm netdb
+    new newlib nl_types nss obstack omp panel paths poll print printf proc_service process pthread pty pwd
+    re_comp reent regdef regex regexp resolv sched search semaphore server setjmp sgtty shadow share signal
+    spawn spi stab stdalign stdarg stdatomic stdbit stdbool stdckdint stdcountof stddef stdfix stdint stdio
+    stdio_ext stdlib stdnoreturn stream string strings stropts syscall sysexits syslimits syslog tar term
+    termcap termio termios tgmath thread_db threads time trace ttyent uchar ucontext udp ulimit unctrl unistd
+    unwind utime utmp utmpx values varargs wait wchar wctype windows wire wordexp zlib
+"""
+
 _LONGEST_QUOTE = 100
 
 
@@ -84,6 +99,11 @@ def legal_name(stem: str, has_optional_port: bool = False, language: str = "veri
     if name in _RESERVED or (has_optional_port and name in ("samples", "threshold")):
         return f"{name}_net"
     return name
+
+
+def header_name(name: str) -> str:
+    """On an include path, a header with the name of the system's would hide it from every program."""
+    return f"{name}_net.h" if name.lower() in _SYSTEM_HEADERS.split() else f"{name}.h"
 
 
 def quoted(value: object) -> str:

@@ -4,6 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from qednet.export import export_files
 from qednet.export.ltu_json import ltu_json
 from qednet.hdl.options import HardwareOptions
 from qednet.model import oracle
@@ -92,3 +93,11 @@ def test_fusesoc_simulates_and_lints_the_core(tmp_path, monkeypatch):
     fusesoc("--target", "lint")
     fusesoc("--setup", "--tool", "vivado")
     assert list(tmp_path.glob("build/*/default*/src/*/yes.sdc"))
+
+
+@pytest.mark.parametrize("name", ["features", "Signal", "math"])
+def test_no_header_hides_one_of_the_system(name):
+    model = as_model(random_net(0, SHAPES[0]))
+    assert [path for path in export_files(model, HardwareOptions(name=name)) if path.endswith(".h")] == [
+        f"{name}_net.h"
+    ]
