@@ -1,6 +1,5 @@
 """From the records of a text file or a sheet to blocks of columns."""
 
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -8,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from qednet.errors import QedError, QedWarning
+from qednet.errors import QedError, warn
 from qednet.tables.cells import Written
 from qednet.tables.header import Layout, Record, find_layout
 from qednet.tables.lines import is_skipped
@@ -106,19 +105,23 @@ class _Blanks:
                 # An empty line has no cells, unless a row has only one.
                 if line > top and (count > 1 or width == 1 or self._in_sheet):
                     if not self._has_fills:
-                        raise QedError(self._about(line, "The labels below would shift without it"))
+                        raise QedError(self._about(line))
                     yield line, [""] * width
             yield record
         last = [] if self._in_sheet else [line for line, count in self._waiting if count >= min(width, 2)]
-        if self._has_fills:
-            yield from ((line, [""] * width) for line in last)
-        elif last:
-            warnings.warn(self._about(last[0], "The table ends above it"), QedWarning, stacklevel=2)
+        if last:  # a spreadsheet leaves such rows, and they shift no label
+            outcome = "Each gets a label, from the fills" if self._has_fills else "The table ends above it"
+            warn(
+                f"from line {last[0]} on, the rows have only empty cells. {outcome}. If they are no data, "
+                f"remove them or ignore them (--skip-lines {last[0]}-{last[-1]})."
+            )
+            yield from ((line, [""] * width) for line in last if self._has_fills)
 
-    def _about(self, line: int, outcome: str) -> str:
+    def _about(self, line: int) -> str:
         return (
             f"{'row' if self._in_sheet else 'line'} {line} has only empty cells, and the model has no fills "
-            f"for them. {outcome}. Remove it, ignore it (--skip-lines {line}), or build with --fill-missing."
+            f"for them. The labels below would shift without it. Remove it, ignore it (--skip-lines {line}), "
+            "or build with --fill-missing."
         )
 
 

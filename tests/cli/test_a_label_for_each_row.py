@@ -1,12 +1,14 @@
-"""`qed predict` prints one label for each row of the file, or fails."""
+"""`qed predict` prints one label for each row down to the last with data, or fails."""
 
 import os
 import subprocess
 import sys
+from itertools import takewhile
 
 import msgspec
 import numpy as np
 import openpyxl
+import pytest
 
 from qednet.model import Columns, Direct, Evidence, Expert, Field, Model, Net, Term, Unit
 from qednet.model.storage import dumps
@@ -31,9 +33,10 @@ def save_sheet(folder, records):
     return folder / "table.xlsx"
 
 
-def test_whatever_is_missing_from_the_rows(tmp_path):
+@pytest.mark.parametrize("count", [80, pytest.param(500, marks=pytest.mark.slow)])
+def test_whatever_is_missing_from_the_rows(count, tmp_path):
     outcomes = []
-    for seed in range(500):
+    for seed in range(count):
         rng = np.random.default_rng(seed)
         width, fill = int(rng.integers(1, 5)), [None, 9.0, 9.0][rng.integers(3)]
         save_model(tmp_path, width, fill)
@@ -50,10 +53,11 @@ def test_whatever_is_missing_from_the_rows(tmp_path):
         else:
             path = save(tmp_path, as_text(records, header, str(rng.choice(list(",;\t")))))
         result = qed("predict", tmp_path, path)
-        if "The table ends above it" in result.stderr:  # empty rows at the end, and nothing to fill them with
-            assert fill is None
-            values = values[: np.flatnonzero(~np.isnan(values).all(axis=1))[-1] + 1]
         if result.exit_code == 0:
+            is_empty = [not any(record) for record in records] * (seed % 10 > 0)
+            below = len(list(takewhile(bool, reversed(is_empty))))
+            assert ("only empty cells" in result.stderr) == (below > 0), seed
+            values = values[: len(values) - below] if fill is None else values
             assert result.stdout.split() == ["low" if a < 5 else "high" for a in values[:, 0]], seed
         outcomes.append((fill is not None and header is not None, result.exit_code))
     assert outcomes.count((True, 0)) > 0.95 * sum(is_plain for is_plain, _ in outcomes)
@@ -75,6 +79,7 @@ def test_several_files_are_answered_in_their_order(tmp_path):
     assert qed("encode", tmp_path, *paths).stdout.split() == ["7", "0", "1"]
 
 
+@pytest.mark.slow
 def test_labels_reach_a_pipe_whole_under_a_code_page(tmp_path):
     classes = ("猫\N{IDEOGRAPHIC SPACE}科", "é\N{NO-BREAK SPACE}Ω\N{ZERO WIDTH NON-JOINER}ж")
     save_model(tmp_path, 1, classes=classes)
