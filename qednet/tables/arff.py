@@ -1,12 +1,11 @@
 """Weka's ARFF files, dense or sparse."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import arff
 import numpy as np
 import pyarrow as pa
 
@@ -14,69 +13,116 @@ from qednet.errors import QedError
 from qednet.tables.cells import Written
 from qednet.tables.lines import open_lines
 from qednet.tables.request import Request
-from qednet.tables.table import Cells, Numbers, Table, block_length, check_width, quoted, tidy_text
+from qednet.tables.table import Cells, Table, block_length, check_width, quoted, tidy_text
 
-_KEYWORD = re.compile(r"\s*(@\w+)\s*")
-_TYPE = re.compile(
-    r"""(@attribute (?:'[^']*'|"[^"]*"|\S+))\s+(?:(integer|real|numeric)\s*(?:\[.*)?|date(?:\s.*)?)$""", re.I
-)
-_FAULTS = {
-    arff.BadAttributeName: "repeats the name of an attribute",
-    arff.BadAttributeType: "has a type other than numeric, nominal, string or date",
-    arff.BadDataFormat: "does not have one value for each attribute",
-    arff.BadNominalValue: "has a value that its attribute does not list",
-    arff.BadNumericalValue: "has text where a number belongs",
-}
+# A quoted value, a comment, a brace or a bare value. Commas and spaces only separate them.
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%]+""")
+_NEEDS_TOKENS = re.compile(r"""['"{}%\s]""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+# A line's number, and its tokens.
+_Lines = Iterator[tuple[int, list[str]]]
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    values: list[str] | None  # if it is nominal
+    absent: str  # what a sparse row leaves out
+
+    def cells(self, tokens: tuple[str, ...], lines: tuple[int, ...]) -> Cells:
+        values = [None if token == "?" else _unquoted(token) for token in tokens]
+        written = Written(pa.array(values, pa.string()))
+        if self.values is None:
+            return written
+        if strangers := set(values) - {*self.values, "", None}:
+            row = min(map(values.index, strangers))
+            raise _fault(lines[row], [tokens[row]], "has a value that its attribute does not list")
+        return written.text()
 
 
 def read_arff(path: Path, request: Request) -> Iterator[Table]:
-    with open_lines(path, request.options) as (lines, done):
-        feed = _Feed(lines)
-        try:
-            content = arff.load(feed, return_type=arff.DENSE_GEN)
-            names, types = zip(*content["attributes"], strict=True)
-            check_width(len(names))
-            names, start = tuple(map(tidy_text, names)), 0
-            records = ((feed.number, *values) for values in content["data"])
-            while block := list(islice(records, block_length(len(names), request.expected))):
-                numbers, *columns = zip(*block, strict=True)
-                cells = list(map(_cells, columns, types))
-                yield Table(cells, len(block), names, "text", start, np.array(numbers), done=done())
-                start += len(block)
-        except arff.ArffException as error:
-            if feed.has_ended:
-                raise QedError("it has no @data line, so it is no ARFF file") from None
-            fault = _FAULTS.get(type(error), "does not follow the ARFF format")
-            raise QedError(f"line {feed.number} ({quoted(feed.line.strip())}) {fault}. Mend it.") from None
+    is_weighted = request.labelled and not request.options.sample_weight and _has_weights(path, request)
+    with open_lines(path, request.options) as (text, done):
+        lines = _tokenized(text)
+        attributes = _read_header(lines)
+        names, start = [attribute.name for attribute in attributes], 0
+        records = ((number, *_record(number, tokens, attributes)) for number, tokens in lines)
+        while block := list(islice(records, block_length(len(names), request.expected))):
+            numbers, *columns, weights = zip(*block, strict=True)
+            cells = [a.cells(column, numbers) for a, column in zip(attributes, columns, strict=True)]
+            weighed = Written.spelt(list(weights)) if is_weighted else None
+            yield Table(
+                cells, len(block), names, "text", start, np.array(numbers), done=done(), weights=weighed
+            )
+            start += len(block)
 
 
-class _Feed:
-    """Hands lines to the library, which does not tell where a row came from."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines, self.number, self.line, self.has_ended = lines, 0, "", False
-
-    def __iter__(self) -> Iterator[str]:
-        in_header = True
-        for number, line in enumerate(self._lines, 1):
-            self.number, self.line = number, line
-            if in_header:
-                line = _plain_declaration(line)
-                in_header = not line.lower().startswith("@data")
-            yield line
-        self.has_ended = True
+def _tokenized(text: Iterator[str]) -> _Lines:
+    for number, line in enumerate(map(str.strip, text), 1):
+        if _NEEDS_TOKENS.search(line):
+            tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
+        else:
+            tokens = line.split(",")
+        if any(tokens):
+            yield number, tokens
 
 
-def _plain_declaration(line: str) -> str:
-    """As Weka reads it. The library refuses tabs, ranges and dates, and cuts the fraction off an integer."""
-    if keyword := _KEYWORD.match(line):
-        line = f"{keyword[1]} {line[keyword.end() :].rstrip()}"
-    typed = _TYPE.match(line)
-    return f"{typed[1]} {'numeric' if typed[2] else 'string'}" if typed else line
+def _read_header(lines: _Lines) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, tokens in lines:
+        keyword = tokens[0].lower()
+        if keyword == "@data" and attributes:
+            check_width(len(attributes))
+            return attributes
+        if keyword == "@attribute" and len(tokens) > 2:
+            name, kind = tidy_text(_unquoted(tokens[1])), tokens[2].lower().partition("[")[0]
+            if kind == "{" and tokens[-1] == "}":
+                attributes.append(_Attribute(name, list(map(_unquoted, tokens[3:-1])), tokens[3]))
+            elif kind in ("numeric", "real", "integer", "string", "date"):
+                attributes.append(_Attribute(name, None, "?" if kind in ("string", "date") else "0"))
+            else:
+                raise _fault(number, tokens, "has a type other than numeric, nominal, string or date")
+        elif keyword != "@relation":
+            raise _fault(number, tokens, "does not follow the ARFF format")
+    raise QedError("it has no @data line, so it is no ARFF file")
 
 
-def _cells(values: Sequence[Any], kind: str | list[str]) -> Cells:
-    if kind == "NUMERIC":
-        return Numbers(np.array(values, np.float64))
-    written = Written(pa.array(values, pa.string()))
-    return written if kind == "STRING" else written.text()
+def _has_weights(path: Path, request: Request) -> bool:
+    """Any row may be the first to state a weight. Weights that are all the same say nothing."""
+    with open_lines(path, request.options) as (text, _):
+        lines = _tokenized(text)
+        _read_header(lines)
+        weights = (_split_weight(tokens)[1] for _, tokens in lines)
+        first = next(weights, None)
+        return any(weight != first for weight in weights)
+
+
+def _split_weight(tokens: list[str]) -> tuple[list[str], str]:
+    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+        return tokens[:-3], tokens[-2]
+    return tokens, "1"
+
+
+def _record(number: int, tokens: list[str], attributes: list[_Attribute]) -> list[str]:
+    """A token for each attribute, and then the weight."""
+    values, weight = _split_weight(tokens)
+    if values[0] == "{" and values[-1] == "}":
+        pairs, values = values[1:-1], [attribute.absent for attribute in attributes]
+        if len(pairs) % 2 or not all(i.isdecimal() and int(i) < len(values) for i in pairs[::2]):
+            raise _fault(number, tokens, "is not pairs of an attribute's index and a value")
+        for index, value in zip(pairs[::2], pairs[1::2], strict=True):
+            values[int(index)] = value
+    if len(values) != len(attributes):
+        raise _fault(number, tokens, "does not have one value for each attribute")
+    return [*values, weight]
+
+
+def _unquoted(token: str) -> str:
+    if len(token) > 1 and token[0] == token[-1] in "'\"":
+        return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+    return token
+
+
+def _fault(number: int, tokens: list[str], fault: str) -> QedError:
+    return QedError(f"line {number} ({quoted(' '.join(tokens))}) {fault}. Mend it.")

@@ -13,6 +13,7 @@ from qednet.errors import QedError, require
 from qednet.tables import matlab
 from qednet.tables.arrays import Array, SlicedArray
 from qednet.tables.containers import Container, read_container
+from qednet.tables.hdf5_dataset import readable
 from qednet.tables.matching import find_one
 from qednet.tables.pandas_hdf import read_frame, text_of
 from qednet.tables.request import Request
@@ -22,7 +23,7 @@ _MATLAB_PLAIN = re.compile(r"double|single|logical|u?int[0-9]+|char|cell")
 
 
 def read_hdf5(path: Path, request: Request) -> Iterator[Table]:
-    with path.open("rb") as source, h5py.File(source) as file:
+    with _open(path) as file:
         nodes = _nodes(file)
         frames = [name for name, node in nodes.items() if "pandas_type" in node.attrs]
         if frames := [name for name in frames if not any(name.startswith(f"{top}/") for top in frames)]:
@@ -39,6 +40,12 @@ def read_hdf5(path: Path, request: Request) -> Iterator[Table]:
         yield from read_container(arrays, request, "Save the rows as the dataset X, and their labels as y")
 
 
+def _open(path: Path) -> Any:
+    """By its name, since HDF5 crashes on a virtual dataset in a file object."""
+    path.open("rb").close()  # for Python's own error, which names the cause
+    return h5py.File(path)
+
+
 def _nodes(file: Any) -> dict[str, Any]:
     """Every group and dataset. Links, which may lead to other files, are not followed."""
     nodes: dict[str, Any] = {}
@@ -47,18 +54,11 @@ def _nodes(file: Any) -> dict[str, Any]:
 
 
 def _array(dataset: Any, name: str) -> Array:
-    properties = dataset.id.get_create_plist()
-    for code in (properties.get_filter(i)[0] for i in range(properties.get_nfilters())):
-        require(
-            h5py.h5z.filter_avail(code),
-            f"{name} is compressed with a plugin that h5py lacks (HDF5 filter {code}). "
-            "Save it with gzip compression, or with none.",
-        )
-    return SlicedArray(dataset, name)
+    return SlicedArray(readable(dataset), name)
 
 
 def read_matlab_73(path: Path, request: Request) -> Iterator[Table]:
-    with path.open("rb") as source, h5py.File(source) as file:
+    with _open(path) as file:
         arrays: Container = {}
         for name, node in _nodes(file).items():
             kind = text_of(node.attrs.get("MATLAB_class", "struct"))

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import h5py
 import numpy as np
 
 from qednet.errors import require
 from qednet.tables.arrays import column_of_array, decoded
+from qednet.tables.hdf5_dataset import readable
 from qednet.tables.options import ReadOptions
 from qednet.tables.request import Request
 from qednet.tables.table import (
@@ -83,7 +83,9 @@ def text_of(attribute: Any) -> str:
 
 
 def _fixed_names(dataset: Any, options: ReadOptions) -> list[str]:
-    return _names(_objects(dataset) if dataset.dtype == object else decoded(dataset[:], options).tolist())
+    return _names(
+        _objects(dataset) if dataset.dtype == object else decoded(readable(dataset)[:], options).tolist()
+    )
 
 
 def _fixed_block(group: Any, number: int, options: ReadOptions) -> _Block:
@@ -96,26 +98,25 @@ def _fixed_block(group: Any, number: int, options: ReadOptions) -> _Block:
         if not all(isinstance(value, str | int | float | None) for value in values):
             return _Block(names, None)
         return _Block(names, np.array(values, object).reshape(-1, len(names)).__getitem__)
-    is_boolean = dataset.id.get_type().get_class() == h5py.h5t.BITFIELD
-    return _Block(names, lambda rows: dataset[rows].astype(bool if is_boolean else dataset.dtype))
+    return _Block(names, readable(dataset).__getitem__)
 
 
 def _table_block(group: Any, field: str, options: ReadOptions) -> _Block:
-    table = group["table"]
+    table, stored = group["table"], readable(group["table"])
     names, kind = _names(_unpickled(table.attrs[f"{field}_kind"])), text_of(table.attrs[f"{field}_dtype"])
     if kind.startswith(_DATES):
         return _Block(names, None)
     gap = text_of(table.attrs.get(f"{field}_nan_rep", group.attrs.get("nan_rep")))
 
     def read(rows: slice) -> np.ndarray:
-        values = decoded(table[rows][field], options)
+        values = decoded(stored[rows][field], options)
         if values.dtype.kind == "U":
             return np.where(values == gap, "", values)
         return values.astype(bool) if kind == "bool" else values
 
     if text_of(table.attrs.get(f"{field}_meta")) != "category":
         return _Block(names, read)
-    categories = decoded(group[f"meta/{field}/meta/table"]["values"], options)
+    categories = decoded(readable(group[f"meta/{field}/meta/table"])[:]["values"], options)
     return _Block(names, read, list(map(str, categories.tolist())))
 
 
@@ -153,4 +154,4 @@ def _unpickled(data: Any) -> Any:
 
 def _objects(dataset: Any) -> list[Any]:
     """The items of a pickled NumPy array, which come last in its state."""
-    return _unpickled(dataset[0].tobytes()).state[-1]
+    return _unpickled(readable(dataset)[0].tobytes()).state[-1]

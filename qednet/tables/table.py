@@ -112,6 +112,7 @@ class Table:
     index: tuple[int, ...] = ()  # the columns of a pandas index, which are left out unless asked for
     ordered: bool = True  # whether the user ordered the columns, so that the last may be the label
     found_label: bool = False  # whether `labels` is the array that --label names
+    sparse: bool = False  # whether its file leaves the zeros out
     has_test_rows: bool = False  # in other arrays of its file
     path: Path | None = None
     files: tuple[tuple[int, Path | None], ...] = ()  # if it joins several: each one's first row
