@@ -122,7 +122,9 @@ def evaluate_file(
     candidates = _Candidates(model) if unseen else None
     chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
     first_unknown, has_weight = np.empty(0), False
-    for chunk in read_labelled_chunks(path, model.columns, options, progress, part, groups):
+    for chunk in read_labelled_chunks(
+        path, model.columns, options, progress, part, groups, settings.independent
+    ):
         y = class_indices(model.classes, chunk.labels)
         tally.add(chunk.rows, y, chunk.groups, chunk.weights)
         has_weight |= chunk.weights is None or bool(chunk.weights.any())

@@ -75,7 +75,8 @@ def command(
     if plot_path:
         check_plot_path(plot_path, "--learning-curve")
     with progress_bar(log_steps=True) as progress:
-        dataset = hold_out(read_labelled(data, read_options, test_path, progress), holdout, settings)
+        dataset = read_labelled(data, read_options, test_path, progress, settings.independent)
+        dataset = hold_out(dataset, holdout, settings)
         split = Split.of(dataset, settings.ordered)
         results = run_trials(entrants, split, progress)
     if not as_json:

@@ -116,7 +116,8 @@ def command(
     folder = folder or Path("build", f"{legal_name(data.stem)}-sweep")
     designs = design_grid(settings, budgets, q_nodes, bits)
     with progress_bar(log_steps=True) as progress:
-        dataset = hold_out(read_labelled(data, read_options, test_path, progress), holdout, settings)
+        dataset = read_labelled(data, read_options, test_path, progress, settings.independent)
+        dataset = hold_out(dataset, holdout, settings)
         points, failures = run_sweep(dataset, designs, folder, validation, jobs, scheduler, progress)
     for name, cause in failures.items():
         warnings.warn(f"{name} was not trained: {cause}", QedWarning, stacklevel=1)

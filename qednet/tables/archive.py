@@ -29,7 +29,10 @@ def read_zip(path: Path, request: Request) -> Iterator[Table]:
     with ZipFile(path) as archive, TemporaryDirectory() as folder:
         check_unpacked_size(archive, limits.MAX_UNPACKED_NPZ_BYTES, "Unpack it first.")
         members = {PurePosixPath(name): name for name in archive.namelist() if not name.endswith("/")}
-        name = PurePosixPath(_choose_member(list(members), request.options.table))
+        tables, others = tables_among(list(members))
+        name = PurePosixPath(_choose_member(list(members), tables, request.options.table))
+        others = [other for other in (*tables, *others) if other != name]
+        note = f"the member {quoted(name)}" + f", and not {listed(others)}" * bool(others)
         require(not archive.getinfo(members[name]).flag_bits & 1, "it needs a password. Unpack it first.")
         copy = Path(folder, "table" + "".join(s for s in name.suffixes[-2:] if s[1:].isalnum()))
         with archive.open(members[name]) as packed, copy.open("wb") as file:
@@ -38,15 +41,14 @@ def read_zip(path: Path, request: Request) -> Iterator[Table]:
         require(format is not ZIP, f"it holds another archive, {quoted(name)}. Unpack it first.")
         inner = replace(request, options=replace(request.options, table=None), files=(copy,))
         for table in format.read(copy, inner):
-            yield replace(table, notes=(f"the member {quoted(name)}", *table.notes))
+            yield replace(table, notes=(note, *table.notes))
 
 
-def _choose_member(names: list[PurePosixPath], wanted: str | None) -> PurePath:
+def _choose_member(names: list[PurePosixPath], tables: list[PurePath], wanted: str | None) -> PurePath:
     if wanted is not None:
         is_bare = "/" not in wanted and sum(name.name == wanted for name in names) == 1
         spellings = [name.name if is_bare else str(name) for name in names]
         return names[find_one(spellings, wanted, "--table", "member")]
-    tables, _ = tables_among(names)
     require(tables, "it holds no table")
     require(
         len(tables) == 1,

@@ -28,7 +28,7 @@ class Array:
     shape: tuple[int, ...]
     dtype: np.dtype
     may_turn = False  # whether `turn` takes more than a vector
-    is_turned = False
+    is_turned = is_sparse = False
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -72,6 +72,7 @@ class SlicedArray(Array):
 
     def __init__(self, source: Any, name: str, reverse: bool = False) -> None:
         self._source, self.name, self.dtype, self._next_row = source, name, source.dtype, 0
+        self.is_sparse = hasattr(source, "toarray")
         self._axes = list(range(len(source.shape or ())))[:: -1 if reverse else 1]
         self.shape = tuple(source.shape[axis] for axis in self._axes)
         self.check_shape()
@@ -88,7 +89,7 @@ class SlicedArray(Array):
         block = self._source[
             tuple(rows if axis == self._axes[0] else slice(None) for axis in sorted(self._axes))
         ]
-        block = block.toarray() if hasattr(block, "toarray") else block
+        block = block.toarray() if self.is_sparse else block
         return np.ascontiguousarray(block.transpose(self._axes)).reshape(-1, self.width)
 
 
@@ -140,6 +141,7 @@ def tables_of_arrays(
             if labels
             else None,
             done=(start + len(block)) / len(rows),
+            sparse=rows.is_sparse,
         )
 
 

@@ -48,6 +48,10 @@ class Written:
         array = pa.array(strings, pa.string())
         return replace(like, strings=array) if like else cls(array)
 
+    def first_match(self, pattern: str) -> int | None:
+        row = pc.index(pc.match_substring_regex(self.strings, rf"^\s*{pattern}\s*$"), True).as_py()
+        return None if row < 0 else row
+
     def text(self) -> Text:
         encoded = self.strings.dictionary_encode()
         return Text.tidied(encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy())

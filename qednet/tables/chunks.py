@@ -8,6 +8,7 @@ import numpy as np
 from qednet.errors import require
 from qednet.model import Columns
 from qednet.progress import Progress, silent
+from qednet.tables.indicators import with_one_label
 from qednet.tables.labels import label_cells, typed_labels
 from qednet.tables.matching import Roles, match_columns
 from qednet.tables.options import Paths, ReadOptions, Source
@@ -53,6 +54,7 @@ def read_labelled_chunks(
     progress: Progress = silent,
     part: Part = "train",
     group_numbers: GroupNumbers | None = None,
+    independent: bool = False,
 ) -> Iterator[Chunk]:
     """As `read_chunks`, with groups and weights.
 
@@ -61,7 +63,8 @@ def read_labelled_chunks(
     """
     numbers = GroupNumbers() if group_numbers is None else group_numbers
     kinds = set()
-    for table, rows, roles in _matched(path, Request(options, columns, True, part), columns, progress):
+    request = Request(options, columns, True, part, independent)
+    for table, rows, roles in _matched(path, request, columns, progress):
         with naming(table.path):
             groups, weights = numbers.of(table, roles.group), weights_of(table, roles.weight)
             kinds.add((groups is None, weights is None))
@@ -79,6 +82,7 @@ def _matched(
     with naming(Paths.of(source)):
         for table in read_tables(files, request):
             with naming(table.path):
+                table = with_one_label(table, columns, request.options.label, request.labelled)
                 if table.start == 0:
                     positions, roles = match_columns(table, columns, request.options, request.labelled)
                 rows = to_rows(table, columns, positions)

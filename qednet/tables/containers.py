@@ -1,7 +1,7 @@
 """Files of named arrays, such as .npz, HDF5 and MATLAB: which arrays make the table."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import get_args
@@ -40,7 +40,7 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
     if columns:
         beside = ColumnArrays([contents.open(key) for key in columns])
         for table in tables_of_arrays(beside, None, None, "typed", request):
-            yield replace(table, ordered=False)
+            yield replace(table, ordered=False, notes=contents.left_out(columns))
         return
 
     rows_key = rows_key or contents.only_matrix()
@@ -69,6 +69,9 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
         if request.labelled and (key := contents.find(role, part))
     }
     has_test_rows = request.expected is None and any(contents.find(role, "test") for role in ("X", "y"))
+    usual = [contents.find(role, part) for role in _STEMS for part in get_args(Part)]
+    notes = (f"a sample in each column of {rows.name}",) * rows.is_turned
+    notes += contents.left_out([rows_key, *usual])
     for table in tables_of_arrays(rows, labels, names, "features" if labels_key else "array", request):
         cells = {
             role: column_of_array(decoded(array.read(table.length), options)[:, 0], array.name)
@@ -80,7 +83,7 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
             weights=cells.get("sample_weight"),
             found_label=bool(labels_key and options.label and not _is_number(options.label)),
             has_test_rows=has_test_rows,
-            notes=(f"a sample in each column of {rows.name}",) * rows.is_turned,
+            notes=notes,
         )
 
 
@@ -144,6 +147,10 @@ class _Contents:
                 if found:
                     return found[0]
         return None
+
+    def left_out(self, read: Collection[str | None]) -> tuple[str, ...]:
+        others = [key for key in self.keys if key not in read]
+        return (f"left out {listed(others)}",) if others else ()
 
     def check_test_rows(self) -> None:
         rows, labels = self.find("X", "test"), self.find("y", "test")

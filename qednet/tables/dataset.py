@@ -10,7 +10,7 @@ from qednet.errors import require
 from qednet.model import Columns
 from qednet.splits import part_of, set_aside
 from qednet.tables.options import Fill
-from qednet.tables.rows import filled, has_gaps
+from qednet.tables.rows import filled, gaps_of
 from qednet.tables.table import quoted
 
 
@@ -24,6 +24,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what the reader concluded about the file
     fill: Fill = None
     gaps: np.ndarray | None = field(default=None, repr=False)  # where `rows` holds a fill
+    sparse: bool = False  # whether the source leaves the zeros out
     # Each row's index in `group_names`, which the training and the test rows share.
     groups: np.ndarray | None = None
     test_groups: np.ndarray | None = None
@@ -50,15 +51,25 @@ class Dataset:
             for i, column in enumerate(columns.inputs)
         )
         columns = msgspec.structs.replace(columns, inputs=inputs)
-        gaps = np.isnan(rows) if has_gaps(rows) else None
-        return cls(filled(rows, columns), labels, columns, fill=fill, gaps=gaps)
+        return cls(filled(rows, columns), labels, columns, fill=fill, gaps=gaps_of(rows))
 
     def split(self, holdout: float, seed: int, ordered: bool = False) -> "Dataset":
         """Makes a share of the rows, or of the groups, the test rows, unless there are test rows already."""
         require(0 <= holdout < 1, f"--holdout is a share from 0 to below 1, not {holdout}")
         if self.test_rows is not None or holdout == 0:
             return self
-        return self.divided(*self.set_aside(holdout, "--holdout", np.random.default_rng(seed), ordered))
+        rng = np.random.default_rng(seed)
+        kept, held = self.set_aside(holdout, "--holdout", rng, ordered)
+        if self.groups is None or not len(lost := np.setdiff1d(self.labels[held], self.labels[kept])):
+            return self.divided(kept, held)
+        # The model must know every class. But a choice that has looked at the labels proves nothing.
+        free = ~np.isin(self.groups, self.groups[np.unique(self.labels, return_index=True)[1]])
+        if not free.any():
+            return self.divided(kept, held)
+        held = np.zeros_like(held)
+        held[free] = set_aside(int(free.sum()), holdout, rng, self.groups[free], ordered)[1]
+        doubt = f"the held-out groups were drawn again, since they held all of the class {quoted(lost[0])}"
+        return replace(self.divided(~held, held), test_doubt=self.doubt or doubt)
 
     def set_aside(
         self, share: float, flag: str, rng: np.random.Generator, ordered: bool

@@ -1,6 +1,5 @@
 """Settling, for training, which columns hold numbers and which hold categories."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,13 +7,11 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from qednet import limits
-from qednet.errors import QedError, QedWarning, require
+from qednet.errors import QedError, QedWarning, require, warn
 from qednet.model import Column
-from qednet.tables.notation import advice_on
-from qednet.tables.table import Numbers, Table, Text, listed, quoted
+from qednet.tables.notation import HEX_CODE, NUMERAL, advice_on
+from qednet.tables.table import Cells, Numbers, Table, Text, listed, quoted
 
-# Amounts with a unit or a currency sign, percentages, dates and the like: a digit before any letter.
-_NUMERAL = re.compile(r"[\W_]*\d")
 _FEW_CATEGORIES = 16
 
 
@@ -51,6 +48,13 @@ class Feature:
                 f"{place}: {quoted(word)} is not a number, though other cells of the column are. "
                 f"{advice_on(word, table)}; or {self._remedy}."
             )
+        if has_numbers and (at := _first_code(cells, values)) is not None:
+            text = cells.text()
+            code, is_even = text[at], len(text.values) > 1 and len(set(map(len, text.values))) == 1
+            doubt = f"{quoted(code)} may be a hexadecimal code, but would be read as {values[at]:g}"
+            if code[0] == "0" or is_even:
+                raise QedError(f"{table.place(at, self._position)}: {doubt}. Mend it, {self._remedy}.")
+            warn(f"column {self._name}: {doubt}. If it is a code, {self._remedy}")
         if has_numbers:
             self._pieces.append(values)
         else:
@@ -80,13 +84,23 @@ class Feature:
             f"column {self._name} has no values. Leave it out (--drop {self._name}).",
         )
         self._check_count(text)
-        if not self._is_text and 2 * sum(bool(_NUMERAL.match(value)) for value in text.values) > len(
+        if not self._is_text and 2 * sum(bool(NUMERAL.match(value)) for value in text.values) > len(
             text.values
         ):
             doubt = f"column {self._name} looks like numbers or dates ({listed(text.values[:3])})"
             require(len(text.values) <= _FEW_CATEGORIES, f"{doubt}. Write plain numbers, {self._remedy}.")
             warnings.warn(f"{doubt}, but is taken as categories", QedWarning, stacklevel=2)
         return text
+
+
+def _first_code(cells: Cells, values: np.ndarray) -> int | None:
+    """In a column of whole numbers as they were written, the row of a cell such as 01E2."""
+    if isinstance(cells, Numbers | Text) or (values > np.floor(values)).any() or (values < 0).any():
+        return None
+    from qednet.tables.cells import Written
+
+    assert isinstance(cells, Written)
+    return cells.first_match(HEX_CODE)
 
 
 def join_numbers(pieces: list[np.ndarray]) -> np.ndarray:

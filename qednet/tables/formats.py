@@ -1,6 +1,7 @@
 """Which format a file has, and which reader takes it."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import re
@@ -21,7 +22,7 @@ from qednet.tables.table import Table
 class Format:
     name: str
     suffixes: str
-    signature: bytes | tuple[bytes, ...] = ()  # how such a file starts
+    signature: bytes | None = None  # a pattern for how such a file starts
     reader: str | None = None  # as module.function
     extra: str | None = None  # that installs the reader's library
     remedy: str = "Save the table as CSV or Parquet"  # if there is no reader
@@ -39,8 +40,9 @@ class Format:
         return reader(path, request)
 
 
+_COMMENTS = rb"(?:\s*+[%#][^\n]*+)*+\s*+"
 TEXT = Format("text", ".csv .tsv .tab .psv .txt .dat .data", reader="delimited.read_delimited")
-ARFF = Format("ARFF", ".arff", reader="arff.read_arff")
+ARFF = Format("ARFF", ".arff", _COMMENTS + rb"(?i:@relation)\s", "arff.read_arff")
 LIBSVM = Format("libsvm", ".libsvm .svm .svmlight", reader="libsvm.read_libsvm")
 NPY = Format("npy", ".npy", b"\x93NUMPY", "npy.read_npy")
 PARQUET = Format("Parquet", ".parquet .pq .parq", b"PAR1\x15", "parquet.read_parquet")
@@ -65,16 +67,31 @@ _FORMATS = (
     Format("Excel .xls or .xlsb", ".xls .xlsb", b"\xd0\xcf\x11\xe0", remedy="Save the table as xlsx or CSV"),
     Format("OpenDocument", ".ods", remedy="Save the table as xlsx or CSV"),
     Format("Numbers", ".numbers", remedy="Save the table as xlsx or CSV"),
-    Format("JSON", ".json .jsonl .ndjson", (b'{"', b'[{"')),
-    Format("XML or HTML", ".xml .html .htm", (b"<?xml", b"<!DOCTYPE")),
-    Format("pickle", ".pkl .pickle .joblib .pt .pth", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")),
+    Format("JSON", ".json .jsonl .ndjson", rb'\s*(\[\s*)?\{\s*"|\s*\[\s*(\[|[-\d.]+,)'),
+    Format("XML or HTML", ".xml .html .htm", rb"(?i)\s*<(\?xml|!doctype|html|table)"),
+    Format("pickle", ".pkl .pickle .joblib .pt .pth", b"\x80[\x02-\x05]"),
     Format("Arrow or Feather", ".feather .arrow .ipc", b"ARROW1\0"),
+    Format(
+        "sktime .ts or .tsf",
+        ".ts .tsf",
+        _COMMENTS + rb"(?i:@(problemname|timestamps|univariate|classlabel|data)\s)",
+        remedy="Save it as CSV, with a series and its label in each row",
+    ),
+    Format("Matrix Market", ".mtx", b"%%MatrixMarket"),
+    Format("Vowpal Wabbit", ".vw"),
+    Format("YAML or TOML", ".yaml .yml .toml"),
+    Format("SQL", ".sql"),
+    Format("Markdown or LaTeX", ".md .tex", rb"\|.*\n\| ?:?---|\\begin\{tab"),
+    Format("point cloud", ".ply .pcd", rb"ply\s+format |# \.PCD"),
+    Format("sequence or variant", ".fasta .fastq .vcf", b"##fileformat=VCF"),
+    Format("VCD", ".vcd", rb"\s*\$(date|version|timescale)\s"),
+    Format("EDF, WFDB, TDMS, MDF or FITS", ".edf .bdf .hea .atr .tdms .mf4 .fits", b"TDSm|SIMPLE  ="),
     Format("ORC", ".orc"),
     Format("Avro", ".avro", b"Obj\x01"),
     Format("SQLite", ".sqlite .sqlite3 .db", b"SQLite format 3\0"),
     Format("R data", ".rds .rda .rdata"),
     Format("SPSS, Stata or SAS", ".sav .dta .sas7bdat .xpt"),
-    Format("NetCDF", ".nc", (b"CDF\x01", b"CDF\x02")),
+    Format("NetCDF", ".nc", b"CDF[\x01\x02]"),
     Format("packet capture", ".pcap .pcapng", remedy="Save a table with a row for each packet or flow"),
     Format("sound", ".wav .flac .mp3", remedy="Save the samples or their features as an .npz"),
     Format("image", ".png .jpg .jpeg .bmp .tif .tiff", remedy="Save the pixels as an .npz"),
@@ -86,7 +103,6 @@ _BY_SUFFIX = {suffix: format for format in _FORMATS for suffix in format.suffixe
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _HEAD_BYTES = 2**16
-_ARFF_START = re.compile(rb"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.I)
 _LIBSVM_LINE = re.compile(rb"\s*+[-+.\deE]++(\s++qid:\d++)?(\s++\d++:[-+.\deE]++)*+\s*+")
 
 
@@ -115,10 +131,9 @@ def format_of(path: Path, may_be_libsvm: bool = True) -> Format:
         # If it cannot be read, its reader will say why.
         with suppress(OSError, EOFError, lzma.LZMAError, zlib.error), path.open("rb") as file:
             head = unpacked(file, path).read(_HEAD_BYTES)
-        if signed := [other for other in _FORMATS if head.startswith(other.signature)]:
+        start = head.removeprefix(codecs.BOM_UTF8)
+        if signed := [other for other in _FORMATS if other.signature and re.match(other.signature, start)]:
             format = signed[0]
-        elif format is TEXT and _ARFF_START.match(head):
-            format = ARFF
         elif format is TEXT and may_be_libsvm and _is_libsvm(head):
             format = LIBSVM
     require(

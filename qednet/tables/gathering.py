@@ -30,13 +30,15 @@ def gather(
     The table has its labels apart, and each of its features is either `Numbers` or `Text`.
     """
     is_matrix = isinstance(first.cells, np.ndarray) and not text
-    features = {} if is_matrix else {at: Feature(first, at, at in text) for at in positions}
+    features = {} if is_matrix else {at: Feature(first, at, at in text) for at in sorted(positions)}
     matrices, label_arrays, label_pieces, lines, files, tested, length = [], [], [], [], [], [], 0
+    notes: dict[str, None] = {}
     for table in chain([first], later):
         with naming(table.path):
             table = _in_order_of(first, table)
             if table.start == 0:
                 files.append((length, table.path))
+                notes |= dict.fromkeys(table.notes)
                 tested += [table.path] if table.has_test_rows and table.path else []
             length += table.length
             check_training_size(length, table.width)
@@ -57,6 +59,7 @@ def gather(
         first,
         cells=join_numbers(matrices) if is_matrix else first.cells,
         length=length,
+        notes=tuple(notes),
         lines=np.concatenate(lines) if lines else None,
         files=tuple(files) if len(files) > 1 else (),
     )

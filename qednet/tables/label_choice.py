@@ -9,7 +9,9 @@ import numpy as np
 from qednet import limits
 from qednet.errors import QedError, QedWarning, require
 from qednet.tables.doubts import doubt_labels
+from qednet.tables.indicators import named_indicators
 from qednet.tables.matching import Roles, named_roles
+from qednet.tables.notation import NUMERAL
 from qednet.tables.options import ReadOptions
 from qednet.tables.table import Table, Text, listed
 
@@ -21,6 +23,8 @@ _MOST_LIKELY_CLASSES = 100
 
 def find_roles(table: Table, options: ReadOptions) -> Roles:
     """Unless it is named, the label is the last column that has no other role."""
+    if indicators := named_indicators(table, options.label):
+        return replace(named_roles(table, replace(options, label=None)), label=indicators[-1])
     roles = named_roles(table, options)
     if table.labels is not None and options.label is not None:
         require(table.found_label, "its labels are an array of their own, so --label does not apply")
@@ -29,7 +33,7 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     free = [position for position in range(table.width) if position not in (*roles.flags, *table.index)]
     require(free, "it has no column left for the label. Check the separator (--separator).")
     if not table.ordered:
-        free = _named_as_labels(table, free)
+        free = named_as_labels(table, free)
         require(
             len(free) == 1,
             f"its columns ({listed(table.names or ())}) have no order, so name the label with --label",
@@ -81,15 +85,17 @@ def check_labels(table: Table, label_at: int | None, features: Iterable[int], op
 
 
 def _is_measurement(classes: np.ndarray, length: int) -> bool:
-    if classes.dtype.kind not in "iuf" or len(classes) <= _MEASURED_VALUES:
+    if len(classes) <= _MEASURED_VALUES:
         return False
+    if classes.dtype.kind == "U":  # as when a format that we do not know joins a value and a label
+        return 2 * len(classes) > length and all(map(NUMERAL.match, classes))
     return bool((classes != np.floor(classes)).any()) or 2 * len(classes) > length
 
 
 def _rival(table: Table, label_at: int, features: list[int], classes: np.ndarray) -> tuple[int | None, bool]:
     """The feature that looks most like a label, and whether it does so more than the label itself."""
-    is_named = bool(_named_as_labels(table, [label_at]))
-    if named := [at for at in _named_as_labels(table, features) if _class_count(table, at)]:
+    is_named = bool(named_as_labels(table, [label_at]))
+    if named := [at for at in named_as_labels(table, features) if _class_count(table, at)]:
         return named[0], not is_named
     # A label that is not last is first, or stands before one more column, such as a score.
     counts = {at: count for at in (features[0], features[-1]) if (count := _class_count(table, at))}
@@ -105,7 +111,7 @@ def _rival(table: Table, label_at: int, features: list[int], classes: np.ndarray
     return likely, only_words and table.names is None
 
 
-def _named_as_labels(table: Table, positions: list[int]) -> list[int]:
+def named_as_labels(table: Table, positions: list[int]) -> list[int]:
     names = [name.casefold() for name in table.names or ()]
     usual = _LABEL_NAMES - {"y"} if "x" in names else _LABEL_NAMES  # beside x, y is a coordinate
     return [position for position in positions if names and names[position] in usual]

@@ -8,17 +8,17 @@ import numpy as np
 
 from qednet import limits
 from qednet.errors import QedError, require
-from qednet.tables.notation import MARKS_FOR_A_GAP
+from qednet.tables.notation import HEX_CODE, MARKS_FOR_A_GAP
 from qednet.tables.table import Numbers, Table, Text, quoted
 
-_CODE_WITH_ZEROS = re.compile(r"0[0-9]+")
+_CODE_WITH_ZEROS = re.compile("0[0-9]+")
 
 
 def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarray:
     """The index of each label in `classes`, or -1. Files do not keep types, so "1", 1 and 1.0 match."""
     known = classes.tolist() if isinstance(classes, np.ndarray) else classes
     exact = {label: i for i, label in enumerate(known)}
-    loose = {_meaning(label): i for i, label in enumerate(known)}
+    loose = {_meaning(label): i for i, label in enumerate(known) if not re.fullmatch(HEX_CODE, str(label))}
     labels = np.asarray(labels)
     distinct, codes = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
     indices = [exact.get(label, loose.get(_meaning(label), -1)) for label in distinct.tolist()]
@@ -88,12 +88,17 @@ def typed_labels(labels: Numbers | Text, table: Table, position: int) -> np.ndar
     if isinstance(labels, Numbers):  # whole numbers in a matrix of floats are floats only by necessity
         return whole_if_possible(labels.values) if isinstance(table.cells, np.ndarray) else labels.values
     values = np.array(labels.values)
-    if table.origin in ("text", "sheet") and not any(map(_CODE_WITH_ZEROS.fullmatch, labels.values)):
+    if table.origin in ("text", "sheet") and not _are_codes(labels.values):
         if set(labels.values) <= {"False", "True"}:
             values = values == "True"
         elif not {value.lower() for value in labels.values} & {"false", "true"}:
             values = _numbers_if_possible(labels, table, position)
     return values[labels.codes]
+
+
+def _are_codes(labels: list[str]) -> bool:
+    are_hex = all(map(str.isalnum, labels)) and any(re.fullmatch(HEX_CODE, label) for label in labels)
+    return are_hex or any(map(_CODE_WITH_ZEROS.fullmatch, labels))
 
 
 def _numbers_if_possible(labels: Text, table: Table, position: int) -> np.ndarray:

@@ -63,6 +63,7 @@ def read_libsvm(path: Path, request: Request) -> Iterator[Table]:
                 labels,
                 block.done,
                 notes=("libsvm",),
+                sparse=bool(matrix.data.all()),
                 groups=Numbers(block.queries[rows]) if by_query else None,
             )
             start += len(labels)

@@ -14,7 +14,7 @@ from qednet.tables.table import Table, listed, quoted, tidy_text
 _FLAGS = {"label": "--label", "group": "--group", "weight": "--sample-weight"}
 
 
-class _Names:
+class Names:
     """Looks a name up as it is spelt, and failing that, whatever its letter case."""
 
     def __init__(self, names: Sequence[str]) -> None:
@@ -35,7 +35,7 @@ class _Names:
 
 def find_one(names: Sequence[str], wanted: str, flag: str, noun: str = "column") -> int:
     """By name, or else by number: 1 is the first, and -1 the last."""
-    if (position := _Names(names).find(wanted)) is not None:
+    if (position := Names(names).find(wanted)) is not None:
         return position
     if re.fullmatch(r"-?[0-9]{1,9}", wanted) and 1 <= abs(number := int(wanted)) <= len(names):
         return number - 1 if number > 0 else len(names) + number
@@ -45,7 +45,7 @@ def find_one(names: Sequence[str], wanted: str, flag: str, noun: str = "column")
 
 def find_several(names: Sequence[str], wanted: Sequence[str], flag: str, noun: str = "column") -> set[int]:
     """Each entry of `wanted` is one column, or several with commas between them."""
-    index = _Names(names)
+    index = Names(names)
     parts = [
         part for entry in wanted for part in ([entry] if index.find(entry) is not None else entry.split(","))
     ]
@@ -96,7 +96,7 @@ def match_columns(
             may_hold_label &= labelled or columns.label is not None
         return _match_by_position(table, columns, roles, may_hold_label, labelled and not apart)
 
-    positions, names = _match_by_name(table.names, columns), _Names(table.names)
+    positions, names = _match_by_name(table.names, columns), Names(table.names)
     if roles.group is None and table.groups is None and columns.group:
         roles = replace(roles, group=names.find(columns.group.name))
     if roles.weight is None and table.weights is None and columns.weight:
@@ -158,7 +158,7 @@ def _match_by_position(
 
 
 def _match_by_name(names: Sequence[str], columns: Columns) -> dict[int, int]:
-    index, wanted = _Names(names), {column.index: column.name for column in columns.inputs}
+    index, wanted = Names(names), {column.index: column.name for column in columns.inputs}
     found = {i: position for i, name in wanted.items() if (position := index.find(name)) is not None}
     # Of two columns that differ only in letter case, one may not stand in for the other.
     owners = {found[i]: i for i in sorted(found, key=lambda i: names[found[i]] == wanted[i])}
@@ -172,7 +172,7 @@ def _match_by_name(names: Sequence[str], columns: Columns) -> dict[int, int]:
 
 
 def _label_by_name(names: Sequence[str], columns: Columns, taken: set[int]) -> int:
-    if columns.label is not None and (position := _Names(names).find(columns.label)) is not None:
+    if columns.label is not None and (position := Names(names).find(columns.label)) is not None:
         return position
     others = [position for position in range(len(names)) if position not in taken]
     require(

@@ -11,6 +11,10 @@ NUMBER = r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-")
 MARKS_FOR_A_GAP = set(MISSING) - {"none", "-"}  # among categories, those two usually mean what they say
 MINUS = "\N{MINUS SIGN}"
+# Amounts with a unit or a currency sign, percentages, dates and the like: a digit before any letter.
+NUMERAL = re.compile(r"[\W_]*\d")
+# Hexadecimal IDs such as 01E2 pass for numbers, but programs write an exponent with a point or a sign.
+HEX_CODE = "[0-9]+[eE][0-9]+"
 
 _ANY_NUMBER = re.compile(rf"[+{MINUS}-]?([.,]?\d([\d.,]*\d)?\.?(e[+-]?\d+)?|inf|infinity)|true|false", re.I)
 _FRACTION = re.compile(rf"[+{MINUS}-]?(\d+[ .,'\xa0\u202f])*?\d*(?P<mark>[.,])\d+(e[+-]?\d+)?", re.I)

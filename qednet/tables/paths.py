@@ -12,13 +12,17 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from qednet.errors import QedError, QedWarning, require
+from qednet.errors import QedError, QedWarning, require, warn
 from qednet.tables.formats import bare_name, stated_format
 from qednet.tables.options import Paths, Source, is_pattern
 from qednet.tables.table import Cells, Numbers, Table, Text, listed, quoted, tidy_text
 
-# Hidden files, the marks that Spark, Dask and Excel leave beside data, and the usual notes.
-_NO_DATA = re.compile(r"\.|_[^=]*$|~\$|(readme|licen[cs]e)(\.\w+)?$|thumbs\.db$|desktop\.ini$", re.I)
+# Hidden files, the marks that Spark, Dask, macOS, Windows and Excel leave beside data, and the usual notes.
+_NO_DATA = re.compile(
+    r"(\.|~\$|_(started|committed)_).*|_(success|(common_|spark_)?metadata|temporary|delta_log)|__macosx"
+    r"|__pycache__|(readme|licen[cs]e)\.(txt|md|rst|pdf|html)|(?-i:README|LICEN[CS]E)|thumbs\.db|desktop\.ini",
+    re.I,
+)
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -70,13 +74,15 @@ def _names_below(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(os.path.realpath(parent))
-        folders[:] = sorted(name for name in folders if not _NO_DATA.match(name))
+        if not folders and not files and Path(parent) != folder:
+            warn(f"{parent}: it is an empty folder, and gives no rows")
+        folders[:] = sorted(name for name in folders if not _NO_DATA.fullmatch(name))
         yield from (Path(parent, name).relative_to(folder) for name in files)
 
 
 def tables_among(names: Sequence[PurePath]) -> tuple[list[PurePath], list[PurePath]]:
     """Of the files in a folder or an archive, those to read, and those that a user may miss."""
-    names = [name for name in names if not any(map(_NO_DATA.match, name.parts))]
+    names = [name for name in names if not any(map(_NO_DATA.fullmatch, name.parts))]
     formats = {name: stated_format(Path(name)) for name in names}
     tables = [name for name, format in formats.items() if format and format.reader]
     tables = tables or [name for name, format in formats.items() if format is None] or names

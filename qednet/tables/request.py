@@ -17,6 +17,7 @@ class Request:
     expected: Columns | None = None  # what a trained model looks for, and None in training
     labelled: bool = True
     part: Part = "train"  # chooses between X and X_test, in a file that has both
+    independent: bool = False  # the user's word that the rows of one file are unrelated
     files: tuple[Path, ...] = ()  # all that make up the table
 
 

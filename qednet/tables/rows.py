@@ -36,6 +36,10 @@ def has_gaps(rows: np.ndarray) -> bool:
     return rows.dtype.kind == "f" and rows.size > 0 and bool(np.isnan(rows.min()))
 
 
+def gaps_of(rows: np.ndarray) -> np.ndarray | None:
+    return np.isnan(rows) if has_gaps(rows) else None
+
+
 def filled(rows: np.ndarray, columns: Columns) -> np.ndarray:
     if all(column.fill is None for column in columns.inputs) or not has_gaps(rows):
         return rows

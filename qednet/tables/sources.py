@@ -39,6 +39,9 @@ def read_tables(files: list[File], request: Request) -> Iterator[Table]:
     )
     by_name = request.labelled and options.label_from != "tree"  # a tree's reader gives its labels
     labels = _labels(files, options.label_from) if options.label_from and by_name else None
+    # Rows that take their label from a file share whatever else sets that file apart.
+    has_groups = options.group or (request.expected and request.expected.group)
+    by_file = request.labelled and options.label_from and not (has_groups or request.independent)
     is_empty = True
     for number, file in enumerate(files):
         with naming(file.path):
@@ -51,6 +54,10 @@ def read_tables(files: list[File], request: Request) -> Iterator[Table]:
                     table = replace(
                         table, groups=repeated(group_from_name(file.path, options.group_from), table)
                     )
+                elif by_file and table.groups is None:
+                    assert table.labels is not None
+                    tree = f":{table.labels[0]}" * (options.label_from == "tree")
+                    table = replace(table, groups=repeated(group_from_name(file.path, "file") + tree, table))
                 yield replace(table, path=file.path, done=(number + table.done) / len(files))
     require(not is_empty, "it has no rows of data")
 
@@ -80,7 +87,9 @@ def _read_file(path: Path, request: Request) -> Iterator[Table]:
     except NoRows as error:
         if len(request.files) == 1:
             raise
-        if format is not PARQUET:  # Dask and Spark write empty parts as a matter of course
+        if (
+            format is not PARQUET or request.options.label_from
+        ):  # Dask and Spark write empty parts as a matter of course
             warnings.warn(f"{path}: {error}", QedWarning, stacklevel=2)
 
 

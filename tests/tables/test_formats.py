@@ -26,7 +26,10 @@ from qednet.tables import ReadOptions, read_chunks, read_labelled, table
 from tests.damage import damaged
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save
 
-pytestmark = pytest.mark.filterwarnings("error::qednet.errors.QedWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::qednet.errors.QedWarning",
+    "ignore:serializing objects with pickle",  # as pandas does in to_hdf
+)
 
 FRAME = pd.DataFrame(RECORDS, columns=NAMES)
 CODES = np.unique(LABELS, return_inverse=True)[1] + 1
@@ -208,6 +211,7 @@ def test_a_missing_extra_is_named(name, library, reader, extra, tmp_path, monkey
         read_labelled(path, ReadOptions())
 
 
+@pytest.mark.slow
 def test_no_reader_needs_pandas(tmp_path):
     FRAME.to_excel(tmp_path / "t.xlsx", index=False)
     names = ["parquet.zip", "dense.arff", "from_0.svm", "plain.mat", "table.h5", "tree.root"]
@@ -233,7 +237,7 @@ print({read_labelled(path, ReadOptions()).rows.shape for path in sys.argv[1:]})
     [
         ("1,2,3,red", "does not have one value for each"),
         ("1,2,3,pink,cat", "has a value that its attribute does not list"),
-        ("1,x,3,red,cat", "has text where a number belongs"),
+        ("1,x,3,red,cat", "'x' is not a number"),
         ("1,?,3,red,cat", "column 'height': the value is missing"),
         ("1,2,3,red,?", "the label is missing"),
     ],
@@ -355,7 +359,7 @@ def test_root_trees_as_classes(tmp_path):
     write_root(path, signal=tree(ROWS[:20]), background=tree(ROWS[20:]), runs={"n": [1]})
     with pytest.raises(QedError, match=r"3 trees .*--table.*--label-from tree"):
         read_labelled(path, ReadOptions())
-    dataset = read_labelled(path, ReadOptions(label_from="tree", table="signal,background"))
+    dataset = read_labelled(path, ReadOptions(label_from="tree", table="signal,background"), independent=True)
     with_count = ROWS[:, [0, 2, 1]].astype(float)  # the tree also holds the number of jets
     with_count[:, 1] = np.floor(with_count[:, 1])
     assert np.array_equal(dataset.rows, with_count)

@@ -29,7 +29,11 @@ def test_infinity_is_read_with_a_warning_and_moves_no_fill(fill, tmp_path):
     assert dataset.columns.inputs[1].fill == pytest.approx(getattr(np, fill)(np.delete(ROWS[:, 1], 4)))
 
 
-@pytest.mark.parametrize("settings", [Settings(), Settings(luts=32, effort=0.05)], ids=["single", "budget"])
+@pytest.mark.parametrize(
+    "settings",
+    [Settings(), pytest.param(Settings(luts=32, effort=0.05), marks=pytest.mark.slow)],
+    ids=["single", "budget"],
+)
 def test_training_counts_the_errors_that_prediction_makes(settings):
     model = fit_model(X, Y, settings)
     wrong = Predictor(model).predict(X) != Y

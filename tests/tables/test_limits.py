@@ -14,6 +14,7 @@ def refuses(path, message):
         read_labelled(path, ReadOptions())
 
 
+@pytest.mark.slow
 def test_features(tmp_path):
     width = limits.MAX_FEATURES + 1
     np.savez(tmp_path / "wide.npz", X=np.zeros((2, width), bool), y=[0, 1])

@@ -22,7 +22,7 @@ def put(path, text):
 
 
 def assert_is_the_table(source, order=slice(None), **flags):
-    dataset = read_labelled(source, ReadOptions(**flags))
+    dataset = read_labelled(source, ReadOptions(**flags), independent=True)
     assert np.array_equal(dataset.rows, ROWS[order]) and np.array_equal(dataset.labels, LABELS[order])
     chunks = list(read_labelled_chunks(source, dataset.columns, ReadOptions(**flags)))
     assert np.array_equal(np.concatenate([chunk.rows for chunk in chunks]), ROWS[order])
