@@ -52,9 +52,9 @@ def build(
     settings = with_clock(settings.for_one_trainer(), hardware)
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
+    dataset = read_labelled(data, reading, test_path, progress, settings.independent)
     if settings.teacher is not None:
-        settings = replace(settings, teacher=read_teacher(settings.teacher))
-    dataset = read_labelled(data, reading, test_path, progress)
+        settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
     if dataset.test_rows is not None and holdout not in (0, DEFAULT_HOLDOUT):
         warnings.warn("--holdout has no effect, because there are test rows", QedWarning, stacklevel=2)
     whole = dataset if dataset.groups is not None else None  # else its memory is freed

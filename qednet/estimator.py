@@ -93,8 +93,8 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         The number of Q nodes in the trained net.
     split_clusters_ : int or None
         With `clusters`, the number of clusters whose rows do not all get the same class.
-    teacher_agreement_ : float or None
-        With `teacher`, the share of the training rows on which the net says the same.
+    teacher_agreement_, teacher_accuracy_ : float or None
+        With `teacher`, the share of the training rows on which it agrees with the net, and with y.
 
     References
     ----------
@@ -178,9 +178,9 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         table = X.toarray() if sparse.issparse(X) else X
         columns = columns_of(table)
         if isinstance(self.teacher, str | PathLike):
-            options["teacher"] = read_teacher(self.teacher)
+            options["teacher"] = read_teacher(self.teacher, sparse.issparse(X))
         elif self.teacher is not None:
-            options["teacher"] = from_classifier(self.teacher, table, columns)
+            options["teacher"] = from_classifier(self.teacher, X, columns)
         model = _fit(
             rows_of(table, columns), y, Settings(seed=seed, **options), columns, groups, sample_weight
         )
@@ -189,6 +189,7 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         self.q_nodes_ = len(model.net.q_layer)
         self.split_clusters_ = model.evidence.clusters and model.evidence.clusters.split
         self.teacher_agreement_ = model.evidence.teacher_agreement
+        self.teacher_accuracy_ = model.evidence.teacher_accuracy
         self._predictor = Predictor(model, self.n_jobs if self.n_jobs != -1 else None)
         return self
 
@@ -237,9 +238,9 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=False, accept_sparse="csr", skip_check_array=_is_frame(X))
 
     def __sklearn_clone__(self) -> Self:
-        """The teacher is shared, since a clone of it would be unfitted."""
+        """The teacher is copied whole, since a clone of it would be unfitted."""
         untaught = copy.copy(self).set_params(teacher=None)
-        return BaseEstimator.__sklearn_clone__(untaught).set_params(teacher=self.teacher)
+        return BaseEstimator.__sklearn_clone__(untaught).set_params(teacher=copy.deepcopy(self.teacher))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_predictor")

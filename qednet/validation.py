@@ -38,7 +38,7 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     copied = any(finding.of_copies for finding in findings)
     dataset = replace(
         dataset,
-        doubt=declared_doubt(settings.ordered, False) or doubt_of(findings),
+        doubt=declared_doubt(settings.ordered, False) or dataset.doubt or doubt_of(findings),
         copy_sets=row_keys(dataset.rows, y) if copied else None,
     )
     warn_of(find_leaks(dataset.rows, y, dataset.columns, copied))
@@ -109,9 +109,9 @@ def fit_and_test(dataset: Dataset, settings: Settings, progress: Progress = sile
                 holdout_detail=tested.detail,
             )
             if settings.teacher is not None:
-                opinion = opinion_of(settings.teacher, model.columns, model.classes)
-                shared = agreement(opinion, model.net, dataset.test_rows)
-                evidence = msgspec.structs.replace(evidence, teacher_agreement=shared)
+                opinion = opinion_of(settings.teacher, model.columns, model.classes, dataset.test_rows)
+                shared = agreement(opinion, model.net, dataset.test_rows, y)
+                evidence = msgspec.structs.replace(evidence, **shared)
     return msgspec.structs.replace(model, evidence=evidence)
 
 

@@ -33,8 +33,10 @@ def summary(facts: Facts) -> Lines:
 def teacher_lines(facts: Facts) -> Lines:
     if facts.teacher_agreement is None or facts.measured is None:
         return []
-    share = percent(facts.teacher_agreement)
-    return [("Teacher", f"the net agrees with it on {share} of {facts.measured.rows_name} rows")]
+    text = f"the net agrees with it on {percent(facts.teacher_agreement)} of {facts.measured.rows_name} rows"
+    if facts.teacher_accuracy is not None:
+        text += f"; it agrees with the labels on {percent(facts.teacher_accuracy)}"
+    return [("Teacher", text)]
 
 
 def curve_lines(facts: Facts) -> Lines:

@@ -51,7 +51,7 @@ def fit_model(
         f"max_fpr (--max-fpr) needs two classes, and there are {len(classes)}. Use class weights instead.",
     )
     if settings.teacher is not None:
-        settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes))
+        settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
     # A sum that is split among threads rounds differently, and so would change the model.
     with threadpool_limits(1):
         net, evidence = _fit_net(rows, y, class_weights, sampling, columns, settings, progress)
@@ -65,7 +65,7 @@ def fit_model(
         coarse_fingerprint=coarse_fingerprint(rows, y),
         ordered=settings.ordered,
         max_fpr=settings.max_fpr,
-        teacher_agreement=settings.teacher and agreement(settings.teacher, net, rows),
+        **(agreement(settings.teacher, net, rows, y) if settings.teacher else {}),
     )
     return Model(classes, columns, net, evidence)
 

@@ -112,11 +112,16 @@ class Evidence(Part, frozen=True):
     max_fpr: float | None = None  # that training was asked to keep
     # With the user's teacher, the share of the held-out rows, or else of all, on which the net says the same.
     teacher_agreement: float | None = None
+    teacher_accuracy: float | None = None  # the share of those rows on which the teacher gives the label
     curve: tuple[tuple[int, float], ...] = ()  # under an automatic budget: each area tried, and its accuracy
 
     def __post_init__(self) -> None:
         require(self.max_fpr is None or 0 < self.max_fpr < 1, "`max_fpr` is no rate")
-        shares = (self.teacher_agreement or 0, *(accuracy for _, accuracy in self.curve))
+        shares = (
+            self.teacher_agreement or 0,
+            self.teacher_accuracy or 0,
+            *(share for _, share in self.curve),
+        )
         require(all(0 <= share <= 1 for share in shares), "an agreement or an accuracy is out of range")
 
     @property

@@ -51,6 +51,7 @@ class Facts:
     occupancy: list[Band] | None
     clusters: str | None
     teacher_agreement: float | None
+    teacher_accuracy: float | None
     curve: list[dict[str, float]]  # of an automatic budget
 
     @property
@@ -114,6 +115,7 @@ def facts_of(model: Model) -> Facts:
         occupancy=occupancy_bands(np.sum(evidence.cell_counts, axis=1)) if evidence.cell_counts else None,
         clusters=None if clusters is None else f"{clusters.split:,} of {clusters.total:,} clusters split",
         teacher_agreement=evidence.teacher_agreement,
+        teacher_accuracy=evidence.teacher_accuracy,
         curve=[{"area": area, "accuracy": accuracy} for area, accuracy in evidence.curve],
     )
 
