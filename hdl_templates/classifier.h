@@ -39,7 +39,7 @@
 #define ${NAME}_MARGIN_MAX (${margins[1]})
 {% endif %}
 
-typedef int${[layers.vote_bits, 32] | max}_t ${name}_score_t;
+typedef int${score_bits}_t ${name}_score_t;
 {% if net.samples %}
 typedef ${"" if encoder.samples_are_signed else "u"}int${encoder.sample_bits}_t ${name}_sample_t;
 {%- if not encoder.samples_are_signed and net.samples | selectattr("signed") | list %}  /* a negative one as its two's complement */{% endif +%}
@@ -120,17 +120,19 @@ static inline int ${name}_classify(const ${CODES})
     return ${name}_classify_(${name}_code_of_codes_, codes);
 }
 
-{% if layers.vote %}
+{% if is_vote %}
+${program.text.scores | trim}
+
 /* The votes for each class. */
 {% else %}
 /* This net takes no vote, so the score is 1 for the chosen class and 0 for the others. */
 {% endif %}
 static inline void ${name}_scores(const ${CODES}, ${name}_score_t scores[${NAME}_CLASSES])
 {
-{% if layers.vote %}
-    uint8_t q[${NAME}_Q_BYTES_];
-    ${name}_q_layer_(${name}_code_of_codes_, codes, q);
-    for (${name}_index_ i = 0; i != ${NAME}_CLASSES; i++) scores[i] = ${name}_votes_(i, q);
+{% if is_vote %}
+    ${name}_state_ state;
+    ${name}_start_(&state, ${name}_code_of_codes_, codes);
+    for (${name}_index_ i = 0; i != ${NAME}_CLASSES; i++) scores[i] = ${name}_scores_read_(i, &state);
 {% else %}
     const int chosen = ${name}_classify(codes);
     for (int i = 0; i != ${NAME}_CLASSES; i++) scores[i] = i == chosen;
@@ -138,23 +140,17 @@ static inline void ${name}_scores(const ${CODES}, ${name}_score_t scores[${NAME}
 }
 
 {% if margins %}
-{% if grades | length > AVR_ARRAY_BYTES %}
+{% if not program.fits_avr.margin %}
 #ifndef __AVR__  /* whose arrays are too short for this net's margins */
 {% endif %}
+${program.text.margin | trim}
+
 /* What decision_function gives in Python. It is above 0 for class 1, and rises with that class's odds. */
 static inline ${name}_score_t ${name}_margin(const ${CODES})
 {
-{% if not layers.vote %}
-${array("uint8_t", "grades", grades)}
-{% endif %}
-    uint8_t q[${NAME}_Q_BYTES_];
-    ${name}_q_layer_(${name}_code_of_codes_, codes, q);
-{% if layers.vote %}
-    return ${name}_votes_(1, q) - ${name}_votes_(0, q) + ${layers.vote.tie_order[0]};
-{% else %}
-    const ${name}_index_ first_bit = (${name}_index_)(${name}_deciding_cell_(q) * ${grade_width});
-    return (int32_t)(${name}_unpack_(grades, first_bit, ${grade_width}) + (uint32_t)${NAME}_MARGIN_MIN);
-{% endif %}
+    ${name}_state_ state;
+    ${name}_start_(&state, ${name}_code_of_codes_, codes);
+    return (${name}_score_t)${name}_margin_read_(0, &state);
 }
 
 /* The class that the core gives with this on its port threshold. At 0 it is that of ${name}_classify. */
@@ -162,7 +158,7 @@ static inline int ${name}_classify_at(const ${CODES}, ${name}_score_t threshold)
 {
     return ${name}_margin(codes) > threshold;
 }
-{% if grades | length > AVR_ARRAY_BYTES %}
+{% if not program.fits_avr.margin %}
 #endif
 {% endif %}
 
@@ -210,7 +206,5 @@ static inline const char *${name}_label_P(int index)
     return 0;
 }
 #endif
-
-{% include "c/parts.h" %}
 
 #endif

@@ -4,14 +4,14 @@
 //
 {% include "preamble.j2" %}
 
-module ${name} (
-{% set x = "input  wire [%d:0] %s," % (net.input_width - 1, net.port) %}
+module ${classifier} (
+{% set x = "input  wire [%d:0] %s," % (row_width - 1, row_port) %}
 {% if latency %}
     input  wire clk,
     input  wire rst,
     input  wire x_valid,
 {% endif %}
-    ${x if net.samples or body.reads_all_of("x") else x | partly_unused}
+    ${x if row_port != "x" or body.reads_all_of("x") else x | partly_unused}
 {% if threshold %}
 {% set port = "input  wire signed [%d:0] threshold," % (threshold.width - 1) %}
     ${port if body.reads_all_of("threshold") else port | partly_unused}
@@ -30,8 +30,8 @@ module ${name} (
     /* verilator lint_off VARHIDDEN */
 
 {% endif %}
-{% if net.samples %}
-{% set x = "wire [%d:0] x = samples;" % (net.input_width - 1) %}
+{% if row_port != "x" %}
+{% set x = "wire [%d:0] x = samples;" % (row_width - 1) %}
     ${x if body.reads_all_of("x") else x | partly_unused}
 
 {% endif %}

@@ -5,9 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from qednet.circuit.area import count_area
+from qednet.circuit.area import netlist_area
 from qednet.circuit.gates.figures import Figures, figures_of
 from qednet.circuit.gates.lower import lower_gates
+from qednet.circuit.lut import lower_lut
 from qednet.errors import CheckFailed, require
 from qednet.export import export_design
 from qednet.fabric import FABRICS, fpga_for
@@ -42,7 +43,7 @@ class Design:
         """The core's LUTs in the `lut` style, with any scores and threshold port; None if it is of gates."""
         ports = read_ports(self.folder)
         net = ports.model.net
-        return None if net.gate_limits else count_area(net, net.fabric, ports.options.scores).total
+        return None if net.gate_limits else netlist_area(lower_lut(ports.graph, net.fabric)).total
 
     @property
     @in_python_terms
@@ -50,7 +51,7 @@ class Design:
         """The count, depth and margin of the core's threshold gates, if those are its target."""
         ports = read_ports(self.folder)
         net = ports.model.net
-        return figures_of(lower_gates(net, ports.options.scores)) if net.gate_limits else None
+        return figures_of(lower_gates(ports.graph, net.fabric)) if net.gate_limits else None
 
     @property
     @in_python_terms

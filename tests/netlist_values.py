@@ -7,10 +7,18 @@ from qednet.circuit.netlist import Add, Ltu, Table
 
 def evaluate(netlist, net, codes, thresholds=0):
     """The value of y (rows) and of the scores (rows, classes)."""
+    ports = port_values(netlist, net, codes, thresholds)
+    return ports["y"][:, 0], ports.get("scores")
+
+
+def port_values(netlist, net, codes, thresholds=0):
+    """The values (rows, values) on each output port."""
     rows = len(codes)
     x = [(codes[:, i] >> b) & 1 for i, value in enumerate(net.port_types) for b in range(value.width)]
     wires = {"": [np.zeros(rows, np.int64), np.ones(rows, np.int64)], "x": x}
-    wires["threshold"] = [np.broadcast_to(thresholds, rows) >> b & 1 for b in range(netlist.threshold_width)]
+    wires["threshold"] = [
+        np.broadcast_to(thresholds, rows) >> b & 1 for b in range(netlist.inputs.get("threshold", 0))
+    ]
 
     def number(bits):
         return sum((bit << i for i, bit in enumerate(bits)), wires[""][0])
@@ -34,4 +42,4 @@ def evaluate(netlist, net, codes, thresholds=0):
             value = word(node.data)
         assert node.name not in wires
         wires[node.name] = [(value >> i) & 1 for i in range(node.width)]
-    return word(netlist.y), np.array([word(score) for score in netlist.scores]).T
+    return {port: np.array([word(bits) for bits in words]).T for port, words in netlist.outputs.items()}

@@ -18,6 +18,7 @@ from qednet.errors import QedError
 from qednet.fabric import FABRICS, XILINX
 from qednet.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle, storage
+from qednet.model.flatten import chip_graph
 from tests.c_programs import Program
 from tests.hdl_tools import assert_lint_clean, assert_passes, write
 from tests.netlist_values import evaluate
@@ -87,7 +88,9 @@ def test_netlists_equal_the_oracle(target):
         samples = telling_values(net)
         expected = oracle.classify(net, oracle.codes_at_port(net, samples))
         for lower in (lower_lut, lower_threshold) if target == "xilinx" else (lower_lut,):
-            np.testing.assert_array_equal(evaluate(lower(net, net.fabric), net, samples)[0], expected)
+            np.testing.assert_array_equal(
+                evaluate(lower(chip_graph(net), net.fabric), net, samples)[0], expected
+            )
 
 
 @pytest.mark.parametrize("target", ["xilinx", "ice40"])
@@ -104,7 +107,9 @@ def test_every_bit_of_every_kind_of_code_is_right_on_every_input(target):
             samples = telling_values(net)
             expected = oracle.classify(net, oracle.codes_at_port(net, samples))
             for lower in (lower_lut, lower_threshold):
-                np.testing.assert_array_equal(evaluate(lower(net, net.fabric), net, samples)[0], expected)
+                np.testing.assert_array_equal(
+                    evaluate(lower(chip_graph(net), net.fabric), net, samples)[0], expected
+                )
 
 
 @pytest.mark.parametrize("target", FABRICS)

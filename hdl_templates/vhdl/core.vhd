@@ -8,9 +8,9 @@ library ieee;
 use ieee.std_logic_1164.all;
 use ieee.numeric_std.all;
 
-${entity(name, port_clause(core_pins))}
+${entity(classifier, port_clause(classifier_pins))}
 
-architecture rtl of ${name} is
+architecture rtl of ${classifier} is
 
 {% for cell in body.components | sort %}
     ${component(name ~ "_" ~ cell, interfaces[cell]())}
@@ -45,7 +45,7 @@ architecture rtl of ${name} is
     end function;
 
 {% endif %}
-{% if net.samples %}
+{% if row_port != "x" %}
     alias x is samples;
 
 {% endif %}

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import comb, e, lgamma, log, log2
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
 from qednet.bounds.ranges import MAX_DENSE_WIDTH, check, check_whole
-from qednet.graph import Argmax, Input, Logarithm, SparseTable, Sum, Table, Threshold, Window, flatten_fixed
-from qednet.model import Net
+from qednet.errors import QedError
+from qednet.model import BossTable, Direct, Net
+from qednet.model.flatten import flatten
+from qednet.model.graph import Argmax, Input, SparseTable, Sum, Table, Threshold
 
 
 class Tables(NamedTuple):
@@ -70,21 +72,23 @@ def committee(q_nodes: int, classes: int, experts: int, expert_inputs: int, vote
 
 def shape_of(net: Net) -> Shape:
     """The family of nets as large as this one. An empty part counts as the smallest there is."""
-    graph = flatten_fixed(net)
-    q_nodes, features = max(1, len(graph.thresholds)), max(1, len(graph.codes))
-    classes, last = max(2, graph.n_classes), graph.y
-    if isinstance(last, Table) and last.role == "expert" and len(last.inputs) == q_nodes:
+    graph = flatten(net)
+    q_nodes, features = max(1, len(net.q_layer)), max(1, len(graph.codes))
+    classes, last = max(2, net.n_classes), graph.y
+    if isinstance(last, Table) and isinstance(net.decision, Direct) and len(last.reads) == q_nodes:
         return Shape(q_nodes, features, net.weight_bits, classes)
     tables, cells, readable = 0.0, 0, q_nodes + len(net.advisers)
     for node in graph.nodes:
         values = classes if node is last else node.high + 1
         match node:
-            case Input() | Window() | Logarithm() | Threshold():
+            case _ if isinstance(node, Input) or node in graph.codes:
+                pass
+            case Threshold() if all(source in graph.codes for source in node.reads):
                 pass  # a shape takes the codes as its features, and counts the Q-layer itself
-            case Table() if node.role == "boss":
+            case Table() if node is last and isinstance(net.decision, BossTable):
                 tables += len(node.outputs) * log2(classes)
             case Table():
-                tables += _dense_bits(readable, len(node.inputs), values)
+                tables += _dense_bits(readable, len(node.reads), values)
                 cells += len(node.outputs)
             case SparseTable():
                 tests = sum(len(rule.wants) for rule in node.rules)
@@ -93,9 +97,9 @@ def shape_of(net: Net) -> Shape:
             case Sum():
                 tables += sum(log2(classes * 2 * abs(term.weight)) for term in node.terms)
             case Argmax():
-                tables += _bias_bits(classes, sum(score.high - score.low for score in node.scores))
+                tables += _bias_bits(classes, sum(score.high - score.low for score in node.reads))
             case _:
-                assert_never(node)
+                raise QedError(f"no count of nets covers {node.title}")
     return Shape(q_nodes, features, net.weight_bits, classes, Tables(tables, max(1, cells)))
 
 

@@ -12,6 +12,7 @@ from qednet.circuit.lut import lower_lut
 from qednet.circuit.netlist import ONE, ZERO, Add, Bit, Logic, Ltu, Netlist, Table
 from qednet.fabric import Fabric
 from qednet.model import Net
+from qednet.model.flatten import chip_graph
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,7 @@ class Area:
 
 def count_area(net: Net, fabric: Fabric, scores: bool = False) -> Area:
     """The area of the combinational core in the fabric's own cells, comparators and argmax included."""
-    return netlist_area(
-        lower_gates(net.on(fabric), scores) if fabric.gate else lower_lut(net, fabric, scores)
-    )
+    return netlist_area((lower_gates if fabric.gate else lower_lut)(chip_graph(net, scores), fabric))
 
 
 def netlist_area(netlist: Netlist) -> Area:

@@ -73,14 +73,14 @@ def padded(number: Number, width: int) -> Number:
 
 
 class Builder:
-    def __init__(self, input_width: int, fabric: Fabric) -> None:
-        self.input_width = input_width
+    def __init__(self, inputs: dict[str, int], fabric: Fabric) -> None:
+        self.inputs, self.input_width = inputs, sum(inputs.values())
         self.fabric = fabric
         self.role = Role("logic", "logic")  # given to whatever is made next
-        self.drivers: dict[int, Gate | Adder] = {}  # the signals below input_width are the port x
+        self.drivers: dict[int, Gate | Adder] = {}  # the signals below input_width are the ports
         self._gates: dict[Function, int] = {}
         self._adders: dict[tuple[Function, ...], Adder] = {}
-        self._settles = [0] * input_width  # for each signal, picoseconds after the port
+        self._settles = [0] * self.input_width  # for each signal, picoseconds after the port
 
     @property
     def next_signal(self) -> int:

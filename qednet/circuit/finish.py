@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qednet.circuit.builder import Adder, Builder, Gate, Number
 from qednet.circuit.functions import Function, compose, wire
-from qednet.circuit.netlist import Add, Bit, Logic, Netlist, Node, Table, Word
+from qednet.circuit.netlist import Add, Bit, Logic, Netlist, Node, Table, Word, bits_of
 
 
 @dataclass(eq=False)
@@ -17,12 +17,12 @@ class _Slot:
 
 
 class _Finisher:
-    def __init__(self, builder: Builder, inputs: Word, outputs: list[Function]) -> None:
+    def __init__(self, builder: Builder, outputs: list[Function]) -> None:
         self.drivers, fabric = builder.drivers, builder.fabric
         self.readers: defaultdict[int, dict[_Slot, None]] = defaultdict(dict)
         self.gates: dict[int, _Slot] = {}
         self.addends: dict[int, list[_Slot]] = {}
-        self.bits = dict(enumerate(inputs))
+        self.bits = dict(enumerate(bits_of(builder.inputs)))
         for function in outputs:
             self._slot(function, 0)
         for signal, driver in reversed(self.drivers.items()):
@@ -104,13 +104,14 @@ class _Finisher:
         return tuple(nodes)
 
 
-def finish(builder: Builder, y: Number, scores: list[Number], threshold_width: int = 0) -> Netlist:
-    """The builder's inputs are the port x, and above it the port `threshold`."""
-    widths = {"x": builder.input_width - threshold_width, "threshold": threshold_width}
-    inputs = tuple(Bit(port, i) for port, width in widths.items() for i in range(width))
-    y, *scores = ([builder.signal(bit) for bit in number] for number in (y, *scores))
-    finisher = _Finisher(builder, inputs, [bit for number in (y, *scores) for bit in number])
+def finish(builder: Builder, outputs: dict[str, list[Number]]) -> Netlist:
+    """`outputs` holds the values on each port."""
+    wires = {
+        port: [[builder.signal(bit) for bit in number] for number in numbers]
+        for port, numbers in outputs.items()
+    }
+    finisher = _Finisher(builder, [bit for numbers in wires.values() for number in numbers for bit in number])
     finisher.merge()
     nodes = finisher.nodes()
-    words = tuple(map(finisher.word, scores))
-    return Netlist(builder.fabric, widths["x"], nodes, finisher.word(y), words, 0, threshold_width)
+    words = {port: tuple(map(finisher.word, numbers)) for port, numbers in wires.items()}
+    return Netlist(builder.fabric, builder.inputs, nodes, words)

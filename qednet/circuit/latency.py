@@ -7,6 +7,7 @@ from qednet.circuit.pipeline import enough_stages
 from qednet.circuit.timing import estimate
 from qednet.fabric import Fabric
 from qednet.model import Net
+from qednet.model.flatten import chip_graph
 
 
 def latency_ns(net: Net, fabric: Fabric, clock_mhz: float | None = None) -> float:
@@ -14,7 +15,7 @@ def latency_ns(net: Net, fabric: Fabric, clock_mhz: float | None = None) -> floa
 
     With a clock it is never under the latency of `--pipeline auto`, and is infinite where that may fail.
     """
-    netlist = lower_lut(net, fabric)
+    netlist = lower_lut(chip_graph(net), fabric)
     if clock_mhz is None:
         return estimate(netlist).latency_ns()
     stages = enough_stages(netlist, clock_mhz)

@@ -121,14 +121,15 @@ Node = Table | Add | Ltu | Register
 @dataclass(frozen=True)
 class Netlist:
     fabric: Fabric
-    input_width: int
+    inputs: dict[str, int]  # the width of each port
     nodes: tuple[Node, ...]
-    y: Word
-    scores: tuple[Word, ...] = ()  # if asked for, one a class, laid out as `score_format` says
+    outputs: dict[str, tuple[Word, ...]]  # the values on each port, with the first in its low bits
     latency: int = 0
-    threshold_width: int = 0
 
     @property
-    def inputs(self) -> dict[str, int]:
-        """The width of each wire that comes from outside."""
-        return {"x": self.input_width} | ({"threshold": self.threshold_width} if self.threshold_width else {})
+    def output_bits(self) -> Word:
+        return tuple(bit for words in self.outputs.values() for word in words for bit in word)
+
+
+def bits_of(ports: dict[str, int]) -> Word:
+    return tuple(Bit(port, place) for port, width in ports.items() for place in range(width))

@@ -8,44 +8,44 @@ from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register
 from qednet.circuit.timing import Timer, estimate
 
 
-def pipeline(netlist: Netlist, stages: int, input_delay: int = 0) -> Netlist:
-    """The same function, `stages` clocks later. The port x settles `input_delay` after the clock."""
+def pipeline(netlist: Netlist, stages: int) -> Netlist:
+    """The same function, `stages` clocks later."""
     if stages == 0:
         return netlist
     timer = Timer(netlist)
-    shortest, longest = input_delay, estimate(netlist, input_delay).period
+    shortest, longest = 0, estimate(netlist).period
     while shortest < longest:
         allowed = (shortest + longest) // 2
-        stage_of = _schedule(netlist, timer, allowed, input_delay)
+        stage_of = _schedule(netlist, timer, allowed)
         if stage_of and max(stage_of.values()) < stages:
             longest = allowed
         else:
             shortest = allowed + 1
-    stage_of = _schedule(netlist, timer, longest, input_delay)
+    stage_of = _schedule(netlist, timer, longest)
     assert stage_of
     return _insert_registers(netlist, stage_of, stages)
 
 
-def enough_stages(netlist: Netlist, clock_mhz: float, input_delay: int = 0) -> int | None:
+def enough_stages(netlist: Netlist, clock_mhz: float) -> int | None:
     """Stages that reach the clock, found in one pass, or None if some node may be too slow for it.
 
     It gives a register the fan-out that its signal has in all stages together, so fewer may do.
     """
     delays = netlist.fabric.delays
     allowed = int(1e6 / clock_mhz) - delays.register
-    if allowed < max(delays.level, input_delay):
+    if allowed < delays.level:
         return None
-    stage_of = _schedule(netlist, Timer(netlist), allowed, input_delay)
+    stage_of = _schedule(netlist, Timer(netlist), allowed)
     return None if stage_of is None else max(stage_of.values()) + 1
 
 
-def fewest_stages(netlist: Netlist, clock_mhz: float, most: int, input_delay: int = 0) -> int:
+def fewest_stages(netlist: Netlist, clock_mhz: float, most: int) -> int:
     """The fewest stages, from 1 to `most`, whose estimate reaches the clock, or else comes nearest."""
 
     def fmax_mhz(stages: int) -> float:
-        return estimate(pipeline(netlist, stages, input_delay), input_delay).fmax_mhz
+        return estimate(pipeline(netlist, stages)).fmax_mhz
 
-    stages = enough_stages(netlist, clock_mhz, input_delay)
+    stages = enough_stages(netlist, clock_mhz)
     if stages is None or stages > most:
         clock_mhz = min(clock_mhz, fmax_mhz(most))
         return 1 + bisect_left(range(1, most), True, key=lambda stages: fmax_mhz(stages) >= clock_mhz)
@@ -54,10 +54,10 @@ def fewest_stages(netlist: Netlist, clock_mhz: float, most: int, input_delay: in
     return stages
 
 
-def _schedule(netlist: Netlist, timer: Timer, allowed: int, input_delay: int) -> dict[str, int] | None:
+def _schedule(netlist: Netlist, timer: Timer, allowed: int) -> dict[str, int] | None:
     """The earliest stage for each wire, with at most `allowed` of logic in each. None if a node has more."""
     stage_of = dict.fromkeys(netlist.inputs, 0)
-    settled = {Bit("x", i): input_delay for i in range(netlist.input_width)}
+    settled: dict[Bit, int] = {}
     stage = 0
 
     def settles(bit: Bit) -> int:
@@ -81,8 +81,7 @@ def _insert_registers(netlist: Netlist, stage_of: dict[str, int], stages: int) -
     for node in netlist.nodes:
         for bit in node.reads:
             last_read[bit] = max(last_read[bit], stage_of[node.name])
-    for word in (netlist.y, *netlist.scores):
-        last_read.update(dict.fromkeys(word, stages))
+    last_read.update(dict.fromkeys(netlist.output_bits, stages))
 
     crossing: list[dict[str, list[Bit]]] = [defaultdict(list) for _ in range(stages)]
     order = {name: i for i, name in enumerate(stage_of)}
@@ -98,8 +97,8 @@ def _insert_registers(netlist: Netlist, stage_of: dict[str, int], stages: int) -
             name = f"{wire}_r{stage + 1}"
             nodes.append(Register(name, f"end of stage {stage + 1}", "", _moved(tuple(bits), latest)))
             latest.update({bit: Bit(name, i) for i, bit in enumerate(bits)})
-    scores = tuple(_moved(score, latest) for score in netlist.scores)
-    return replace(netlist, nodes=tuple(nodes), y=_moved(netlist.y, latest), scores=scores, latency=stages)
+    outputs = {port: tuple(_moved(word, latest) for word in words) for port, words in netlist.outputs.items()}
+    return replace(netlist, nodes=tuple(nodes), outputs=outputs, latency=stages)
 
 
 def _moved(word: Word, places: dict[Bit, Bit]) -> Word:

@@ -1,4 +1,4 @@
-"""Lowers the Q-layer: narrow units to counters and comparators, wide ones to adder trees that share sums."""
+"""Lowers threshold units: narrow ones to counters, and wide ones to adder trees that share sums."""
 
 import heapq
 import itertools
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qednet.circuit.builder import Builder, Number, Role
-from qednet.circuit.counters import at_least, weighted
-from qednet.circuit.encoder import code_bits, reaches
+from qednet.circuit.counters import Weighted, at_least, weighted
 from qednet.circuit.functions import FALSE, Function, negate
-from qednet.graph import Code, Input, Logarithm, Operand, Threshold, Window
+from qednet.circuit.values import Values
+from qednet.model.graph import Clip, Logarithm, Node, Operand, Threshold
 
 _NARROW_BITS = 40
 # Shared pairs are sought among operands this close in a unit, which keeps the search linear in its length.
@@ -32,62 +32,54 @@ class _Operand(NamedTuple):
     sign: int
 
 
-def lower_q_layer(builder: Builder, units: Sequence[Threshold]) -> dict[Threshold, Function]:
-    def code(term: Operand[Code]) -> Number:
-        builder.role = _encoder_role(term.source)
-        return code_bits(builder, term.source, term.drop)
-
+def lower_thresholds(known: Values, units: Sequence[Threshold]) -> None:
+    """No unit may read another."""
+    builder = known.builder
     values: list[_Value] = []
-    value_of: dict[tuple[Code, int], int] = {}
+    value_of: dict[tuple[Node, int], int] = {}
     wide: dict[int, list[_Operand]] = {}
     for index, unit in enumerate(units):
         if sum(term.source.width - term.drop for term in unit.terms) <= _NARROW_BITS:
             continue
         wide[index] = []
-        for term in unit.terms:
-            value = value_of.setdefault((term.source, term.drop), len(values))
+        for source, weight, drop in unit.terms:
+            value = value_of.setdefault((source, drop), len(values))
             if value == len(values):
-                values.append(_Value(code(term), term.source.high >> term.drop))
-            wide[index] += [_Operand(value, shift, sign) for shift, sign in _signed_digits(term.weight)]
+                bits, origin = known.of(source, drop)
+                values.append(_Value(bits, (source.high >> drop) - origin, origin))
+            wide[index] += [_Operand(value, shift, sign) for shift, sign in _signed_digits(weight)]
     builder.role = Role("q_shared", "Q-layer", "partial sums that several units use")
     _share_pairs(builder, values, wide)
 
-    def through_codes(unit: Threshold) -> Function:
-        terms = [pair for term in unit.terms for pair in weighted(code(term), term.weight)]
+    def fires(unit: Threshold, terms: Weighted, origin: int) -> Function:
         builder.role = _unit_role(unit)
-        return builder.share(at_least(builder, terms, unit.threshold))
+        return builder.share(at_least(builder, terms, unit.threshold - origin))
 
-    bits: dict[Threshold, Function] = {}
-    cuts: defaultdict[Window | Logarithm, list[Threshold]] = defaultdict(list)
+    cuts: defaultdict[Clip | Logarithm, list[Threshold]] = defaultdict(list)
     for index, unit in enumerate(units):
         if index in wide:
             builder.role = _unit_role(unit)
             difference = _adder_tree(builder, values, wide[index])
-            fires = at_least(builder, weighted(difference.bits), unit.threshold - difference.offset)
-            bits[unit] = builder.share(fires)
-        elif len(unit.terms) == 1 and not isinstance(source := unit.terms[0].source, Input):
-            cuts[source].append(unit)
+            known.built[unit] = [fires(unit, weighted(difference.bits), difference.offset)]
+        elif len(unit.terms) == 1 and isinstance(code := unit.reads[0], Clip | Logarithm):
+            cuts[code].append(unit)
         else:
-            bits[unit] = through_codes(unit)
+            known.built[unit] = [fires(unit, *known.terms(unit.terms))]
     # Cuts come last, so that they know which bits of a code the sums have paid for already.
-    for source, group in cuts.items():
+    for code, group in cuts.items():
         since = builder.next_signal
-        options = [[_cut(builder, source, unit) for unit in group], [through_codes(unit) for unit in group]]
-        bits.update(zip(group, builder.cheapest(options, since), strict=True))
-    return bits
+        direct = [_cut(known, code, unit) for unit in group]
+        through_code = [fires(unit, *known.terms(unit.terms)) for unit in group]
+        for unit, bit in zip(group, builder.cheapest([direct, through_code], since), strict=True):
+            known.built[unit] = [bit]
 
 
-def _cut(builder: Builder, code: Window | Logarithm, unit: Threshold) -> Function:
+def _cut(known: Values, code: Clip | Logarithm, unit: Threshold) -> Function:
     """A unit of one term, as a comparison of the samples themselves."""
-    [(_, weight, drop)] = unit.terms
-    builder.role = _unit_role(unit)
-    if weight > 0:
-        return builder.share(reaches(builder, code, -(-unit.threshold // weight) << drop))
-    return builder.share(negate(reaches(builder, code, unit.threshold // weight + 1 << drop)))
-
-
-def _encoder_role(code: Code) -> Role:
-    return Role(code.name, "encoder", f"the code {code.name}")
+    least, is_inverted = unit.cut
+    known.builder.role = _unit_role(unit)
+    reached = known.reaches(code, least)
+    return known.builder.share(negate(reached) if is_inverted else reached)
 
 
 def _unit_role(unit: Threshold) -> Role:
@@ -99,7 +91,7 @@ def _unit_role(unit: Threshold) -> Role:
     total = f"a weighted sum of {len(unit.terms)} fields"
     if len(unit.terms) <= _NOTED_TERMS:
         total = " ".join(map(show, unit.terms)).removeprefix("+ ") or "0"
-    return Role(unit.name, "Q-layer", f"{unit.name} = ({total} >= {unit.threshold})")
+    return Role(unit.name, unit.role.layer, f"{unit.name} = ({total} >= {unit.threshold})")
 
 
 def _signed_digits(weight: int) -> list[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""Lowers a net to linear threshold units alone, one for each node of its Q-, E- and D-layers."""
+"""Lowers a graph to linear threshold units alone, one for each node of its Q-, E- and D-layers."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,240 +6,225 @@ from itertools import combinations, product
 from typing import assert_never
 
 from qednet.circuit.netlist import ONE, ZERO, Bit, Ltu, Netlist, Word
-from qednet.circuit.scores import score_format
 from qednet.fabric import Fabric
-from qednet.graph import Argmax, Input, Logarithm, Node, SparseTable, Sum, Table, Threshold, Window, flatten
-from qednet.model import Net
+from qednet.model.graph import (
+    Argmax,
+    Clip,
+    Equals,
+    Graph,
+    Input,
+    Logarithm,
+    Node,
+    Operand,
+    SparseTable,
+    Sum,
+    Table,
+    Threshold,
+    as_sum,
+)
 
 _Terms = list[tuple[Word, int]]
+_Pattern = Sequence[tuple[Bit, int]]  # each bit, and the value that it must have
 
 
-def lower_threshold(net: Net, fabric: Fabric, scores: bool = False) -> Netlist:
-    graph, network = flatten(net), _Network()
-    words, winners = network.words, []
+def lower_threshold(graph: Graph, fabric: Fabric) -> Netlist:
+    network = _Network(graph)
     for node in graph.nodes:
-        match node:
-            case Input():
-                port = "threshold" if node is graph.threshold else "x"
-                words[node] = tuple(Bit(port, node.lsb + b) for b in range(node.width))
-            case Window():
-                words[node] = _window(network, node)
-            case Logarithm():
-                words[node] = _logarithm(network, node)
-            case Threshold():
-                terms = [(words[term.source][term.drop :], term.weight) for term in node.terms]
-                words[node] = (
-                    network.unit(node.name, "Q-layer", f"Q node {node.index}", terms, node.threshold),
-                )
-            case Table() | SparseTable() if node is not graph.y:
-                words[node] = _d_layer(network, node)
-            case Table() if node.role == "boss":
-                winners = _boss_table(network, node, graph.n_classes)
-            case Table() | SparseTable():
-                cells = _e_layer(network, node)
-                winners = [
-                    _gives(network, f"d{c}", f"the class is {c}", node, cells, {c})
-                    for c in range(graph.n_classes)
-                ]
-            case Sum():
-                pass  # the units that compare two scores add them up
-            case Argmax():
-                winners = _vote(network, node)
-            case _:
-                assert_never(node)
-    score_words: tuple[Word, ...] = tuple((winner,) for winner in winners) if scores else ()
-    if scores and graph.scores:
-        offset, width = score_format(net)
-        score_words = tuple(
-            network.binary(
-                s.name,
-                "scores",
-                f"the score of class {s.index}",
-                network.terms(_tally(s)),
-                s.bias - offset,
-                width,
-            )
-            for s in graph.scores
-        )
-    y = tuple(
-        network.any_of(
-            f"index{b}", "class index", f"bit {b} of y", [bit for c, bit in enumerate(winners) if c >> b & 1]
-        )
-        for b in range(graph.output_width)
-    )
-    return Netlist(fabric, graph.input_width, tuple(network.nodes), y, score_words, 0, graph.threshold_width)
+        network.lower(node)
+    outputs = {
+        name: tuple(network.output(node, output.offset, output.width) for node in output.values)
+        for name, output in graph.outputs.items()
+    }
+    return Netlist(fabric, graph.inputs, tuple(network.units.values()), outputs)
 
 
 class _Network:
-    def __init__(self) -> None:
-        self.nodes: list[Ltu] = []
-        self.words: dict[Node, Word] = {}  # the value of each node of the graph, in binary
+    def __init__(self, graph: Graph) -> None:
+        self.units: dict[str, Ltu] = {}
+        self._outputs = {node for output in graph.outputs.values() for node in output.values}
+        self._words: dict[Node, Word] = {}
+        self._one_hot: dict[Node, list[Bit]] = {}  # for a node that names a class, a unit for each
 
-    def terms(self, weights: Counter[Node]) -> _Terms:
-        nodes = sorted(weights, key=lambda node: node.index or 0)
-        return [term for node in nodes for term in _signed_terms(self, node, 0, weights[node])]
+    def lower(self, node: Node) -> None:
+        match node:
+            case Input():
+                self._words[node] = tuple(Bit(node.port, node.lsb + b) for b in range(node.width))
+            case Sum():
+                pass  # the units that read it add it up
+            case Threshold():
+                terms = self._terms(node.terms)
+                self._words[node] = (
+                    self._unit(node.name, node.role.layer, node.title, terms, node.threshold),
+                )
+            case Clip():
+                self._words[node] = self._clip(node)
+            case Logarithm():
+                self._words[node] = self._logarithm(node)
+            case Equals() if node.reads[0] in self._one_hot:
+                self._words[node] = (self._one_hot[node.reads[0]][node.value],)
+            case Equals():
+                pattern = list(zip(self._word(node.reads[0]), node.pattern, strict=True))
+                self._words[node] = (self._matches(node.name, node.role.layer, node.title, pattern),)
+            case Table() | SparseTable():
+                self._table(node)
+            case Argmax():
+                self._one_hot[node] = self._argmax(node)
+            case _:
+                assert_never(node)
 
-    def unit(self, name: str, layer: str, note: str, terms: _Terms, threshold: int) -> Bit:
+    def output(self, node: Node, offset: int, width: int) -> Word:
+        if offset or node.signed or isinstance(node, Sum):
+            return self._total(node, offset, width)
+        return (*self._word(node), *[ZERO] * width)[:width]
+
+    def _word(self, node: Node) -> Word:
+        """Its bits, in two's complement if it is signed."""
+        if node in self._words:
+            return self._words[node]
+        if isinstance(node, Sum):
+            word = self._total(node, node.origin, node.width)
+            if node.signed:
+                word = (*word[:-1], self._matches(f"{node.name}_sign", "scores", "its sign", [(word[-1], 0)]))
+        else:
+            chosen = list(enumerate(self._one_hot[node]))
+            word = tuple(
+                self._any_of(
+                    f"index{b}", "class index", f"bit {b} of y", (bit for c, bit in chosen if c >> b & 1)
+                )
+                for b in range(node.width)
+            )
+        return self._words.setdefault(node, word)
+
+    def _terms(self, operands: Iterable[Operand]) -> _Terms:
+        terms: _Terms = []
+        for source, weight, drop in operands:
+            word = self._word(source)[drop:]
+            terms += (
+                [(word[:-1], weight), (word[-1:], -weight << len(word) - 1)]
+                if source.signed
+                else [(word, weight)]
+            )
+        return terms
+
+    def _merged(self, operands: Iterable[Operand]) -> _Terms:
+        """With one term for each source."""
+        weights: Counter[tuple[Node, int]] = Counter()
+        for source, weight, drop in operands:
+            weights[source, drop] += weight
+        order = sorted(weights, key=lambda key: key[0].index or 0)
+        return self._terms(Operand(source, weights[source, drop], drop) for source, drop in order)
+
+    def _unit(self, name: str, layer: str, note: str, terms: _Terms, threshold: int) -> Bit:
         """Adds a unit, unless it would have no inputs and so be a constant."""
         live = [(word, weight) for word, weight in terms if word and weight]
         if not live:
             return ONE if threshold <= 0 else ZERO
         words, weights = zip(*live, strict=True)
-        self.nodes.append(Ltu(name, layer, note, words, weights, threshold))
+        name += f"_u{len(self.units)}" * (name in self.units)
+        self.units[name] = Ltu(name, layer, note, words, weights, threshold)
         return Bit(name, 0)
 
-    def matches(self, name: str, layer: str, note: str, pattern: Sequence[tuple[Bit, int]]) -> Bit:
-        """Fires when each bit has the value beside it."""
+    def _matches(self, name: str, layer: str, note: str, pattern: _Pattern) -> Bit:
         terms: _Terms = [((bit,), 1 if value else -1) for bit, value in pattern]
-        return self.unit(name, layer, note, terms, sum(value for _, value in pattern))
+        return self._unit(name, layer, note, terms, sum(value for _, value in pattern))
 
-    def any_of(self, name: str, layer: str, note: str, bits: Iterable[Bit]) -> Bit:
-        return self.unit(name, layer, note, [((bit,), 1) for bit in bits], 1)
+    def _any_of(self, name: str, layer: str, note: str, bits: Iterable[Bit]) -> Bit:
+        return self._unit(name, layer, note, [((bit,), 1) for bit in bits], 1)
 
-    def binary(self, name: str, layer: str, what: str, terms: _Terms, bias: int, width: int) -> Word:
+    def _binary(self, name: str, layer: str, what: str, terms: _Terms, bias: int, width: int) -> Word:
         """The sum, saturated to `width` bits. A bit fires if the higher ones leave at least its worth."""
         word: Word = ()
         for b in reversed(range(width)):
-            bit = self.unit(f"{name}_{b}", layer, f"bit {b} of {what}", terms, 2**b - bias)
+            bit = self._unit(f"{name}_{b}", layer, f"bit {b} of {what}", terms, 2**b - bias)
             terms, word = [*terms, ((bit,), -(2**b))], (bit, *word)
         return word
 
+    def _total(self, node: Node, offset: int, width: int) -> Word:
+        total = as_sum(node)
+        return self._binary(
+            node.name, "scores", node.title, self._merged(total.terms), total.bias - offset, width
+        )
 
-def _signed_terms(network: _Network, value: Node, drop: int, weight: int) -> _Terms:
-    word = network.words[value][drop:]
-    return [(word[:-1], weight), (word[-1:], -weight << len(word) - 1)] if value.low < 0 else [(word, weight)]
+    def _clip(self, code: Clip) -> Word:
+        terms = self._terms(code.terms)
+        if not code.offset and [(len(word), weight) for word, weight in terms] == [(code.width, 1)]:
+            return terms[0][0]
+        return self._binary(code.name, code.role.layer, code.name, terms, -code.offset, code.width)
 
-
-def _window(network: _Network, window: Window) -> Word:
-    source = window.source
-    if window.minus is None and source.low == 0 and source.width - window.drop == window.width:
-        return network.words[source][window.drop :]
-    terms = _signed_terms(network, source, window.drop, 1)
-    if window.minus is not None:
-        terms += _signed_terms(network, window.minus, window.minus_drop, -1)
-    return network.binary(window.name, "encoder", window.name, terms, -window.offset, window.width)
-
-
-def _logarithm(network: _Network, code: Logarithm) -> Word:
-    """A thermometer of the level's length gives the exponent, and picks the bits after the leading one."""
-    level, name = _signed_terms(network, code.source, code.drop, 1), code.name
-    magnitude = level[0][0]
-    reached = [
-        network.unit(f"{name}_from{one}", "encoder", f"the level of {name} is at least {least}", level, least)
-        for one, least in enumerate([0, *(2**one for one in range(code.mantissa, len(magnitude)))])
-    ]
-    mantissa = []
-    for b in range(code.mantissa):
-        picks = [
-            network.matches(
-                f"{name}_pick{b}_{exponent}",
-                "encoder",
-                f"bit {b} of {name}, if its exponent is {exponent}",
-                [(magnitude[max(0, exponent - 1) + b], 1), *zip(reached[exponent:], (1, 0), strict=False)],
-            )
-            for exponent in range(len(reached))
+    def _logarithm(self, code: Logarithm) -> Word:
+        """A thermometer of the level's length gives the exponent, and picks the bits of the mantissa."""
+        level, name, layer = self._terms(code.terms), code.name, code.role.layer
+        magnitude = level[0][0]
+        reached = [
+            self._unit(f"{name}_from{one}", layer, f"the level of {name} is at least {least}", level, least)
+            for one, least in enumerate([0, *(2**one for one in range(code.mantissa, len(magnitude)))])
         ]
-        mantissa.append(network.any_of(f"{name}_{b}", "encoder", f"bit {b} of {name}", picks))
-    steps: _Terms = [((bit,), 1) for bit in reached[1:]]
-    what, width = f"the exponent of {name}", code.width - code.mantissa
-    return (*mantissa, *network.binary(f"{name}_exponent", "encoder", what, steps, 0, width))
+        mantissa = []
+        for b in range(code.mantissa):
+            picks = [
+                self._matches(
+                    f"{name}_pick{b}_{exponent}",
+                    layer,
+                    f"bit {b} of {name}, if its exponent is {exponent}",
+                    [
+                        (magnitude[max(0, exponent - 1) + b], 1),
+                        *zip(reached[exponent:], (1, 0), strict=False),
+                    ],
+                )
+                for exponent in range(len(reached))
+            ]
+            mantissa.append(self._any_of(f"{name}_{b}", layer, f"bit {b} of {name}", picks))
+        steps: _Terms = [((bit,), 1) for bit in reached[1:]]
+        what, width = f"the exponent of {name}", code.width - code.mantissa
+        return (*mantissa, *self._binary(f"{name}_exponent", layer, what, steps, 0, width))
 
+    def _table(self, table: Table | SparseTable) -> None:
+        """An E node for each cell. Then a D node for each class if it is an output, or else for each bit."""
+        tag, title = f"_{table.name}".removeprefix("_expert"), table.title
+        cells = [
+            (
+                self._matches(f"e{tag}_{j}", "E-layer", f"cell {j} of {title}, which gives {output}", bits),
+                output,
+            )
+            for j, (bits, output) in enumerate(zip(self._patterns(table), table.outputs, strict=False))
+        ]
 
-def _patterns(network: _Network, table: Table | SparseTable) -> list[tuple[list[tuple[Bit, int]], int]]:
-    """For each cell or rule, the value that it wants of each bit, and its output."""
-    words = network.words
-    if isinstance(table, SparseTable):
-        return [([(words[q][0], int(high)) for q, high in wants.items()], out) for wants, out in table.rules]
-    cells = (
-        zip(table.inputs, digits[::-1], strict=True) for digits in product(*map(range, table.radices[::-1]))
-    )
-    return [
-        ([(bit, digit >> b & 1) for source, digit in cell for b, bit in enumerate(words[source])], output)
-        for cell, output in zip(cells, table.outputs, strict=True)
-    ]
+        def gives(name: str, note: str, values: set[int]) -> Bit:
+            if isinstance(table, SparseTable) and table.default in values:
+                # The default has no node of its own, so this fires unless a node of another value does.
+                return self._matches(name, "D-layer", note, [(e, 0) for e, out in cells if out not in values])
+            return self._any_of(name, "D-layer", note, [e for e, out in cells if out in values])
 
+        values = range(table.high + 1)
+        if table in self._outputs:
+            self._one_hot[table] = [gives(f"d{c}", f"the class is {c}", {c}) for c in values]
+        else:
+            self._words[table] = tuple(
+                gives(f"d{tag}_{b}", f"bit {b} of the output of {title}", {v for v in values if v >> b & 1})
+                for b in range(table.width)
+            )
 
-def _e_layer(network: _Network, expert: Table | SparseTable) -> list[tuple[Bit, int]]:
-    """Each E node, and the output that it stands for."""
-    tag, title = _naming(expert)
-    return [
-        (
-            network.matches(f"e{tag}_{j}", "E-layer", f"cell {j} of {title}, which gives {output}", bits),
-            output,
+    def _patterns(self, table: Table | SparseTable) -> list[_Pattern]:
+        words = {source: self._word(source) for source in table.reads}
+        if isinstance(table, SparseTable):
+            return [[(words[q][0], int(high)) for q, high in wants.items()] for wants in table.wants]
+        cells = (
+            zip(table.reads, digits[::-1], strict=True)
+            for digits in product(*map(range, table.radices[::-1]))
         )
-        for j, (bits, output) in enumerate(_patterns(network, expert))
-    ]
+        return [
+            [(bit, digit >> b & 1) for source, digit in cell for b, bit in enumerate(words[source])]
+            for cell in cells
+        ]
 
-
-def _naming(table: Table | SparseTable) -> tuple[str, str]:
-    """What follows the layer's letter in the names of its units, and what their notes call it."""
-    if table.role == "boss":
-        return "_boss", "the boss"
-    return str(table.index) if table.role == "expert" else f"_{table.name}", f"{table.role} {table.index}"
-
-
-def _gives(
-    network: _Network,
-    name: str,
-    note: str,
-    expert: Table | SparseTable,
-    cells: list[tuple[Bit, int]],
-    values: set[int],
-) -> Bit:
-    """The D node that fires when the expert's output is among `values`."""
-    if isinstance(expert, SparseTable) and expert.default in values:
-        # The default has no node of its own, so this one fires unless a node that gives another value does.
-        return network.matches(name, "D-layer", note, [(e, 0) for e, output in cells if output not in values])
-    return network.any_of(name, "D-layer", note, [e for e, output in cells if output in values])
-
-
-def _d_layer(network: _Network, expert: Table | SparseTable) -> Word:
-    """A committee member's output, in binary."""
-    cells, (tag, title) = _e_layer(network, expert), _naming(expert)
-    return tuple(
-        _gives(
-            network,
-            f"d{tag}_{b}",
-            f"bit {b} of the output of {title}",
-            expert,
-            cells,
-            {output for output in range(expert.high + 1) if output >> b & 1},
-        )
-        for b in range(expert.width)
-    )
-
-
-def _boss_table(network: _Network, boss: Table, n_classes: int) -> list[Bit]:
-    """The boss is one more E-layer and D-layer, over the experts' outputs."""
-    cells_of: list[list[Bit]] = [[] for _ in range(n_classes)]
-    for cell, (pattern, target) in enumerate(_patterns(network, boss)):
-        note = f"cell {cell} of the boss, which gives class {target}"
-        cells_of[target].append(network.matches(f"boss{cell}", "decision", note, pattern))
-    return [network.any_of(f"wins{c}", "decision", f"class {c} wins", of) for c, of in enumerate(cells_of)]
-
-
-def _tally(score: Sum) -> Counter[Node]:
-    """The weight of each expert in the score."""
-    tally: Counter[Node] = Counter()
-    for term in score.terms:
-        tally[term.source] += term.weight
-    return tally
-
-
-def _vote(network: _Network, argmax: Argmax) -> list[Bit]:
-    """One unit for each pair of classes; the winner is the class that beats all the others."""
-    scores, tallies = argmax.scores, [_tally(score) for score in argmax.scores]
-    victories: list[list[tuple[Bit, int]]] = [[] for _ in scores]
-    for first, second in combinations(argmax.tie_order, 2):
-        lead = tallies[first].copy()
-        lead.subtract(tallies[second])
-        beats = network.unit(
-            f"beats{first}_{second}",
-            "decision",
-            f"class {first} scores at least as much as class {second}",
-            network.terms(lead),
-            scores[second].bias - scores[first].bias,
-        )
-        victories[first].append((beats, 1))
-        victories[second].append((beats, 0))
-    return [network.matches(f"wins{c}", "decision", f"class {c} wins", v) for c, v in enumerate(victories)]
+    def _argmax(self, node: Argmax) -> list[Bit]:
+        """One unit for each pair of classes; the winner is the class that beats all the others."""
+        scores, layer = [as_sum(score) for score in node.reads], node.role.layer
+        victories: list[list[tuple[Bit, int]]] = [[] for _ in scores]
+        for first, second in combinations(node.tie_order, 2):
+            lead = scores[first].less(scores[second])
+            note = f"class {first} scores at least as much as class {second}"
+            beats = self._unit(f"beats{first}_{second}", layer, note, self._merged(lead.terms), -lead.bias)
+            victories[first].append((beats, 1))
+            victories[second].append((beats, 0))
+        return [self._matches(f"wins{c}", layer, f"class {c} wins", won) for c, won in enumerate(victories)]

@@ -58,10 +58,9 @@ class Timer:
         return [arrival(node.reads) + delays.level * 2 * ceil(log2(addends)) + delays.chain]
 
 
-def estimate(netlist: Netlist, input_delay: int = 0) -> Timing:
-    """The port x settles `input_delay` after the clock."""
+def estimate(netlist: Netlist) -> Timing:
     timer, delays = Timer(netlist), netlist.fabric.delays
-    settles = {Bit("x", i): input_delay for i in range(netlist.input_width)}
+    settles: dict[Bit, int] = {}
     levels: Counter[str] = Counter()
     for node in netlist.nodes:
         if not isinstance(node, Register):

@@ -1,34 +1,37 @@
-"""Lowers a whole net to a program, which ends by writing each row's answer or scores."""
+"""Lowers a graph to a program, which ends by writing each row's answer or numbers."""
 
-from collections import defaultdict, deque
-from collections.abc import Sequence
-from itertools import groupby, zip_longest
+from collections.abc import Iterable, Sequence
 from typing import assert_never
 
 import numpy as np
 
 from qednet.engine import layout
+from qednet.engine.arithmetic import Total, at_least, choose, constant, first_largest, padded
 from qednet.engine.assembly import Program
 from qednet.engine.encoding import code_offsets
-from qednet.engine.experts import Values, lower_sparse_table, lower_tables
-from qednet.engine.instructions import ONE, ZERO, Signal, Words
+from qednet.engine.experts import lower_sparse_table, lower_tables
+from qednet.engine.instructions import ZERO, Signal, Words
 from qednet.engine.program import Number, ProgramBuilder
 from qednet.engine.q_layer import TermReader, lower_q_layer
-from qednet.graph import (
+from qednet.model import Field
+from qednet.model.graph import (
     Argmax,
+    Clip,
+    Equals,
     Graph,
     Input,
+    Linear,
     Logarithm,
     Node,
+    Operand,
     SparseTable,
     Sum,
     Table,
     Threshold,
-    Window,
-    margin_nodes,
+    as_sum,
+    layers,
     with_outputs,
 )
-from qednet.model import Field
 
 # Up to this many inputs, a table of two classes is quicker on planes than row by row.
 SLICED_INPUTS = 10
@@ -36,111 +39,49 @@ SLICED_INPUTS = 10
 
 def classifying_program(graph: Graph, answers: np.ndarray, read: TermReader) -> Program:
     """`answers` holds what to write for each class, in items of one of the `ANSWER_SIZES`."""
-    builder, last = ProgramBuilder(), graph.y
-    if isinstance(last, Table) and _is_looked_up(last, graph.n_classes):
+    last = graph.y
+    if isinstance(last, Table) and (
+        last.high > 1 or len(last.reads) > SLICED_INPUTS or set(last.radices) != {2}
+    ):
         return cell_program(graph, answers[list(last.outputs)], read)
-    if isinstance(last, Argmax):
-        scores = _scores(builder, graph, read)
-        position = _first_best(builder, [scores[c] for c in last.tie_order], range(graph.n_classes))
-        return builder.finish(position, answers[list(last.tie_order)])
-    return builder.finish(_lower(builder, graph.nodes, read)[last], answers)
+    lowering = _Lowering(graph, [last], read)
+    return lowering.builder.finish(lowering.bits(last), answers)
 
 
 def cell_program(graph: Graph, answers: np.ndarray, read: TermReader) -> Program:
-    """For a net with no vote. `answers` holds what to write for each cell of the table that decides."""
-    builder, last = ProgramBuilder(), graph.y
+    """For a graph that ends in a table. `answers` holds what to write for each of its cells."""
+    last = graph.y
+    assert isinstance(last, Table | SparseTable)
+    lowering = _Lowering(graph, last.reads, read)
     if isinstance(last, Table):
-        return builder.finish(_cell(builder, last, _lower(builder, graph.nodes[:-1], read)), answers)
-    assert isinstance(last, SparseTable)
-    numbered = with_outputs(last, range(len(answers)))
-    return builder.finish(_lower(builder, [*graph.nodes[:-1], numbered], read)[numbered], answers)
+        digits = map(Operand, last.reads, np.cumprod([1, *last.radices]).tolist())
+        cell = lowering.bits(Sum.of(last.role, last.index, digits))
+    else:
+        cell = lower_sparse_table(lowering.builder, with_outputs(last, range(len(answers))), lowering.bits)
+    return lowering.builder.finish(cell, answers)
 
 
-def margin_program(graph: Graph, read: TermReader) -> Program:
-    """Writes the margin of a two-class vote, as a long."""
-    builder, nodes = ProgramBuilder(), margin_nodes(graph, ())
-    assert isinstance(nodes[-1], Sum)
-    total = _total(builder, nodes[-1], _lower(builder, nodes, read))
-    return builder.finish_numbers([Number(total.bits(), total.constant)], np.dtype(np.int64))
+def numbers_program(graph: Graph, nodes: Sequence[Node], dtype: np.dtype, read: TermReader) -> Program:
+    """Writes the value of each of the nodes."""
+    lowering = _Lowering(graph, nodes, read)
+    return lowering.builder.finish_numbers([lowering.number(node) for node in nodes], dtype)
 
 
-def scoring_program(graph: Graph, read: TermReader) -> Program:
-    """Writes each score of a vote, and then the class."""
-    builder = ProgramBuilder()
-    scores = _scores(builder, graph, read)
-    return builder.finish_numbers([*scores, Number(_winner(builder, graph, scores), 0)], _type_of(graph))
-
-
-def ranking_program(graph: Graph, read: TermReader) -> Program:
+def ranking_program(graph: Graph, dtype: np.dtype, read: TermReader) -> Program:
     """Writes each score of a vote, with one more for the winner if a class of lower index equals it."""
-    builder, classes = ProgramBuilder(), range(graph.n_classes)
-    scores = _scores(builder, graph, read)
-    winner, is_outranked = _winner(builder, graph, scores), ZERO
-    for own, other in zip(winner, _first_best(builder, scores, classes), strict=True):
+    lowering = _Lowering(graph, [graph.y], read)
+    builder, winner = lowering.builder, lowering.bits(graph.y)
+    scores, is_outranked = [lowering.number(score) for score in graph.y.reads], ZERO
+    for own, other in zip(winner, first_largest(builder, scores, range(len(scores))), strict=True):
         is_outranked = builder.either(builder.mux(own, other, builder.invert(other)), is_outranked)
     gains = [is_outranked]
     for bit in winner:
-        gains = [
-            builder.mux(bit, *pair) for pair in [*((g, ZERO) for g in gains), *((ZERO, g) for g in gains)]
-        ]
-    raised = []
-    for (bits, offset), gain in zip(scores, gains, strict=False):
-        total = _Sum(builder)
-        total.add(bits, 1)
-        total.add([gain], 1)
-        raised.append(Number(total.bits(), offset))
-    return builder.finish_numbers(raised, _type_of(graph))
-
-
-def score_type(low: int, high: int) -> np.dtype:
-    """Writing many scores a row takes longer than finding them, unless they are short.
-
-    The type also holds one more than `high`, and the difference of any two scores.
-    """
-    return np.dtype(np.int16 if max(high, 0) + 1 - min(low, 0) < 2**15 else np.int64)
-
-
-def _type_of(graph: Graph) -> np.dtype:
-    return score_type(min(score.low for score in graph.scores), max(score.high for score in graph.scores))
-
-
-def _is_looked_up(table: Table, n_classes: int) -> bool:
-    """Whether the table that names the class is left to the program's last step, which goes row by row."""
-    return n_classes > 2 or len(table.inputs) > SLICED_INPUTS or set(table.radices) != {2}
-
-
-def _lower(builder: ProgramBuilder, nodes: Sequence[Node], read: TermReader) -> Values:
-    """The bits of each node. Neighbours of one role are lowered together, since they share work."""
-    values: dict[Node, list[Signal]] = {}
-    for _, layer in groupby(nodes, key=lambda node: node.role):
-        units, tables = [], []
-        for node in layer:
-            match node:
-                case Input() | Window() | Logarithm():
-                    pass  # the encoder has left its code in bytes
-                case Threshold():
-                    units.append(node)
-                case Table():
-                    tables.append(node)
-                case SparseTable():
-                    values[node] = lower_sparse_table(builder, node, values)
-                case Sum() | Argmax():
-                    pass  # they end the program
-                case _:
-                    assert_never(node)
-        values.update(
-            (unit, [bit]) for unit, bit in zip(units, lower_q_layer(builder, units, read), strict=True)
-        )
-        values.update(lower_tables(builder, tables, values))
-    return values
-
-
-def _cell(builder: ProgramBuilder, table: Table, values: Values) -> list[Signal]:
-    cell, place_value = _Sum(builder), 1
-    for source, radix in zip(table.inputs, table.radices, strict=True):
-        cell.add(values[source], place_value)
-        place_value *= radix
-    return cell.bits()[: (len(table.outputs) - 1).bit_length()]
+        gains = choose(builder, bit, gains, [ZERO] * len(gains) + gains)
+    raised = [
+        Total(builder, [(score, 1), (Number([gain], 0), 1)])
+        for score, gain in zip(scores, gains, strict=False)
+    ]
+    return builder.finish_numbers([total.number() for total in raised], dtype)
 
 
 def copying_program(fields: tuple[Field, ...]) -> Program:
@@ -151,74 +92,99 @@ def copying_program(fields: tuple[Field, ...]) -> Program:
     return Program([], words, 8)
 
 
-class _Sum:
-    """A sum of weighted planes, plus a constant that is left to the caller."""
+class _Lowering:
+    """Lowers all that some nodes depend on, from the codes, which the encoder has left in bytes."""
 
-    def __init__(self, builder: ProgramBuilder) -> None:
-        self._builder = builder
-        self._columns: dict[int, deque[Signal]] = defaultdict(deque)
-        self.constant = 0
+    def __init__(self, graph: Graph, ends: Iterable[Node], read: TermReader) -> None:
+        self.builder, self._codes, self._read = ProgramBuilder(), graph.codes, read
+        self._numbers: dict[Node, Number] = {}
+        for layer in layers(node for node in graph.cone(ends, stop_at_codes=True) if node not in graph.codes):
+            # Units on codes share sums of bytes, and tables share functions of their inputs.
+            units = [n for n in layer if isinstance(n, Threshold) and all(s in graph.codes for s in n.reads)]
+            tables = [node for node in layer if isinstance(node, Table)]
+            shared: dict[Node, list[Signal]] = lower_tables(self.builder, tables, self.bits)
+            shared.update(
+                (unit, [bit])
+                for unit, bit in zip(units, lower_q_layer(self.builder, units, read), strict=True)
+            )
+            for node in layer:
+                if (bits := shared[node] if node in shared else self._lower(node)) is not None:
+                    self._numbers[node] = Number(bits, 0)
 
-    def add(self, bits: Sequence[Signal], weight: int) -> None:
-        for place, signal in enumerate(bits):
-            if weight < 0:  # -b = (not b) - 1
-                signal = self._builder.invert(signal)
-                self.constant += weight << place
-            for weight_bit in range(abs(weight).bit_length()):
-                if abs(weight) >> weight_bit & 1 and signal != ZERO:
-                    self._columns[place + weight_bit].append(signal)
+    def number(self, node: Node) -> Number:
+        """Codes and sums are put on planes only when they are asked for."""
+        if node not in self._numbers:
+            self._numbers[node] = (
+                self._code(node) if node in self._codes else self._total(as_sum(node)).number()
+            )
+        return self._numbers[node]
 
-    def bits(self) -> list[Signal]:
-        bits: list[Signal] = []
-        while len(bits) <= max(self._columns, default=-1):
-            column = self._columns[len(bits)]
-            while len(column) > 1:
-                total, carry = self._builder.add(*(column.popleft() if column else ZERO for _ in range(3)))
-                column.append(total)
-                self._columns[len(bits) + 1].append(carry)
-            bits.append(column[0] if column else ZERO)
-        return bits
+    def bits(self, node: Node) -> list[Signal]:
+        """Its value less its `origin`."""
+        number = self.number(node)
+        if number.offset != node.origin:
+            number = Total(self.builder, [(number, 1)]).number(node.origin)
+        return padded(number.bits, node.width)
 
+    def _lower(self, node: Node) -> list[Signal] | None:
+        builder = self.builder
+        match node:
+            case Input() | Table():
+                raise AssertionError("an input is read through its code, and tables are lowered together")
+            case Sum():
+                return None
+            case Threshold():
+                return [at_least(builder, self._level(node), node.threshold)]
+            case Equals():
+                reached, passed = (at_least(builder, self._level(node), node.value + step) for step in (0, 1))
+                return [builder.mux(passed, reached, ZERO)]
+            case Clip():
+                level = self._level(node)
+                reached, passed = (at_least(builder, level, node.offset + end) for end in (0, node.high))
+                inside = Total(
+                    builder, [(level, 1)], (level.offset - node.offset) % (node.high + 1) - level.offset
+                )
+                code = padded(inside.number(0).bits, node.width)
+                return [builder.either(builder.mux(reached, ZERO, bit), passed) for bit in code]
+            case Logarithm():
+                return self._logarithm(node)
+            case SparseTable():
+                return lower_sparse_table(builder, node, self.bits)
+            case Argmax():
+                totals = [self._total(as_sum(score)) for score in node.reads]
+                offset = min(total.constant for total in totals)
+                scores = [total.number(offset) for total in totals]
+                self._numbers.update(
+                    (n, score) for n, score in zip(node.reads, scores, strict=True) if isinstance(n, Sum)
+                )
+                return first_largest(builder, scores, node.tie_order)
+            case _:
+                assert_never(node)
 
-def _total(builder: ProgramBuilder, node: Sum, values: Values) -> _Sum:
-    total = _Sum(builder)
-    total.constant = node.bias
-    for term in node.terms:
-        total.add(values[term.source], term.weight)
-    return total
+    def _code(self, node: Node) -> Number:
+        parts, offset = self._read(Operand(node))
+        terms = [
+            (Number(self.builder.bits_of(p.offset)[p.shift :][: p.largest.bit_length()], 0), p.weight)
+            for p in parts
+        ]
+        return Total(self.builder, terms, offset).number()
 
+    def _total(self, node: Linear) -> Total:
+        terms = [
+            (Number(self.bits(source)[drop:], source.origin >> drop), weight)
+            for source, weight, drop in node.terms
+        ]
+        return Total(self.builder, terms, node.bias if isinstance(node, Sum) else 0)
 
-def _scores(builder: ProgramBuilder, graph: Graph, read: TermReader) -> list[Number]:
-    """Each class's score. All have the same offset, so their bits can be compared."""
-    values = _lower(builder, graph.nodes, read)
-    totals = [_total(builder, score, values) for score in graph.scores]
-    offset = min(total.constant for total in totals)
-    for total in totals:
-        total.add([ONE], total.constant - offset)
-    return [Number(total.bits(), offset) for total in totals]
+    def _level(self, node: Linear) -> Number:
+        return self._total(node).number()
 
-
-def _winner(builder: ProgramBuilder, graph: Graph, scores: Sequence[Number]) -> list[Signal]:
-    assert isinstance(graph.y, Argmax)
-    return _first_best(builder, [scores[c] for c in graph.y.tie_order], graph.y.tie_order)
-
-
-def _first_best(builder: ProgramBuilder, scores: Sequence[Number], tags: Sequence[int]) -> list[Signal]:
-    """The bits of the tag of the first highest score. The tags are the scores' positions, in any order."""
-    places = range((len(scores) - 1).bit_length())
-    # A tournament, whose matches the CPU can overlap.
-    entrants = [
-        ([ONE if tag >> place & 1 else ZERO for place in places], score.bits)
-        for tag, score in zip(tags, scores, strict=True)
-    ]
-    while len(entrants) > 1:
-        winners = []
-        for (position, score), (rival_position, rival) in zip(entrants[::2], entrants[1::2], strict=False):
-            pairs = list(zip_longest(score, rival, fillvalue=ZERO))
-            beaten = ZERO
-            for own, other in pairs:
-                _, beaten = builder.add(builder.invert(own), other, beaten)
-            position = [builder.mux(beaten, *pair) for pair in zip(position, rival_position, strict=True)]
-            winners.append((position, [builder.mux(beaten, *pair) for pair in pairs]))
-        entrants = winners + entrants[2 * len(winners) :]
-    return entrants[0][0]
+    def _logarithm(self, node: Logarithm) -> list[Signal]:
+        [(source, _, drop)] = node.terms
+        level = self.bits(source)[drop:]
+        magnitude = level[: len(level) - source.signed]
+        code = magnitude[: node.mantissa]
+        for lost, leading in enumerate(magnitude[node.mantissa :]):
+            larger = magnitude[lost : lost + node.mantissa] + constant(lost + 1, node.width - node.mantissa)
+            code = choose(self.builder, leading, code, larger)
+        return choose(self.builder, level[-1], [], code) if source.signed else code

@@ -1,4 +1,4 @@
-"""Lowers the Q-layer to sums of code bytes, or for small units to multiplexers."""
+"""Lowers threshold units on codes to sums of code bytes, or for small units to multiplexers."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,21 +9,21 @@ from qednet.engine.diagrams import SumTest, cuts_in, diagram_of, is_small, lower
 from qednet.engine.encoding import byte_offset, code_offsets
 from qednet.engine.instructions import Signal
 from qednet.engine.program import ByteTerm, ProgramBuilder, is_plain_byte
-from qednet.graph import Code, Graph, Operand, Threshold
 from qednet.model import Field, oracle
+from qednet.model.graph import Graph, Operand, Threshold
 
 # From this many cuts on one byte, it is quicker to take the byte apart into bits than to compare it.
 SLICED_CUTS = 6
 
 # Gives a term as a sum of byte terms, and a constant.
-TermReader = Callable[[Operand[Code]], tuple[list[ByteTerm], int]]
+TermReader = Callable[[Operand], tuple[list[ByteTerm], int]]
 
 
 def code_reader(graph: Graph, fields: tuple[Field, ...]) -> TermReader:
     """Reads terms from the code bytes that the encoder makes of `fields`, which start with the graph's."""
     offsets = dict(zip(graph.codes, code_offsets(fields), strict=False))
 
-    def read(term: Operand[Code]) -> tuple[list[ByteTerm], int]:
+    def read(term: Operand) -> tuple[list[ByteTerm], int]:
         parts = []
         for byte, offset in list(enumerate(offsets[term.source]))[term.drop // 8 :]:
             shift = max(term.drop - 8 * byte, 0)
@@ -39,7 +39,7 @@ def packed_reader(graph: Graph) -> TermReader:
     """Reads terms from bytes that hold eight binary features each, the first in the highest bit."""
     codes = {code: oracle.encode_column(np.arange(2), field).tolist() for code, field in graph.codes.items()}
 
-    def read(term: Operand[Code]) -> tuple[list[ByteTerm], int]:
+    def read(term: Operand) -> tuple[list[ByteTerm], int]:
         byte, bit = divmod(graph.codes[term.source].column, 8)
         when_0, when_1 = (term.weight * (code >> term.drop) for code in codes[term.source])
         part = ByteTerm(byte_offset(byte, 0, 1), 7 - bit, 1, when_1 - when_0, 1)

@@ -19,8 +19,9 @@ from qednet.engine.layout import ANSWER_SIZE, ANSWER_SIZES, BLOCK_ROWS
 from qednet.engine.lowering import classifying_program, copying_program
 from qednet.engine.q_layer import TermReader, code_reader, packed_reader
 from qednet.errors import QedError, require
-from qednet.graph import Graph, flatten_fixed
 from qednet.model import Field, Net, SampleType, oracle
+from qednet.model.flatten import flatten
+from qednet.model.graph import Graph
 
 # A thread is worth starting for about half a millisecond of work. A step is a value that is encoded, or a
 # word of the program that is run on a block, since the two take about as long.
@@ -89,7 +90,7 @@ class Engine:
 
     @cached_property
     def _graph(self) -> Graph:
-        return flatten_fixed(self.net)
+        return flatten(self.net)
 
     @cached_property
     def _read(self) -> TermReader:

@@ -7,10 +7,11 @@ import numpy as np
 
 from qednet.engine.assembly import Program
 from qednet.engine.layout import BLOCK_ROWS
-from qednet.engine.lowering import cell_program, margin_program, ranking_program, score_type, scoring_program
+from qednet.engine.lowering import cell_program, numbers_program, ranking_program
 from qednet.engine.runner import Engine
 from qednet.engine.softmax import Softmax, softmax_for
 from qednet.model import Model, Vote
+from qednet.model.flatten import with_margin
 from qednet.model.margin import cell_grades
 from qednet.model.probability import cell_probabilities
 
@@ -74,16 +75,24 @@ class Scorer(Engine):
     def _margin_program(self) -> Program:
         assert self.net.n_classes == 2
         if self._is_vote:
-            return margin_program(self._graph, self._read)
+            graph = with_margin(self._graph, ())
+            return numbers_program(graph, graph.outputs["margin"].values, _LONG, self._read)
         return cell_program(self._graph, np.array(cell_grades(self.model), _LONG), self._read)
 
     @cached_property
     def _ranking_program(self) -> Program:
-        return ranking_program(self._graph, self._read)
+        return ranking_program(self._graph, _score_type(*self._score_range), self._read)
 
     @cached_property
     def _scoring_program(self) -> Program:
-        return scoring_program(self._graph, self._read)
+        """Writes each score, and then the class."""
+        vote = self._graph.y
+        return numbers_program(self._graph, [*vote.reads, vote], _score_type(*self._score_range), self._read)
+
+    @property
+    def _score_range(self) -> tuple[int, int]:
+        scores = self._graph.y.reads
+        return min(score.low for score in scores), max(score.high for score in scores)
 
     @cached_property
     def _cell_program(self) -> Program:
@@ -96,8 +105,17 @@ class Scorer(Engine):
     @cached_property
     def _cell_ranks(self) -> np.ndarray:
         distinct, ranks = np.unique(self._cell_probabilities, return_inverse=True)
-        return ranks.reshape(-1, self.net.n_classes).astype(score_type(0, len(distinct)))
+        return ranks.reshape(-1, self.net.n_classes).astype(_score_type(0, len(distinct)))
 
     @cached_property
     def _softmax(self) -> Softmax:
-        return softmax_for(self.model, self._graph)
+        low, high = self._score_range
+        return softmax_for(self.model, high - low + 1)
+
+
+def _score_type(low: int, high: int) -> np.dtype:
+    """Writing many scores a row takes longer than finding them, unless they are short.
+
+    The type also holds one more than `high`, and the difference of any two scores.
+    """
+    return np.dtype(np.int16 if max(high, 0) + 1 - min(low, 0) < 2**15 else np.int64)

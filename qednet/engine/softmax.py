@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qednet.graph import Graph
 from qednet.jit import kernel
 from qednet.model import Calibration, Model
 from qednet.model.probability import LEAST_ODDS, WINNERS_LEAD, score_probabilities
@@ -17,10 +16,10 @@ WIDEST_OFFSETS = 100.0
 Softmax = Callable[[np.ndarray, np.ndarray], None]
 
 
-def softmax_for(model: Model, graph: Graph) -> Softmax:
-    calibration = model.evidence.calibration or Calibration(1.0, (0.0,) * graph.n_classes)
+def softmax_for(model: Model, n_scores: int) -> Softmax:
+    """`n_scores` is how many values lie from the lowest score to the highest."""
+    calibration = model.evidence.calibration or Calibration(1.0, (0.0,) * model.net.n_classes)
     offsets = np.array(calibration.offsets)
-    n_scores = max(score.high for score in graph.scores) - min(score.low for score in graph.scores) + 1
     if calibration.scale < 0 or n_scores > MOST_SCORES or np.ptp(offsets) > WIDEST_OFFSETS:
         return lambda columns, out: np.copyto(
             out, score_probabilities(model, columns[:, :-1], columns[:, -1])

@@ -4,13 +4,13 @@ A *reading* turns one value of a row into a level. Without input types each fiel
 its code. With them each column is one, its level is its sample less the type's lowest, and codes follow.
 """
 
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
 import numpy as np
 
 from qednet.export.c_text import type_bits
-from qednet.graph import Code, Graph, Input, Logarithm, Window
 from qednet.model import Model, oracle
+from qednet.model.graph import Clip, Graph, Logarithm, Node
 
 
 class Reading(NamedTuple):
@@ -69,17 +69,13 @@ class CEncoder:
         self.float_bits = 32 if reach <= 2**30 else 64  # of the arithmetic that floors a float
 
 
-def _derivation(code: Code) -> Derivation:
-    assert not isinstance(code, Input) and code.source.index is not None
-    head, start = (code.source.index, code.drop), code.source.low >> code.drop
-    match code:
-        case Logarithm():
-            return Derivation(*head, 0, 0, start, code.source.high >> code.drop, 1 << code.mantissa)
-        case Window():
-            minus = 0
-            if code.minus:
-                assert code.minus.index is not None
-                minus, start = code.minus.index + 1, start - (code.minus.low >> code.minus_drop)
-            return Derivation(*head, minus, code.minus_drop, start - code.offset, code.high, 0)
-        case _:
-            assert_never(code)
+def _derivation(code: Node) -> Derivation:
+    assert isinstance(code, Clip | Logarithm)
+    (source, _, drop), *others = code.terms
+    head, start = (source.index or 0, drop), source.low >> drop
+    if isinstance(code, Logarithm):
+        return Derivation(*head, 0, 0, start, source.high >> drop, 1 << code.mantissa)
+    for minus, _, minus_drop in others:
+        start -= minus.low >> minus_drop
+        return Derivation(*head, (minus.index or 0) + 1, minus_drop, start - code.offset, code.high, 0)
+    return Derivation(*head, 0, 0, start - code.offset, code.high, 0)

@@ -1,35 +1,30 @@
 """The model as one C header: constant tables, and the few loops that read them."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from qednet.export import c_text
 from qednet.export.c_encoder import CEncoder
-from qednet.export.c_net import CNet
-from qednet.graph import flatten_fixed
-from qednet.hdl.samples import field_cell
+from qednet.export.c_graph import CGraph
 from qednet.hdl.templates import render
 from qednet.model import Model
+from qednet.model.flatten import flatten, with_margin
+from qednet.model.graph import Argmax, Output
 from qednet.model.margin import cell_grades, margin_range
 from qednet.model.storage import origin
 
 
 def c_header(model: Model, name: str) -> str:
-    net, graph = model.net, flatten_fixed(model.net)
-    encoder, layers = CEncoder(model, graph), CNet(graph)
-    margins = margin_range(model) if net.n_classes == 2 else None
-    grades, grade_width = b"", 0
-    if margins and not layers.vote:
-        grade_width = (margins[1] - margins[0]).bit_length()
-        grades = c_text.packed([([grade - margins[0] for grade in cell_grades(model)], grade_width)])
-    largest_index = max(layers.largest_index, 8 * len(grades), len(model.columns.inputs), len(net.fields))
+    net, graph = model.net, flatten(model.net)
+    is_vote = isinstance(graph.y, Argmax)
+    if is_vote:
+        graph = replace(graph, outputs=graph.outputs | {"scores": Output.spanning(graph.y.reads)})
+    if net.n_classes == 2:
+        graph = with_margin(graph, () if is_vote else cell_grades(model))
+    encoder, program = CEncoder(model, graph), CGraph(graph, name)
+    largest_index = max(program.largest_index, len(model.columns.inputs), len(net.fields))
+    reach = max(max(-score.low, score.high) for score in graph.y.reads) if is_vote else 1
     row_types = {"double": "double", "float": "float", "integer": "int64_t"}
-
-    def two_words(table: str, values: Iterable[int], bits: int) -> str:
-        """Tables of the low bits and of the rest, for numbers that the arithmetic cannot hold whole."""
-        values = list(values)
-        low = c_text.table(name, f"{table}_low", (value % (1 << bits) for value in values))
-        return low + "\n" + c_text.table(name, f"{table}_high", (value >> bits for value in values))
 
     return render(
         "classifier.h",
@@ -39,16 +34,13 @@ def c_header(model: Model, name: str) -> str:
         model=model,
         net=net,
         encoder=encoder,
-        layers=layers,
-        margins=margins,
-        grades=grades,
-        grade_width=grade_width,
+        program=program,
+        is_vote=is_vote,
+        score_bits=max(32, c_text.type_bits(-2 * reach - 1, 2 * reach + 1)),  # it holds a margin too
+        margins=margin_range(model) if net.n_classes == 2 else None,
         index_type="unsigned" if largest_index < 2**16 else "uint32_t",
         row_types=row_types | ({"sample": f"{name}_sample_t"} if net.samples else {}),
-        cells=[field_cell(field, -(2**63), 2**63 - 1) for field in net.fields],
         table=partial(c_text.table, name),
-        two_words=two_words,
-        array=partial(c_text.array, name),
+        two_words=partial(c_text.two_words, name),
         string=c_text.string,
-        AVR_ARRAY_BYTES=c_text.AVR_ARRAY_BYTES,
     )

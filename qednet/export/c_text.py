@@ -27,6 +27,13 @@ def table(design: str, name: str, values: Iterable[int]) -> str:
     return f"{head}\n{{\n{array(design, kind, 'values', values)}\n    return {read};\n}}"
 
 
+def two_words(design: str, name: str, values: Iterable[int], bits: int) -> str:
+    """Tables of the low bits and of the rest, for numbers that the arithmetic cannot hold whole."""
+    values = list(values)
+    low = table(design, f"{name}_low", (value % (1 << bits) for value in values))
+    return low + "\n" + table(design, f"{name}_high", (value >> bits for value in values))
+
+
 def array(design: str, kind: str, name: str, values: Sequence[int]) -> str:
     """A declaration within a function. C allows no empty array."""
     text = f"static const {kind} {name}[] {design.upper()}_FLASH_ = {{{', '.join(map(str, values or [0]))}}};"

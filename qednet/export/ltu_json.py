@@ -1,7 +1,7 @@
 """The net as a plain list of linear threshold units, for other threshold-logic flows."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from msgspec import to_builtins
 
@@ -15,8 +15,8 @@ from qednet.model import Model
 
 def ltu_json(model: Model, options: HardwareOptions) -> str:
     """Each unit reads single bits, so a weight on a field becomes one weight for each of the field's bits."""
-    ports = Ports(model, options)
-    netlist = threshold_netlist(ports.model.net, options.scores)
+    ports = Ports(model, replace(options, pipeline=0, raw_width=None, raw_signed=None))
+    netlist = threshold_netlist(ports.model.net, ports.options)
     manifest = ports.manifest()
     network = {
         "format": "qednet-ltu",
@@ -25,8 +25,8 @@ def ltu_json(model: Model, options: HardwareOptions) -> str:
             key: manifest[key]
             for key in ("classes", "input_width", "inputs", "features", "scores", "threshold")
         },
-        "y": [_signal(bit) for bit in netlist.y],
-        "score_bits": [[_signal(bit) for bit in score] for score in netlist.scores],
+        "y": [_signal(bit) for bit in netlist.outputs["y"][0]],
+        "score_bits": [[_signal(bit) for bit in score] for score in netlist.outputs.get("scores", ())],
     }
     nodes = [node for node in netlist.nodes if isinstance(node, Ltu)]
     described = [_unit(node) for node in nodes]

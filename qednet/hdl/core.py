@@ -14,7 +14,10 @@ from qednet.circuit.timing import estimate
 from qednet.errors import QedError, require
 from qednet.fabric import Fabric
 from qednet.hdl.options import HardwareOptions
+from qednet.hdl.raw import raw_type
 from qednet.model import Net
+from qednet.model.flatten import chip_graph
+from qednet.model.graph import Graph
 
 
 class ClockOutOfReach(QedError):
@@ -77,13 +80,17 @@ def with_stages(net: Net, options: HardwareOptions) -> HardwareOptions:
     return options
 
 
+def core_graph(net: Net, options: HardwareOptions) -> Graph:
+    return chip_graph(net, options.scores, raw_type(net, options))
+
+
 @lru_cache(maxsize=2)
 def core_netlist(net: Net, options: HardwareOptions) -> Netlist:
-    return pipeline(_unpipelined(net, options), options.stages, _encoder_delay(net, options))
+    return pipeline(_unpipelined(net, options), options.stages)
 
 
 def speed_of(net: Net, options: HardwareOptions) -> Speed:
-    timing = estimate(core_netlist(net, options), _encoder_delay(net, options))
+    timing = estimate(core_netlist(net, options))
     if net.gate_limits:
         return Speed(net.target, options.clock_mhz, None, None, timing.levels, timing.stages)
     return Speed(
@@ -100,21 +107,15 @@ def speed_of(net: Net, options: HardwareOptions) -> Speed:
 def _auto_stages(net: Net, options: HardwareOptions) -> int:
     assert options.clock_mhz
     netlist = _unpipelined(net, options)
-    return fewest_stages(netlist, options.clock_mhz, limits.MAX_STAGES, _encoder_delay(net, options))
+    return fewest_stages(netlist, options.clock_mhz, limits.MAX_STAGES)
 
 
 def _unpipelined(net: Net, options: HardwareOptions) -> Netlist:
     if net.gate_limits or options.style == "threshold":
-        return threshold_netlist(net, options.scores)
-    return lower_lut(net, net.fabric, options.scores)
+        return threshold_netlist(net, options)
+    return lower_lut(core_graph(net, options), net.fabric)
 
 
-def threshold_netlist(net: Net, scores: bool) -> Netlist:
+def threshold_netlist(net: Net, options: HardwareOptions) -> Netlist:
     """Gates within the net's limits if it has any, and else its Q-, E- and D-layers as they are."""
-    return lower_gates(net, scores) if net.gate_limits else lower_threshold(net, net.fabric, scores)
-
-
-def _encoder_delay(net: Net, options: HardwareOptions) -> int:
-    """The encoder of --raw-width is a comparison, then the choice between a code and its limits."""
-    delays = net.fabric.delays
-    return delays.chain + options.raw_width * delays.carry + 2 * delays.level if options.raw_width else 0
+    return (lower_gates if net.gate_limits else lower_threshold)(core_graph(net, options), net.fabric)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from qednet.hdl.registers import WORD_BITS
+from qednet.model.graph import Graph
 
 
 class Pin(NamedTuple):
@@ -19,19 +20,15 @@ def _outputs(**widths: int | None) -> list[Pin]:
     return [Pin(name, False, width) for name, width in widths.items() if width != 0]
 
 
-def classifier_pins(row: Pin, threshold: int, scores: int, y: int, pipelined: bool) -> list[Pin]:
-    """Those of the core or the raw wrapper. A width of 0 leaves a port out."""
+def classifier_pins(graph: Graph, row_port: str, pipelined: bool) -> list[Pin]:
+    """Those of the core, where the graph's x is called `row_port`."""
     control = None if pipelined else 0
     return [
         *_inputs(clk=control, rst=control, x_valid=control),
-        row,
-        *_inputs(threshold=threshold),
-        *_outputs(y_valid=control, scores=scores, y=y),
+        *(Pin(row_port if name == "x" else name, True, width) for name, width in graph.inputs.items()),
+        *_outputs(y_valid=control),
+        *(Pin(name, False, port.width * len(port.values)) for name, port in sorted(graph.outputs.items())),
     ]
-
-
-def encoder_pins(samples: int, x: int) -> list[Pin]:
-    return [*_inputs(samples=samples), *_outputs(x=x)]
 
 
 def stream_pins(threshold: int, bus_width: int, result_width: int) -> list[Pin]:

@@ -5,15 +5,15 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from qednet.bounds.roc import threshold_table
-from qednet.circuit.scores import score_format
+from qednet.circuit.netlist import Netlist
 from qednet.errors import require
-from qednet.hdl.core import Speed, speed_of, with_stages
+from qednet.hdl.core import Speed, core_graph, core_netlist, speed_of, with_stages
 from qednet.hdl.languages import LANGUAGES
 from qednet.hdl.options import HardwareOptions
-from qednet.hdl.pins import Pin, classifier_pins, encoder_pins, register_pins, stream_pins
+from qednet.hdl.pins import classifier_pins, register_pins, stream_pins
+from qednet.hdl.raw import raw_type
 from qednet.hdl.registers import RegisterMap
-from qednet.hdl.samples import fitting_type
-from qednet.model import Model, Net, SampleType
+from qednet.model import Model, Net
 from qednet.model.margin import with_threshold_port
 from qednet.model.storage import digest, origin
 
@@ -40,7 +40,7 @@ def has_optional_port(net: Net, threshold_port: bool | None) -> bool:
 
 
 class Ports:
-    """A row goes through up to three modules: a bus wrapper, the raw wrapper, and the core."""
+    """A row goes through a bus wrapper, if there is one, to the core."""
 
     def __init__(self, model: Model, options: HardwareOptions, named_digest: str | None = None) -> None:
         self.saved_model = model  # as in the folder's model.json
@@ -55,25 +55,22 @@ class Ports:
         )
         self.model, self.options = model, with_stages(net, options)
         self.language = LANGUAGES[options.language]
-        self.scores = score_format(net) if options.scores else None
+        self.graph = core_graph(net, options)
+        self.scores = self.graph.outputs.get("scores")
         self.scores_width = self.scores.width * net.n_classes if self.scores else 0
-        self.raw = _raw_type(net, options)  # of every sample, if there is a raw wrapper
-        # What a bus wrapper or the bench drives: the module, its input port, and the values on it.
-        self.classifier, self.row_port, self.row_types = options.name, net.port, net.port_types
-        self.row_width = net.input_width
-        if self.raw:
-            self.classifier, self.row_port = f"{options.name}_raw", "samples"
-            self.row_types = (self.raw,) * len(net.fields)
-            self.row_width = self.raw.width * max(1, len(net.fields))
+        self.raw = raw_type(net, options)
+        # What a bus wrapper or the bench drives: the core, its input port, and the values on it.
+        self.classifier = options.name + "_raw" * bool(self.raw)
+        self.row_port = "samples" if self.raw else net.port
+        self.row_types = (self.raw,) * len(net.fields) if self.raw else net.port_types
+        self.row_width = self.graph.inputs["x"]
         # A test vector holds a row, and above it the threshold to judge it by.
         self.stimulus_width = self.row_width + self._threshold_width
         self.stream = self._stream() if options.interface == "axis" else None
         self.registers = self._registers() if options.interface == "axil" else None
         self.top = self.classifier if options.interface == "plain" else f"{options.name}_{options.interface}"
 
-        self.core_pins = self._classifier_pins(net.port, net.input_width)
-        self.encoder_pins = encoder_pins(self.row_width, net.input_width)
-        self.classifier_pins = self._classifier_pins(self.row_port, self.row_width)
+        self.classifier_pins = classifier_pins(self.graph, self.row_port, self.options.stages > 0)
         self.clock_port: str | None
         if self.stream:
             self.top_pins = stream_pins(
@@ -91,11 +88,9 @@ class Ports:
     def _threshold_width(self) -> int:
         return self.threshold.width if self.threshold else 0
 
-    def _classifier_pins(self, row_port: str, row_width: int) -> list[Pin]:
-        row, y_width = Pin(row_port, True, row_width), self.model.net.output_width
-        return classifier_pins(
-            row, self._threshold_width, self.scores_width, y_width, self.options.stages > 0
-        )
+    @property
+    def netlist(self) -> Netlist:
+        return core_netlist(self.model.net, self.options)
 
     def _registers(self) -> RegisterMap:
         score_bits = self.scores.width if self.scores else 0
@@ -171,15 +166,15 @@ class Ports:
     def manifest(self) -> dict[str, Any]:
         return {
             "top": self.top,
-            "core": self.options.name,
+            "core": self.classifier,
             "classes": list(self.model.classes),
-            "input_width": self.model.net.input_width,
+            "input_width": self.row_width,
             "output_width": self.model.net.output_width,
             "latency": self.options.stages,
             "input_port": self.row_port,
             "inputs": self.inputs() or None,
             "features": self.features(),
-            "scores": self.scores and self.scores._asdict(),
+            "scores": self.scores and {"offset": self.scores.offset, "width": self.scores.width},
             "threshold": self._about_threshold(),
             "samples": self.raw and {"width": self.raw.width, "signed": self.raw.signed},
             "stream": self.stream and self.stream._asdict(),
@@ -199,17 +194,6 @@ class Ports:
             "features": self.features(),
             "sample_inputs": self.inputs(),
         }
-
-
-def _raw_type(net: Net, options: HardwareOptions) -> SampleType | None:
-    if options.raw_width is None:
-        return None
-    require(
-        not net.samples, "this model has input types, so it takes samples already. Leave out --raw-width."
-    )
-    if options.raw_signed is None:
-        return fitting_type(options.raw_width, net.fields)
-    return SampleType(options.raw_width, options.raw_signed)
 
 
 def _whole_bytes(bits: int) -> int:

@@ -41,9 +41,8 @@ class Printer(ABC):
             self._heading(layer)
             self._layer(list(nodes))
         self._heading("outputs")
-        self._output("y", self._slices(netlist.y))
-        if scores := tuple(bit for score in netlist.scores for bit in score):
-            self._output("scores", self._slices(scores))
+        for port, words in netlist.outputs.items():
+            self._output(port, self._slices(tuple(bit for word in words for bit in word)))
 
     @abstractmethod
     def _declare(self, node: Node) -> None: ...

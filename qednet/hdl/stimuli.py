@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from qednet.graph import Code, Graph, Input, Logarithm, SparseTable, Table, Threshold, flatten_fixed
-from qednet.hdl.samples import first_sample
 from qednet.model import Net, SampleType, oracle
+from qednet.model.flatten import flatten
+from qednet.model.graph import Argmax, Clip, Graph, Logarithm, Node, Threshold
 
 EXHAUSTIVE_BITS = 12
 REAL_ROWS = 500
@@ -16,30 +16,45 @@ _TRIES_AN_EDGE = 64
 _EXHAUSTIVE_THRESHOLD_BITS = 13
 
 
-def telling_values(net: Net, real: np.ndarray | None = None) -> np.ndarray:
-    """Values of the input port: real rows, then every input if there are few, or else the telling ones."""
+def telling_values(net: Net, real: np.ndarray | None = None, raw: SampleType | None = None) -> np.ndarray:
+    """Values of the input port: real rows, then every input if there are few, or else the telling ones.
+
+    `real` holds values of the net's own port. With `raw`, those are codes, and the result is samples.
+    """
     rng = np.random.default_rng(0)
-    lows, highs = (
-        np.array([getattr(t, end) for t in net.port_types], np.int64) for end in ("lowest", "highest")
-    )
+    lows, highs = _limits(net.port_types)
     real = np.empty((0, len(lows)), np.int64) if real is None else real
     shown = _spread(real, REAL_ROWS)
     if net.input_width <= EXHAUSTIVE_BITS:
         words = np.arange(np.prod(highs - lows + 1))[:, None]
-        return np.vstack([shown, (words >> np.array(net.port_lsbs, np.int64) & highs - lows) + lows])
-    codes = _telling_codes(net, oracle.codes_at_port(net, real), rng)
-    if not net.samples:
-        return np.vstack([shown, codes])
+        values = (words >> np.array(net.port_lsbs, np.int64) & highs - lows) + lows
+    else:
+        values = _telling_codes(net, oracle.codes_at_port(net, real), rng)
+        if net.samples:
+            values = _telling_samples(flatten(net), net.samples, values, real, rng)
+    values = np.vstack([shown, values])
+    return _telling_samples(flatten(net, raw), (raw,) * len(lows), values, real[:0], rng) if raw else values
+
+
+def _limits(types: tuple[SampleType, ...]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([t.lowest for t in types], np.int64), np.array([t.highest for t in types], np.int64)
+
+
+def _telling_samples(
+    graph: Graph, types: tuple[SampleType, ...], codes: np.ndarray, real: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Noise, the limits of each type, and samples that give these codes."""
+    lows, highs = _limits(types)
     noise = rng.integers(lows, highs + 1, size=(RANDOM_ROWS, len(lows)))
     rims = np.array([lows, highs, highs * 0, lows.clip(-1)])
     rims = np.take_along_axis(rims, rng.integers(len(rims), size=noise.shape), axis=0)
     bases = (real if len(real) else noise)[rng.integers(len(real) or len(noise), size=len(codes))]
-    return np.vstack([shown, noise, lows, highs, rims, _samples_for(flatten_fixed(net), codes, bases, rng)])
+    return np.vstack([noise, lows, highs, rims, _samples_for(graph, codes, bases, rng)])
 
 
 def _telling_codes(net: Net, real: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    graph = flatten_fixed(net)
-    top, units = np.array([code.high for code in graph.codes], np.int64), graph.thresholds
+    graph = flatten(net)
+    top, units = np.array([code.high for code in graph.codes], np.int64), _units(net)
     places = {code: i for i, code in enumerate(graph.codes)}
     size = int(np.clip(_SEARCH_VALUES // max(1, len(top) + len(units)), RANDOM_ROWS, _SEARCH_ROWS))
     noise = rng.integers(top + 1, size=(size, len(top)))
@@ -66,24 +81,29 @@ def _samples_for(graph: Graph, codes: np.ndarray, bases: np.ndarray, rng: np.ran
     for part in np.array_split(rng.permutation(len(rows)), 8):
         for place in rng.permutation(len(nodes)):
             code = nodes[place]
-            assert not isinstance(code, Input)
+            assert isinstance(code, Clip | Logarithm)
+            (source, weight, drop), *subtracted = code.terms
             is_last = rng.integers(2, size=len(part))
             distinct, which = np.unique(codes[part, place] + is_last, return_inverse=True)
-            levels = np.array([min(code.first_level(c), 2**40) for c in distinct.tolist()], np.int64)[which]
-            if not isinstance(code, Logarithm) and code.minus:
-                levels += rows[part, code.minus.index] >> code.minus_drop
+            levels = np.array([min(code.first_level(c), 2**60) for c in distinct.tolist()], np.int64)[which]
+            for minus in subtracted:
+                levels += rows[part, minus.source.index] >> minus.drop
             beyond = np.select([codes[part, place] == 0, codes[part, place] == code.high], [-1, 1])
-            levels = levels.clip(code.source.low - 1 >> code.drop, (code.source.high >> code.drop) + 2)
-            samples = (levels << code.drop) - is_last + beyond * (rng.random(len(part)) < 0.5)
-            rows[part, code.source.index] = samples.clip(code.source.low, code.source.high)
+            levels = (-(-levels // weight)).clip(source.low - 1 >> drop, (source.high >> drop) + 2)
+            samples = (levels << drop) - is_last + beyond * (rng.random(len(part)) < 0.5)
+            rows[part, source.index] = samples.clip(source.low, source.high)
     return rows
+
+
+def _units(net: Net) -> list[Threshold]:
+    return [node for node in flatten(net).nodes if isinstance(node, Threshold)]
 
 
 def _spread(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)].astype(np.int64)
 
 
-def _extremes(unit: Threshold, places: dict[Code, int], base: np.ndarray) -> np.ndarray:
+def _extremes(unit: Threshold, places: dict[Node, int], base: np.ndarray) -> np.ndarray:
     """The rows of least and of greatest sum."""
     rows = np.array([base, base])
     for term in unit.terms:
@@ -92,7 +112,7 @@ def _extremes(unit: Threshold, places: dict[Code, int], base: np.ndarray) -> np.
     return rows
 
 
-def _edges(net: Net, places: dict[Code, int], bases: np.ndarray) -> np.ndarray:
+def _edges(net: Net, places: dict[Node, int], bases: np.ndarray) -> np.ndarray:
     """For each unit, rows with sums of t - 1, t and t + 1, or as near as can be found.
 
     Each of `bases` (units, tries, fields) is a place to start. The best of the tries is one where the step
@@ -101,7 +121,7 @@ def _edges(net: Net, places: dict[Code, int], bases: np.ndarray) -> np.ndarray:
     units, tries, n_fields = bases.shape
     rows = np.stack([bases] * 3, axis=2)
     misses = np.zeros((units, tries), np.int64)
-    for i, unit in enumerate(flatten_fixed(net).thresholds):
+    for i, unit in enumerate(_units(net)):
         for j, side in enumerate((-1, 1, 1)):
             misses[i] += _steer(unit, places, rows[i, :, j], unit.threshold - 1 + j, side)
     classes = oracle.classify(net, rows[:, :, :2].reshape(-1, n_fields)).reshape(units, tries, 2)
@@ -109,7 +129,7 @@ def _edges(net: Net, places: dict[Code, int], bases: np.ndarray) -> np.ndarray:
     return rows[np.arange(units), best].reshape(-1, n_fields)
 
 
-def _steer(unit: Threshold, places: dict[Code, int], rows: np.ndarray, target: int, side: int) -> np.ndarray:
+def _steer(unit: Threshold, places: dict[Node, int], rows: np.ndarray, target: int, side: int) -> np.ndarray:
     """Moves the rows' sums to the target, erring above it if `side` is 1. Returns by how much each misses."""
     gap = np.full(len(rows), target)
     for term in unit.terms:
@@ -125,8 +145,8 @@ def _steer(unit: Threshold, places: dict[Code, int], rows: np.ndarray, target: i
 
 def _cell_visitors(net: Net, pool: np.ndarray) -> np.ndarray:
     """Rows of the pool that between them reach each cell that it reaches, and each extreme of a score."""
-    graph, chosen = flatten_fixed(net), []
-    if graph.scores:
+    graph, chosen = flatten(net), []
+    if isinstance(graph.y, Argmax):
         scores = oracle.scores(net, pool)
         chosen += [scores.argmin(axis=0), scores.argmax(axis=0)]
         # One expert's vote shows at the port only in a close race, so the closest come first.
@@ -135,7 +155,7 @@ def _cell_visitors(net: Net, pool: np.ndarray) -> np.ndarray:
         order = np.arange(len(pool))
     bits = oracle.advised_bits(net, pool[order])
     cells = [oracle.fired_node(expert, bits) for expert in net.tables]
-    if isinstance(graph.y, Table | SparseTable):
+    if not isinstance(graph.y, Argmax):
         cells.append(oracle.deciding_cells(net, pool))
     chosen += [order[np.unique(cell, return_index=True)[1]] for cell in cells]
     return pool[np.unique(np.concatenate(chosen))]
@@ -152,18 +172,3 @@ def telling_thresholds(rows: np.ndarray, margins: np.ndarray, port: SampleType) 
     nearest = np.take(order, np.column_stack([above - 1, above]).ravel(), mode="clip")
     thresholds = np.append(np.column_stack([margins - 1, margins]), values.repeat(2))
     return np.column_stack([rows[np.append(np.arange(len(rows)).repeat(2), nearest)], thresholds])
-
-
-def telling_samples(net: Net, codes: np.ndarray, samples: SampleType) -> np.ndarray:
-    """For the raw wrapper: samples that give these codes where any can, and some at each field's limits."""
-    rng = np.random.default_rng(0)
-    rows = np.empty((len(codes) + RANDOM_ROWS, len(net.fields)), np.int64)
-    for i, field in enumerate(net.fields):
-        distinct, which = np.unique(codes[:, i], return_inverse=True)
-        first = np.array([samples.clip(first_sample(field, code)) for code in distinct.tolist()])
-        last = np.array([samples.clip(first_sample(field, code + 1) - 1) for code in distinct.tolist()])
-        rows[: len(codes), i] = np.where(rng.random(len(codes)) < 0.5, first[which], last[which])
-        limits = [first_sample(field, code) + d for code in (0, field.max_code + 1) for d in (-1, 0)]
-        rim = [samples.clip(sample) for sample in (*limits, samples.lowest, samples.highest, -1, 0)]
-        rows[len(codes) :, i] = rng.permutation(np.resize(rim, RANDOM_ROWS))
-    return rows

@@ -13,7 +13,7 @@ class VerilogPrinter(Printer):
     ltu_input = "in"
 
     def __init__(self, netlist: Netlist, name: str) -> None:
-        read = set(netlist.y).union(*netlist.scores, *(node.reads for node in netlist.nodes))
+        read = set(netlist.output_bits).union(*(node.reads for node in netlist.nodes))
         self._bits_read = Counter(bit.wire for bit in read)
         super().__init__(netlist, name)
 

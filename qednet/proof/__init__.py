@@ -1,5 +1,5 @@
 """Proves that a design equals its model on every input. docs/proof.md describes the method.
 
-Nothing that makes the reference may import `qednet.graph` or `qednet.circuit`: a fault that the two shared
+Nothing that makes the reference may import the graph or `qednet.circuit`: a fault that the two shared
 would be proved right.
 """

@@ -14,6 +14,7 @@ from qednet.circuit.gates.figures import Figures, figures_of
 from qednet.circuit.gates.lower import lower_gates
 from qednet.model import BossTable, Direct, Label, Model, Net
 from qednet.model.evidence import CrossValidation
+from qednet.model.flatten import chip_graph
 from qednet.report.features import Feature, column_name, features_of
 from qednet.report.measured import Measured, measure
 
@@ -108,7 +109,7 @@ def facts_of(model: Model) -> Facts:
         area=count_area(net, net.fabric),
         target=net.target,
         lut_inputs=None if net.gate_limits else net.fabric.lut_inputs,
-        gates=figures_of(lower_gates(net)) if net.gate_limits else None,
+        gates=figures_of(lower_gates(chip_graph(net), net.fabric)) if net.gate_limits else None,
         input_port=net.port,
         features=features_of(model),
         unused_columns=[column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read],

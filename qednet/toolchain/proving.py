@@ -12,7 +12,7 @@ from qednet.files import write_file
 from qednet.hdl.bench import margins_of, stimuli_of, vector_lines
 from qednet.hdl.folder import read_ports
 from qednet.hdl.ports import Ports
-from qednet.hdl.stimuli import telling_samples, telling_values
+from qednet.hdl.stimuli import telling_values
 from qednet.hdl.templates import render
 from qednet.progress import Progress, silent
 from qednet.proof.claim import Claim, Refuted, Trace, prove_claim
@@ -132,9 +132,7 @@ def _wrapper_doubts(ports: Ports, rtl: Mapping[str, bytes]) -> list[str]:
 
 def _probes(ports: Ports) -> np.ndarray:
     net, rng = ports.model.net, np.random.default_rng(0)
-    rows = telling_values(net)
-    if ports.raw:
-        rows = telling_samples(net, rows, ports.raw)
+    rows = telling_values(net, raw=ports.raw)
     rows = rows[rng.permutation(len(rows))[:_MOST_PROBES]]
     if ports.threshold:
         rows = np.column_stack([rows, margins_of(ports, rows) - rng.integers(2, size=len(rows))])

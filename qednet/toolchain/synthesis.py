@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from qednet.circuit.area import netlist_area
+from qednet.circuit.lut import lower_lut
 from qednet.errors import QedError, require
 from qednet.fabric import FABRICS, Fabric, Flow, fpga_for
 from qednet.hdl.folder import read_ports
@@ -121,9 +123,7 @@ def mapped_verilog(work: Workspace, ports: Ports, target: str, sources: Iterable
 def _map(work: Workspace, ports: Ports, fabric: Fabric, sources: Iterable[str]) -> Synthesis:
     """Counts the design, and leaves it in mapped.json, inside the harness if it can be routed."""
     flow, name, step = fabric.flow, ports.options.name, f"synth-{fabric.name}"
-    encoder = f"{name}_encoder"
-    counted = [ports.top, encoder] if ports.raw else [ports.top]
-    keep = f"setattr -mod -set keep_hierarchy 1 {' '.join(counted)}"
+    keep = f"setattr -mod -set keep_hierarchy 1 {ports.top}"
     script, top = [f"read_verilog -sv {' '.join(sources)}", keep], ports.top
     if flow.packages:
         work.put({"harness.v": _harness(ports)})
@@ -132,14 +132,16 @@ def _map(work: Workspace, ports: Ports, fabric: Fabric, sources: Iterable[str]) 
     script += [f"{flow.synthesis} -top {top}", "setattr -mod -unset keep_hierarchy", keep, "flatten"]
     work.yosys(step, [*script, "write_json mapped.json"])
     mapped = json.loads(work.result(step, "mapped.json"))
-    cells = {module: list(mapped["modules"][module]["cells"].values()) for module in counted}
-    core = [cell for cell in cells[ports.top] if cell["type"] != encoder]
+    cells = list(mapped["modules"][ports.top]["cells"].values())
+    luts, encoder_luts = _luts(cells, flow), None
+    if ports.raw:
+        encoder_luts = min(luts, netlist_area(lower_lut(ports.graph, fabric)).by_layer.get("encoder", 0))
     return Synthesis(
         target=fabric.name,
         lut_inputs=fabric.lut_inputs,
-        luts=_luts(core, flow),
-        ffs=len(_of_type(core, flow.flip_flop_cell)),
-        encoder_luts=_luts(cells[encoder], flow) if ports.raw else None,
+        luts=luts - (encoder_luts or 0),
+        ffs=len(_of_type(cells, flow.flip_flop_cell)),
+        encoder_luts=encoder_luts,
         latency=ports.top_latency,
         tools=[mapped["creator"].split(" (")[0]],
     )

@@ -17,8 +17,8 @@ every_fabric = pytest.mark.parametrize("fabric", FABRICS.values(), ids=FABRICS)
 
 
 def built(fabric, inputs, make):
-    builder = Builder(inputs, fabric)
-    return finish(builder, make(builder), [])
+    builder = Builder({"x": inputs}, fabric)
+    return finish(builder, {"y": [make(builder)]})
 
 
 def run(netlist, bits):
@@ -45,7 +45,7 @@ def run(netlist, bits):
         else:
             value = number(node.outputs, fabric.lut_inputs)
         wires[node.name] = [value >> i & 1 for i in range(node.width)]
-    return word(netlist.y)
+    return word(netlist.outputs["y"][0])
 
 
 def rows(inputs, rng):
@@ -69,8 +69,8 @@ def test_adders_of_wires_inverters_and_constants(fabric):
             inputs.append(negate(wire(i)) if inverted[i] else wire(i))
             if chance < 0.15:
                 inputs[i], values[:, i] = (TRUE, 1) if chance < 0.05 else (FALSE, 0)
-        builder = Builder(len(inputs), fabric)
-        netlist = finish(builder, builder.add(inputs[:size], inputs[size:-1], inputs[-1], width), [])
+        builder = Builder({"x": len(inputs)}, fabric)
+        netlist = finish(builder, {"y": [builder.add(inputs[:size], inputs[size:-1], inputs[-1], width)]})
         weights = [*(1 << np.arange(size)), *(1 << np.arange(size)), 1]
         assert np.array_equal(run(netlist, bits), values @ weights % 2**width)
 
@@ -80,10 +80,12 @@ def test_counts_and_their_thresholds(fabric):
     rng = np.random.default_rng(1)
     for count in (*range(1, 20), 24, 31, 33, 47, 70):
         bits, offset, needed = rows(count, rng), int(rng.integers(4)), int(rng.integers(count + 2))
-        builder = Builder(count, fabric)
+        builder = Builder({"x": count}, fabric)
         number = [at_least(builder, ones(0, count), needed), *total(builder, ones(0, count), offset)]
         sums = bits.sum(axis=1)
-        assert np.array_equal(run(finish(builder, number, []), bits), 2 * (sums + offset) + (sums >= needed))
+        assert np.array_equal(
+            run(finish(builder, {"y": [number]}), bits), 2 * (sums + offset) + (sums >= needed)
+        )
 
 
 @every_fabric
@@ -95,9 +97,9 @@ def test_weighted_sums_against_thresholds(fabric):
         weights *= rng.choice([-1, 1], size=count)
         bits = rows(count, rng) ^ (weights < 0)
         threshold = int(rng.choice(bits @ weights))
-        builder = Builder(count, fabric)
+        builder = Builder({"x": count}, fabric)
         reached = at_least(builder, [(wire(i), w) for i, w in enumerate(weights.tolist())], threshold)
-        assert np.array_equal(run(finish(builder, [reached], []), bits), bits @ weights >= threshold)
+        assert np.array_equal(run(finish(builder, {"y": [[reached]]}), bits), bits @ weights >= threshold)
 
 
 @every_fabric
@@ -107,11 +109,11 @@ def test_the_first_largest_score_wins(fabric, classes):
     for votes in (1, 2, 3, 6, 9):
         for biases in ([0] * classes, rng.integers(3, size=classes).tolist()):
             bits, tags = rows(classes * votes, rng), rng.permutation(classes)
-            builder = Builder(classes * votes, fabric)
+            builder = Builder({"x": classes * votes}, fabric)
             scores = [total(builder, ones(c * votes, votes), bias) for c, bias in enumerate(biases)]
             y = first_largest(builder, scores, tags.tolist(), 4)
             expected = tags[(bits.reshape(-1, classes, votes).sum(axis=2) + biases).argmax(axis=1)]
-            assert np.array_equal(run(finish(builder, padded(y, 4), []), bits), expected)
+            assert np.array_equal(run(finish(builder, {"y": [padded(y, 4)]}), bits), expected)
 
 
 def multiplexer(builder):

@@ -4,24 +4,24 @@ import pytest
 from qednet.circuit.area import count_area
 from qednet.circuit.lut import lower_lut
 from qednet.circuit.netlist import Add
-from qednet.circuit.scores import score_format
 from qednet.fabric import XILINX
 from qednet.model import Ballot, Direct, ENode, Expert, Field, Net, Term, Unit, Vote, oracle
+from qednet.model.flatten import chip_graph
 from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, random_net
 
 
 def assert_equals_oracle(net, codes):
     expected = oracle.classify(net, codes)
-    netlist = lower_lut(net, XILINX)
+    netlist = lower_lut(chip_graph(net), XILINX)
     assert np.array_equal(evaluate(netlist, net, codes)[0], expected)
     for node in netlist.nodes:
         adds = isinstance(node, Add)
         functions, room = (node.b, XILINX.chain.addend_inputs) if adds else (node.outputs, XILINX.lut_inputs)
         assert all(len(logic.inputs) <= room for logic in functions)
-    y, scores = evaluate(lower_lut(net, XILINX, scores=True), net, codes)
+    y, scores = evaluate(lower_lut(chip_graph(net, True), XILINX), net, codes)
     assert np.array_equal(y, expected)
-    assert np.array_equal(scores + score_format(net).offset, oracle.scores(net, codes))
+    assert np.array_equal(scores + chip_graph(net, True).outputs["scores"].offset, oracle.scores(net, codes))
 
 
 def random_codes(net, rows=3000):

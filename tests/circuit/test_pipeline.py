@@ -10,6 +10,7 @@ from qednet.circuit.pipeline import enough_stages, fewest_stages, pipeline
 from qednet.circuit.threshold import lower_threshold
 from qednet.circuit.timing import Timer, estimate
 from qednet.fabric import ECP5, XILINX
+from qednet.model.flatten import chip_graph
 from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, random_net
 
@@ -24,8 +25,8 @@ def stage_delays(netlist):
             times = timer.outputs(node, settles.__getitem__)
             settles.update({Bit(node.name, i): time for i, time in enumerate(times)})
             longest[stage] = max(longest[stage], *times)
-    for word in (netlist.y, *netlist.scores):
-        assert all((stage_of[bit.wire], settles[bit]) == (netlist.latency, 0) for bit in word if bit.wire)
+    outputs = [bit for bit in netlist.output_bits if bit.wire]
+    assert all((stage_of[bit.wire], settles[bit]) == (netlist.latency, 0) for bit in outputs)
     return longest[:-1]
 
 
@@ -34,7 +35,7 @@ def stage_delays(netlist):
 def test_keeps_the_function_and_gives_every_path_the_same_latency(shape, lower):
     for seed in range(8):
         net = random_net(seed, shape)
-        flat, codes = lower(net, XILINX, True), all_codes(net)
+        flat, codes = lower(chip_graph(net, True), XILINX), all_codes(net)
         for stages in (1, 2, 5, 30):
             staged = pipeline(flat, stages)
             assert staged.latency == len(stage_delays(staged)) == stages
@@ -45,21 +46,16 @@ def test_keeps_the_function_and_gives_every_path_the_same_latency(shape, lower):
 def inverters(count):
     names = ["x", *(f"n{i}" for i in range(count))]
     nodes = (Table(names[i + 1], "", "", (Logic((Bit(names[i], 0),), 0b01),)) for i in range(count))
-    return Netlist(XILINX, 1, tuple(nodes), (Bit(names[-1], 0),))
+    return Netlist(XILINX, {"x": 1}, tuple(nodes), {"y": ((Bit(names[-1], 0),),)})
 
 
 def test_stages_share_the_delay_evenly():
     assert stage_delays(pipeline(inverters(12), 4)) == [3 * XILINX.delays.lut] * 4
 
 
-def test_a_late_input_leaves_the_first_stage_less_to_do():
-    staged = pipeline(inverters(6), 2, input_delay=2 * XILINX.delays.lut)
-    assert stage_delays(staged) == [2 * XILINX.delays.lut, 4 * XILINX.delays.lut]
-
-
 def test_spare_stages_go_where_the_design_is_narrowest():
     net = random_net(1, "vote", field_bits=[6] * 6, n_units=30, n_experts=20, n_classes=2)
-    flat = lower_lut(net, XILINX)
+    flat = lower_lut(chip_graph(net), XILINX)
     bits = [sum(n.width for n in pipeline(flat, s).nodes if isinstance(n, Register)) for s in (40, 50)]
     assert bits[1] - bits[0] == 10
 
@@ -77,7 +73,7 @@ def test_the_estimate_adds_up_the_longest_path():
 def test_no_fewer_stages_reach_the_clock(clock_mhz):
     for seed in range(3):
         net = random_net(seed, "vote")
-        flat = lower_lut(net, ECP5)
+        flat = lower_lut(chip_graph(net), ECP5)
         stages = fewest_stages(flat, clock_mhz, 64)
         fewer, reached = (estimate(pipeline(flat, s)).fmax_mhz for s in (stages - 1, stages))
         if clock_mhz == 2000:

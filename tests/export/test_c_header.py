@@ -234,30 +234,6 @@ def test_a_missing_value_takes_its_fill_or_is_refused_however_it_is_compiled(tmp
     program.check(tmp_path, compiler=compiler, flags=flags)
 
 
-@pytest.mark.parametrize("shape", ["vote", "advised"])
-def test_the_parts_that_the_first_release_had_are_still_there(tmp_path, shape):
-    net = random_net(1, shape, [3, 4])
-    codes, program, field = all_codes(net), Program(), net.fields[1]
-    program.expect(
-        as_model(net),
-        "double",
-        rows_for(net, codes),
-        f"""const struct net_field *field = &net_fields[1]; uint8_t q[{len(net.q_layer)}];
-        PUT(field->input) PUT(field->bits) PUT(field->offset) PUT((int64_t)(field->scale * 4))
-        net_encode(row, codes);
-        for (int32_t i = 0; i < {len(net.q_layer)}; i++) PUT(q[i] = net_fires(i, codes))
-        for (int32_t i = 0; i < {len(net.experts)}; i++) PUT(net_expert(i, q))""",
-        np.column_stack(
-            [
-                [[1, field.bits, field.offset, 2 ** (field.shift + 2)]] * len(codes),
-                oracle.q_bits(net, codes),
-                oracle.expert_outputs(net, codes),
-            ]
-        ),
-    )
-    program.check(tmp_path)
-
-
 def test_text_stays_text(tmp_path):
     labels = ("*/ #error", 'a"b\\', "two\nlines", "größe??/", "%s1")
     columns = Columns((Column("*/ x /*\n#error ??/", 0), Column("ends in \\", 1)), 2, named=True)

@@ -11,6 +11,7 @@ from qednet.fabric import FABRICS
 from qednet.hdl.bench import VECTORS, stimuli_of
 from qednet.hdl.folder import read_ports
 from qednet.model import oracle
+from qednet.model.flatten import chip_graph
 from qednet.model.margin import with_threshold_port
 from qednet.model.storage import dumps, loads
 from qednet.toolchain.simulation import simulate
@@ -34,9 +35,9 @@ def test_both_styles_equal_the_model_on_every_input_at_every_threshold(shape):
         assert port.lowest < margins.min() and margins.max() <= port.highest
         np.testing.assert_array_equal(margins > 0, oracle.classify(net, codes))
         for lower in (lower_lut, lower_threshold):
-            y, _ = evaluate(lower(net, fabric), net, codes, thresholds)
+            y, _ = evaluate(lower(chip_graph(net), fabric), net, codes, thresholds)
             np.testing.assert_array_equal(y, margins > thresholds)
-            y, scores = evaluate(lower(net, fabric, True), net, codes, thresholds)
+            y, scores = evaluate(lower(chip_graph(net, True), fabric), net, codes, thresholds)
             np.testing.assert_array_equal(y, margins > thresholds)
             np.testing.assert_array_equal(scores[:, 1] - scores[:, 0], margins - thresholds)
 

@@ -10,6 +10,7 @@ from qednet.circuit.netlist import Register
 from qednet.circuit.pipeline import pipeline
 from qednet.fabric import ECP5, XILINX
 from qednet.model import Direct, Expert, Field, Net, Term, Unit
+from qednet.model.flatten import chip_graph
 from tests.hdl_tools import need, qed, warm_up, write
 from tests.random_nets import SHAPES, random_net
 
@@ -68,7 +69,9 @@ def test_pip_alone_routes_on_the_ecp5_and_the_harness_is_not_counted(tmp_path, m
     net = replace(NET, target="ecp5")
     result = synth(write(tmp_path / "a space", net, pipeline=3, clock_mhz=50), "--seeds", 1)
     registers = sum(
-        node.width for node in pipeline(lower_lut(net, ECP5), 3).nodes if isinstance(node, Register)
+        node.width
+        for node in pipeline(lower_lut(chip_graph(net), ECP5), 3).nodes
+        if isinstance(node, Register)
     )
     assert registers // 2 < result["ffs"] <= registers + 3
     assert (result["device"], result["speed"], result["lut_inputs"]) == ("25k", 8, 4)

@@ -8,6 +8,7 @@ from qednet.circuit.gates.margins import trip_point
 from qednet.circuit.netlist import ONE, ZERO, Bit
 from qednet.jit import kernel
 from qednet.model import Net
+from qednet.model.flatten import chip_graph
 
 _BLOCK_ROWS = 1_024
 
@@ -16,14 +17,14 @@ class Chips:
     """Each weight and trip point of each chip is off by its own Gaussian share of its value."""
 
     def __init__(self, net: Net, mismatch: float, count: int, rng: np.random.Generator) -> None:
-        netlist, self._net = lower_gates(net), net
+        netlist, self._net = lower_gates(chip_graph(net), net.fabric), net
         gates = gates_of(netlist)
         # The port `threshold` stays at 0, which is the operating point that the net was trained for.
         bits = [ZERO, ONE, *(Bit("x", place) for place in range(net.input_width))]
         signals = {bit: i for i, bit in enumerate(bits + [Bit(gate.name, 0) for gate in gates])}
         self._sources = np.array([signals.get(bit, 0) for gate in gates for bit in gate.reads], np.int64)
         self._starts = np.cumsum([0, *(len(gate.weights) for gate in gates)])
-        self._y = [signals[bit] for bit in netlist.y]
+        self._y = [signals[bit] for bit in netlist.outputs["y"][0]]
         self._n_signals, self.count = len(signals), count
 
         def drawn(values: list[float]) -> np.ndarray:

@@ -1,50 +1,48 @@
-"""Lowers a net's graph to gates, node by node."""
+"""Lowers a graph to gates, node by node."""
 
 from collections import Counter
 from functools import lru_cache
 from typing import assert_never
 
-import numpy as np
-
 from qednet.circuit.gates.argmax import Score, argmax
-from qednet.circuit.gates.encoder import Coded, encode, number, reaches
-from qednet.circuit.gates.network import Literal, Network, Owner, Terms, Word
+from qednet.circuit.gates.encoder import clip, logarithm
+from qednet.circuit.gates.network import FALSE, Literal, Network, Owner, Terms, Word, weighted
 from qednet.circuit.gates.phases import Phases
 from qednet.circuit.gates.sums import at_least, total
 from qednet.circuit.gates.tables import Cover
-from qednet.circuit.netlist import Bit, Ltu, Netlist
-from qednet.circuit.scores import score_format
-from qednet.fabric import GateLimits
-from qednet.graph import (
+from qednet.circuit.netlist import Bit, Ltu, Netlist, bits_of
+from qednet.fabric import Fabric, GateLimits
+from qednet.model.graph import (
     Argmax,
+    Clip,
+    Equals,
     Graph,
     Input,
+    Linear,
     Logarithm,
     Node,
     SparseTable,
     Sum,
     Table,
     Threshold,
-    Window,
-    flatten,
+    as_sum,
 )
-from qednet.model import Net
 
 
 @lru_cache(maxsize=4)
-def lower_gates(net: Net, scores: bool = False) -> Netlist:
-    """Each node of the netlist is one gate, within the limits that the net holds."""
-    assert net.gate_limits
-    graph = flatten(net)
-    lowering = _Lowering(graph, net.gate_limits)
-    y = lowering.words[graph.y] + [0] * (graph.output_width - len(lowering.words[graph.y]))
-    score_words = lowering.scores(y, *score_format(net)) if scores else []
-    phases = Phases(lowering.network, [bit for word in (y, *score_words) for bit in word])
-    if net.gate_limits.mismatch:
-        phases.widen_margins(net.gate_limits.mismatch)
+def lower_gates(graph: Graph, fabric: Fabric) -> Netlist:
+    """Each node of the netlist is one gate, within the limits."""
+    assert fabric.gate
+    lowering = Lowering(graph, fabric.gate)
+    words = {
+        name: [lowering.output(node, output.offset, output.width) for node in output.values]
+        for name, output in graph.outputs.items()
+    }
+    phases = Phases(lowering.network, [bit for port in words.values() for word in port for bit in word])
+    if fabric.gate.mismatch:
+        phases.widen_margins(fabric.gate.mismatch)
 
-    ports = [("x", graph.input_width), ("threshold", graph.threshold_width)]
-    bits = dict(enumerate((Bit(port, place) for port, width in ports for place in range(width)), start=1))
+    bits = dict(enumerate(bits_of(graph.inputs), start=1))
     nodes = []
     made: Counter[str] = Counter()
     for signal, (sources, weighing, owner) in phases.gates.items():
@@ -56,78 +54,91 @@ def lower_gates(net: Net, scores: bool = False) -> Netlist:
     def wired(word: Word) -> tuple[Bit, ...]:
         return tuple(bits[phases.outputs[bit]] if bit >> 1 else Bit("", bit) for bit in word)
 
-    outputs = wired(y), tuple(map(wired, score_words))
-    return Netlist(net.fabric, graph.input_width, tuple(nodes), *outputs, 0, graph.threshold_width)
+    outputs = {name: tuple(map(wired, port)) for name, port in words.items()}
+    return Netlist(fabric, graph.inputs, tuple(nodes), outputs)
 
 
-class _Lowering:
+class Lowering:
     def __init__(self, graph: Graph, limits: GateLimits) -> None:
-        self.graph, self.network = graph, Network(limits, graph.input_width + graph.threshold_width)
-        self.words: dict[Node, Word] = {}
-        self._samples: dict[Input, Word] = {}
-        self._coded: dict[Node, Coded] = {}
+        self.network = Network(limits, sum(graph.inputs.values()))
+        self._inputs = {bit: self.network.input(i) for i, bit in enumerate(bits_of(graph.inputs))}
+        self._words: dict[Node, Word] = {}
+        self._levels: dict[Node, Terms] = {}  # what each code is made from, which a cut can read in its place
         self._cover = Cover(self.network)
+        voters = set(graph.cone(node for node in graph.nodes if isinstance(node, Argmax)))
         for node in graph.nodes:
-            self.network.owner = _owner(node, has_vote=bool(graph.scores))
-            self.words[node] = self._word(node)
+            is_voter = node in voters and isinstance(node, Threshold | Table | SparseTable)
+            self.network.owner = Owner(node.name, node.role.layer, node.title, is_voter)
+            self._lower(node)
 
-    def _word(self, node: Node) -> Word:
-        network = self.network
+    def word(self, node: Node) -> Word:
+        """Its bits, in two's complement if it is signed. A sum is added up only once they are asked for."""
+        if node not in self._words:
+            self._words[node] = total(self.network, self._terms(as_sum(node)), as_sum(node).bias, node.width)
+        return self._words[node]
+
+    def output(self, node: Node, offset: int, width: int) -> Word:
+        if not (offset or node.signed or isinstance(node, Sum)):
+            return (self.word(node) + [FALSE] * width)[:width]
+        self.network.owner = Owner(node.name, "scores", node.title)
+        return total(self.network, self._terms(as_sum(node)), as_sum(node).bias - offset, width)
+
+    def reaches(self, code: Clip | Logarithm, least: int) -> Literal:
+        """Whether the code is at least `least`. This does not wait for the code's bits, nor pay for them."""
+        if not 0 < least <= code.high:
+            return int(least <= 0)
+        return at_least(self.network, self._levels[code], code.first_level(least))
+
+    def _lower(self, node: Node) -> None:
+        network, words = self.network, self._words
         match node:
             case Input():
-                start = node.lsb + self.graph.input_width * (node is self.graph.threshold)
-                self._samples[node] = [network.input(start + place) for place in range(node.width)]
-                return self._samples[node]
-            case Window() | Logarithm():
-                self._coded[node] = encode(network, node, self._samples)
-                return self._coded[node].word
-            case Threshold():
-                return [self._unit(node)]
-            case Table():
-                return self._table(node)
-            case SparseTable():
-                return self._sparse_table(node)
+                words[node] = [self._inputs[Bit(node.port, node.lsb + place)] for place in range(node.width)]
             case Sum():
-                return []  # the argmax adds up only what it needs
-            case Argmax():
-                scores = [
-                    Score.of(c, self._terms(node.scores[c]), node.scores[c].bias) for c in node.tie_order
+                pass  # its readers add up only what they need
+            case Threshold() if len(node.terms) == 1 and isinstance(code := node.reads[0], Clip | Logarithm):
+                least, is_inverted = node.cut
+                words[node] = [self.reaches(code, least) ^ is_inverted]
+            case Threshold():
+                words[node] = [at_least(network, self._terms(node), node.threshold)]
+            case Clip():
+                words[node], self._levels[node] = clip(network, node, self._terms(node))
+            case Logarithm():
+                self._levels[node] = self._terms(node)
+                words[node] = logarithm(network, node, self._levels[node])
+            case Equals():
+                pairs = zip(self.word(node.reads[0]), node.pattern, strict=True)
+                words[node] = [network.all_of(bit ^ 1 ^ wanted for bit, wanted in pairs)]
+            case Table():
+                inputs, outputs = (
+                    [bit for source in node.reads for bit in self.word(source)],
+                    node.outputs_by_bits,
+                )
+                words[node] = [
+                    self._cover.of(inputs, outputs >> place & 1 > 0) for place in range(node.width)
                 ]
-                return argmax(network, scores, self.graph.output_width)
+            case SparseTable():
+                words[node] = self._sparse_table(node)
+            case Argmax():
+                sums = {c: as_sum(node.reads[c]) for c in node.tie_order}
+                scores = [Score.of(c, self._terms(score), score.bias) for c, score in sums.items()]
+                words[node] = argmax(network, scores, node.width)
             case _:
                 assert_never(node)
 
-    def _terms(self, node: Threshold | Sum) -> Terms:
-        return [
-            term
-            for source, weight, drop in node.terms
-            for term in number(self.words[source][drop:], source.low < 0, weight)
-        ]
-
-    def _unit(self, node: Threshold) -> Literal:
-        if len(node.terms) == 1 and not isinstance(code := node.terms[0].source, Input):
-            # A cut reads the sample, so that it does not wait for the code's bits, nor pay for them.
-            _, weight, drop = node.terms[0]
-            least = -(-node.threshold // weight) if weight > 0 else node.threshold // weight + 1
-            return reaches(self.network, code, self._coded[code], least << drop) ^ (weight < 0)
-        return at_least(self.network, self._terms(node), node.threshold)
-
-    def _table(self, node: Table) -> Word:
-        # The binary numbers beyond a digit's radix never occur, and are filled like the highest that does.
-        outputs = np.reshape(node.outputs, node.radices, order="F")
-        digits = (np.arange(1 << source.width).clip(max=source.high) for source in node.inputs)
-        outputs = np.ravel(outputs[np.ix_(*digits)], "F")
-        inputs = [bit for source in node.inputs for bit in self.words[source]]
-        return [self._cover.of(inputs, outputs >> place & 1 > 0) for place in range(node.width)]
+    def _terms(self, node: Linear) -> Terms:
+        terms: Terms = []
+        for source, weight, drop in node.terms:
+            terms += weighted(self.word(source)[drop:], weight)
+            if source.signed:
+                terms[-1] = terms[-1][0], -terms[-1][1]
+        return terms
 
     def _sparse_table(self, node: SparseTable) -> Word:
         """An AND for each rule, and for each bit an OR of those that do not give the default's."""
         network = self.network
         matches = [
-            (
-                network.all_of(self.words[q][0] ^ (not high) for q, high in wants.items()),
-                output ^ node.default,
-            )
+            (network.all_of(self.word(q)[0] ^ (not high) for q, high in wants.items()), output ^ node.default)
             for wants, output in node.rules
         ]
         return [
@@ -135,24 +146,3 @@ class _Lowering:
             ^ node.default >> place & 1
             for place in range(node.width)
         ]
-
-    def scores(self, y: Word, offset: int, width: int) -> list[Word]:
-        network, words = self.network, []
-        for c in range(self.graph.n_classes):
-            network.owner = Owner(f"score{c}", "scores", f"the score of class {c}")
-            if self.graph.scores:
-                score = self.graph.scores[c]
-                words.append(total(network, self._terms(score), score.bias - offset, width))
-            else:
-                words.append([network.all_of(bit ^ ~c >> place & 1 for place, bit in enumerate(y))])
-        return words
-
-
-def _owner(node: Node, has_vote: bool) -> Owner:
-    if isinstance(node, Threshold):
-        return Owner(node.name, "Q-layer", f"Q node {node.index}", has_vote)
-    if node.role in ("adviser", "expert"):
-        return Owner(node.name, "experts", f"{node.role} {node.index}", has_vote)
-    if isinstance(node, Input | Window | Logarithm):
-        return Owner(node.name, "encoder", f"the code of field {node.index}")
-    return Owner("decision", "decision", "the class")

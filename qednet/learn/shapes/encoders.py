@@ -11,12 +11,10 @@ from msgspec.structs import replace
 from qednet import limits
 from qednet.circuit.area import netlist_area
 from qednet.circuit.builder import Builder, Number
-from qednet.circuit.encoder import code_bits, reaches
 from qednet.circuit.finish import finish
-from qednet.circuit.gates import encoder as gate_encoder
-from qednet.circuit.gates.network import Network
+from qednet.circuit.gates.lower import Lowering
+from qednet.circuit.values import Values
 from qednet.fabric import Fabric, GateLimits
-from qednet.graph import Graph, Input, flatten
 from qednet.learn.encoding import views
 from qednet.learn.encoding.sample_levels import SampleSpace
 from qednet.learn.encoding.windows import (
@@ -29,6 +27,8 @@ from qednet.learn.encoding.windows import (
 )
 from qednet.learn.single.whitened import informative_features
 from qednet.model import Direct, Expert, Field, Net, SampleType
+from qednet.model.flatten import flatten
+from qednet.model.graph import Clip, Graph, Logarithm
 
 MAX_CODE_BITS = 8
 # A slice is no use if the cuts that matter span fewer of its codes than this.
@@ -140,22 +140,21 @@ def _prices(field: Field, types: tuple[SampleType, ...], fabric: Fabric) -> tupl
     graph = flatten(Net(1, 1, (field,), (), (Expert((), (0,)),), Direct(), types))
     if fabric.gate:
         return _gate_prices(graph, fabric.gate)
-    [code], builder = graph.codes, Builder(graph.input_width, fabric)
-    assert not isinstance(code, Input)
+    [code], builder = graph.codes, Builder(graph.inputs, fabric)
+    assert isinstance(code, Clip | Logarithm)
+    values = Values(builder)
 
     def luts(bits: Number) -> int:
-        return netlist_area(finish(builder, bits, [])).total
+        return netlist_area(finish(builder, {"y": [bits]})).total
 
-    tops = (code_bits(builder, code, max(0, field.bits - kept)) for kept in range(1, MAX_CODE_BITS + 1))
+    tops = (values.of(code, max(0, field.bits - kept)).bits for kept in range(1, MAX_CODE_BITS + 1))
     code_luts = np.maximum.accumulate([0, *(luts(bits) for bits in tops)]).tolist()
     if not code_luts[-1]:
         return code_luts, 0.0
     # Cuts of one difference share its subtractor, which the top bit has paid for.
-    top = [reaches(builder, code, (field.max_code + 1) // 2)]
+    top = [values.reaches(code, (field.max_code + 1) // 2)]
     step = 1 << max(0, field.bits - fabric.lut_inputs)
-    cuts = [
-        reaches(builder, code, int(share * field.max_code) // step * step | step) for share in _CUTS_PRICED
-    ]
+    cuts = [values.reaches(code, int(share * field.max_code) // step * step | step) for share in _CUTS_PRICED]
     return code_luts, max(
         0.0,
         (luts(top + cuts) - luts(top)) / len(cuts) - 1,
@@ -163,16 +162,11 @@ def _prices(field: Field, types: tuple[SampleType, ...], fabric: Fabric) -> tupl
 
 
 def _gate_prices(graph: Graph, gate: GateLimits) -> tuple[list[int], float]:
-    [code], network = graph.codes, Network(gate, graph.input_width)
-    assert not isinstance(code, Input)
-    samples = {
-        node: [network.input(node.lsb + place) for place in range(node.width)]
-        for node in graph.nodes
-        if isinstance(node, Input)
-    }
-    coded = gate_encoder.encode(network, code, samples)
-    code_gates = [0, *(len(network.cone(coded.word[-kept:])) for kept in range(1, MAX_CODE_BITS + 1))]
-    top = coded.word[-1:]
-    cuts = [gate_encoder.reaches(network, code, coded, int(share * code.high) | 1) for share in _CUTS_PRICED]
+    [code], lowering = graph.codes, Lowering(graph, gate)
+    assert isinstance(code, Clip | Logarithm)
+    network, word = lowering.network, lowering.word(code)
+    code_gates = [0, *(len(network.cone(word[-kept:])) for kept in range(1, MAX_CODE_BITS + 1))]
+    top = word[-1:]
+    cuts = [lowering.reaches(code, int(share * code.high) | 1) for share in _CUTS_PRICED]
     more = (len(network.cone(top + cuts)) - code_gates[1]) / len(cuts) - 1
     return code_gates, max(0.0, more) * bool(code_gates[-1])

@@ -1,14 +1,20 @@
 import itertools
 import json
-import subprocess
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from qednet.circuit.lut import lower_lut
 from qednet.errors import QedWarning
+from qednet.fabric import ICE40, XILINX
 from qednet.hdl.design import HardwareOptions, design_files
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle
-from tests.hdl_tools import assert_lint_clean, need, qed, write
+from qednet.model.flatten import flatten
+from qednet.model.graph import Output
+from tests.hdl_tools import need, qed, write
+from tests.netlist_values import port_values
 from tests.random_nets import as_model
 
 
@@ -16,31 +22,21 @@ def net_of(*fields):
     return Net(2, 4, fields, (Unit((Term(0, 1),), 1),), (Expert((0,), (0, 1)),), Direct())
 
 
+@pytest.mark.parametrize("target", [XILINX, ICE40], ids=["xilinx", "ice40"])
 @pytest.mark.parametrize(("width", "signed"), [(1, False), (1, True), (6, False), (6, True), (32, True)])
-def test_the_encoder_equals_the_oracle_and_saturates(tmp_path, width, signed):
-    need("iverilog")
+def test_the_encoder_equals_the_oracle_and_saturates(width, signed, target):
     shapes = itertools.product(
         [1, 4, 16], [-960, -28, -6, -2, 0, 3, 20, 960], [-(2**62), -70, -3, -1, 0, 5, 2**62]
     )
-    net = net_of(*(Field(i, *shape) for i, shape in enumerate(shapes)))
-    write(tmp_path, net, raw_width=width, raw_signed=signed)
-    limits = SampleType(width, signed)
-    near = [*range(-70, 70), limits.lowest, limits.highest, -(2**29), 2**30 + 12345]
-    samples = sorted({limits.clip(sample) for sample in near})
-    steps = "".join(f'sample = {sample}; #1 $display("%h", x); ' for sample in samples)
-    (tmp_path / "own.v").write_text(f"""
-        module own;
-            reg [{width - 1}:0] sample; wire [{net.input_width - 1}:0] x;
-            net_encoder encoder (.samples({{{len(net.fields)}{{sample}}}}), .x(x));
-            initial begin {steps} end
-        endmodule""")
-    subprocess.run(
-        ["iverilog", "-s", "own", "-o", "own", "own.v", *tmp_path.glob("rtl/*.v")], cwd=tmp_path, check=True
+    net, raw = net_of(*(Field(i, *shape) for i, shape in enumerate(shapes))), SampleType(width, signed)
+    near = [*range(-70, 70), raw.lowest, raw.highest, -(2**29), 2**30 + 12345]
+    rows = np.repeat(
+        np.array(sorted({raw.clip(sample) for sample in near}))[:, None], len(net.fields), axis=1
     )
-    printed = [int(word, 16) for word in subprocess.check_output(["vvp", "own"], cwd=tmp_path).split()]
-    rows = np.repeat(np.array(samples)[:, None], len(net.fields), axis=1)
-    assert printed == oracle.pack(net, oracle.encode(net.fields, rows))
-    assert_lint_clean(tmp_path)
+    graph = flatten(net, raw)
+    netlist = lower_lut(replace(graph, outputs={"codes": Output(tuple(graph.codes), 16)}), target)
+    codes = port_values(netlist, SimpleNamespace(port_types=[raw] * len(net.fields)), rows)["codes"]
+    assert np.array_equal(codes, oracle.encode(net.fields, rows))
 
 
 @pytest.mark.parametrize(("offset", "signed"), [(0, False), (-1, False), (-128, True), (-100, True)])
