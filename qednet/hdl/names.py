@@ -32,7 +32,8 @@ _KEYWORDS = """
 _SIMULATORS_WORDS = "bool wone wreal mailbox process semaphore std TOP"
 # Verilator objects to a top module that has the name of one of its own signals.
 _SIGNALS = "x y scores clk rst x_valid y_valid stage_valid"
-_RESERVED = frozenset(f"{_KEYWORDS} {_SIMULATORS_WORDS} {_SIGNALS}".split())
+VERILOG_KEYWORDS = frozenset(_KEYWORDS.split())
+_RESERVED = VERILOG_KEYWORDS.union(_SIMULATORS_WORDS.split(), _SIGNALS.split())
 
 # IEEE 1076-2008, and the two words that 1076-2019 adds.
 _VHDL_KEYWORDS = """
@@ -54,7 +55,8 @@ _VHDL_TEMPLATES_WORDS = """
     std_logic_vector steady take threshold to_integer to_signed u u_classifier u_core u_encoder weight_bits
     weight_list weight_of weight_width word_number work write_waits writing written
 """
-_VHDL_RESERVED = _RESERVED.union(_VHDL_KEYWORDS.split(), _VHDL_TEMPLATES_WORDS.split())
+VHDL_KEYWORDS = frozenset(_VHDL_KEYWORDS.split())
+_VHDL_RESERVED = _RESERVED.union(VHDL_KEYWORDS, _VHDL_TEMPLATES_WORDS.split())
 _BUS_PORT = re.compile("[sm]_axis?_[a-z]+", re.IGNORECASE)
 
 # Of C, POSIX, glibc, musl, newlib, avr-libc, the compilers, Windows and Arduino, in lower case.

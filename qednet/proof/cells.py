@@ -67,5 +67,15 @@ def evaluate(logic: Logic, kind: str, inputs: Mapping[str, Word], signed: bool, 
     return _resized([_COMPARISONS[kind](logic, a, b)], width, False)
 
 
+def taint(logic: Logic, kind: str, inputs: Mapping[str, Word], taints: Mapping[str, Word]) -> int:
+    """Whether the output may be x. Only a known select, or a known input that decides a gate, stops one."""
+    if kind == "$_MUX_":
+        return logic.any_of([*taints["S"], logic.mux(*inputs["S"], *taints["A"], *taints["B"])])
+    reached = [logic.any_of(bit for word in taints.values() for bit in word)]
+    if kind in ("$_AND_", "$_OR_"):
+        reached += [logic.any_of([*taints[port], inputs[port][0] ^ (kind == "$_OR_")]) for port in "AB"]
+    return logic.all_of(reached)
+
+
 def _resized(word: Word, width: int, signed: bool) -> Word:
     return (word + [word[-1] if signed else FALSE] * width)[:width]

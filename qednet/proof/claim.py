@@ -4,6 +4,7 @@ A row goes in at clock 0, and its answer is read `latency` clocks later. The reg
 it goes in, and other rows may follow it, so the proof holds for every row of every run.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,13 +80,13 @@ def prove_claim(
     for clocks in range(claim.latency, 0, -1):
         _prove_valid(claim, module, clocks, deadline)
     run = _Run(claim, module, claim.latency, deadline)
-    if not (registers := run.stand_ins(run.results, run.wires.state)):
+    if not (register := run.stale_register()):
         return run.prove(probes, progress)
     # A path with a register too many reads earlier rows, and a longer run shows which go wrong.
     longer = _Run(claim, module, claim.latency, deadline, history=claim.latency + 2)
-    if not longer.stand_ins(longer.results, longer.wires.state):
+    if not longer.stale_register():
         longer.prove(probes, progress)
-    raise Undecided(f"an answer depends on what a register in {registers[0]} held before its row went in")
+    raise Undecided(f"an answer depends on what a register in {register} held before its row went in")
 
 
 def _check_ports(claim: Claim, module: Module) -> None:
@@ -110,11 +111,12 @@ def _prove_valid(claim: Claim, module: Module, clocks: int, deadline: float) -> 
         due, applies = logic.all_of([*wires.input("x_valid", 0), logic.any_of(resets) ^ 1]), TRUE
     else:
         due, [applies] = FALSE, wires.input("rst", 0)
-    run.require_defined([valid])
     is_wrong = logic.all_of([applies, logic.xor(valid, due)])
     answer = run.decider.decide(is_wrong, ())
     if isinstance(answer, dict):
         raise Refuted(run.trace(answer, {"y_valid": [due]}))
+    if register := run.stale_register(["y_valid"], applies):
+        raise Undecided(f"y_valid may be x, from what a register in {register} held at the start")
     if answer is Answer.UNKNOWN:
         raise Undecided("the provers reached their limits. What remains is y_valid")
 
@@ -144,12 +146,19 @@ class _Run:
     def results(self) -> Word:
         return [bit for port in self.claim.results for bit in self.wires.output(port, self.clocks[-1])]
 
-    def stand_ins(self, word: Word, kind: dict[int, str]) -> list[str]:
-        return [kind[leaf] for leaf in self.logic.cone(word).leaves if leaf in kind]
-
-    def require_defined(self, word: Word) -> None:
-        if unknown := self.stand_ins(word, self.wires.unknown):
-            raise Undecided(f"an output depends on {unknown[0]}")
+    def stale_register(self, ports: Iterable[str] = (), when: int = TRUE) -> str | None:
+        """Where a register lies whose first value may reach the ports, which by default are the results."""
+        logic, wires = self.logic, self.wires
+        taints = [wires.taint(port, self.clocks[-1]) for port in ports or self.claim.results]
+        reached = logic.all_of([when, logic.any_of(taints)])
+        if self.decider.decide(reached, ()) is Answer.NEVER:
+            return None
+        leaves = logic.cone([reached]).leaves
+        if registers := [wires.state[leaf] for leaf in leaves if leaf in wires.state]:
+            return registers[0]
+        raise Undecided(
+            f"an output depends on {next(wires.unknown[n] for n in leaves if n in wires.unknown)}"
+        )
 
     def _due(self, layers: Layers) -> dict[str, Word]:
         return reference.outputs(
@@ -161,7 +170,6 @@ class _Run:
             words = self._due(layers)
             return [bit for port in self.claim.results for bit in words[port]]
 
-        self.require_defined(self.results)
         try:
             return prove_equal(
                 self.decider, self.results, due, (self._patterns(probes), len(probes)), progress

@@ -62,6 +62,10 @@ class Unrolling:
     """The value of each wire at each clock from `start` on, when the registers may hold anything.
 
     `fixed` gives some one-bit inputs their values at some clocks. Every other input bit is a variable.
+
+    A simulator has a third value, x, for what nothing drives and for a register at the start. Each such
+    source is a variable here, and a wire that it reaches has a taint: a literal that is 1 wherever a
+    simulator might show x, if the sources are all 1.
     """
 
     def __init__(self, logic: Logic, module: Module, start: int, fixed: dict[tuple[str, int], int]) -> None:
@@ -70,6 +74,7 @@ class Unrolling:
         self.unknown: dict[int, str] = {}  # the nodes that stand for undefined values, and what each is
         self.state: dict[int, str] = {}  # those that stand for registers at the start, and where each is
         self._values: dict[tuple[Net, int], int] = {}
+        self._taints: dict[tuple[Net, int], int] = {}
         self._clock = module.ports["clk"].bits if "clk" in module.ports else None
         self._drivers: dict[Net, tuple[_Cell | str, int]] = {}
         driven: list[tuple[_Cell | str, list[Net]]] = [
@@ -95,6 +100,12 @@ class Unrolling:
 
     def output(self, port: str, clock: int) -> Word:
         return [self._value(net, clock) for net in self._module.ports[port].bits]
+
+    def taint(self, port: str, clock: int) -> int:
+        self.output(port, clock)
+        return self._logic.any_of(
+            self._taints.get((net, clock), FALSE) for net in self._module.ports[port].bits
+        )
 
     def _value(self, net: Net, clock: int) -> int:
         values, pending, entered = self._values, [(net, clock)], set()
@@ -123,18 +134,20 @@ class Unrolling:
         if net in ("0", "1"):
             values[net, clock] = TRUE if net == "1" else FALSE
         elif driver is None:
-            values[net, clock] = self._stand_in(
-                self.unknown, "a value that is x or z, or that nothing drives"
-            )
+            self._stand_in(net, clock, self.unknown, "a value that is x or z, or that nothing drives")
         elif [net] == self._clock:
-            values[net, clock] = self._stand_in(self.unknown, "the level of the clock")
+            self._stand_in(net, clock, self.unknown, "the level of the clock")
         elif isinstance(driver, str):
             values[net, clock] = self.input(driver, clock)[position]
         elif driver.type == _REGISTER:
             if driver.connections["CLK"] != self._clock or not int(driver.parameters.clk_polarity, 2):
                 raise Undecided(f"a register in {driver.place} is not on the rising edge of the port clk")
-            sources = self._sources(net, clock)
-            values[net, clock] = values[sources[0]] if sources else self._stand_in(self.state, driver.place)
+            if sources := self._sources(net, clock):
+                values[net, clock] = values[sources[0]]
+                if sources[0] in self._taints:
+                    self._taints[net, clock] = self._taints[sources[0]]
+            else:
+                self._stand_in(net, clock, self.state, driver.place)
         else:
             self._compute_cell(driver, clock)
 
@@ -146,8 +159,11 @@ class Unrolling:
         signed = bool(int(cell.parameters.a_signed, 2) and int(cell.parameters.b_signed, 2))
         word = cells.evaluate(self._logic, cell.type, inputs, signed, len(nets))
         values.update(zip(((net, clock) for net in nets), word, strict=True))
+        if self._taints and not self._taints.keys().isdisjoint(self._sources(nets[0], clock)):
+            taints = {p: [self._taints.get((n, clock), FALSE) for n in cell.connections[p]] for p in inputs}
+            if taint := cells.taint(self._logic, cell.type, inputs, taints):
+                self._taints.update(((net, clock), taint) for net in nets)
 
-    def _stand_in(self, kind: dict[int, str], what: str) -> int:
-        literal = self._logic.variable()
+    def _stand_in(self, net: Net, clock: int, kind: dict[int, str], what: str) -> None:
+        self._values[net, clock] = self._taints[net, clock] = literal = self._logic.variable()
         kind[literal >> 1] = what
-        return literal

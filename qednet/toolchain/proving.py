@@ -19,8 +19,9 @@ from qednet.proof.claim import Claim, Refuted, Trace, prove_claim
 from qednet.proof.deciders import OutOfTime
 from qednet.proof.equivalence import Undecided
 from qednet.proof.reference import Form
-from qednet.toolchain.elaboration import code_of, elaborate
-from qednet.toolchain.sources import read_rtl, verilog_of
+from qednet.toolchain.elaboration import elaborate
+from qednet.toolchain.sources import read_rtl, translated
+from qednet.toolchain.subset import Source
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
 
 _BENCH = "counterexample.v"
@@ -97,13 +98,13 @@ def prove(folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = s
     with workspace(folder / "logs", timeout) as work:
         try:
             progress("Reading the design", 0)
-            verilog = verilog_of(work, ports, rtl)
-            module, doubts = elaborate(work, verilog, ports.top, ports.classifier)
-            doubts += _wrapper_doubts(ports, rtl)
+            source = Source(ports, rtl)
+            verilog, warnings = translated(work, ports, rtl)
+            module, more = elaborate(work, verilog, ports.top, ports.classifier)
+            if warnings or more:
+                raise Undecided(source.locate([*warnings, *more][0]))
             try:
                 parts = prove_claim(claim, module, _probes(ports), start + timeout, progress)
-                if doubts:
-                    raise Undecided(doubts[0])
                 proof = replace(proof, verdict="proved", parts=parts)
             except Refuted as refutation:
                 progress("Replaying the counterexample", 0)
@@ -114,20 +115,6 @@ def prove(folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = s
         except OutOfTime:
             proof = replace(proof, cause="the time ran out. Raise timeout (--timeout)")
     return replace(proof, seconds=round(time.monotonic() - start, 2))
-
-
-def _wrapper_doubts(ports: Ports, rtl: Mapping[str, bytes]) -> list[str]:
-    """qednet's own tests check the wrappers, so one that is as it was written needs no more."""
-    if ports.top == ports.classifier:
-        return []
-    path = f"rtl/{ports.top}{ports.language.suffix}"
-    written = render(ports.language.template(ports.options.interface), **ports.template_values()).encode()
-    if code_of(rtl.get(path, b"")).split() == code_of(written).split():
-        return []
-    return [
-        f"{ports.classifier} equals the model, but the bus wrapper {path} is not as this version of qednet "
-        "writes it. Export the design again, or check the wrapper in simulation"
-    ]
 
 
 def _probes(ports: Ports) -> np.ndarray:

@@ -97,7 +97,7 @@ def _require_one_definition(files: Mapping[str, bytes], language: str) -> None:
     """Of two, some tools take the first and some the last."""
     places: dict[tuple, str] = {}
     for path, content in files.items():
-        code = code_of(content, language)
+        code = _code_of(content, language)
         for found in _DEFINITION[language].finditer(code):
             line = code.count("\n", 0, found.start()) + 1
             place, first = f"{path}, line {line}", places.get(found.groups())
@@ -108,7 +108,7 @@ def _require_one_definition(files: Mapping[str, bytes], language: str) -> None:
             places[found.groups()] = place
 
 
-def code_of(content: bytes, language: str) -> str:
+def _code_of(content: bytes, language: str) -> str:
     """The text without its comments, and VHDL in lower case. The lines keep their numbers."""
     text = content.decode("latin-1")
     code = _COMMENT[language].sub(lambda m: " " + "\n" * m[1].count("\n") if m[1] else m[0], text)
@@ -116,16 +116,26 @@ def code_of(content: bytes, language: str) -> str:
 
 
 def verilog_of(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Puts the design in the workspace, and returns the Verilog files to read there.
+    """Puts the design in the workspace, and returns the Verilog files to read there."""
+    return translated(work, ports, rtl)[0]
+
+
+def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple[dict[str, bytes], list[str]]:
+    """As `verilog_of`, with any warnings that bear on the logic.
 
     GHDL translates VHDL. Each module keeps its entity's name, with a suffix for the values of any generics.
     """
     work.put(rtl)
     if ports.language is VERILOG:
-        return dict(rtl)
-    arguments = ["--synth", VHDL_STANDARD, "--out=verilog", *rtl, "-e", ports.top]
-    work.run(_STEP, "ghdl", *arguments, into=TRANSLATION)
-    verilog = _mended(work.result(_STEP, TRANSLATION).decode("latin-1"))
+        return dict(rtl), []
+
+    def netlist(form: str) -> tuple[str, str]:
+        arguments = ["--synth", VHDL_STANDARD, f"--out={form}", *rtl, "-e", ports.top]
+        log = work.run(_STEP, "ghdl", *arguments, into=TRANSLATION)
+        return work.result(_STEP, TRANSLATION).decode("latin-1"), log
+
+    verilog, log = netlist("verilog")
+    verilog = _mended(verilog, netlist("raw")[0] if "// trunc" in verilog else "")
     # GHDL turns names to lower case, and drops attributes.
     name = ports.options.name
     verilog = re.sub(
@@ -137,13 +147,19 @@ def verilog_of(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> dict[
             verilog = re.sub(module, '(* keep_hierarchy = "yes" *)\n', verilog, flags=re.M)
     files = {TRANSLATION: verilog.encode("latin-1")}
     work.put(files)
-    return files
+    warnings = re.findall(r"^(\S+?):(\d+):\d+:warning: (?!.*(?:attribute|hides) )(.*)", log, re.MULTILINE)
+    return files, [f"{path}, line {line}: GHDL warns: {warning}" for path, line, warning in warnings]
 
 
-def _mended(verilog: str) -> str:
-    """Makes up for three faults in GHDL 2.0's Verilog. qednet's own VHDL meets only the first."""
+def _mended(verilog: str, raw: str) -> str:
+    """Makes up for faults in GHDL 2.0's Verilog. `raw` is the same netlist in GHDL's own form."""
+    # `resize` keeps the sign of a number that it cuts down.
+    for net, width in re.findall(r"%(\d+):\$o\{n\d+w(\d+)\} := \$strunc", raw):
+        cut = rf"(?<=assign n{net}_o = )(\w+)\[[\d:]+\];  // trunc"
+        rest = rf", \1[{int(width) - 2}:0]" * (width != "1")
+        verilog = re.sub(cut, rf"{{$signed(\1) < 0{rest}}};", verilog)
     verilog = re.sub(r'"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}", verilog)
-    verilog = re.sub(r"(= \$signed\(\w+\)) >> ", r"\1 >>> ", verilog)
+    verilog = re.sub(r"(= \$signed\(\S+\)) >> ", r"\1 >>> ", verilog)
     choices = re.findall(r"^ +case \((.*?)^ +endcase", verilog, re.DOTALL | re.MULTILINE)
     require(
         all("default:" in choice or "<=" not in choice for choice in choices),

@@ -134,7 +134,7 @@ def test_a_wrong_valid_signal_is_found(tmp_path, old, new):
     [
         ("net", "assign y =", "// ", "nothing drives|Yosys warns"),
         ("net", "assign y =", "`ifndef SYNTHESIS\nassign y = 0;\n`endif\nassign y =", "`ifndef"),
-        ("net", "assign y =", "assign y y =", "syntax error"),
+        ("net", "assign y =", "assign y y =", "line [0-9]+ is outside"),
         ("net", "[9:0] x", "[10:0] x", "port x"),
         ("net_axis", "<= s_axis_tlast", "<= 1'b0", "wrapper"),
     ],
