@@ -28,7 +28,7 @@ from samples import save_as_samples
 from sklearn.model_selection import train_test_split
 from xgboost import Booster, DMatrix
 
-from qednet.fabric import XILINX
+from qednet.targets.xilinx import XILINX
 
 BUDGETS = [128, 256, 512, 1024]
 DEPTHS, ROUNDS = (2, 3, 4, 6), (1, 2, 3, 5, 8, 12, 20, 32, 50)
@@ -88,7 +88,7 @@ def luts_of(circuit) -> int:
     with tempfile.TemporaryDirectory() as folder:
         RTLModel(circuit, folder, "trees").write()
         sources = " ".join(map(str, Path(folder).glob("src/**/*.v")))
-        script = f"read_verilog -sv {sources}; {XILINX.flow.synthesis} -top trees; write_json cells.json"
+        script = f"read_verilog -sv {sources}; {XILINX.yosys.command} -top trees; write_json cells.json"
         subprocess.run(["yosys", "-qq", "-p", script], cwd=folder, check=True)
         cells = json.loads(Path(folder, "cells.json").read_text())["modules"]["trees"]["cells"]
     return sum(cell["type"].startswith(("LUT", "INV")) for cell in cells.values())

@@ -13,6 +13,7 @@ from qednet.hdl.core import ClockOutOfReach, Speed, check_pipeline, with_stages
 from qednet.hdl.design import HardwareOptions, design_files
 from qednet.hdl.folder import check_folder, write_design
 from qednet.hdl.languages import LANGUAGES
+from qednet.hdl.ports import Ports
 from qednet.learn.settings import Settings
 from qednet.learn.teachers.files import read_teacher
 from qednet.model import Model, oracle
@@ -23,6 +24,7 @@ from qednet.report import report_html
 from qednet.tables import Dataset, ReadOptions, Source, read_labelled
 from qednet.tables.labels import class_indices
 from qednet.tables.options import DEFAULT_HOLDOUT
+from qednet.targets import Area
 from qednet.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
 
 # Real rows offered to the test bench and the report, which each show only some of them.
@@ -33,6 +35,7 @@ _SAMPLE_ROWS = 10_000
 class Build:
     model: Model
     files: list[str]  # relative to the folder
+    area: Area  # of the core, with its registers
     speed: Speed
     notes: tuple[str, ...]  # what the reader concluded about the data file
 
@@ -48,7 +51,7 @@ def build(
     progress: Progress = silent,
 ) -> Build:
     """Writes nothing until all is ready, so that a failure leaves an earlier build as it was."""
-    check_pipeline(settings.fabric(), hardware)
+    check_pipeline(settings.chosen(), hardware)
     settings = with_clock(settings.for_one_trainer(), hardware)
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
@@ -70,23 +73,25 @@ def build(
 
     progress("Writing the Verilog", 0)
     rows, labels = _sample(dataset)
-    files = design_files(model, _within_reach(model, hardware), oracle.port_values(model.net, rows))
+    ports = Ports(model, _within_reach(model, hardware))
+    files = design_files(model, ports.options, oracle.port_values(model.net, rows))
     progress("Writing the report", 0)
     manifest = json.loads(files["manifest.json"])
     report = report_html(model, manifest, rows, class_indices(model.classes, labels))
     files = {"model.json": dumps(model), "report.html": report, **files}
     write_design(folder, files, build_folder=True)
-    return Build(model, sorted(files), Speed(**manifest["timing"]), dataset.notes)
+    return Build(model, sorted(files), ports.area(), ports.speed(), dataset.notes)
 
 
 def with_clock(settings: Settings, hardware: HardwareOptions) -> Settings:
-    """Restates a limit on latency for the pipeline that will be built."""
+    """Tells the search of the pipeline that will be built, and restates a limit on latency for it."""
     limit, stages, clock_mhz = settings.latency_ns, hardware.pipeline, hardware.clock_mhz
+    settings = replace(settings, pipeline=stages, clock_mhz=clock_mhz if stages else None)
     if limit is None:
         return settings
     require(hardware.style == "lut", "--latency-ns is estimated for the lut style. Leave out --style.")
     if isinstance(stages, str) or stages == 0:
-        return replace(settings, clock_mhz=clock_mhz if stages else None)
+        return settings
     clock_mhz = clock_mhz or stages * 1000 / limit
     taken = stages * 1000 / clock_mhz
     require(

@@ -5,13 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from qednet.circuit.area import netlist_area
-from qednet.circuit.gates.figures import Figures, figures_of
-from qednet.circuit.gates.lower import lower_gates
-from qednet.circuit.lut import lower_lut
+from qednet.circuit.gates.figures import Figures
 from qednet.errors import CheckFailed, require
 from qednet.export import export_design
-from qednet.fabric import FABRICS, fpga_for
 from qednet.hdl.core import Speed
 from qednet.hdl.folder import read_ports
 from qednet.hdl.names import legal_name
@@ -21,14 +17,12 @@ from qednet.hdl.rows import stimuli_for
 from qednet.model import Model, oracle
 from qednet.options import Between, Choice, Whole, checked
 from qednet.tables.frames import rows_of
-from qednet.targets import Target
+from qednet.targets import FPGAS, TargetOptions, target_of
 from qednet.toolchain.proving import Proof, prove
 from qednet.toolchain.simulation import SIMULATORS, Simulation, simulate
 from qednet.toolchain.synthesis import Synthesis, synthesize
 from qednet.toolchain.tools import DEFAULT_TIMEOUT
 from qednet.wording import in_python_terms
-
-_TARGETS = Choice(*FABRICS)
 
 
 @dataclass(frozen=True)
@@ -40,18 +34,15 @@ class Design:
     @property
     @in_python_terms
     def luts(self) -> int | None:
-        """The core's LUTs in the `lut` style, with any scores and threshold port; None if it is of gates."""
-        ports = read_ports(self.folder)
-        net = ports.model.net
-        return None if net.gate_limits else netlist_area(lower_lut(ports.graph, net.fabric)).total
+        """The core's LUTs in the `lut` style, as its options make it; None if it is of gates."""
+        return None if self.gates else read_ports(self.folder).area().total
 
     @property
     @in_python_terms
     def gates(self) -> Figures | None:
         """The count, depth and margin of the core's threshold gates, if those are its target."""
         ports = read_ports(self.folder)
-        net = ports.model.net
-        return figures_of(lower_gates(ports.graph, net.fabric)) if net.gate_limits else None
+        return target_of(ports.model.net).figures(ports.graph)
 
     @property
     @in_python_terms
@@ -75,7 +66,7 @@ class Design:
         checked("simulator", Choice(*SIMULATORS), simulator)
         ports = read_ports(self.folder)
         stimuli = None if data is None else stimuli_for(rows_of(data, ports.model.columns), ports, "data")
-        target = fpga_for(ports.model.net.fabric).name if netlist else None
+        target = target_of(ports.model.net).fpga.name if netlist else None
         result = simulate(self.folder, stimuli, simulator, target, checked("timeout", Between(0), timeout))
         if not result.passed:
             raise CheckFailed(result.lines(ports.language.title), result)
@@ -103,9 +94,9 @@ class Design:
         """Counts LUTs, and routes for a Lattice chip. Raises CheckFailed if that misses the clock."""
         result = synthesize(
             self.folder,
-            checked("target", _TARGETS, target),
+            checked("target", Choice(*FPGAS), target),
             device,
-            checked("speed", Whole(6, 8), speed),
+            checked("speed", Whole(1), speed),
             checked("seeds", Whole(0, 99), seeds),
             checked("timeout", Between(0), timeout),
             clock_mhz=checked("clock_mhz", Between(0), clock_mhz),
@@ -118,14 +109,14 @@ class Design:
 
 @in_python_terms
 def export(model: Model, folder: str | PathLike[str], options: dict[str, Any]) -> Design:
-    """`options` are those of `HardwareOptions` and `Target`, and `data`."""
+    """`options` are those of `HardwareOptions` and `TargetOptions`, and `data`."""
     folder, names = (
         Path(folder),
-        [*(field.name for field in fields(HardwareOptions)), *Target.declared(), "data"],
+        [*(field.name for field in fields(HardwareOptions)), *TargetOptions.declared(), "data"],
     )
     for name in options:
         require(name in names, f"export has no option {name!r}. It takes {', '.join(names)}.")
-    target = Target(**{name: options.pop(name, None) for name in Target.declared()})
+    target = TargetOptions(**{name: options.pop(name, None) for name in TargetOptions.declared()})
     data = options.pop("data", None)
     if options.get("name") is None:
         language = options.get("language", "verilog")

@@ -58,8 +58,11 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
     input_type : str or dict, default=None
         How the columns reach the chip: "u8", "s12", "s16.10", "u8,gain=s12", or a type for each column's
         name. The design then takes those samples, and `luts` counts its encoder too.
-    target : {"xilinx", "ecp5", "ice40", "gowin", "threshold"}, default="xilinx"
-        The family of FPGAs that the net is learned for, or threshold gates.
+    target : str, default=None
+        The family of FPGAs that the net is learned for, such as "ice40", or "threshold" for threshold gates.
+        By default it is the device's, or else "xilinx".
+    device : str, default=None
+        The part whose delays and size apply, such as "up5k".
     gates : int, default=None
         For the target "threshold", a budget of gates in place of `luts`.
     max_fan_in, max_weight : int, default=None
@@ -122,7 +125,8 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         max_fpr: float | None = None,
         clusters: int | None = None,
         input_type: str | Mapping[str, str] | None = None,
-        target: str = "xilinx",
+        target: str | None = None,
+        device: str | None = None,
         gates: int | Literal["auto"] | None = None,
         max_fan_in: int | None = None,
         max_weight: int | None = None,
@@ -148,6 +152,7 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         self.clusters = clusters
         self.input_type = input_type
         self.target = target
+        self.device = device
         self.gates = gates
         self.max_fan_in = max_fan_in
         self.max_weight = max_weight

@@ -14,7 +14,6 @@ from qednet.bounds.overlap import Offered, repeats_the_build, shared_groups_doub
 from qednet.bounds.tally import Tally
 from qednet.circuit.gates.chips import Chips
 from qednet.errors import require
-from qednet.fabric import GATE_TARGET
 from qednet.learn.settings import Settings
 from qednet.mismatch import ChipOptions, Spread
 from qednet.model import Label, Model, oracle
@@ -26,7 +25,7 @@ from qednet.tables.doubts import doubt_unknown_labels
 from qednet.tables.labels import class_indices
 from qednet.tables.sampling import GroupNumbers
 from qednet.tables.table import listed, quoted
-from qednet.targets import Target
+from qednet.targets import TargetOptions, target_of
 
 # Of the first rows, which are kept to look for dependence in.
 _EXAMINED_VALUES = 2**20
@@ -157,7 +156,7 @@ def _chips(model: Model, drawn: ChipOptions) -> Chips | None:
     """A model for an FPGA is first mapped to gates of the default limits."""
     if drawn.mismatch is None:
         return None
-    net = model.net.on(Target(GATE_TARGET).fabric(model.net.fabric))
+    net = TargetOptions("threshold").chosen(target_of(model.net)).adopt(model.net)
     return Chips(net, drawn.mismatch, drawn.chips, np.random.default_rng(drawn.seed))
 
 

@@ -176,3 +176,24 @@ def rows_for(net, codes):
     for i, field in enumerate(net.fields):
         rows[:, field.column] = np.ldexp(codes[:, i] + float(field.offset), -field.shift)
     return rows
+
+
+def sized_net(seed, kind, is_typed, target):
+    """A net of 50 to 1,000 of the target's LUTs. Its kind is one of SHAPES, or "planes" for dense units."""
+    rng = np.random.default_rng([seed, 11])
+    while True:
+        draw, scale = int(rng.integers(1 << 30)), int(4 * 25 ** rng.random())
+        shape = "vote" if kind == "planes" else kind
+        sizes = {"n_units": 2 + scale // (1 + 3 * (kind == "planes"))}
+        if shape in ("vote", "advised") and draw % 3 != 2:
+            sizes["n_experts"] = scale
+        if is_typed:
+            net = random_typed_net(draw, shape, most_bits=16, **sizes)
+        else:
+            net = random_net(draw, shape, rng.integers(1, 7, size=rng.integers(2, 16)).tolist(), **sizes)
+        # Learned units are mostly cuts and small sums, or else planes over all the fields.
+        terms = len(net.fields) if kind == "planes" else min(len(net.fields), 2)
+        units = tuple(random_unit(rng, net.fields, net.weight_bits, terms) for _ in net.q_layer)
+        net = target.adopt(replace(net, q_layer=units))
+        if 50 <= target.size(net) <= 1_000:
+            return net

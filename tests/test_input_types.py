@@ -9,16 +9,14 @@ import pytest
 from msgspec.structs import replace
 
 from qednet.bounds.code import decode_model, encode_model
-from qednet.circuit.area import count_area
-from qednet.circuit.lut import lower_lut
-from qednet.circuit.threshold import lower_threshold
 from qednet.engine import Engine
 from qednet.engine.words import hex_words
 from qednet.errors import QedError
-from qednet.fabric import FABRICS, XILINX
 from qednet.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle, storage
 from qednet.model.flatten import chip_graph
+from qednet.targets import FPGAS, target_of
+from qednet.targets.xilinx import XILINX
 from tests.c_programs import Program
 from tests.hdl_tools import assert_lint_clean, assert_passes, write
 from tests.netlist_values import evaluate
@@ -82,14 +80,14 @@ def test_the_engine_equals_the_oracle():
             engine.classify(rows)
 
 
-@pytest.mark.parametrize("target", FABRICS)
+@pytest.mark.parametrize("target", FPGAS)
 def test_netlists_equal_the_oracle(target):
     for net in nets(60, target=target):
         samples = telling_values(net)
         expected = oracle.classify(net, oracle.codes_at_port(net, samples))
-        for lower in (lower_lut, lower_threshold) if target == "xilinx" else (lower_lut,):
+        for style in ("lut", "threshold") if target == "xilinx" else ("lut",):
             np.testing.assert_array_equal(
-                evaluate(lower(chip_graph(net), net.fabric), net, samples)[0], expected
+                evaluate(target_of(net).lower(chip_graph(net), style=style), net, samples)[0], expected
             )
 
 
@@ -106,13 +104,13 @@ def test_every_bit_of_every_kind_of_code_is_right_on_every_input(target):
             net = Net(2, 2, (field, other), (units[unit],), (Expert((0,), (0, 1)),), Direct(), types, target)
             samples = telling_values(net)
             expected = oracle.classify(net, oracle.codes_at_port(net, samples))
-            for lower in (lower_lut, lower_threshold):
+            for style in ("lut", "threshold"):
                 np.testing.assert_array_equal(
-                    evaluate(lower(chip_graph(net), net.fabric), net, samples)[0], expected
+                    evaluate(target_of(net).lower(chip_graph(net), style=style), net, samples)[0], expected
                 )
 
 
-@pytest.mark.parametrize("target", FABRICS)
+@pytest.mark.parametrize("target", FPGAS)
 def test_oracle_engine_c_and_verilog_agree(tmp_path, target):
     variants = [{}, {"pipeline": 2, "scores": True}, {"style": "threshold"}, {"interface": "axis"}]
     wanted = [
@@ -122,7 +120,7 @@ def test_oracle_engine_c_and_verilog_agree(tmp_path, target):
         lambda field, sample: field.is_plain and sample.signed and sample.width == 32,
         lambda field, sample: field.is_plain and not sample.signed and sample.point,
     ]
-    place, folders, program = [*FABRICS].index(target), [], Program()
+    place, folders, program = [*FPGAS].index(target), [], Program()
     stream = (
         random_typed_net(seed, SHAPES[seed % len(SHAPES)], target) for seed in itertools.count(1000 * place)
     )
@@ -160,8 +158,8 @@ def test_the_printed_word_holds_every_column_in_twos_complement():
 def test_slices_are_free_and_windows_are_counted():
     for signed in (False, True):
         types = (SampleType(12, signed),)
-        assert count_area(reader_of(Field(0, 2, -10, -2 * signed), types), XILINX).total <= 1
-        assert count_area(reader_of(Field(0, 2, -2, 255), types), XILINX).total > 2
+        assert XILINX.size(reader_of(Field(0, 2, -10, -2 * signed), types)) <= 1
+        assert XILINX.size(reader_of(Field(0, 2, -2, 255), types)) > 2
 
 
 def test_the_saved_model_and_the_occam_code_keep_all_that_decides():

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from qednet.circuit.builder import Builder, Number, constant, padded
+from qednet.circuit.builder import Builder, constant, padded
 from qednet.circuit.counters import at_least, weighted
-from qednet.circuit.functions import AND, FALSE, OR, TRUE, Function, negate, wire
+from qednet.circuit.functions import AND, FALSE, OR, TRUE, Function, Number, negate, wire
 from qednet.circuit.trees import Leaf, Tree, lower_tree, split
 
 # Of (in the running, its bit, the largest score's bit): whether a class is still in the running.
@@ -29,7 +29,7 @@ def first_largest(builder: Builder, scores: Sequence[Number], tags: Sequence[int
         _Entrant(padded(score, width), Leaf(padded(constant(tag), tag_width)))
         for score, tag in zip(scores, tags, strict=True)
     ]
-    sizes = sorted({builder.fabric.lut_inputs, 4, _most_by_comparators(builder), 2}, reverse=True)
+    sizes = sorted({builder.lut_inputs, 4, _most_by_comparators(builder), 2}, reverse=True)
     winners = chain(
         (_tournament(builder, entrants, most) for most in sizes), _eliminations(builder, entrants)
     )
@@ -41,7 +41,7 @@ def _tournament(builder: Builder, entrants: list[_Entrant], most_a_match: int) -
         waiting, entrants = entrants, []
         while waiting:
             size = min(len(waiting), most_a_match)
-            while len(_signals(waiting[:size])) > builder.fabric.lut_inputs and size > 1:
+            while len(_signals(waiting[:size])) > builder.lut_inputs and size > 1:
                 size -= 1
             if size > 1 or len(waiting) == 1:
                 entrants.append(_match_in_one_lut(builder, waiting[:size]))
@@ -55,7 +55,7 @@ def _tournament(builder: Builder, entrants: list[_Entrant], most_a_match: int) -
 
 def _most_by_comparators(builder: Builder) -> int:
     """Three comparisons and three scores just fill a LUT of six inputs, which picks the best."""
-    return builder.fabric.lut_inputs // 2
+    return builder.lut_inputs // 2
 
 
 def _signals(entrants: list[_Entrant]) -> list[int]:
@@ -103,7 +103,7 @@ def _match_by_comparators(builder: Builder, entrants: list[_Entrant]) -> _Entran
 
 
 def _eliminations(builder: Builder, entrants: list[_Entrant]) -> Iterator[Tree]:
-    if builder.fabric.chain.addend_inputs:
+    if builder.chain.addend_inputs:
         return
     scores = [entrant.score for entrant in entrants]
     identities = [entrant.identity for entrant in entrants]

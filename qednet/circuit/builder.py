@@ -8,26 +8,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from qednet.circuit.cells import Cells
 from qednet.circuit.functions import (
     FALSE,
     MAJORITY,
     OR,
     PARITY,
-    XOR,
     Function,
+    Number,
     bit_planes,
     compose,
     negate,
     wire,
 )
-from qednet.fabric import MOST_LUT_INPUTS, Fabric
-
-# An unsigned number, lowest bit first.
-Number = list[Function]
 
 _MUX = 0b1100_1010  # of (low, high, select)
 # A sum of more bits is always cheaper on a carry chain than in LUTs.
-_LONGEST_RIPPLE = 6
+_LONGEST_RIPPLE = 8
 # About how many levels of logic a path has outside the part that is being chosen.
 _OTHER_LEVELS = 12
 
@@ -54,12 +51,6 @@ class Adder:
     luts: int
 
 
-def _takes_lut(a: Function, b: Function) -> bool:
-    """Whether one position of a carry chain needs a LUT for a ^ b."""
-    either = compose(XOR, [a, b], MOST_LUT_INPUTS)
-    return either is None or not either.is_wiring
-
-
 def _inverted(number: Number) -> Number:
     return [negate(bit) for bit in number]
 
@@ -73,9 +64,9 @@ def padded(number: Number, width: int) -> Number:
 
 
 class Builder:
-    def __init__(self, inputs: dict[str, int], fabric: Fabric) -> None:
+    def __init__(self, inputs: dict[str, int], cells: Cells) -> None:
         self.inputs, self.input_width = inputs, sum(inputs.values())
-        self.fabric = fabric
+        self.lut_inputs, self.chain, self.delays = cells
         self.role = Role("logic", "logic")  # given to whatever is made next
         self.drivers: dict[int, Gate | Adder] = {}  # the signals below input_width are the ports
         self._gates: dict[Function, int] = {}
@@ -97,7 +88,7 @@ class Builder:
         if function not in self._gates:
             self._gates[function] = self.next_signal
             self.drivers[self.next_signal] = Gate(self.role, function)
-            self._settles.append(self.settles(function) + self.fabric.delays.level)
+            self._settles.append(self.settles(function) + self.delays.level)
         return wire(self._gates[function])
 
     def share(self, function: Function) -> Function:
@@ -107,7 +98,7 @@ class Builder:
     def lookup(self, truth: int, arguments: Sequence[Function]) -> Function:
         """A table of at most one LUT's inputs. The widest arguments become signals until it fits."""
         arguments = list(arguments)
-        while (function := compose(truth, arguments, self.fabric.lut_inputs)) is None:
+        while (function := compose(truth, arguments, self.lut_inputs)) is None:
             widest = max(range(len(arguments)), key=lambda i: len(arguments[i].signals))
             arguments[widest] = self.signal(arguments[widest])
         return function
@@ -130,8 +121,8 @@ class Builder:
         shared = set(low.signals) & set(high.signals)
         if (
             not shared
-            or not len(low.signals) == len(high.signals) == self.fabric.lut_inputs - 1 == 3
-            or len({*low.signals, *high.signals, *select.signals}) <= self.fabric.lut_inputs
+            or not len(low.signals) == len(high.signals) == self.lut_inputs - 1 == 3
+            or len({*low.signals, *high.signals, *select.signals}) <= self.lut_inputs
             or low in self._gates
             or high in self._gates
         ):
@@ -145,15 +136,15 @@ class Builder:
         pending = [function for function in functions if function != FALSE]
         while len(pending) > 1:
             merged = pending.pop(0)
-            while pending and (wider := compose(OR, [merged, pending[0]], self.fabric.lut_inputs)):
+            while pending and (wider := compose(OR, [merged, pending[0]], self.lut_inputs)):
                 merged = wider
                 pending.pop(0)
             pending.append(self.signal(merged) if pending else merged)
         return pending[0] if pending else FALSE
 
     def add(self, a: Number, b: Number, carry: Function, width: int) -> Number:
-        """a + b + carry, modulo 2**width. On some fabrics, the bits of b may be small functions for free."""
-        if self.fabric.chain.addend_inputs:
+        """a + b + carry, modulo 2**width. On some targets, the bits of b may be small functions for free."""
+        if self.chain.addend_inputs:
             return self._absorbing_chain(a, b, carry, width)
         since = self.next_signal
         a, b = padded(a, width), padded(b, width)
@@ -164,18 +155,18 @@ class Builder:
         return [self.share(bit) for bit in self.cheapest(options, since)]
 
     def _absorbing_chain(self, a: Number, b: Number, carry: Function, width: int) -> Number:
-        chain = self.fabric.chain
+        chain = self.chain
         positions = max(width, chain.shortest)
         a = [self.signal(bit) for bit in padded(a, positions)]
         b = [
             bit if len(bit.signals) <= chain.addend_inputs else self.signal(bit)
             for bit in padded(b, positions)
         ]
-        return self._adder(a, b, self.signal(carry), sum(map(_takes_lut, a, b)))[:width]
+        return self._adder(a, b, self.signal(carry))[:width]
 
     def _plain_chain(self, a: Number, b: Number, carry: Function) -> Number:
         """A chain that reads only wires, in whichever form needs the fewest inverters in front of it."""
-        chain, width = self.fabric.chain, len(a)
+        chain, width = self.chain, len(a)
 
         def inverters(form: tuple[Number, Number, bool, bool]) -> int:
             first, second, dual, subtracts = form
@@ -195,16 +186,16 @@ class Builder:
         positions = max(width, chain.shortest)
         a, b = [self.signal(bit) for bit in padded(a, positions)], padded(b, positions)
         b = [negate(self.signal(negate(bit))) if subtracts else self.signal(bit) for bit in b]
-        luts = chain.luts(positions, a[-1] == b[-1] == FALSE, subtracts)
-        total = self._adder(a, b, self.signal(carry), luts)[:width]
+        total = self._adder(a, b, self.signal(carry))[:width]
         return _inverted(total) if dual else total
 
-    def _adder(self, a: Number, b: Number, carry: Function, luts: int) -> Number:
+    def _adder(self, a: Number, b: Number, carry: Function) -> Number:
         key = (*a, *b, carry)
         if key not in self._adders:
+            luts = self.chain.luts(a, b, carry)
             adder = self._adders[key] = Adder(self.role, self.next_signal, a, b, carry, luts)
             self.drivers.update(dict.fromkeys(range(adder.first, adder.first + len(a)), adder))
-            delays, latest = self.fabric.delays, self.settles(carry)
+            delays, latest = self.delays, self.settles(carry)
             for pair in zip(a, b, strict=True):
                 latest = max(latest + delays.carry, *map(self.settles, pair))
                 self._settles.append(latest + delays.chain + delays.fan_out)
@@ -225,7 +216,7 @@ class Builder:
         """Like `cheapest`, but pays a few more LUTs in a hundred for each level of logic that they save."""
 
         def area_by_time(number: Number) -> int:
-            time = max(map(self.settles, number), default=0) + _OTHER_LEVELS * self.fabric.delays.level
+            time = max(map(self.settles, number), default=0) + _OTHER_LEVELS * self.delays.level
             return self._luts(number, since) * time
 
         return min(options, key=area_by_time)

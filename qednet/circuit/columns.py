@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from qednet.circuit import heaps
-from qednet.circuit.builder import Builder, Number
-from qednet.circuit.functions import FALSE, TRUE, XOR, Function, bit_planes, compose
+from qednet.circuit.builder import Builder
+from qednet.circuit.functions import FALSE, TRUE, XOR, Function, Number, bit_planes, compose
 from qednet.circuit.heaps import Heap
 
 # The parity of this many wires fills two LUTs.
@@ -82,7 +82,7 @@ def _copy(heap: Heap) -> Heap:
 
 def _sum_column(builder: Builder, heap: Heap, column: int, keep_sum: bool) -> Function:
     """Empties a column, puts its carries in the next, and returns its bit of the sum."""
-    room = builder.fabric.lut_inputs
+    room = builder.lut_inputs
     bits = [builder.signal(bit) if len(bit.signals) >= room else bit for bit in heap.pop(column, [])]
     wires = sorted((bit for bit in bits if len(bit.signals) == 1), key=builder.settles)
     logic = sorted((bit for bit in bits if len(bit.signals) > 1), key=builder.settles)
@@ -95,7 +95,7 @@ def _sum_column(builder: Builder, heap: Heap, column: int, keep_sum: bool) -> Fu
 
 def _run(builder: Builder, bits: Number, carries: Number, keep_sum: bool) -> Function:
     """The parity of an odd number of bits. The rest of their sum goes to `carries`."""
-    room = builder.fabric.lut_inputs
+    room = builder.lut_inputs
     parities = [bits[0]]
     for bit in bits[1:]:
         if (parity := compose(XOR, [parities[-1], bit], room)) is None:

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from qednet.circuit import cascade, columns, folded
-from qednet.circuit.builder import Builder, Number, constant
-from qednet.circuit.functions import FALSE, TRUE, Function, negate
+from qednet.circuit.builder import Builder, constant
+from qednet.circuit.functions import FALSE, TRUE, Function, Number, negate
 from qednet.circuit.heaps import Weighted, heap_of, subset_sums, tabulated, tallest, terms_of
 
 _LONGEST_CASCADE = 32
@@ -34,17 +34,17 @@ def positive(terms: Weighted) -> tuple[Weighted, int]:
 
 def total(builder: Builder, terms: Weighted, offset: int = 0) -> Number:
     """The sum in binary. Weights and offset are not negative."""
-    since, fabric = builder.next_signal, builder.fabric
+    since = builder.next_signal
     width = (sum(weight for _, weight in terms) + offset).bit_length()
-    if len(terms) <= fabric.lut_inputs // 2:
+    if len(terms) <= builder.lut_inputs // 2:
         return tabulated(builder, terms, offset, width)  # two such sums fit the LUT that compares them
     heap = heap_of(terms + weighted(constant(offset)))
-    if fabric.chain.addend_inputs:
+    if builder.chain.addend_inputs:
         *_, heap = folded.compressions(builder, heap, width)
         options = [[heap[column][0] if heap[column] else FALSE for column in range(width)]]
     else:
         options = [columns.sum_in_luts(builder, h, width) for h in columns.reductions(builder, heap, width)]
-    if len(terms) <= fabric.lut_inputs:
+    if len(terms) <= builder.lut_inputs:
         options.insert(0, tabulated(builder, terms, offset, width))
     return [builder.share(bit) for bit in builder.cheapest(options, since)]
 
@@ -55,9 +55,9 @@ def at_least(builder: Builder, terms: Weighted, threshold: int) -> Function:
     terms, offset = positive(terms)
     threshold -= offset
     options = [_cascade(builder, terms, threshold)]
-    if len(terms) <= builder.fabric.lut_inputs:
+    if len(terms) <= builder.lut_inputs:
         choose = builder.cheapest
-    elif builder.fabric.chain.addend_inputs:
+    elif builder.chain.addend_inputs:
         choose = builder.cheapest
         options += _by_folded_counters(builder, terms, threshold)
     else:
@@ -87,7 +87,7 @@ def _by_columns(builder: Builder, terms: Weighted, threshold: int) -> Iterator[F
             bits, offset = positive(terms_of(rest))
             if len(bits) <= _SHORT_CASCADE or (step == 0 and tallest(rest) <= 2):
                 yield _cascade(builder, bits, needed - offset)
-            if len(bits) <= builder.fabric.lut_inputs:
+            if len(bits) <= builder.lut_inputs:
                 break
 
 
@@ -95,7 +95,7 @@ def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | No
     if len(terms) > max(_LONGEST_CASCADE, 2 * len({weight for _, weight in terms})):
         return None
     terms = sorted(terms, key=lambda term: (term[1] & -term[1], term[1]))
-    plan = _plan(tuple(weight for _, weight in terms), threshold, builder.fabric.lut_inputs)
+    plan = _plan(tuple(weight for _, weight in terms), threshold, builder.lut_inputs)
     if plan is None:
         return None
     if not plan[-1][cascade.STATE_BITS]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from qednet.circuit.builder import Builder, Number
-from qednet.circuit.functions import negate
+from qednet.circuit.builder import Builder
+from qednet.circuit.functions import Number, negate
 from qednet.circuit.trees import Leaf, Tree, lower_tree, split
 from qednet.circuit.values import Values
 from qednet.model.graph import Branch, Rule, RuleTree, SparseTable, Table
@@ -16,7 +16,7 @@ def lower_table(values: Values, table: Table) -> Number:
 
 def _look_up(builder: Builder, index: Number, outputs: np.ndarray, width: int) -> Number:
     """LUTs on the low bits of the index, under a tree of multiplexers."""
-    low, high = index[: builder.fabric.lut_inputs], index[builder.fabric.lut_inputs :]
+    low, high = index[: builder.lut_inputs], index[builder.lut_inputs :]
     blocks = outputs.reshape(-1, 1 << len(low))
     number = []
     for bit in range(width):

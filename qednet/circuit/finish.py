@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from qednet.circuit.builder import Adder, Builder, Gate, Number
-from qednet.circuit.functions import Function, compose, wire
+from qednet.circuit.builder import Adder, Builder, Gate
+from qednet.circuit.functions import Function, Number, compose, wire
 from qednet.circuit.netlist import Add, Bit, Logic, Netlist, Node, Table, Word, bits_of
 
 
@@ -18,7 +18,7 @@ class _Slot:
 
 class _Finisher:
     def __init__(self, builder: Builder, outputs: list[Function]) -> None:
-        self.drivers, fabric = builder.drivers, builder.fabric
+        self.drivers, self.chain = builder.drivers, builder.chain
         self.readers: defaultdict[int, dict[_Slot, None]] = defaultdict(dict)
         self.gates: dict[int, _Slot] = {}
         self.addends: dict[int, list[_Slot]] = {}
@@ -29,11 +29,11 @@ class _Finisher:
             if not self.readers[signal]:
                 continue
             if isinstance(driver, Gate):
-                self.gates[signal] = self._slot(driver.function, fabric.lut_inputs)
+                self.gates[signal] = self._slot(driver.function, builder.lut_inputs)
             elif driver.first not in self.addends:
-                positions = max(signal - driver.first + 1, fabric.chain.shortest)
+                positions = max(signal - driver.first + 1, self.chain.shortest)
                 self.addends[driver.first] = [
-                    self._slot(b, fabric.chain.addend_inputs) for b in driver.b[:positions]
+                    self._slot(b, self.chain.addend_inputs) for b in driver.b[:positions]
                 ]
                 for function in (*driver.a[:positions], driver.carry):
                     self._slot(function, 0)
@@ -81,6 +81,13 @@ class _Finisher:
     def _logic(self, slot: _Slot) -> Logic:
         return Logic(tuple(self.bits[signal] for signal in slot.function.signals), slot.function.truth)
 
+    def _add(self, adder: Adder, name: str, note: str) -> Add:
+        slots = self.addends[adder.first]
+        a, b = adder.a[: len(slots)], [slot.function for slot in slots]
+        operands = self.word(a), tuple(map(self._logic, slots)), self.word([adder.carry])[0]
+        cells = self.chain.luts(a, b, adder.carry)
+        return Add(name, adder.role.layer, note, *operands, self.chain.addend_inputs > 0, cells)
+
     def nodes(self) -> tuple[Node, ...]:
         live = sorted([*self.gates, *self.addends])
         totals = Counter(self.drivers[signal].role.name for signal in live)
@@ -94,10 +101,7 @@ class _Finisher:
             # The last node of a role holds its result, and takes the plain name.
             name = name if used[name] == totals[name] else f"{name}_part{used[name]}"
             if isinstance(driver, Adder):
-                b = tuple(map(self._logic, self.addends[signal]))
-                nodes.append(
-                    Add(name, layer, note, self.word(driver.a[: len(b)]), b, *self.word([driver.carry]))
-                )
+                nodes.append(self._add(driver, name, note))
             else:
                 nodes.append(Table(name, layer, note, (self._logic(self.gates[signal]),)))
             self.bits.update({signal + i: Bit(name, i) for i in range(nodes[-1].width)})
@@ -114,4 +118,4 @@ def finish(builder: Builder, outputs: dict[str, list[Number]]) -> Netlist:
     finisher.merge()
     nodes = finisher.nodes()
     words = {port: tuple(map(finisher.word, numbers)) for port, numbers in wires.items()}
-    return Netlist(builder.fabric, builder.inputs, nodes, words)
+    return Netlist(builder.inputs, nodes, words)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from qednet.circuit import heaps
-from qednet.circuit.builder import Builder, Number, padded
-from qednet.circuit.functions import FALSE, Function
+from qednet.circuit.builder import Builder, padded
+from qednet.circuit.functions import FALSE, Function, Number
 from qednet.circuit.heaps import Heap, Weighted, tabulated
 
 # A running sum takes six more bits for each three LUTs, the best rate there is, but each link adds delay.
@@ -32,7 +32,7 @@ def compressions(builder: Builder, heap: Heap, width: int) -> Iterator[Heap]:
 
 def _full_column(builder: Builder) -> int:
     """One adder takes the bits of its counter, one as its other operand, and one as its carry."""
-    return builder.fabric.chain.addend_inputs + 2
+    return builder.chain.addend_inputs + 2
 
 
 def _take_wire(column: list[Function]) -> Function:
@@ -55,9 +55,7 @@ def _count_columns(builder: Builder, heap: Heap, width: int, links: int) -> list
             # A few bits left over are cheapest to take here, in one more link.
             while len(column) >= 2 and (link < links or (links > 1 and len(column) < _full_column(builder))):
                 carry = _take_wire(column)
-                counted = [
-                    (column.pop(0), 1) for _ in range(min(builder.fabric.chain.addend_inputs, len(column)))
-                ]
+                counted = [(column.pop(0), 1) for _ in range(min(builder.chain.addend_inputs, len(column)))]
                 most += len(counted) + 1
                 count = tabulated(builder, counted, 0, 3)
                 running = builder.add(running, count, carry, min(most.bit_length(), width - lowest))
@@ -80,7 +78,7 @@ def _ripple(builder: Builder, heap: Heap, width: int) -> list[tuple[int, Number]
             column = heap[start + i]
             while (
                 column
-                and len(counted) < builder.fabric.chain.addend_inputs
+                and len(counted) < builder.chain.addend_inputs
                 and sum(w for _, w in counted) + (1 << i) < 1 << span
             ):
                 counted.append((column.pop(0), 1 << i))

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from qednet.fabric import MOST_LUT_INPUTS
-
+MOST_LUT_INPUTS = 6
 _PATTERNS = 1 << MOST_LUT_INPUTS
 _ALL = (1 << _PATTERNS) - 1
 _VARIABLES = tuple(sum(1 << p for p in range(_PATTERNS) if p >> i & 1) for i in range(MOST_LUT_INPUTS))
@@ -23,6 +22,9 @@ class Function(NamedTuple):
     def is_inverter(self) -> bool:
         return len(self.signals) == 1 and self.truth == 0b01
 
+
+# An unsigned number, lowest bit first.
+Number = list[Function]
 
 FALSE = Function((), 0)
 TRUE = Function((), 1)

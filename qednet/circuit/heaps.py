@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from qednet.circuit.builder import Builder, Number
-from qednet.circuit.functions import FALSE, Function
+from qednet.circuit.builder import Builder
+from qednet.circuit.functions import FALSE, Function, Number
 
 Weighted = list[tuple[Function, int]]
 

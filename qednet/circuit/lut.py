@@ -4,15 +4,15 @@ from functools import lru_cache
 from typing import assert_never
 
 from qednet.circuit.argmax import first_largest
-from qednet.circuit.builder import Builder, Number, Role
+from qednet.circuit.builder import Builder, Role
+from qednet.circuit.cells import Cells
 from qednet.circuit.counters import at_least
 from qednet.circuit.experts import lower_sparse_table, lower_table
 from qednet.circuit.finish import finish
-from qednet.circuit.functions import FALSE, negate
+from qednet.circuit.functions import FALSE, Number, negate
 from qednet.circuit.netlist import Netlist
 from qednet.circuit.q_layer import lower_thresholds
 from qednet.circuit.values import Values
-from qednet.fabric import Fabric
 from qednet.model.graph import (
     Argmax,
     Clip,
@@ -32,8 +32,8 @@ from qednet.model.graph import (
 
 # A build lowers one net for its Verilog, its report and its summary.
 @lru_cache(maxsize=2)
-def lower_lut(graph: Graph, fabric: Fabric) -> Netlist:
-    builder = Builder(graph.inputs, fabric)
+def lower_lut(graph: Graph, cells: Cells) -> Netlist:
+    builder = Builder(graph.inputs, cells)
     values = Values(builder)
     for layer in layers(graph.nodes):
         lower_thresholds(values, [node for node in layer if isinstance(node, Threshold)])

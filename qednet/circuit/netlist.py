@@ -1,9 +1,11 @@
-"""The netlist. Each node drives one named vector of bits, and reads only the inputs and earlier nodes."""
+"""The netlist. Each node drives one named vector of bits, and reads only the inputs and earlier nodes.
+
+A node's `cells` are the LUTs, or the gates, that it takes. The printed code keeps synthesis from
+restructuring across nodes, so their sum needs no outside tool.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from qednet.fabric import Fabric
 
 
 class Bit(NamedTuple):
@@ -41,11 +43,15 @@ class _Node:
 class Table(_Node):
     """One LUT for each output bit."""
 
-    outputs: tuple[Logic, ...]  # each fits one LUT of the fabric
+    outputs: tuple[Logic, ...]  # each fits one LUT of the target
 
     @property
     def width(self) -> int:
         return len(self.outputs)
+
+    @property
+    def cells(self) -> int:
+        return sum(not logic.is_wiring for logic in self.outputs)
 
     @property
     def reads(self) -> Word:
@@ -56,14 +62,15 @@ class Table(_Node):
 class Add(_Node):
     """a + b + carry, modulo 2**width, where a and b both have `width` bits.
 
-    A carry chain spends one LUT a position. Where that LUT has inputs to spare, each bit of b may be any
-    function of up to the chain's `addend_inputs` bits. Elsewhere the bits of b are all wires, or all
-    inverted wires, with constants among them.
+    If its carry chain `absorbs` logic, each bit of b may be a small function. Otherwise the bits of b are all
+    wires, or all inverted wires, with constants among them.
     """
 
     a: Word
     b: tuple[Logic, ...]
     carry: Bit
+    absorbs: bool
+    cells: int
 
     @property
     def width(self) -> int:
@@ -91,9 +98,7 @@ class Ltu(_Node):
     weights: tuple[int, ...]
     threshold: int
 
-    @property
-    def width(self) -> int:
-        return 1
+    width = cells = 1
 
     @property
     def reads(self) -> Word:
@@ -105,6 +110,8 @@ class Register(_Node):
     """Its input, one clock later."""
 
     data: Word
+
+    cells = 0
 
     @property
     def width(self) -> int:
@@ -120,7 +127,6 @@ Node = Table | Add | Ltu | Register
 
 @dataclass(frozen=True)
 class Netlist:
-    fabric: Fabric
     inputs: dict[str, int]  # the width of each port
     nodes: tuple[Node, ...]
     outputs: dict[str, tuple[Word, ...]]  # the values on each port, with the first in its low bits

@@ -4,16 +4,17 @@ from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import replace
 
+from qednet.circuit.cells import Delays
 from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register, Table, Word
 from qednet.circuit.timing import Timer, estimate
 
 
-def pipeline(netlist: Netlist, stages: int) -> Netlist:
+def pipeline(netlist: Netlist, delays: Delays, stages: int) -> Netlist:
     """The same function, `stages` clocks later."""
     if stages == 0:
         return netlist
-    timer = Timer(netlist)
-    shortest, longest = 0, estimate(netlist).period
+    timer = Timer(netlist, delays)
+    shortest, longest = 0, estimate(netlist, delays).period
     while shortest < longest:
         allowed = (shortest + longest) // 2
         stage_of = _schedule(netlist, timer, allowed)
@@ -26,26 +27,25 @@ def pipeline(netlist: Netlist, stages: int) -> Netlist:
     return _insert_registers(netlist, stage_of, stages)
 
 
-def enough_stages(netlist: Netlist, clock_mhz: float) -> int | None:
+def enough_stages(netlist: Netlist, delays: Delays, clock_mhz: float) -> int | None:
     """Stages that reach the clock, found in one pass, or None if some node may be too slow for it.
 
     It gives a register the fan-out that its signal has in all stages together, so fewer may do.
     """
-    delays = netlist.fabric.delays
     allowed = int(1e6 / clock_mhz) - delays.register
     if allowed < delays.level:
         return None
-    stage_of = _schedule(netlist, Timer(netlist), allowed)
+    stage_of = _schedule(netlist, Timer(netlist, delays), allowed)
     return None if stage_of is None else max(stage_of.values()) + 1
 
 
-def fewest_stages(netlist: Netlist, clock_mhz: float, most: int) -> int:
+def fewest_stages(netlist: Netlist, delays: Delays, clock_mhz: float, most: int) -> int:
     """The fewest stages, from 1 to `most`, whose estimate reaches the clock, or else comes nearest."""
 
     def fmax_mhz(stages: int) -> float:
-        return estimate(pipeline(netlist, stages)).fmax_mhz
+        return estimate(pipeline(netlist, delays, stages), delays).fmax_mhz
 
-    stages = enough_stages(netlist, clock_mhz)
+    stages = enough_stages(netlist, delays, clock_mhz)
     if stages is None or stages > most:
         clock_mhz = min(clock_mhz, fmax_mhz(most))
         return 1 + bisect_left(range(1, most), True, key=lambda stages: fmax_mhz(stages) >= clock_mhz)

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qednet.circuit.builder import Builder, Number, Role
+from qednet.circuit.builder import Builder, Role
 from qednet.circuit.counters import Weighted, at_least, weighted
-from qednet.circuit.functions import FALSE, Function, negate
+from qednet.circuit.functions import FALSE, Function, Number, negate
 from qednet.circuit.values import Values
 from qednet.model.graph import Clip, Logarithm, Node, Operand, Threshold
 

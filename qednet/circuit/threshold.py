@@ -6,7 +6,6 @@ from itertools import combinations, product
 from typing import assert_never
 
 from qednet.circuit.netlist import ONE, ZERO, Bit, Ltu, Netlist, Word
-from qednet.fabric import Fabric
 from qednet.model.graph import (
     Argmax,
     Clip,
@@ -27,7 +26,7 @@ _Terms = list[tuple[Word, int]]
 _Pattern = Sequence[tuple[Bit, int]]  # each bit, and the value that it must have
 
 
-def lower_threshold(graph: Graph, fabric: Fabric) -> Netlist:
+def lower_threshold(graph: Graph) -> Netlist:
     network = _Network(graph)
     for node in graph.nodes:
         network.lower(node)
@@ -35,7 +34,7 @@ def lower_threshold(graph: Graph, fabric: Fabric) -> Netlist:
         name: tuple(network.output(node, output.offset, output.width) for node in output.values)
         for name, output in graph.outputs.items()
     }
-    return Netlist(fabric, graph.inputs, tuple(network.units.values()), outputs)
+    return Netlist(graph.inputs, tuple(network.units.values()), outputs)
 
 
 class _Network:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from math import ceil, log2
 from typing import NamedTuple
 
+from qednet.circuit.cells import Delays
 from qednet.circuit.netlist import Add, Bit, Ltu, Netlist, Node, Register, Table
 
 
@@ -21,6 +22,10 @@ class Timing(NamedTuple):
     def fmax_mhz(self) -> float:
         return 1e6 / self.period
 
+    @property
+    def rounded_mhz(self) -> float:
+        return ceil(self.fmax_mhz * 10) / 10
+
     def latency_ns(self, clock_mhz: float | None = None) -> float:
         """At that clock if it is reached, and otherwise at the fastest."""
         if not self.stages:
@@ -31,8 +36,8 @@ class Timing(NamedTuple):
 class Timer:
     """The delays of one netlist's nodes, in picoseconds."""
 
-    def __init__(self, netlist: Netlist) -> None:
-        self._delays = netlist.fabric.delays
+    def __init__(self, netlist: Netlist, delays: Delays) -> None:
+        self._delays = delays
         readers = Counter(bit for node in netlist.nodes for bit in set(node.reads))
         self._spread = {bit: round(self._delays.fan_out * log2(count)) for bit, count in readers.items()}
 
@@ -52,14 +57,16 @@ class Timer:
                 times.append(carry + delays.chain)
             return times
         assert isinstance(node, Ltu)
+        if delays.gate:
+            return [arrival(node.reads) + delays.gate]
         if len(node.reads) == len(node.words) and set(node.weights) <= {-1, 1}:
             return [arrival(node.reads) + delays.level * max(1, ceil(log2(len(node.words)) / 2))]  # gates
         addends = sum(weight.bit_count() for weight in node.weights)
         return [arrival(node.reads) + delays.level * 2 * ceil(log2(addends)) + delays.chain]
 
 
-def estimate(netlist: Netlist) -> Timing:
-    timer, delays = Timer(netlist), netlist.fabric.delays
+def estimate(netlist: Netlist, delays: Delays) -> Timing:
+    timer = Timer(netlist, delays)
     settles: dict[Bit, int] = {}
     levels: Counter[str] = Counter()
     for node in netlist.nodes:

@@ -3,8 +3,8 @@
 from functools import reduce
 from typing import NamedTuple
 
-from qednet.circuit.builder import Builder, Number
-from qednet.circuit.functions import Function
+from qednet.circuit.builder import Builder
+from qednet.circuit.functions import Function, Number
 
 _DEEPEST_PATH = 12
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from itertools import accumulate
 from typing import NamedTuple
 
-from qednet.circuit.builder import Builder, Number, Role, constant, padded
+from qednet.circuit.builder import Builder, Role, constant, padded
 from qednet.circuit.counters import Weighted, at_least, positive, total, weighted
-from qednet.circuit.functions import AND, FALSE, OR, TRUE, Function, negate, wire
+from qednet.circuit.functions import AND, FALSE, OR, TRUE, Function, Number, negate, wire
 from qednet.model.graph import Clip, Input, Logarithm, Node, Operand, Sum, as_sum
 
 
@@ -141,7 +141,7 @@ def _less_constant(builder: Builder, number: Number, value: int) -> Number:
         return number
     passed = (addend & -addend).bit_length() - 1
     rest, addend = number[passed:], addend >> passed
-    if len(rest) > builder.fabric.lut_inputs:
+    if len(rest) > builder.lut_inputs:
         return number[:passed] + builder.add(rest, constant(addend), FALSE, len(rest) + 1)[:-1]
     sums = tuple((pattern + addend) % (1 << len(rest)) for pattern in range(1 << len(rest)))
     return number[:passed] + builder.tabulate(sums, rest, len(rest))

@@ -75,14 +75,14 @@ def command(
     with progress_bar(log_steps=True) as progress:
         result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress)
 
-    facts = facts_of(result.model)
+    facts = replace(facts_of(result.model), area=result.area)
     # A leading dash would make the folder a flag.
     next_command = f"qed sim {shlex.quote('./' * str(folder).startswith('-') + str(folder))}"
     if as_json:
         about = {"name": hardware.name, "folder": str(folder), "files": result.files, "next": next_command}
         print_json(about | _results(result, facts))
         return
-    auto = "--gates" if facts.gates else "--luts"
+    auto = f"--{settings.chosen().budget_option}"
     for heading, text in [
         *_about_data(data, result, facts),
         *_about_model(facts, hardware, result.speed),
@@ -137,7 +137,7 @@ def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> l
     lines = [("Unused", _name_list(facts.unused_columns))] if facts.unused_columns else []
     lines.append(("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else "")))
     size = facts.size
-    if hardware.given("style", "interface", "scores", "raw_width"):
+    if hardware.given("style", "interface", "raw_width"):
         size += ", for the bare core" + " in the lut style" * (facts.gates is None)
     lines.append(("Size", f"{size}; {facts.input_width:,} bits in, {facts.output_width} out"))
     if not facts.from_pins:

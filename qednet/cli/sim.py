@@ -9,8 +9,8 @@ from qednet.cli.console import console, print_json, progress_bar
 from qednet.cli.hardware_options import timeout_option
 from qednet.cli.options import TableCommand, file_options, json_option, paths_option
 from qednet.errors import require
-from qednet.fabric import FABRICS, fpga_for
 from qednet.tables.options import Paths, ReadOptions
+from qednet.targets import FPGAS, target_of
 
 
 @click.command(cls=TableCommand)
@@ -23,7 +23,7 @@ from qednet.tables.options import Paths, ReadOptions
 )
 @click.option("--netlist", is_flag=True, help="Synthesize first, and simulate the netlist.")
 @click.option(
-    "--target", type=click.Choice(list(FABRICS)), help="The family for --netlist.  [default: the model's]"
+    "--target", type=click.Choice(list(FPGAS)), help="The family for --netlist.  [default: the model's]"
 )
 @timeout_option
 @file_options
@@ -45,7 +45,7 @@ def command(
 
     require(netlist or not target, "--target names the family of a netlist; add --netlist")
     ports = read_ports(folder)
-    target = (target or fpga_for(ports.model.net.fabric).name) if netlist else None
+    target = (target or target_of(ports.model.net).fpga.name) if netlist else None
     with progress_bar() as progress:
         stimuli = None if data is None else read_stimuli(data, ports, read_options, progress)
         result = simulate(folder, stimuli, simulator, target, timeout, progress)

@@ -112,7 +112,10 @@ def command(
     from qednet.validation import hold_out
 
     require(not (jobs and scheduler), "--jobs is for local processes; with --scheduler the cluster decides.")
-    require(not settings.fabric().gate, "a sweep counts LUTs. For threshold gates, use qed build --gates N.")
+    require(
+        settings.chosen().budget_option == "luts",
+        "a sweep counts LUTs. For threshold gates, use qed build --gates N.",
+    )
     folder = folder or Path("build", f"{legal_name(data.stem)}-sweep")
     designs = design_grid(settings, budgets, q_nodes, bits)
     with progress_bar(log_steps=True) as progress:

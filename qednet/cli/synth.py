@@ -9,25 +9,19 @@ import click
 from qednet.cli.console import console, print_json, progress_bar
 from qednet.cli.hardware_options import timeout_option
 from qednet.cli.options import json_option
-from qednet.fabric import ECP5, FABRICS
+from qednet.targets import DEVICES, FPGAS
 
 if TYPE_CHECKING:
     from qednet.toolchain.synthesis import Synthesis
 
-_DEVICES = "; ".join(
-    f"{name}: {', '.join(dict(f.flow.packages))}" for name, f in FABRICS.items() if f.flow.packages
-)
-
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--target", type=click.Choice(list(FABRICS)), help="[default: the model's]")
-@click.option("--device", metavar="NAME", help=f"{_DEVICES}.  [default: the first]")
+@click.option("--target", type=click.Choice(list(FPGAS)), help="[default: the model's]")
 @click.option(
-    "--speed",
-    type=click.IntRange(min(ECP5.flow.speeds), max(ECP5.flow.speeds)),
-    help=f"The ECP5's speed grade.  [default: {max(ECP5.flow.speeds)}]",
+    "--device", type=click.Choice(list(DEVICES)), help="[default: the model's, or the target's first]"
 )
+@click.option("--speed", metavar="GRADE", type=int, help="An ECP5's speed grade.  [default: the fastest]")
 @click.option(
     "--seeds",
     type=click.IntRange(0, 99),
@@ -65,7 +59,7 @@ def command(
     grade = f"at speed grade {result.speed}" if result.speed else None
     lines = {
         "Target": " ".join(filter(None, [result.target, result.device, grade])),
-        "LUTs": f"{result.luts:,}, of {'six' if result.lut_inputs == 6 else 'four'} inputs",
+        "LUTs": f"{result.luts:,}, of {result.lut_inputs} inputs",
     }
     if result.encoder_luts is not None:
         lines["Encoder"] = f"{result.encoder_luts:,} LUTs more"
@@ -91,7 +85,7 @@ def _about_time(result: "Synthesis") -> dict[str, str]:
     elif result.estimated_fmax_mhz:
         lines["Clock"] = f"{result.estimated_fmax_mhz:.0f} MHz is an estimate; the design was not routed"
     else:
-        lines["Clock"] = "not measured; it takes --target ecp5 or ice40, and at least one seed"
+        lines["Clock"] = "not measured; it takes a target that nextpnr routes, and at least one seed"
     if result.clock_mhz:
         lines["Timing"] = _verdict(result, result.clock_mhz)
     return lines | {"Latency": latency}

@@ -16,7 +16,6 @@ from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.code import encode_model
 from qednet.bounds.fingerprint import fingerprint
 from qednet.bounds.overlap import Offered
-from qednet.circuit.area import count_area
 from qednet.compare.entrants import Entrant
 from qednet.errors import QedError, QedWarning
 from qednet.learn.checks import check_rows, index_labels
@@ -24,6 +23,7 @@ from qednet.model import Evidence, Model
 from qednet.progress import Progress, silent
 from qednet.tables.dataset import Dataset
 from qednet.tables.labels import class_indices
+from qednet.targets import target_of
 
 CONFIDENCE = 0.95
 
@@ -113,7 +113,7 @@ def _measure(entrant: Entrant, split: Split, progress: Progress) -> dict[str, An
     model = trained.model
     return _errors(predicted != split.test_y, split) | {
         "parameter_bits": trained.float_bits if model is None else len(encode_model(model)),
-        "luts": None if model is None else count_area(model.net, model.net.fabric).total,
+        "luts": None if model is None else target_of(model.net).size(model.net),
         "fit_seconds": fit_seconds,
         "predict_seconds": predict_seconds,
         "model": model,

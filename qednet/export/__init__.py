@@ -18,14 +18,14 @@ from qednet.hdl.ports import Ports
 from qednet.hdl.templates import render
 from qednet.model import Model
 from qednet.model.storage import dumps, read_model
-from qednet.targets import Target
+from qednet.targets import TargetOptions, target_of
 
 
 def export_design(
-    model: Model, folder: Path, options: HardwareOptions, target: Target, real: np.ndarray | None
+    model: Model, folder: Path, options: HardwareOptions, target: TargetOptions, real: np.ndarray | None
 ) -> dict[str, str]:
     """Writes the files, for `target` if not for the model's own, and returns them."""
-    model = replace(model, net=model.net.on(target.fabric(model.net.fabric)))
+    model = replace(model, net=target.chosen(target_of(model.net)).adopt(model.net))
     files = export_files(model, options, real)
     # The hashes of the training rows go nowhere, but stay where they are if this is their build's folder.
     resident = _same_training_in(folder, model)

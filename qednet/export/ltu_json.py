@@ -5,18 +5,19 @@ from dataclasses import asdict, replace
 
 from msgspec import to_builtins
 
-from qednet.circuit.gates.figures import figures_of, levels_of, margin_of
+from qednet.circuit.gates.figures import levels_of, margin_of
 from qednet.circuit.netlist import Bit, Ltu
-from qednet.hdl.core import threshold_netlist
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.model import Model
+from qednet.targets import target_of
 
 
 def ltu_json(model: Model, options: HardwareOptions) -> str:
     """Each unit reads single bits, so a weight on a field becomes one weight for each of the field's bits."""
     ports = Ports(model, replace(options, pipeline=0, raw_width=None, raw_signed=None))
-    netlist = threshold_netlist(ports.model.net, ports.options)
+    target = target_of(model.net)
+    netlist = target.lower(ports.graph, "threshold")
     manifest = ports.manifest()
     network = {
         "format": "qednet-ltu",
@@ -30,8 +31,8 @@ def ltu_json(model: Model, options: HardwareOptions) -> str:
     }
     nodes = [node for node in netlist.nodes if isinstance(node, Ltu)]
     described = [_unit(node) for node in nodes]
-    if model.net.gate_limits:
-        network |= {"limits": to_builtins(model.net.gate_limits), **asdict(figures_of(netlist))}
+    if figures := target.figures(ports.graph):
+        network |= {"limits": to_builtins(model.net.gate_limits), **asdict(figures)}
         levels = levels_of(netlist)
         for unit, node in zip(described, nodes, strict=True):
             unit |= {"level": levels[node.name], "margin": margin_of(node)}

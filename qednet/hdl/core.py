@@ -1,23 +1,17 @@
-"""The core's netlist as the options ask for it, and its estimated speed."""
+"""The core's netlist as the options ask for it, its area and its estimated speed."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import ceil
 
-from qednet import limits
-from qednet.circuit.gates.lower import lower_gates
-from qednet.circuit.lut import lower_lut
-from qednet.circuit.netlist import Netlist
-from qednet.circuit.pipeline import fewest_stages, pipeline
-from qednet.circuit.threshold import lower_threshold
+from qednet.circuit.netlist import Netlist, Register
 from qednet.circuit.timing import estimate
 from qednet.errors import QedError, require
-from qednet.fabric import Fabric
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.raw import raw_type
 from qednet.model import Net
 from qednet.model.flatten import chip_graph
 from qednet.model.graph import Graph
+from qednet.targets import Area, Target, target_of
 
 
 class ClockOutOfReach(QedError):
@@ -38,6 +32,14 @@ class Speed:
     estimated_latency_ns: float | None  # of the core, at the clock that was asked for if it reaches that
     logic_levels: int
     stages: int
+    device: str | None = None  # the part that the times are for
+    speed_grade: int | None = None
+
+    @property
+    def part(self) -> str:
+        return f"the {self.target} {self.device}" + f" at speed grade {self.speed_grade}" * bool(
+            self.speed_grade
+        )
 
     def sentence(self) -> str:
         levels = f"{self.logic_levels} level{'s' * (self.logic_levels != 1)} of logic"
@@ -50,32 +52,32 @@ class Speed:
             )
         else:
             text = f"{self.estimated_latency_ns:.1f} ns to y, through {levels} and no register"
-        if self.clock_mhz is None:
-            return f"estimated {text}"
-        if self.estimated_fmax_mhz < self.clock_mhz:
-            return f"estimated {text}; short of {self.clock_mhz:g} MHz"
-        return f"estimated {text} at {self.clock_mhz:g} MHz"
+        if self.clock_mhz:
+            text += "; short of" if self.estimated_fmax_mhz < self.clock_mhz else " at"
+            text += f" {self.clock_mhz:g} MHz"
+        return f"estimated {text}, on {self.part}"
 
 
-def check_pipeline(fabric: Fabric, options: HardwareOptions) -> None:
+def check_pipeline(target: Target, options: HardwareOptions) -> None:
     require(
-        not (fabric.gate and options.pipeline == "auto"),
-        "--pipeline auto needs delays, and those of threshold gates are not known. Give a number of stages.",
+        target.device or options.pipeline != "auto",
+        f"--pipeline auto needs delays, and those of {target.cell_kind} are not known. "
+        "Give a number of stages.",
     )
 
 
 def with_stages(net: Net, options: HardwareOptions) -> HardwareOptions:
     """The options with a number in place of `--pipeline auto`."""
-    check_pipeline(net.fabric, options)
     if options.pipeline != "auto":
         return options
-    stages = _auto_stages(net, options)
-    options = replace(options, pipeline=stages)
-    if (fastest := speed_of(net, options).estimated_fmax_mhz or 0) < (options.clock_mhz or 0):
+    check_pipeline(target_of(net), options)
+    options = replace(options, pipeline=_auto_stages(net, options))
+    speed = speed_of(net, options)
+    if (speed.estimated_fmax_mhz or 0) < (options.clock_mhz or 0):
         raise ClockOutOfReach(
-            f"no pipeline reaches {options.clock_mhz:g} MHz on {net.target}: the fastest is estimated at "
-            f"{fastest:.0f} MHz, with --pipeline {stages}.",
-            stages,
+            f"no pipeline reaches {options.clock_mhz:g} MHz on {speed.part}: the fastest is estimated at "
+            f"{speed.estimated_fmax_mhz:.0f} MHz, with --pipeline {options.stages}.",
+            options.stages,
         )
     return options
 
@@ -85,37 +87,43 @@ def core_graph(net: Net, options: HardwareOptions) -> Graph:
 
 
 @lru_cache(maxsize=2)
-def core_netlist(net: Net, options: HardwareOptions) -> Netlist:
-    return pipeline(_unpipelined(net, options), options.stages)
-
-
-def speed_of(net: Net, options: HardwareOptions) -> Speed:
-    timing = estimate(core_netlist(net, options))
-    if net.gate_limits:
-        return Speed(net.target, options.clock_mhz, None, None, timing.levels, timing.stages)
-    return Speed(
-        target=net.target,
-        clock_mhz=options.clock_mhz,
-        estimated_fmax_mhz=ceil(timing.fmax_mhz * 10) / 10,
-        estimated_latency_ns=round(timing.latency_ns(options.clock_mhz), 2),
-        logic_levels=timing.levels,
-        stages=timing.stages,
-    )
+def _auto_stages(net: Net, options: HardwareOptions) -> int:
+    assert options.clock_mhz
+    target = target_of(net)
+    netlist = target.lower(core_graph(net, options), options.style)
+    return target.stages_for(netlist, options.clock_mhz)
 
 
 @lru_cache(maxsize=2)
-def _auto_stages(net: Net, options: HardwareOptions) -> int:
-    assert options.clock_mhz
-    netlist = _unpipelined(net, options)
-    return fewest_stages(netlist, options.clock_mhz, limits.MAX_STAGES)
+def core_netlist(net: Net, options: HardwareOptions) -> Netlist:
+    target = target_of(net)
+    netlist = target.lower(core_graph(net, options), options.style)
+    return target.pipelined(netlist, options.stages)
 
 
-def _unpipelined(net: Net, options: HardwareOptions) -> Netlist:
-    if net.gate_limits or options.style == "threshold":
-        return threshold_netlist(net, options)
-    return lower_lut(core_graph(net, options), net.fabric)
+def core_area(net: Net, options: HardwareOptions) -> Area:
+    """In the `lut` style, since only synthesis can count the other."""
+    return target_of(net).area(core_netlist(net, replace(options, style="lut")))
 
 
-def threshold_netlist(net: Net, options: HardwareOptions) -> Netlist:
-    """Gates within the net's limits if it has any, and else its Q-, E- and D-layers as they are."""
-    return (lower_gates if net.gate_limits else lower_threshold)(core_graph(net, options), net.fabric)
+def check_fit(net: Net, options: HardwareOptions) -> None:
+    target = target_of(net)
+    if options.style == "lut":
+        target.check_fit(core_area(net, options).total, "the design")
+    flip_flops = sum(node.width for node in core_netlist(net, options).nodes if isinstance(node, Register))
+    target.check_fit(flip_flops + options.stages, "the design", "flip-flops")
+
+
+def speed_of(net: Net, options: HardwareOptions) -> Speed:
+    target = target_of(net)
+    timing = estimate(core_netlist(net, options), target.delays)
+    speed = Speed(net.target, options.clock_mhz, None, None, timing.levels, timing.stages)
+    if target.device is None:
+        return speed
+    return replace(
+        speed,
+        estimated_fmax_mhz=timing.rounded_mhz,
+        estimated_latency_ns=round(timing.latency_ns(options.clock_mhz), 2),
+        device=target.device.name,
+        speed_grade=target.device.speed_grade,
+    )

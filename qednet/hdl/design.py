@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from qednet.hdl.bench import bench_files, margins_of
+from qednet.hdl.core import check_fit
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.hdl.raw import warn_of_lost_codes
@@ -25,6 +26,7 @@ def design_files(
     further files that stand or fall with this design, for the manifest to list.
     """
     ports = Ports(model, options)
+    check_fit(ports.model.net, ports.options)
     stimuli = telling_values(model.net, real, ports.raw)
     if ports.raw:
         warn_of_lost_codes(model, ports.raw)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from qednet.bounds.roc import threshold_table
 from qednet.circuit.netlist import Netlist
 from qednet.errors import require
-from qednet.hdl.core import Speed, core_graph, core_netlist, speed_of, with_stages
+from qednet.hdl.core import Speed, core_area, core_graph, core_netlist, speed_of, with_stages
 from qednet.hdl.languages import LANGUAGES
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.pins import classifier_pins, register_pins, stream_pins
@@ -16,6 +16,7 @@ from qednet.hdl.registers import RegisterMap
 from qednet.model import Model, Net
 from qednet.model.margin import with_threshold_port
 from qednet.model.storage import digest, origin
+from qednet.targets import Area
 
 # The wrapper registers the row on its way in and the result on its way out.
 _STREAM_REGISTERS = 2
@@ -159,6 +160,9 @@ class Ports:
             "default": 0,
             "table": threshold_table(self.model),
         }
+
+    def area(self) -> Area:
+        return core_area(self.model.net, self.options)
 
     def speed(self) -> Speed:
         return speed_of(self.model.net, self.options)

@@ -33,7 +33,6 @@ class Printer(ABC):
         self.lines: list[str] = []
         self.cells: set[str] = set()
         self._name = name
-        self._chain = netlist.fabric.chain
         self._widths = netlist.inputs | {node.name: node.width for node in netlist.nodes}
         self._bundles: dict[Word, Part] = {}
 
@@ -90,7 +89,7 @@ class Printer(ABC):
             match node:
                 case Table():
                     self._table(node)
-                case Add() if self._chain.addend_inputs:
+                case Add() if node.absorbs:
                     self._add(node)
                 case Add():
                     self._plain_add(node)

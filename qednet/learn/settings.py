@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 from qednet import limits
 from qednet.errors import QedError, require
-from qednet.fabric import GATE_TARGET, TARGETS
-from qednet.options import Between, Choice, Parsed, Switch, Values, Whole, option
-from qednet.targets import Target
+from qednet.options import Between, Parsed, Switch, Values, Whole, option
+from qednet.targets import TargetOptions
 
 
 def _class_weight(text: str) -> dict[str, float] | str | None:
@@ -19,7 +18,7 @@ def _class_weight(text: str) -> dict[str, float] | str | None:
 
 
 @dataclass(frozen=True)
-class Settings(Target):
+class Settings(TargetOptions):
     q_nodes: int | Literal["auto"] = option(
         "auto", Whole(1, word="auto"), "Threshold units in the Q-layer.", "-m", "--q-nodes", metavar="M"
     )
@@ -47,13 +46,11 @@ class Settings(Target):
         "How the columns reach the chip, such as u8, s12 or s16.10. The encoder is then built and counted.",
         metavar="TYPE[,COLUMN=TYPE...]",
     )
-    target: str = option(
-        "xilinx", Choice(*TARGETS), "The family of FPGAs to count LUTs for, or threshold gates."
-    )
     max_inputs: int | None = option(None, Whole(1), "The most columns that the net may read.")
     latency_ns: float | None = option(
         None, Between(0), "Under --luts, the longest estimated time from the port to y.", metavar="NS"
     )
+    pipeline: int | str = 0  # the stages that the design will have, since registers may take cells
     clock_mhz: float | None = None  # with one, `latency_ns` is that of the pipeline which reaches it
     effort: float = option(1.0, Between(0), "Multiplies the work of the search under --luts.", metavar="E")
     teacher: Any = option(  # noqa: RUF009 (it makes a field)
@@ -112,14 +109,16 @@ class Settings(Target):
 
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
-        budget = "gates (--gates)" if self.fabric().gate else "luts (--luts)"
-        if self.target == GATE_TARGET:
-            for misplaced in self.given("luts", "latency_ns"):
-                raise QedError(f"{misplaced} is for an FPGA. The target threshold is limited by {budget}.")
-        else:
+        target = self.chosen()
+        budget = self.declared()[target.budget_option]
+        for misplaced in self.given("luts", "gates", *["latency_ns"] * (target.device is None)):
+            kind = "threshold gates" if misplaced.name == "gates" else "an FPGA"
             require(
-                not self.gates, "gates (--gates) counts threshold gates; set target (--target) to threshold"
+                misplaced == budget,
+                f"{misplaced} is for {kind}. The target (--target) {target.name} is limited by {budget}.",
             )
+        if isinstance(self.budget, int):
+            target.check_fit(self.budget, "the budget")
         if self.budget is None:
             for misplaced in self.given("effort", "latency_ns", "shape"):
                 raise QedError(f"{misplaced} is for the search under a budget; give {budget}")

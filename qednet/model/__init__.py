@@ -3,6 +3,7 @@
 from qednet.model.columns import Column, Columns
 from qednet.model.evidence import Calibration, ClusterCount, Confusion, Evidence
 from qednet.model.fields import Field
+from qednet.model.gate_limits import GateLimits
 from qednet.model.net import Ballot, BossTable, Direct, ENode, Expert, Net, Term, Unit, Vote
 from qednet.model.record import Label, Model
 from qednet.model.samples import SampleType
@@ -20,6 +21,7 @@ __all__ = [
     "Evidence",
     "Expert",
     "Field",
+    "GateLimits",
     "Label",
     "Model",
     "Net",

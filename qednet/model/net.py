@@ -10,8 +10,8 @@ from msgspec.structs import force_setattr, replace
 
 from qednet import limits
 from qednet.errors import require
-from qednet.fabric import FABRICS, GATE_TARGET, TARGETS, Fabric, GateLimits, gate_fabric
 from qednet.model.fields import Field
+from qednet.model.gate_limits import GateLimits
 from qednet.model.part import Part
 from qednet.model.samples import SampleType
 
@@ -138,7 +138,7 @@ class Net(Part, frozen=True):
     decision: Direct | Vote | BossTable
     # With a type for each column of the numeric rows, the port is `samples` and the encoder is on the chip.
     samples: tuple[SampleType, ...] = ()
-    target: str = "xilinx"  # the fabric that its area is counted on
+    target: str = "xilinx"  # the hardware that its area is counted on
     # With the port, the chip says class 1 if the margin is above the input `threshold`. At 0 it is this net.
     threshold_port: bool = False
     grades: tuple[int, ...] = ()  # with the port and no vote, the margin of each deciding cell
@@ -150,9 +150,8 @@ class Net(Part, frozen=True):
     def __post_init__(self) -> None:
         require(1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes")
         require(len(self.fields) <= limits.MAX_FEATURES, f"over {limits.MAX_FEATURES:,} fields")
-        require(self.target in TARGETS, f"the target is one of {', '.join(TARGETS)}, not {self.target!r}")
         require(
-            (self.target == GATE_TARGET) == bool(self.gate_limits), "gate limits go with the target threshold"
+            (self.target == "threshold") == bool(self.gate_limits), "gate limits go with the target threshold"
         )
         # msgspec leaves a default out of the file only if it is the very same object.
         force_setattr(self, "target", sys.intern(self.target))
@@ -261,14 +260,6 @@ class Net(Part, frozen=True):
     def radices(self) -> list[int]:
         """How many values each expert's output ranges over."""
         return [max(expert.outputs) + 1 for expert in self.experts]
-
-    @property
-    def fabric(self) -> Fabric:
-        return gate_fabric(self.gate_limits) if self.gate_limits else FABRICS[self.target]
-
-    def on(self, fabric: Fabric) -> "Net":
-        """The same classifier, for this fabric."""
-        return replace(self, target=fabric.name, gate_limits=fabric.gate)
 
     @property
     def port(self) -> str:

@@ -9,14 +9,13 @@ from msgspec import to_builtins
 
 from qednet.bounds.certificate import Certificate, certify
 from qednet.bounds.rates import Results
-from qednet.circuit.area import Area, count_area
-from qednet.circuit.gates.figures import Figures, figures_of
-from qednet.circuit.gates.lower import lower_gates
+from qednet.circuit.gates.figures import Figures
 from qednet.model import BossTable, Direct, Label, Model, Net
 from qednet.model.evidence import CrossValidation
 from qednet.model.flatten import chip_graph
 from qednet.report.features import Feature, column_name, features_of
 from qednet.report.measured import Measured, measure
+from qednet.targets import Area, target_of
 
 # The least count of rows in each band of the occupancy table.
 _BANDS = {"0": 0, "1": 1, "2-9": 2, "10-99": 10, "100-999": 100, "1,000 or more": 1000}
@@ -44,6 +43,8 @@ class Facts:
     cross_validation: CrossValidation | None
     area: Area
     target: str
+    device: str | None
+    cell_kind: str
     lut_inputs: int | None
     gates: Figures | None  # in place of LUTs
     input_port: str  # where the area is counted from
@@ -63,12 +64,6 @@ class Facts:
     @property
     def from_pins(self) -> bool:
         return self.input_port == "samples"
-
-    @property
-    def cell_kind(self) -> str:
-        if self.lut_inputs is None:
-            return "threshold gates"
-        return f"{ {4: 'four', 6: 'six'}[self.lut_inputs] }-input LUTs ({self.target})"
 
     @property
     def size(self) -> str:
@@ -93,7 +88,7 @@ def facts_of(model: Model) -> Facts:
     training = measure("training", model, trained, None if held else certificate) if trained else None
     holdout = measure("held-out", model, held, certificate) if held else None
     read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
-    clusters = evidence.clusters
+    clusters, target = evidence.clusters, target_of(net)
     return Facts(
         shape=describe_shape(net),
         classes=model.classes,
@@ -106,10 +101,12 @@ def facts_of(model: Model) -> Facts:
         holdout=holdout,
         certificate=certificate,
         cross_validation=evidence.cross_validation,
-        area=count_area(net, net.fabric),
+        area=target.area(target.lower(chip_graph(net))),
         target=net.target,
-        lut_inputs=None if net.gate_limits else net.fabric.lut_inputs,
-        gates=figures_of(lower_gates(chip_graph(net), net.fabric)) if net.gate_limits else None,
+        device=net.device,
+        cell_kind=target.cell_kind,
+        lut_inputs=target.lut_inputs,
+        gates=target.figures(chip_graph(net)),
         input_port=net.port,
         features=features_of(model),
         unused_columns=[column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read],

@@ -8,11 +8,11 @@ from dataclasses import astuple, dataclass, fields
 from qednet.bounds.certificate import certify_unseen
 from qednet.bounds.rates import Results
 from qednet.bounds.tally import Tally
-from qednet.circuit.area import count_area
 from qednet.learn.settings import Settings
 from qednet.model import Model
 from qednet.tables import Dataset
 from qednet.tables.labels import class_indices
+from qednet.targets import target_of
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def measure_designs(
 ) -> list[Point]:
     """By area. The rows of `validation` alone decide the front."""
     names = [name for name in designs if name in models]
-    luts = {name: count_area(models[name].net, models[name].net.fabric).total for name in names}
+    luts = {name: target_of(models[name].net).size(models[name].net) for name in names}
     accuracy = {name: _accuracy(_validate(models[name], validation)) for name in names}
     points, best = [], -1.0
     for name in sorted(names, key=lambda name: (luts[name], -accuracy[name])):

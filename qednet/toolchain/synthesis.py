@@ -1,4 +1,4 @@
-"""Area from Yosys, and the routed clock from nextpnr."""
+"""Synthesizes with Yosys, and where nextpnr knows the family, packs and routes."""
 
 import json
 import re
@@ -6,23 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-from qednet.circuit.area import netlist_area
-from qednet.circuit.lut import lower_lut
+from qednet.circuit.timing import estimate
 from qednet.errors import QedError, require
-from qednet.fabric import FABRICS, Fabric, Flow, fpga_for
 from qednet.hdl.folder import read_ports
 from qednet.hdl.ports import Ports
 from qednet.hdl.templates import render
 from qednet.progress import Progress, silent
+from qednet.targets import FPGAS, Fpga, TargetOptions, target_of
 from qednet.toolchain.sources import read_rtl, verilog_of
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, workspace
 
 # Out of reach of most designs, so that the placer never stops trying.
 _GOAL_MHZ = 400
-
-_Cell = dict[str, Any]  # as Yosys writes it in JSON
 
 
 @dataclass(frozen=True)
@@ -34,14 +30,14 @@ class Synthesis:
     encoder_luts: int | None
     latency: int  # in clocks, of the top module
     tools: list[str]
-    device: str | None = None
+    device: str  # that the clock is routed or estimated on
     speed: int | None = None
     fmax_mhz: float | None = None  # the median over the seeds
     fmax_mhz_by_seed: list[float] | None = None
     latency_ns: float | None = None
     clock_mhz: float | None = None  # the clock to meet
     meets_clock: bool | None = None  # only routing can tell
-    # From the model, with no tool, and only for the target that the design was written for.
+    # From the model, with no tool, and only for the family that the design was written for.
     estimated_fmax_mhz: float | None = None
     logic_levels: int | None = None
 
@@ -58,38 +54,33 @@ def synthesize(
 ) -> Synthesis:
     """Measures the design in a folder. With no seeds, or a target with no open router, it only counts.
 
-    The target and the clock are by default those that the design was written for.
+    The part and the clock are by default those that the design was written for.
     """
     ports, rtl = read_ports(folder), read_rtl(folder)
-    fabric = FABRICS[target] if target else fpga_for(ports.model.net.fabric)
-    packages = dict(fabric.flow.packages)
-    devices = ", ".join(packages) or "none, as it is not routed"
-    require(device is None or device in packages, f"--device {device}: those of {fabric.name} are {devices}")
-    require(speed is None or fabric.flow.speeds, "--speed is for --target ecp5 alone")
-    clock_mhz = clock_mhz or ports.options.clock_mhz
+    net, clock_mhz = ports.model.net, clock_mhz or ports.options.clock_mhz
+    fpga = TargetOptions(target, device).chosen(target_of(net)).fpga
+    slowness = dict(fpga.nextpnr.speeds if fpga.nextpnr else ())
+    grades = ", ".join(map(str, slowness)) or "none"
+    require(speed is None or speed in slowness, f"--speed {speed}: the grades of {fpga.name} are {grades}")
+    speed = speed or fpga.device.speed_grade
     with workspace(folder / "logs", timeout) as work:
         progress("Synthesizing", 0)
-        result = replace(_map(work, ports, fabric, verilog_of(work, ports, rtl)), clock_mhz=clock_mhz)
-        if fabric == ports.model.net.fabric:
-            estimated = ports.speed()
-            result = replace(
-                result, estimated_fmax_mhz=estimated.estimated_fmax_mhz, logic_levels=estimated.logic_levels
-            )
-        if not (packages and seeds):
+        result = replace(
+            _map(work, ports, fpga, verilog_of(work, ports, rtl)), speed=speed, clock_mhz=clock_mhz
+        )
+        fpga.check_fit(result.luts + (result.encoder_luts or 0), "the design")
+        if fpga.name == net.target:
+            timing = estimate(ports.netlist, fpga.delays.times(slowness[speed] if speed else 1))
+            result = replace(result, estimated_fmax_mhz=timing.rounded_mhz, logic_levels=timing.levels)
+        if not (fpga.nextpnr and seeds):
             return result
-        device = device or next(iter(packages))
-        speed = speed or max(fabric.flow.speeds, default=None)
         clocks = []
         for seed in range(seeds):
             progress("Placing and routing", seed / seeds)
-            clocks.append(_route(work, fabric, device, speed, seed + 1))
-        about = work.run("nextpnr-version", f"nextpnr-{fabric.name}", "--version")
+            clocks.append(_route(work, fpga, speed, seed + 1))
     fmax = median(clocks)
     return replace(
         result,
-        tools=[*result.tools, *re.findall(r"\(Version (.+)\)", about)],
-        device=device,
-        speed=speed,
         fmax_mhz=fmax,
         fmax_mhz_by_seed=clocks,
         # A combinational core takes the one clock between the harness's registers.
@@ -100,13 +91,13 @@ def synthesize(
 
 def mapped_verilog(work: Workspace, ports: Ports, target: str, sources: Iterable[str]) -> bytes:
     """The synthesized netlist as one flat module, with the models of the family's primitives built in."""
-    family, step = FABRICS[target], f"netlist-{target}"
+    yosys, step = FPGAS[target].yosys, f"netlist-{target}"
     script = [
         f"read_verilog -sv {' '.join(sources)}",
-        f"{family.flow.synthesis} -top {ports.top}",
+        f"{yosys.command} -top {ports.top}",
         "write_verilog -noattr cells.v",
         "design -reset",
-        f"read_verilog -defer -D NO_INCLUDES {family.flow.cell_models}",
+        f"read_verilog -defer -D NO_INCLUDES {yosys.cell_models}",
         "read_verilog cells.v",
         f"hierarchy -check -top {ports.top}",
         "proc",
@@ -120,30 +111,35 @@ def mapped_verilog(work: Workspace, ports: Ports, target: str, sources: Iterable
     return work.result(step, "netlist.v")
 
 
-def _map(work: Workspace, ports: Ports, fabric: Fabric, sources: Iterable[str]) -> Synthesis:
+def _map(work: Workspace, ports: Ports, fpga: Fpga, sources: Iterable[str]) -> Synthesis:
     """Counts the design, and leaves it in mapped.json, inside the harness if it can be routed."""
-    flow, name, step = fabric.flow, ports.options.name, f"synth-{fabric.name}"
+    name, step = ports.options.name, f"synth-{fpga.name}"
     keep = f"setattr -mod -set keep_hierarchy 1 {ports.top}"
     script, top = [f"read_verilog -sv {' '.join(sources)}", keep], ports.top
-    if flow.packages:
+    if fpga.nextpnr:
         work.put({"harness.v": _harness(ports)})
         script.append("read_verilog harness.v")
         top = f"{name}_harness"
-    script += [f"{flow.synthesis} -top {top}", "setattr -mod -unset keep_hierarchy", keep, "flatten"]
+    script += [f"{fpga.yosys.command} -top {top}", "setattr -mod -unset keep_hierarchy", keep, "flatten"]
     work.yosys(step, [*script, "write_json mapped.json"])
     mapped = json.loads(work.result(step, "mapped.json"))
-    cells = list(mapped["modules"][ports.top]["cells"].values())
-    luts, encoder_luts = _luts(cells, flow), None
+    types = [cell["type"] for cell in mapped["modules"][ports.top]["cells"].values()]
+    luts, encoder_luts, tools = fpga.yosys.luts(types), None, [mapped["creator"].split(" (")[0]]
+    if fpga.nextpnr:
+        log = _nextpnr(work, fpga, f"pack-{fpga.name}", "--top", ports.top, "--pack-only")
+        luts = _usage(log)[fpga.nextpnr.logic_cell][0]
+        tools += re.findall(r"\(Version (.+)\)", work.run("nextpnr-version", fpga.nextpnr.tool, "--version"))
     if ports.raw:
-        encoder_luts = min(luts, netlist_area(lower_lut(ports.graph, fabric)).by_layer.get("encoder", 0))
+        encoder_luts = min(luts, fpga.area(fpga.lower(ports.graph)).by_layer.get("encoder", 0))
     return Synthesis(
-        target=fabric.name,
-        lut_inputs=fabric.lut_inputs,
+        target=fpga.name,
+        lut_inputs=fpga.lut_inputs,
         luts=luts - (encoder_luts or 0),
-        ffs=len(_of_type(cells, flow.flip_flop_cell)),
+        ffs=sum(kind.startswith(fpga.yosys.flip_flop) for kind in types),
         encoder_luts=encoder_luts,
         latency=ports.top_latency,
-        tools=[mapped["creator"].split(" (")[0]],
+        tools=tools,
+        device=fpga.device.name,
     )
 
 
@@ -169,33 +165,31 @@ def _harness(ports: Ports) -> str:
     return render("harness.v", inputs=inputs, outputs=outputs, **ports.template_values())
 
 
-def _luts(cells: list[_Cell], flow: Flow) -> int:
-    # An iCE40 carry shares a logic cell only with a LUT that has its operands on these two pins.
-    operands = {(*lut["I1"], *lut["I2"]) for lut in _of_type(cells, "SB_LUT4")}
-    lone_carries = sum((*carry["I0"], *carry["I1"]) not in operands for carry in _of_type(cells, "SB_CARRY"))
-    return lone_carries + sum(size * len(_of_type(cells, prefix)) for prefix, size in flow.lut_cells)
+def _nextpnr(work: Workspace, fpga: Fpga, step: str, *arguments: str) -> str:
+    assert fpga.nextpnr
+    part = f"--{fpga.device.name}", "--package", fpga.device.package
+    return work.run(step, fpga.nextpnr.tool, *part, "--json", "mapped.json", *arguments)
 
 
-def _of_type(cells: list[_Cell], prefix: str) -> list[dict[str, list]]:
-    """The connections of each primitive whose type starts so."""
-    return [cell["connections"] for cell in cells if cell["type"].startswith(prefix)]
+def _usage(log: str) -> dict[str, tuple[int, int]]:
+    """How many cells of each kind nextpnr needs, and how many there are."""
+    lines = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)
+    return {kind: (int(used), int(present)) for kind, used, present in lines}
 
 
-def _route(work: Workspace, fabric: Fabric, device: str, speed: int | None, seed: int) -> float:
-    target = fabric.name
-    step = f"route-{target}-seed{seed}"
-    arguments = [f"--{device}", "--package", dict(fabric.flow.packages)[device], "--json", "mapped.json"]
+def _route(work: Workspace, fpga: Fpga, speed: int | None, seed: int) -> float:
+    step = f"route-{fpga.name}-seed{seed}"
+    arguments = ["--seed", str(seed), "--freq", str(_GOAL_MHZ), "--timing-allow-fail"]
     arguments += ["--speed", str(speed)] if speed else []
-    arguments += ["--seed", str(seed), "--freq", str(_GOAL_MHZ), "--timing-allow-fail"]
     try:
-        work.run(step, f"nextpnr-{target}", *arguments, "--report", "timing.json")
+        _nextpnr(work, fpga, step, *arguments, "--report", "timing.json")
     except ToolFailed as failure:
-        for resource, used, present in re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", failure.output):
-            if int(used) > int(present):
+        for kind, (used, present) in _usage(failure.output).items():
+            if used > present:
                 raise QedError(
-                    f"the design does not fit the {target} {device}: with its timing harness it needs "
-                    f"{int(used):,} {resource} cells, and there are {int(present):,}. Choose a larger "
-                    f"--device, or build with a smaller --luts. The log is {work.log_path(step)}"
+                    f"the design does not fit the {fpga.name} {fpga.device.name}: with its timing harness it "
+                    f"needs {used:,} {kind} cells, and there are {present:,}. Choose a larger --device, or "
+                    f"build with a smaller --luts. The log is {work.log_path(step)}"
                 ) from None
         raise
     clocks = json.loads(work.result(step, "timing.json"))["fmax"].values()

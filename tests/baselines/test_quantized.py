@@ -5,11 +5,10 @@ from sklearn.model_selection import train_test_split
 
 from qednet.baselines import SLP
 from qednet.baselines.quantized import fit_quantized_slp
-from qednet.circuit.area import count_area
 from qednet.errors import QedError, QedWarning
-from qednet.fabric import XILINX
 from qednet.learn.settings import Settings
 from qednet.model import oracle
+from qednet.targets.xilinx import XILINX
 
 
 def accuracy(net, X, y):
@@ -27,7 +26,7 @@ def test_four_bits_come_close_to_the_float_slp(load):
 def test_fewer_bits_take_less_area():
     X, y = load_breast_cancer(return_X_y=True)
     nets = [fit_quantized_slp(X, y, 2, Settings(bits=k, input_bits=n)) for k, n in ((2, 3), (8, 8))]
-    assert 0 < count_area(nets[0], XILINX).total < count_area(nets[1], XILINX).total
+    assert 0 < XILINX.size(nets[0]) < XILINX.size(nets[1])
     assert len(nets[0].q_layer) == 1 and accuracy(nets[0], X, y) > 0.93
 
 

@@ -1,9 +1,8 @@
-"""Adders, counters, multiplexers and argmax on each fabric, against plain arithmetic."""
+"""Adders, counters, multiplexers and argmax on each FPGA, against plain arithmetic."""
 
 import numpy as np
 import pytest
 
-from qednet.circuit.area import netlist_area
 from qednet.circuit.argmax import first_largest
 from qednet.circuit.builder import Builder, padded
 from qednet.circuit.counters import at_least, total
@@ -11,19 +10,21 @@ from qednet.circuit.experts import _look_up
 from qednet.circuit.finish import finish
 from qednet.circuit.functions import FALSE, TRUE, negate, wire
 from qednet.circuit.netlist import Add
-from qednet.fabric import ECP5, FABRICS, GOWIN, ICE40
+from qednet.targets import FPGAS
+from qednet.targets.ecp5 import ECP5
+from qednet.targets.gowin import GOWIN
+from qednet.targets.ice40 import ICE40
 
-every_fabric = pytest.mark.parametrize("fabric", FABRICS.values(), ids=FABRICS)
+every_fpga = pytest.mark.parametrize("fpga", FPGAS.values(), ids=FPGAS)
 
 
-def built(fabric, inputs, make):
-    builder = Builder({"x": inputs}, fabric)
+def built(fpga, inputs, make):
+    builder = Builder({"x": inputs}, fpga.cells)
     return finish(builder, {"y": [make(builder)]})
 
 
-def run(netlist, bits):
-    """The value of y for each row of `bits`. Every node must be one that the fabric has."""
-    fabric = netlist.fabric
+def run(fpga, netlist, bits):
+    """The value of y for each row of `bits`. Every node must be one that the FPGA has."""
     wires = {"": [np.zeros(len(bits), np.int64), np.ones(len(bits), np.int64)], "x": bits.T}
 
     def word(word):
@@ -38,12 +39,12 @@ def run(netlist, bits):
 
     for node in netlist.nodes:
         if isinstance(node, Add):
-            assert node.width >= fabric.chain.shortest
-            if node.subtracts and not fabric.chain.addend_inputs:
-                assert fabric.chain.subtracts and not any(f.inputs and f.is_wiring for f in node.b)
-            value = word(node.a) + number(node.b, fabric.chain.addend_inputs or 1) + word([node.carry])
+            assert node.width >= fpga.chain.shortest
+            if node.subtracts and not fpga.chain.addend_inputs:
+                assert fpga.chain.subtracts and not any(f.inputs and f.is_wiring for f in node.b)
+            value = word(node.a) + number(node.b, fpga.chain.addend_inputs or 1) + word([node.carry])
         else:
-            value = number(node.outputs, fabric.lut_inputs)
+            value = number(node.outputs, fpga.lut_inputs)
         wires[node.name] = [value >> i & 1 for i in range(node.width)]
     return word(netlist.outputs["y"][0])
 
@@ -57,8 +58,8 @@ def ones(first, count):
     return [(wire(i), 1) for i in range(first, first + count)]
 
 
-@every_fabric
-def test_adders_of_wires_inverters_and_constants(fabric):
+@every_fpga
+def test_adders_of_wires_inverters_and_constants(fpga):
     rng = np.random.default_rng(0)
     for _ in range(150):
         size = int(rng.integers(1, 9))
@@ -69,27 +70,27 @@ def test_adders_of_wires_inverters_and_constants(fabric):
             inputs.append(negate(wire(i)) if inverted[i] else wire(i))
             if chance < 0.15:
                 inputs[i], values[:, i] = (TRUE, 1) if chance < 0.05 else (FALSE, 0)
-        builder = Builder({"x": len(inputs)}, fabric)
+        builder = Builder({"x": len(inputs)}, fpga.cells)
         netlist = finish(builder, {"y": [builder.add(inputs[:size], inputs[size:-1], inputs[-1], width)]})
         weights = [*(1 << np.arange(size)), *(1 << np.arange(size)), 1]
-        assert np.array_equal(run(netlist, bits), values @ weights % 2**width)
+        assert np.array_equal(run(fpga, netlist, bits), values @ weights % 2**width)
 
 
-@every_fabric
-def test_counts_and_their_thresholds(fabric):
+@every_fpga
+def test_counts_and_their_thresholds(fpga):
     rng = np.random.default_rng(1)
     for count in (*range(1, 20), 24, 31, 33, 47, 70):
         bits, offset, needed = rows(count, rng), int(rng.integers(4)), int(rng.integers(count + 2))
-        builder = Builder({"x": count}, fabric)
+        builder = Builder({"x": count}, fpga.cells)
         number = [at_least(builder, ones(0, count), needed), *total(builder, ones(0, count), offset)]
         sums = bits.sum(axis=1)
         assert np.array_equal(
-            run(finish(builder, {"y": [number]}), bits), 2 * (sums + offset) + (sums >= needed)
+            run(fpga, finish(builder, {"y": [number]}), bits), 2 * (sums + offset) + (sums >= needed)
         )
 
 
-@every_fabric
-def test_weighted_sums_against_thresholds(fabric):
+@every_fpga
+def test_weighted_sums_against_thresholds(fpga):
     rng = np.random.default_rng(2)
     for _ in range(40):
         count = int(rng.integers(3, 24))
@@ -97,23 +98,25 @@ def test_weighted_sums_against_thresholds(fabric):
         weights *= rng.choice([-1, 1], size=count)
         bits = rows(count, rng) ^ (weights < 0)
         threshold = int(rng.choice(bits @ weights))
-        builder = Builder({"x": count}, fabric)
+        builder = Builder({"x": count}, fpga.cells)
         reached = at_least(builder, [(wire(i), w) for i, w in enumerate(weights.tolist())], threshold)
-        assert np.array_equal(run(finish(builder, {"y": [[reached]]}), bits), bits @ weights >= threshold)
+        assert np.array_equal(
+            run(fpga, finish(builder, {"y": [[reached]]}), bits), bits @ weights >= threshold
+        )
 
 
-@every_fabric
+@every_fpga
 @pytest.mark.parametrize("classes", [2, 3, 6, 11])
-def test_the_first_largest_score_wins(fabric, classes):
+def test_the_first_largest_score_wins(fpga, classes):
     rng = np.random.default_rng(classes)
     for votes in (1, 2, 3, 6, 9):
         for biases in ([0] * classes, rng.integers(3, size=classes).tolist()):
             bits, tags = rows(classes * votes, rng), rng.permutation(classes)
-            builder = Builder({"x": classes * votes}, fabric)
+            builder = Builder({"x": classes * votes}, fpga.cells)
             scores = [total(builder, ones(c * votes, votes), bias) for c, bias in enumerate(biases)]
             y = first_largest(builder, scores, tags.tolist(), 4)
             expected = tags[(bits.reshape(-1, classes, votes).sum(axis=2) + biases).argmax(axis=1)]
-            assert np.array_equal(run(finish(builder, {"y": [padded(y, 4)]}), bits), expected)
+            assert np.array_equal(run(fpga, finish(builder, {"y": [padded(y, 4)]}), bits), expected)
 
 
 def multiplexer(builder):
@@ -121,10 +124,10 @@ def multiplexer(builder):
     return [builder.mux(wire(5), *first)]
 
 
-@pytest.mark.parametrize("fabric", [ECP5, ICE40, GOWIN], ids=lambda fabric: fabric.name)
-def test_prices_with_four_input_luts(fabric):
+@pytest.mark.parametrize("fpga", [ECP5, ICE40, GOWIN], ids=lambda fpga: fpga.name)
+def test_prices_with_four_input_luts(fpga):
     def luts(inputs, make):
-        return netlist_area(built(fabric, inputs, make)).total
+        return sum(node.cells for node in built(fpga, inputs, make).nodes)
 
     assert luts(6, multiplexer) == 2
     assert luts(7, lambda builder: total(builder, ones(0, 7))) == 6

@@ -4,15 +4,15 @@ from itertools import product
 import numpy as np
 import pytest
 
-from qednet.circuit.area import count_area
 from qednet.circuit.gates.chips import Chips
 from qednet.circuit.gates.margins import margin
 from qednet.circuit.gates.weights import Weighing, least_weights, patterns, truth_of
 from qednet.export.ltu_json import ltu_json
-from qednet.fabric import GateLimits, gate_fabric
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.stimuli import telling_values
-from qednet.model import Direct, Expert, Field, Net, Term, Unit, oracle
+from qednet.model import Direct, Expert, Field, GateLimits, Net, Term, Unit, oracle
+from qednet.targets import target_of
+from qednet.targets.threshold import ThresholdGates
 from qednet.toolchain.proving import prove
 from tests.gate_json import classes_by_json
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, write
@@ -25,7 +25,7 @@ def gate_net(seed, shape, limits, **sizes):
     net = (
         random_typed_net(seed, shape, most_bits=12, **sizes) if seed % 2 else random_net(seed, shape, **sizes)
     )
-    return net.on(gate_fabric(GateLimits(*limits)))
+    return ThresholdGates(GateLimits(*limits)).adopt(net)
 
 
 @pytest.mark.parametrize("limits", LIMITS, ids=str)
@@ -36,7 +36,7 @@ def test_every_gate_is_within_the_limits_and_the_json_gives_the_oracles_class(sh
         network = json.loads(ltu_json(as_model(net), HardwareOptions()))
         units = network["units"]
         assert all(len(u["inputs"]) <= limits[0] and max(map(abs, u["weights"])) <= limits[1] for u in units)
-        assert network["gates"] == len(units) == count_area(net, net.fabric).total
+        assert network["gates"] == len(units) == target_of(net).size(net)
         assert network["wires"] == sum(len(unit["inputs"]) for unit in units)
         values = telling_values(net)
         expected = oracle.classify(net, oracle.codes_at_port(net, values))
@@ -91,7 +91,9 @@ def test_a_gate_is_right_within_its_margin_and_not_beyond(gate):
 
 def test_chips_slip_as_often_as_their_gaussian_errors_say():
     fields, both = (Field(0, 1, 0, 0), Field(1, 1, 0, 0)), Unit((Term(0, 1), Term(1, 1)), 2)
-    net = Net(2, 1, fields, (both,), (Expert((0,), (0, 1)),), Direct()).on(gate_fabric(GateLimits(2, 1)))
+    net = ThresholdGates(GateLimits(2, 1)).adopt(
+        Net(2, 1, fields, (both,), (Expert((0,), (0, 1)),), Direct())
+    )
     errors = Chips(net, 0.2, 4_000, np.random.default_rng(0)).errors(np.array([[1, 1]]), np.array([1]))
     # Two weights of 1 against a trip point of 1.5: 0.5 / (0.2 * sqrt(4.25)) is 1.21 deviations.
     assert errors.mean() == pytest.approx(0.113, abs=0.015)

@@ -1,25 +1,23 @@
 import numpy as np
 import pytest
 
-from qednet.circuit.area import count_area
-from qednet.circuit.lut import lower_lut
 from qednet.circuit.netlist import Add
-from qednet.fabric import XILINX
 from qednet.model import Ballot, Direct, ENode, Expert, Field, Net, Term, Unit, Vote, oracle
 from qednet.model.flatten import chip_graph
+from qednet.targets.xilinx import XILINX
 from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, random_net
 
 
 def assert_equals_oracle(net, codes):
     expected = oracle.classify(net, codes)
-    netlist = lower_lut(chip_graph(net), XILINX)
+    netlist = XILINX.lower(chip_graph(net))
     assert np.array_equal(evaluate(netlist, net, codes)[0], expected)
     for node in netlist.nodes:
         adds = isinstance(node, Add)
         functions, room = (node.b, XILINX.chain.addend_inputs) if adds else (node.outputs, XILINX.lut_inputs)
         assert all(len(logic.inputs) <= room for logic in functions)
-    y, scores = evaluate(lower_lut(chip_graph(net, True), XILINX), net, codes)
+    y, scores = evaluate(XILINX.lower(chip_graph(net, True)), net, codes)
     assert np.array_equal(y, expected)
     assert np.array_equal(scores + chip_graph(net, True).outputs["scores"].offset, oracle.scores(net, codes))
 
@@ -105,8 +103,8 @@ def test_sparse_nodes_that_form_no_tree():
     ("bits", "threshold", "luts"), [(8, 128, 0), (8, 0, 0), (8, 256, 0), (6, 17, 1), (8, 68, 1), (8, 69, 2)]
 )
 def test_price_of_one_threshold(bits, threshold, luts):
-    assert count_area(one_unit([bits], [Term(0, 1)], threshold), XILINX).total == luts
+    assert XILINX.size(one_unit([bits], [Term(0, 1)], threshold)) == luts
 
 
 def test_a_vote_costs_well_under_a_lut_to_count():
-    assert count_area(popcount_vote(100, 50), XILINX).total <= 62
+    assert XILINX.size(popcount_vote(100, 50)) <= 62

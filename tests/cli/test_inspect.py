@@ -6,13 +6,12 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from qednet.bounds.certificate import certify
-from qednet.circuit.area import count_area
 from qednet.cli import main
-from qednet.fabric import XILINX
 from qednet.files import write_files
 from qednet.hdl.design import HardwareOptions, design_files
 from qednet.model import Columns, Evidence
 from qednet.model.storage import dumps
+from qednet.targets.xilinx import XILINX
 from tests.random_nets import SHAPES, as_model, random_net
 
 
@@ -32,7 +31,7 @@ def measured(net):
 def test_text_and_json_give_the_models_facts(shape, tmp_path):
     model = measured(random_net(0, shape))
     facts, text = json.loads(inspect(model, tmp_path, "--json")), inspect(model, tmp_path)
-    assert facts["luts"] == count_area(model.net, XILINX).total
+    assert facts["luts"] == XILINX.size(model.net)
     assert [feature["lsb"] for feature in facts["features"]] == model.net.port_lsbs
     assert facts["certificate"]["sentence"] == certify(model).sentence()
     assert facts["shape"] in text and certify(model).sentence() in text

@@ -8,11 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.microcontroller import run
-from qednet.circuit.area import count_area
 from qednet.export.c_header import c_header
 from qednet.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle
 from qednet.predictor import Predictor
+from qednet.targets import target_of
 from tests.hdl_tools import need
 from tests.random_nets import SHAPES, as_model, random_net, random_typed_net, rows_for, with_counts
 
@@ -32,7 +32,7 @@ def some(values, count=60):
 @pytest.mark.parametrize(("n_fields", "n_classes"), [(32, 26), (150, 2)])
 def test_a_net_of_128_luts_needs_under_200_bytes_of_ram(tmp_path, n_fields, n_classes):
     net = random_net(3, "vote", [3] * n_fields, n_units=90, n_experts=70, n_classes=n_classes)
-    assert count_area(net, net.fabric).total >= 128
+    assert target_of(net).size(net) >= 128
     codes = np.random.default_rng(0).integers(8, size=(1800 // n_fields, n_fields))
     fair = net.decision.bias - np.median(oracle.scores(net, codes), axis=0).astype(int)
     net, rows = replace(net, decision=replace(net.decision, bias=tuple(fair.tolist()))), rows_for(net, codes)

@@ -5,8 +5,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from qednet.fabric import FABRICS
 from qednet.model.storage import read_model
+from qednet.targets import FPGAS
 from tests.hdl_tools import assert_lint_clean, assert_passes, qed, write
 from tests.random_nets import random_net
 
@@ -51,7 +51,7 @@ def test_a_clock_that_cannot_be_had(tmp_path, flags, message):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("target", [name for name in FABRICS if name != "xilinx"])
+@pytest.mark.parametrize("target", [name for name in FPGAS if name != "xilinx"])
 def test_export_for_another_target(tmp_path, target):
     wide = random_net(2, "dense", [8, 6, 3, 16, 1, 5, 12, 8], 8)
     qed(
@@ -59,6 +59,6 @@ def test_export_for_another_target(tmp_path, target):
     )
     assert read_model(tmp_path / "out").net.target == manifest(tmp_path)["timing"]["target"] == target
     assert (tmp_path / "out/rtl/net_chain.v").exists()
-    assert (tmp_path / "out/rtl/net_sub.v").exists() == FABRICS[target].chain.subtracts
+    assert (tmp_path / "out/rtl/net_sub.v").exists() == FPGAS[target].chain.subtracts
     assert_passes(tmp_path / "out")
     assert_lint_clean(tmp_path / "out")

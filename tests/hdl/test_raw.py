@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from qednet.circuit.lut import lower_lut
 from qednet.errors import QedWarning
-from qednet.fabric import ICE40, XILINX
 from qednet.hdl.design import HardwareOptions, design_files
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle
 from qednet.model.flatten import flatten
 from qednet.model.graph import Output
+from qednet.targets.ice40 import ICE40
+from qednet.targets.xilinx import XILINX
 from tests.hdl_tools import need, qed, write
 from tests.netlist_values import port_values
 from tests.random_nets import as_model
@@ -34,7 +34,7 @@ def test_the_encoder_equals_the_oracle_and_saturates(width, signed, target):
         np.array(sorted({raw.clip(sample) for sample in near}))[:, None], len(net.fields), axis=1
     )
     graph = flatten(net, raw)
-    netlist = lower_lut(replace(graph, outputs={"codes": Output(tuple(graph.codes), 16)}), target)
+    netlist = target.lower(replace(graph, outputs={"codes": Output(tuple(graph.codes), 16)}))
     codes = port_values(netlist, SimpleNamespace(port_types=[raw] * len(net.fields)), rows)["codes"]
     assert np.array_equal(codes, oracle.encode(net.fields, rows))
 

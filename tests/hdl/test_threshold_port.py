@@ -4,16 +4,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.circuit.lut import lower_lut
-from qednet.circuit.threshold import lower_threshold
 from qednet.errors import QedError
-from qednet.fabric import FABRICS
 from qednet.hdl.bench import VECTORS, stimuli_of
 from qednet.hdl.folder import read_ports
 from qednet.model import oracle
 from qednet.model.flatten import chip_graph
 from qednet.model.margin import with_threshold_port
 from qednet.model.storage import dumps, loads
+from qednet.targets import FPGAS
 from qednet.toolchain.simulation import simulate
 from tests.hdl_tools import assert_lint_clean, assert_passes, qed, replace_in, write
 from tests.netlist_values import evaluate
@@ -28,16 +26,16 @@ def two_class_model(seed, shape, **sizes):
 def test_both_styles_equal_the_model_on_every_input_at_every_threshold(shape):
     for seed in range(12):
         net = with_threshold_port(two_class_model(seed, shape, field_bits=[3, 3])).net
-        port, fabric = net.threshold_type, list(FABRICS.values())[seed % 4]
+        port, fpga = net.threshold_type, list(FPGAS.values())[seed % 4]
         values = np.arange(port.lowest, port.highest + 1)
         codes, thresholds = all_codes(net).repeat(len(values), axis=0), np.tile(values, 64)
         margins = oracle.margins(net, codes)
         assert port.lowest < margins.min() and margins.max() <= port.highest
         np.testing.assert_array_equal(margins > 0, oracle.classify(net, codes))
-        for lower in (lower_lut, lower_threshold):
-            y, _ = evaluate(lower(chip_graph(net), fabric), net, codes, thresholds)
+        for style in ("lut", "threshold"):
+            y, _ = evaluate(fpga.lower(chip_graph(net), style=style), net, codes, thresholds)
             np.testing.assert_array_equal(y, margins > thresholds)
-            y, scores = evaluate(lower(chip_graph(net, True), fabric), net, codes, thresholds)
+            y, scores = evaluate(fpga.lower(chip_graph(net, True), style), net, codes, thresholds)
             np.testing.assert_array_equal(y, margins > thresholds)
             np.testing.assert_array_equal(scores[:, 1] - scores[:, 0], margins - thresholds)
 

@@ -8,11 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from qednet.errors import QedError
-from qednet.fabric import FABRICS
 from qednet.hdl.design import HardwareOptions, rtl_files
 from qednet.hdl.names import legal_name
 from qednet.hdl.options import STYLES
 from qednet.model import Column, Columns, Model
+from qednet.targets import FPGAS
 from qednet.toolchain.simulation import simulate
 from qednet.toolchain.synthesis import synthesize
 from tests.hdl.test_design import ALL_ON, DEGENERATE, wide_sum
@@ -63,7 +63,7 @@ def random_design(seed):
     """Seeds go through every style, input and interface, and draw the other options."""
     rng = np.random.default_rng(seed)
     style, inputs, interface = COMBINATIONS[seed % len(COMBINATIONS)]
-    shape, target = SHAPES[rng.integers(len(SHAPES))], list(FABRICS)[rng.integers(4)]
+    shape, target = SHAPES[rng.integers(len(SHAPES))], list(FPGAS)[rng.integers(4)]
     options = {"style": style, "pipeline": int(rng.choice([0, 1, 3])), "scores": rng.random() < 0.5}
     options |= interface | {"threshold_port": rng.random() < 0.4}
     sizes = {"n_units": 4, "n_experts": 2, "n_classes": 2 if options["threshold_port"] else None}
@@ -82,7 +82,7 @@ def test_equals_the_oracle_under_each_option_with_no_warning(tmp_path, seed):
     assert_passes_in_silence(write_vhdl(tmp_path, model, **options))
 
 
-@pytest.mark.parametrize("target", FABRICS)
+@pytest.mark.parametrize("target", FPGAS)
 def test_each_targets_adders(tmp_path, target):
     net = replace(wide_sum(4, 8, 100), target=target)
     assert_passes_in_silence(write_vhdl(tmp_path, net))

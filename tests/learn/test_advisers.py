@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
-from qednet.circuit.area import count_area
-from qednet.fabric import FABRICS
 from qednet.learn.shapes import soft_vote
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, candidate_shapes
 from qednet.learn.shapes.distillation import Examples
 from qednet.model import oracle
+from qednet.targets import FPGAS
 from tests.learn.pools import pool_of
 
 CLASSES = 8
-BUDGET = Budget(FABRICS["ice40"], 150)
+BUDGET = Budget(FPGAS["ice40"], 150)
 ADVISED = CommitteeShape(1, is_advised=True)
 
 
@@ -31,7 +30,7 @@ def trained(pool, shape, passes):
 
 def test_advisers_make_one_vote_a_class_go_further(pool):
     plain, advised = (trained(pool, s, 30).settle(lambda net: net) for s in (CommitteeShape(1), ADVISED))
-    assert advised.advisers and count_area(advised, BUDGET.fabric).total <= BUDGET.luts
+    assert advised.advisers and BUDGET.target.size(advised) <= BUDGET.luts
     assert 1 - pool.judge(advised) < 0.75 * (1 - pool.judge(plain))
 
 
@@ -68,5 +67,5 @@ def test_the_softmax_follows_each_change_to_a_unit_or_an_adviser(pool):
 
 @pytest.mark.parametrize(("n_classes", "luts", "votes"), [(26, 128, [1]), (26, 256, [3]), (26, 2_048, [])])
 def test_advisers_are_tried_where_votes_are_few(n_classes, luts, votes):
-    shapes = candidate_shapes(n_classes, 16, Budget(FABRICS["xilinx"], luts, from_pins=True))
+    shapes = candidate_shapes(n_classes, 16, Budget(FPGAS["xilinx"], luts, from_pins=True))
     assert [shape.votes for shape in shapes if getattr(shape, "is_advised", False)] == votes

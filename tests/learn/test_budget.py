@@ -5,12 +5,11 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 from qednet import QEDClassifier
-from qednet.circuit.area import count_area
 from qednet.errors import QedError, QedWarning
-from qednet.fabric import XILINX
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.model import oracle, storage
+from qednet.targets.xilinx import XILINX
 
 MOONS, SIDES = make_moons(4400, noise=0.15, random_state=0)
 BLOBS, KINDS = make_blobs(2400, 4, centers=6, cluster_std=1.5, random_state=2)
@@ -18,7 +17,7 @@ BLOBS, KINDS = make_blobs(2400, 4, centers=6, cluster_std=1.5, random_state=2)
 
 def fit(rows, labels, luts, **settings):
     model = fit_model(rows, labels, Settings(luts=luts, effort=0.1, **settings))
-    assert count_area(model.net, XILINX).total <= luts
+    assert XILINX.size(model.net) <= luts
     assert storage.loads(storage.dumps(model)) == model
     return model
 

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
-from qednet.circuit.area import count_area
-from qednet.fabric import FABRICS, XILINX
 from qednet.learn.kernels.units import THRESHOLD, layer_fires, random_unit
 from qednet.learn.shapes import hard_vote, soft_vote
 from qednet.learn.shapes.advisers import AdvisedCommittee
@@ -16,6 +14,8 @@ from qednet.learn.shapes.distillation import MAX_PRICE, Examples, wideness
 from qednet.learn.shapes.tree import Tree
 from qednet.learn.teacher.synthetic import STRANGER_SHARE, Source
 from qednet.model import Ballot, BossTable, Direct, Expert, Field, Net, Term, Unit, oracle
+from qednet.targets import FPGAS
+from qednet.targets.xilinx import XILINX
 from tests.learn.pools import pool_of
 
 ROWS, KINDS = make_blobs(300, 5, centers=4, cluster_std=3, random_state=0)
@@ -37,7 +37,7 @@ def trained(pool, shape, budget):
 )
 def test_each_shape_learns_within_its_budget(pool, shape):
     net = trained(pool, shape, 90).settle(lambda net: net)
-    assert count_area(net, XILINX).total <= 90
+    assert XILINX.size(net) <= 90
     assert (oracle.predict(net, ROWS) == KINDS).mean() > 0.9
 
 
@@ -106,15 +106,15 @@ def test_every_shape_leaves_room_for_a_q_layer(n_classes, budget):
     assert max(shape.luts(XILINX, n_classes) for shape in shapes) <= 0.85 * budget
 
 
-@pytest.mark.parametrize("target", FABRICS)
+@pytest.mark.parametrize("target", FPGAS)
 @pytest.mark.parametrize(("n_classes", "votes"), [(2, 12), (2, 90), (3, 7), (10, 3), (10, 15), (26, 1)])
 def test_the_estimate_of_a_committee_is_near_the_exact_count(target, n_classes, votes):
-    fabric, rng = FABRICS[target], np.random.default_rng(0)
+    fpga, rng = FPGAS[target], np.random.default_rng(0)
     voted = np.arange(int(n_classes == 2), n_classes).repeat(votes)
     experts = [
         Expert(
-            tuple(rng.choice(64, fabric.lut_inputs, replace=False).tolist()),
-            tuple(rng.permutation(np.arange(1 << fabric.lut_inputs) % 2).tolist()),
+            tuple(rng.choice(64, fpga.lut_inputs, replace=False).tolist()),
+            tuple(rng.permutation(np.arange(1 << fpga.lut_inputs) % 2).tolist()),
         )
         for _ in voted
     ]
@@ -122,8 +122,8 @@ def test_the_estimate_of_a_committee_is_near_the_exact_count(target, n_classes, 
     fields = tuple(Field(column, 1, 0, 0) for column in range(64))
     q_layer = tuple(Unit((Term(field, 1),), 1) for field in range(64))
     vote = vote_rule(ballots, -np.bincount(voted) / 2)
-    exact = count_area(Net(n_classes, 1, fields, q_layer, tuple(experts), vote), fabric).total
-    assert CommitteeShape(votes).luts(fabric, n_classes) == pytest.approx(exact, rel=0.15, abs=2)
+    exact = fpga.size(Net(n_classes, 1, fields, q_layer, tuple(experts), vote))
+    assert CommitteeShape(votes).luts(fpga, n_classes) == pytest.approx(exact, rel=0.15, abs=2)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The search under a budget that counts the whole design, on any fabric."""
+"""The search under a budget that counts the whole design, on any target."""
 
 import json
 import warnings
@@ -9,13 +9,12 @@ import pytest
 from sklearn.datasets import make_moons
 
 from qednet import QEDClassifier
-from qednet.circuit.area import count_area
-from qednet.circuit.latency import latency_ns
 from qednet.errors import QedError, QedWarning
-from qednet.fabric import FABRICS
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.model import oracle, storage
+from qednet.targets import target_of
+from qednet.targets.ecp5 import ECP5
 from tests.hdl_tools import assert_passes, qed
 
 TRAINING = 600
@@ -29,7 +28,7 @@ def fit(rows, y, **settings):
         settings["effort"] = 0.1
     model = fit_model(rows[:TRAINING], y[:TRAINING], Settings(**settings))
     assert storage.loads(storage.dumps(model)) == model
-    assert count_area(model.net, model.net.fabric).total <= settings.get("luts", np.inf)
+    assert target_of(model.net).size(model.net) <= settings.get("luts", np.inf)
     return model.net
 
 
@@ -141,9 +140,9 @@ def test_max_inputs_keeps_the_columns_that_matter_together(budget):
 def test_a_limit_on_latency_gives_a_shallower_net(clock_mhz):
     chip = {"input_type": "u8", "target": "ecp5", "luts": 200}
     rows, y = np.column_stack([BYTES, BYTES[::-1]]), SIDES ^ SIDES[::-1]
-    limit = 0.7 * latency_ns(fit(rows, y, **chip), FABRICS["ecp5"], clock_mhz)
+    limit = 0.7 * ECP5.latency_ns(fit(rows, y, **chip), clock_mhz)
     net = fit(rows, y, **chip, latency_ns=limit, clock_mhz=clock_mhz)
-    assert latency_ns(net, FABRICS["ecp5"], clock_mhz) <= limit
+    assert ECP5.latency_ns(net, clock_mhz) <= limit
     assert accuracy(net, rows, y) > 0.75
 
 

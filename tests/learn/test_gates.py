@@ -10,15 +10,16 @@ import pytest
 from sklearn.datasets import make_blobs, make_moons
 
 from qednet import QEDClassifier, load
-from qednet.circuit.area import count_area
-from qednet.circuit.gates.margins import most_squares
 from qednet.circuit.gates.network import Network, weighted
 from qednet.circuit.gates.sums import at_least
 from qednet.circuit.gates.weights import least_weights, patterns
-from qednet.fabric import GateLimits
-from qednet.learn.budget.gate_prices import GateRules, cut_gates
 from qednet.learn.kernels.gate_experts import fit_gate, gate_values
+from qednet.model import GateLimits
+from qednet.model.flatten import chip_graph
 from qednet.model.storage import read_model
+from qednet.targets import target_of
+from qednet.targets.threshold import ThresholdGates
+from qednet.targets.unit_prices import cut_gates
 from tests.gate_json import classes_by_json
 from tests.hdl_tools import assert_passes, qed
 
@@ -62,7 +63,10 @@ def test_the_search_keeps_to_its_limits(source, gates, fan_in, weight, flags):
     )
     if "experts over" in built["shape"]:
         net = read_model("out").net
-        assert count_area(net, net.fabric).by_layer.get("experts", 0) <= built["experts"]
+        assert (
+            target_of(net).area(target_of(net).lower(chip_graph(net))).by_layer.get("experts", 0)
+            <= built["experts"]
+        )
 
 
 def test_building_for_mismatch_buys_margin():
@@ -114,12 +118,12 @@ def test_the_least_budget_gives_a_net():
 @pytest.mark.parametrize("limits", [(8, 15), (3, 2), (2, 1), (8, 15, 0.05)], ids=str)
 def test_the_price_of_a_cut_is_its_count_of_gates(limits):
     gate = GateLimits(*limits)
-    rules, misses = GateRules(gate.max_weight, most_squares(gate)), []
+    rules, misses = ThresholdGates(gate).cell, []
     for level in range(1, 256):
         network = Network(gate, 8)
         network.owner = network.owner._replace(is_voter=True)
         cut = at_least(network, weighted([network.input(place) for place in range(8)]), level)
-        misses.append(cut_gates(level, 8, gate.fan_in, rules) - len(network.cone([cut])))
+        misses.append(cut_gates(level, 8, rules) - len(network.cone([cut])))
     assert not any(misses)
 
 

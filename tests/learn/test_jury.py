@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from qednet.fabric import XILINX
 from qednet.learn.fit import fit_model
 from qednet.learn.sampling import Sampling
 from qednet.learn.search import fit as budgeted
@@ -15,6 +14,7 @@ from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teacher.synthetic import Source
 from qednet.model import oracle
 from qednet.progress import silent
+from qednet.targets.xilinx import XILINX
 
 ROWS = 2_000
 ALL_RIGHT = np.zeros(ROWS, int)

@@ -9,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from qednet import limits
-from qednet.circuit.area import count_area
 from qednet.learn.fit import fit_model
 from qednet.learn.kernels.units import MAX_TERMS
 from qednet.learn.settings import Settings
@@ -18,6 +17,7 @@ from qednet.learn.shapes import planes
 from qednet.learn.single import fit as single
 from qednet.learn.teachers import GivenTeacher
 from qednet.model import Field, Net, Term, Unit, oracle
+from qednet.targets import target_of
 
 TRAINED = 1_500
 ROWS = TRAINED + 5_000
@@ -58,7 +58,7 @@ def score(model, rows, y):
 
 
 def area(model):
-    return count_area(model.net, model.net.fabric).total
+    return target_of(model.net).size(model.net)
 
 
 @pytest.mark.parametrize(

@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qednet.circuit.gates.lower import lower_gates
-from qednet.circuit.lut import lower_lut
-from qednet.circuit.threshold import lower_threshold
 from qednet.engine.lowering import numbers_program
 from qednet.engine.q_layer import code_reader
 from qednet.engine.runner import Engine
 from qednet.export.c_header import c_header
-from qednet.fabric import ICE40, XILINX, GateLimits, gate_fabric
-from qednet.model import Direct, Expert, Field, Net, SampleType
+from qednet.model import Direct, Expert, Field, GateLimits, Net, SampleType
 from qednet.model.graph import Output, layers
+from qednet.targets.ice40 import ICE40
+from qednet.targets.threshold import ThresholdGates
+from qednet.targets.xilinx import XILINX
 from tests.c_programs import Program
 from tests.netlist_values import port_values
 from tests.random_graphs import random_graph, values_of
@@ -34,22 +33,22 @@ def test_the_graphs_have_nearly_every_pair_of_kinds():
 
 
 @pytest.mark.parametrize(
-    ("lower", "target"),
+    ("style", "target"),
     [
-        (lower_lut, XILINX),
-        (lower_lut, ICE40),
-        (lower_threshold, XILINX),
-        (lower_gates, gate_fabric(GateLimits(6, 7))),
+        ("lut", XILINX),
+        ("lut", ICE40),
+        ("threshold", XILINX),
+        ("threshold", ThresholdGates(GateLimits(6, 7))),
     ],
     ids=["xilinx", "ice40", "threshold style", "gates"],
 )
 @pytest.mark.parametrize("graphs", [GRAPHS[:6], pytest.param(GRAPHS[6:], marks=pytest.mark.slow)], ids=len)
-def test_netlists(lower, target, graphs):
+def test_netlists(style, target, graphs):
     for graph in graphs:
         values = values_of(graph, ROWS)
         each = {node.name: Output((node,), node.width + 1, node.origin) for node in graph.nodes}
         for outputs in (graph.outputs, {"y": graph.outputs["y"]}, each):
-            found = port_values(lower(replace(graph, outputs=outputs), target), NET, ROWS)
+            found = port_values(target.lower(replace(graph, outputs=outputs), style), NET, ROWS)
             for name, output in outputs.items():
                 assert np.array_equal(found[name].T + output.offset, [values[n] for n in output.values]), name
 

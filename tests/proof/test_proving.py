@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import qednet.proof
-from qednet.fabric import FABRICS
 from qednet.model import Ballot, Expert, Field, Net, Term, Unit, Vote
+from qednet.targets import FPGAS
 from qednet.toolchain.proving import prove
 from qednet.toolchain.simulation import simulate
 from tests.hdl_tools import need, qed, replace_in, warm_up, write
@@ -27,7 +27,7 @@ def yosys():
 
 def committee(n_classes, votes, target="xilinx"):
     """With 96 bits in, and counters too long for one miter."""
-    rng, width = np.random.default_rng(0), FABRICS[target].lut_inputs
+    rng, width = np.random.default_rng(0), FPGAS[target].lut_inputs
     fields = tuple(Field(column, 8, 0, 0) for column in range(12))
     q_layer = tuple(random_unit(rng, fields, 3, 2) for _ in range(30))
     voted = np.arange(int(n_classes == 2), n_classes).repeat(votes).tolist()
@@ -68,7 +68,7 @@ OPTIONS = [
 @pytest.mark.parametrize("seed", range(len(OPTIONS)))
 @pytest.mark.parametrize("shape", SHAPES)
 def test_random_nets_are_proved_from_the_pins(tmp_path, shape, seed):
-    target = list(FABRICS)[(seed + SHAPES.index(shape)) % len(FABRICS)]
+    target = list(FPGAS)[(seed + SHAPES.index(shape)) % len(FPGAS)]
     assert_proved(write(tmp_path, random_typed_net(seed, shape, target), **OPTIONS[seed]))
 
 

@@ -17,11 +17,10 @@ from click.testing import CliRunner
 from joblib.externals.loky import get_reusable_executor
 
 import qednet
-from qednet.circuit.area import count_area
 from qednet.cli import main
 from qednet.errors import QedError
-from qednet.fabric import XILINX
 from qednet.sweep import jobs, run
+from qednet.targets.xilinx import XILINX
 
 GRID = ["-m", "2,3", "-k", "2", "-k", "4"]
 NAMES = ["m2-k2", "m2-k4", "m3-k2", "m3-k4"]
@@ -84,7 +83,7 @@ def test_the_table_the_plot_and_the_models(data, reference):
         loaded = qednet.load(design["model"])
         assert design["test_accuracy"] == np.mean(loaded.predict(arrays["X_test"]) == arrays["y_test"])
         assert design["error_bound"] > 1 - design["test_accuracy"]
-        assert design["luts"] == count_area(loaded.model.net, XILINX).total
+        assert design["luts"] == XILINX.size(loaded.model.net)
         assert np.sum(loaded.model.evidence.training) == 400
         rivals = [(d["luts"], -d["validation_accuracy"]) for d in designs]
         own = design["luts"], -design["validation_accuracy"]

@@ -4,13 +4,12 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from qednet.circuit.area import count_area
-from qednet.circuit.lut import lower_lut
 from qednet.circuit.netlist import Register
-from qednet.circuit.pipeline import pipeline
-from qednet.fabric import ECP5, XILINX
 from qednet.model import Direct, Expert, Field, Net, Term, Unit
 from qednet.model.flatten import chip_graph
+from qednet.targets import target_of
+from qednet.targets.ecp5 import ECP5
+from qednet.targets.xilinx import XILINX
 from tests.hdl_tools import need, qed, warm_up, write
 from tests.random_nets import SHAPES, random_net
 
@@ -27,7 +26,7 @@ def synth(folder, *arguments):
 def test_the_xilinx_count_is_the_area_models_and_the_encoder_stands_apart(tmp_path):
     need("yosys")
     result = synth(write(tmp_path, NET, raw_width=8))
-    assert result["luts"] == pytest.approx(count_area(NET, XILINX).total, rel=0.1)
+    assert result["luts"] == pytest.approx(XILINX.size(NET), rel=0.1)
     assert result["encoder_luts"] > 0
     assert (result["ffs"], result["fmax_mhz"], result["latency_ns"]) == (0, None, None)
 
@@ -36,7 +35,7 @@ def test_the_xilinx_count_is_the_area_models_and_the_encoder_stands_apart(tmp_pa
 def test_yosys_is_within_a_tenth_of_the_area_model_and_never_above_it(shape, tmp_path):
     need("yosys")
     net = random_net(1, shape, field_bits=[8, 6, 5, 4, 3], n_units=14)
-    counted = count_area(net, XILINX).total
+    counted = XILINX.size(net)
     assert 0.9 * counted <= synth(write(tmp_path, net))["luts"] <= counted
 
 
@@ -45,7 +44,7 @@ def test_the_count_is_yosyss_on_the_models_own_target(target, tmp_path):
     need("yosys")
     net = replace(random_net(2, "dense", [8, 6, 3, 16, 1, 5, 12, 8], 8), target=target)
     result = synth(write(tmp_path, net), "--seeds", 0)
-    assert (result["target"], result["luts"]) == (target, count_area(net, net.fabric).total)
+    assert (result["target"], result["luts"]) == (target, target_of(net).size(net))
 
 
 def test_an_ice40_carry_without_its_lut_takes_a_cell(tmp_path):
@@ -70,12 +69,12 @@ def test_pip_alone_routes_on_the_ecp5_and_the_harness_is_not_counted(tmp_path, m
     result = synth(write(tmp_path / "a space", net, pipeline=3, clock_mhz=50), "--seeds", 1)
     registers = sum(
         node.width
-        for node in pipeline(lower_lut(chip_graph(net), ECP5), 3).nodes
+        for node in ECP5.pipelined(ECP5.lower(chip_graph(net)), 3).nodes
         if isinstance(node, Register)
     )
     assert registers // 2 < result["ffs"] <= registers + 3
     assert (result["device"], result["speed"], result["lut_inputs"]) == ("25k", 8, 4)
-    assert 0 < result["luts"] <= count_area(net, ECP5).total + 3  # and the reset of each valid bit
+    assert 0 < result["luts"] <= ECP5.size(net) + 3  # and the reset of each valid bit
     assert result["estimated_fmax_mhz"] == pytest.approx(result["fmax_mhz"], rel=0.25)
     assert (result["clock_mhz"], result["meets_clock"]) == (50, True)
     assert result["latency_ns"] == pytest.approx(3000 / result["fmax_mhz"], abs=0.01)

@@ -17,7 +17,8 @@ class Chips:
     """Each weight and trip point of each chip is off by its own Gaussian share of its value."""
 
     def __init__(self, net: Net, mismatch: float, count: int, rng: np.random.Generator) -> None:
-        netlist, self._net = lower_gates(chip_graph(net), net.fabric), net
+        assert net.gate_limits
+        netlist, self._net = lower_gates(chip_graph(net), net.gate_limits), net
         gates = gates_of(netlist)
         # The port `threshold` stays at 0, which is the operating point that the net was trained for.
         bits = [ZERO, ONE, *(Bit("x", place) for place in range(net.input_width))]

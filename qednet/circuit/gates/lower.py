@@ -11,7 +11,7 @@ from qednet.circuit.gates.phases import Phases
 from qednet.circuit.gates.sums import at_least, total
 from qednet.circuit.gates.tables import Cover
 from qednet.circuit.netlist import Bit, Ltu, Netlist, bits_of
-from qednet.fabric import Fabric, GateLimits
+from qednet.model import GateLimits
 from qednet.model.graph import (
     Argmax,
     Clip,
@@ -30,17 +30,16 @@ from qednet.model.graph import (
 
 
 @lru_cache(maxsize=4)
-def lower_gates(graph: Graph, fabric: Fabric) -> Netlist:
+def lower_gates(graph: Graph, limits: GateLimits) -> Netlist:
     """Each node of the netlist is one gate, within the limits."""
-    assert fabric.gate
-    lowering = Lowering(graph, fabric.gate)
+    lowering = Lowering(graph, limits)
     words = {
         name: [lowering.output(node, output.offset, output.width) for node in output.values]
         for name, output in graph.outputs.items()
     }
     phases = Phases(lowering.network, [bit for port in words.values() for word in port for bit in word])
-    if fabric.gate.mismatch:
-        phases.widen_margins(fabric.gate.mismatch)
+    if limits.mismatch:
+        phases.widen_margins(limits.mismatch)
 
     bits = dict(enumerate(bits_of(graph.inputs), start=1))
     nodes = []
@@ -55,7 +54,7 @@ def lower_gates(graph: Graph, fabric: Fabric) -> Netlist:
         return tuple(bits[phases.outputs[bit]] if bit >> 1 else Bit("", bit) for bit in word)
 
     outputs = {name: tuple(map(wired, port)) for name, port in words.items()}
-    return Netlist(fabric, graph.inputs, tuple(nodes), outputs)
+    return Netlist(graph.inputs, tuple(nodes), outputs)
 
 
 class Lowering:

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from qednet.circuit.gates.weights import Weighing, patterns
-from qednet.fabric import GateLimits
+from qednet.model import GateLimits
 
 # Standard deviations between a gate's trip point and the nearest sum, for a gate whose slip decides...
 SURE_DEVIATIONS = 3.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from qednet.circuit.gates.margins import bears_mismatch
 from qednet.circuit.gates.weights import Weighing, lightened
-from qednet.fabric import GateLimits
+from qednet.model import GateLimits
 
 # Twice a signal's number, plus 1 for its complement, which is free: the reader negates its weight.
 Literal = int

@@ -9,7 +9,7 @@ from qednet.circuit.gates.margins import most_squares
 from qednet.circuit.gates.network import Literal, Network
 from qednet.circuit.gates.sums import at_least
 from qednet.circuit.gates.weights import cofactors, least_weights, patterns
-from qednet.fabric import GateLimits
+from qednet.model import GateLimits
 
 # A table of this many inputs is one machine word, and so can be matched against all light gates at once.
 _LISTED_INPUTS = 6

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.circuit import cascade
 from qednet.jit import kernel
-from qednet.learn.budget.gate_prices import GateRules, cut_gates, sum_gates
 from qednet.learn.kernels.vector import absolute_sum, as_integers, importance_sample
+from qednet.targets.target import Cell
+from qednet.targets.unit_prices import unit_cells
 
 SIZE, THRESHOLD, PRICE, FEATURES = range(4)
 MAX_TERMS = 8
@@ -24,18 +24,15 @@ _FEATURES_TRIED = 32
 _MUTANTS_TRIED = 32
 _SCREENING_ROWS = 3_000
 
-_plan_cascade = kernel(cascade.plan_cascade)
-
 
 class UnitRules(NamedTuple):
     code_bits: np.ndarray  # (features,)
     max_weight: int
     max_price: int
     max_cut_price: int  # for a unit of one term
-    lut_inputs: int
+    cell: Cell
     # (features, code bits + 1): a term's share of the encoder, by the bits that it keeps; at 0, a cut's.
     tolls: np.ndarray
-    gate: GateRules = GateRules()
 
 
 @kernel
@@ -78,10 +75,9 @@ def _sum_range(unit: np.ndarray, code_bits: np.ndarray) -> tuple[int, int]:
 
 @kernel
 def unit_price(unit: np.ndarray, rules: UnitRules) -> int:
-    """LUTs: exactly those of a cascade, or an estimate for counters where those are fewer."""
     code_bits = rules.code_bits
     weights, keys = np.empty(8 * MAX_TERMS, np.int64), np.empty(8 * MAX_TERMS, np.int64)
-    count, ones = 0, 0
+    count = 0
     for term in range(unit[SIZE]):
         for bit in range(code_bits[unit[FEATURES + term]] - unit[DROPS + term]):
             weight = abs(np.int64(unit[WEIGHTS + term])) << bit
@@ -91,16 +87,8 @@ def unit_price(unit: np.ndarray, rules: UnitRules) -> int:
                 place -= 1
             keys[place], weights[place] = key, weight
             count += 1
-            while weight:
-                ones, weight = ones + 1, weight & (weight - 1)
     threshold = unit[THRESHOLD] - _sum_range(unit, code_bits)[0]
-    if rules.gate.max_weight and unit[SIZE] == 1:
-        return cut_gates(threshold, count, rules.lut_inputs, rules.gate)
-    if rules.gate.max_weight:
-        return sum_gates(weights[:count], ones, rules.lut_inputs, rules.gate)
-    plan = np.empty((count + 1, cascade.PLAN_COLUMNS), np.int64)
-    chained = _plan_cascade(weights[:count], threshold, rules.lut_inputs, plan)
-    return min(chained, max(3, 2 * ones // 3 if rules.lut_inputs > 4 else 5 * ones // 4 - 5))
+    return unit_cells(weights[:count], threshold, unit[SIZE] == 1, rules.cell)
 
 
 @kernel
@@ -176,7 +164,7 @@ def mutate(unit: np.ndarray, rules: UnitRules, rng: np.random.Generator) -> np.n
         total += kept[term]
     # Whatever fits one LUT is cheap, so often squeeze the unit into one.
     if size > 1 and (rules.max_price == 1 or rng.random() < (0.5 if unit[PRICE] <= 1 else 0.1)):
-        while total > max(rules.lut_inputs, int(size)):
+        while total > max(rules.cell.inputs, int(size)):
             finest, finest_step = 0, np.inf
             for term in range(size):
                 step_size = abs(reach[term]) / (1 << kept[term]) * (1 + rng.random())
@@ -185,7 +173,7 @@ def mutate(unit: np.ndarray, rules: UnitRules, rng: np.random.Generator) -> np.n
             kept[finest] -= 1
             total -= 1
 
-    one_lut = total <= rules.lut_inputs
+    one_lut = total <= rules.cell.inputs
     fineness = 1 + _pick(rng, 3) if one_lut and size > 1 else 1
     return quantize(features[:size], reach, kept, rules, fineness, not one_lut and rng.random() < 0.8)
 
@@ -317,9 +305,8 @@ def improve_unit(
         rules.max_weight,
         rules.max_price,
         rules.max_cut_price,
-        rules.lut_inputs,
+        rules.cell,
         few_tolls,
-        rules.gate,
     )
 
     screened = _merit(current, few_codes, few_gains, few_rules, lut_cost / few_step)

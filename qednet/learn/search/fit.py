@@ -123,16 +123,16 @@ def _prepared(
 
 
 def _budget(settings: Settings, n_classes: int, from_pins: bool) -> Budget:
-    least, fabric = (n_classes - 1).bit_length(), settings.fabric()
+    least, target = (n_classes - 1).bit_length(), settings.chosen()
     luts = settings.budget if isinstance(settings.budget, int) else LARGEST_AUTO
-    flag, cell = ("gates (--gates)", "gate") if fabric.gate else ("luts (--luts)", "LUT")
+    flag, cell = settings.declared()[target.budget_option], target.cell_name
     require(
         luts >= least,
         f"{flag} is {luts}, too small for any model: the index of {n_classes} classes has "
         f"{least} bits, and each takes a {cell}. Give at least {least}.",
     )
     luts = min(luts, limits.MAX_SEARCHED_LUTS)
-    return Budget(fabric, luts, from_pins, settings.latency_ns, settings.clock_mhz)
+    return Budget(target, luts, from_pins, settings.latency_ns, settings.clock_mhz, settings.pipeline)
 
 
 def _smallest_net(search: Search, effort: float, rng: np.random.Generator) -> Net:
@@ -141,18 +141,21 @@ def _smallest_net(search: Search, effort: float, rng: np.random.Generator) -> Ne
     front, depth = (
         (Front.ANY, 2) if budget.latency_ns is None else (distinct_fronts(search.course.pool)[-1], 1)
     )
-    if budget.fabric.gate:
-        depth = 1  # a table of two bits may take several gates
+    depth = min(depth, budget.target.table_inputs)
     shape = CommitteeShape(1, front=front) if search.adjust else TreeShape(depth, front)
     without_planes = replace(search.trial_course, lesson=None)
     unhurried = replace(search, trial_course=without_planes, budget=replace(budget, latency_ns=None))
     net = unhurried.best([shape], effort, rng)
-    assert net is not None, "the smallest shape reads only free bits, and takes a LUT for each bit of y"
+    if net is None:
+        raise QedError(
+            f"no net fits {budget.luts:,} {budget.target.cell_kind}, with the cells that constants and any "
+            "registers take there. Give a larger budget."
+        )
     if not budget.is_in_time(net):
         quickest = budget.latency_of(net)
         cause = f"takes about {quickest:.1f} ns" if quickest < inf else "misses the clock"
         raise QedError(
-            f"latency_ns (--latency-ns) allows {budget.latency_ns:g} ns, but on {budget.fabric.name} even "
+            f"latency_ns (--latency-ns) allows {budget.latency_ns:g} ns, but on {budget.target.name} even "
             f"the quickest net {cause}. Allow more time, or choose a faster target."
         )
     return net

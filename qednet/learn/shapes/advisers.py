@@ -56,7 +56,7 @@ class AdvisedCommittee(SmallCommittee):
     def __init__(self, pool: Pool, budget: Budget, q_luts: int, votes: int, rng: np.random.Generator) -> None:
         super().__init__(pool, budget, q_luts, votes, rng)
         slots = len(self.market.units)
-        inputs, tables = np.zeros((slots, budget.fabric.lut_inputs), np.int64), np.zeros(slots, np.uint64)
+        inputs, tables = np.zeros((slots, budget.target.expert_inputs), np.int64), np.zeros(slots, np.uint64)
         classes, seated = np.zeros(slots, np.int64), np.ones(slots, bool)
         self.advisers = Experts(inputs, tables, classes, seated, np.zeros_like(inputs), 0, 0)  # by slot
 

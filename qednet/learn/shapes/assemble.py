@@ -35,7 +35,7 @@ def assemble(
     fields, q_layer = (
         on_read_fields(encoder.fields, units_used) if encoder.types else _narrowed(pool, units_used)
     )
-    return Net(
+    net = Net(
         pool.n_classes,
         pool.weight_bits,
         fields,
@@ -44,7 +44,8 @@ def assemble(
         decision,
         encoder.types,
         advisers=tuple(adviser.renumbered(numbers) for adviser in advisers.values()),
-    ).on(pool.fabric)
+    )
+    return pool.target.adopt(net)
 
 
 def on_read_fields(
@@ -71,7 +72,7 @@ def _cut(unit: Unit) -> int:
 
 def _narrowed(pool: Pool, q_layer: list[Unit]) -> tuple[tuple[Field, ...], tuple[Unit, ...]]:
     """The same units on fewer input bits. Unused fields go, and those that are only cut are centred anew."""
-    fields, lut_inputs = pool.encoder.fields, pool.fabric.lut_inputs
+    fields, lut_inputs = pool.encoder.fields, pool.target.expert_inputs
     cuts: defaultdict[int, set[int]] = defaultdict(set)
     kept_bits: defaultdict[int, int] = defaultdict(int)
     for unit in q_layer:

@@ -7,8 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from qednet.fabric import Fabric
-from qednet.learn.budget.estimates import committee_luts, tree_luts
 from qednet.learn.shapes.advisers import AdvisedCommittee
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.committee import Committee
@@ -19,6 +17,7 @@ from qednet.learn.shapes.input_logic import Front
 from qednet.learn.shapes.learner import Learner, Schedule
 from qednet.learn.shapes.tree import Tree
 from qednet.model import Net
+from qednet.targets import Target
 
 Q_SHARES = (0.3, 0.45, 0.6)
 # From the pins, the Q-layer also pays for the encoder, and few of its free units are of use.
@@ -60,9 +59,9 @@ class CommitteeShape(_Learned):
     def resized(self, size: int) -> "CommitteeShape":
         return replace(self, votes=size)
 
-    def luts(self, fabric: Fabric, n_classes: int) -> float:
+    def luts(self, target: Target, n_classes: int) -> float:
         """All but the Q-layer."""
-        return committee_luts(fabric, n_classes, self.votes)
+        return target.committee_price(n_classes, self.votes)
 
     def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner:
         plain = SmallCommittee if self.votes <= FEW_VOTES else Committee
@@ -83,8 +82,8 @@ class TreeShape(_Learned):
     def resized(self, size: int) -> "TreeShape":
         return replace(self, depth=size)
 
-    def luts(self, fabric: Fabric, n_classes: int) -> float:
-        return tree_luts(fabric, n_classes, self.depth)
+    def luts(self, target: Target, n_classes: int) -> float:
+        return target.tree_price(n_classes, self.depth)
 
     def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner:
         pool = self.front.applied(pool, MAX_PRICE if self.front is Front.ANY else 1)
@@ -96,29 +95,31 @@ Shape = CommitteeShape | TreeShape
 
 
 def _q_luts(shape: Shape, pool: Pool, budget: Budget) -> int:
-    return max(0, int(budget.luts - shape.luts(budget.fabric, pool.n_classes)))
+    return max(0, int(budget.luts - shape.luts(budget.target, pool.n_classes)))
 
 
-def committee_seats(fabric: Fabric, n_classes: int, luts: float) -> int:
+def committee_seats(target: Target, n_classes: int, luts: float) -> int:
     """The most votes a class whose experts, counters and argmax fit these LUTs."""
     tried = range(1, int(luts) // (n_classes - 1) + 1)
-    return bisect_right(tried, luts, key=lambda votes: CommitteeShape(votes).luts(fabric, n_classes))
+    return bisect_right(tried, luts, key=lambda votes: CommitteeShape(votes).luts(target, n_classes))
 
 
 def candidate_shapes(n_classes: int, n_features: int, allowed: Budget) -> list[Shape]:
-    fabric, budget = allowed.fabric, allowed.luts
-    seats_within = partial(committee_seats, fabric, n_classes)
+    target, budget = allowed.target, allowed.luts
+    seats_within = partial(committee_seats, target, n_classes)
     # Each feature brings a free unit, so a table of many needs fewer that are paid for.
     shares, free = (Q_SHARES_FROM_PINS, n_features / 8) if allowed.from_pins else (Q_SHARES, n_features / 2)
     paid = (max(share * budget / 2, share * budget - free) for share in shares)
     counts = {seats_within(budget - luts) for luts in paid} - {0}
-    if n_classes > 2 and not fabric.gate:
-        # A score of 2**w - 1 votes fills its width, and so makes the most of the argmax.
-        counts = {count - (count > 2 and count.bit_count() == 1) for count in counts}
-        full = {(1 << count.bit_length()) - 1 for count in counts}
-        counts |= {count for count in full if count <= seats_within(0.85 * budget)}
+    if n_classes > 2:
+        counts = target.thrifty_votes(counts, seats_within(0.85 * budget))
     shapes: list[Shape] = [CommitteeShape(count) for count in sorted(counts, reverse=True)]
-    if counts and max(counts) <= ADVISED_UP_TO and n_classes > 2 and not fabric.gate:
+    if (
+        counts
+        and max(counts) <= ADVISED_UP_TO
+        and n_classes > 2
+        and target.table_inputs == target.expert_inputs
+    ):
         shapes.insert(0, CommitteeShape(min(ADVISED_VOTES, max(counts)), is_advised=True))
     if counts:
         # Many one-LUT units mostly beat a few wide ones, but not where the boundary is one long plane.
@@ -134,7 +135,7 @@ def candidate_shapes(n_classes: int, n_features: int, allowed: Budget) -> list[S
 def deepest_tree(n_classes: int, budget: Budget) -> int:
     """0 if none fits."""
     return sum(
-        TreeShape(depth).luts(budget.fabric, n_classes) <= 0.8 * budget.luts
+        TreeShape(depth).luts(budget.target, n_classes) <= 0.8 * budget.luts
         and n_classes << depth <= MAX_LEAF_CLASSES
         for depth in range(1, MAX_DEPTH + 1)
     )

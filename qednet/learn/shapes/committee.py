@@ -39,10 +39,10 @@ class Committee(Learner):
         # Two classes need only one score. With more, a class without one would be at a loss.
         classes = np.arange(int(pool.n_classes == 2), pool.n_classes).repeat(votes)
         inputs, tables = (
-            np.zeros((len(classes), budget.fabric.lut_inputs), np.int64),
+            np.zeros((len(classes), budget.target.expert_inputs), np.int64),
             np.zeros(len(classes), np.uint64),
         )
-        self.votes, gate = votes, pool.rules.gate
+        self.votes, gate = votes, pool.rules.cell
         self.experts = Experts(
             inputs,
             tables,

@@ -116,7 +116,9 @@ class Lesson:
         table = self._table(np.column_stack([plane.margins(sample.codes) > 0 for plane in layer]))
         fields, units = on_read_fields(self.fields, [plane.unit(sample) for plane in layer])
         expert = Expert(tuple(range(count)), tuple(table.tolist()))
-        return Net(sample.n_classes, bits, fields, units, (expert,), Direct(), self.types).on(budget.fabric)
+        return budget.target.adopt(
+            Net(sample.n_classes, bits, fields, units, (expert,), Direct(), self.types)
+        )
 
     def finest_within(self, count: int, budget: Budget) -> Net | None:
         """A single net."""

@@ -10,9 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from qednet.circuit.gates.margins import most_squares
-from qednet.fabric import Fabric
-from qednet.learn.budget.gate_prices import GateRules
 from qednet.learn.chunks import in_chunks
 from qednet.learn.kernels.units import UnitRules
 from qednet.learn.settings import Settings
@@ -23,6 +20,7 @@ from qednet.learn.teacher.synthetic import Source
 from qednet.model import Net, Unit, oracle
 from qednet.model.net import max_weight
 from qednet.progress import Progress, silent
+from qednet.targets import Target
 
 MAX_WEIGHT = 7
 MAX_PRICE = 16
@@ -69,7 +67,7 @@ class Examples:
 @dataclass(frozen=True)
 class Pool:
     encoder: Encoder
-    fabric: Fabric
+    target: Target
     rules: UnitRules
     weight_bits: int
     seeds: np.ndarray
@@ -101,13 +99,10 @@ class Pool:
         return self.judged.accuracy(in_chunks(oracle.classify, net, self.codes_for(net, self.judged)))
 
 
-def unit_rules(encoder: Encoder, fabric: Fabric, weight_bits: int) -> UnitRules:
+def unit_rules(encoder: Encoder, target: Target, weight_bits: int) -> UnitRules:
     code_bits, tolls = np.array([field.bits for field in encoder.fields]), np.zeros_like(encoder.code_luts)
     weight = min(MAX_WEIGHT, max_weight(weight_bits))
-    rules = UnitRules(code_bits, weight, MAX_PRICE, MAX_PRICE, fabric.lut_inputs, tolls)
-    if gate := fabric.gate:
-        return rules._replace(lut_inputs=gate.fan_in, gate=GateRules(gate.max_weight, most_squares(gate)))
-    return rules
+    return UnitRules(code_bits, weight, MAX_PRICE, MAX_PRICE, target.cell, tolls)
 
 
 class PoolMaker:
@@ -126,9 +121,9 @@ class PoolMaker:
         levels, y = source.levels[source.known], source.y[source.known]
         weights = source.weights[source.known] * class_weights[y]
         self.encoder, self._encode = choose_encoder(
-            source.grid, levels, y, weights, settings.input_bits, budget.fabric, rng
+            source.grid, levels, y, weights, settings.input_bits, budget.target, rng
         )
-        self.rules = unit_rules(self.encoder, budget.fabric, settings.bits)
+        self.rules = unit_rules(self.encoder, budget.target, settings.bits)
         self.seeds = oblique_seeds(self._encode(levels), y, self.rules, rng)
         if source.layout is not None:
             near = neighbour_seeds(self.encoder.fields, source.layout, self.rules, rng)
@@ -149,7 +144,7 @@ class PoolMaker:
         judged = self._examples(order[:cut], silent)
         taught = self._examples(order[cut:], progress)
         return Pool(
-            self.encoder, self.budget.fabric, self.rules, self.settings.bits, self.seeds, taught, judged
+            self.encoder, self.budget.target, self.rules, self.settings.bits, self.seeds, taught, judged
         )
 
     def _examples(self, numbers: np.ndarray, progress: Progress) -> Examples:

@@ -9,12 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from qednet import limits
-from qednet.circuit.area import netlist_area
-from qednet.circuit.builder import Builder, Number
-from qednet.circuit.finish import finish
-from qednet.circuit.gates.lower import Lowering
-from qednet.circuit.values import Values
-from qednet.fabric import Fabric, GateLimits
 from qednet.learn.encoding import views
 from qednet.learn.encoding.sample_levels import SampleSpace
 from qednet.learn.encoding.windows import (
@@ -28,7 +22,7 @@ from qednet.learn.encoding.windows import (
 from qednet.learn.single.whitened import informative_features
 from qednet.model import Direct, Expert, Field, Net, SampleType
 from qednet.model.flatten import flatten
-from qednet.model.graph import Clip, Graph, Logarithm
+from qednet.targets import Target
 
 MAX_CODE_BITS = 8
 # A slice is no use if the cuts that matter span fewer of its codes than this.
@@ -36,7 +30,6 @@ _LEAST_USEFUL_CODES = 4
 _NARROW_BITS = 4
 _MOST_TRIED_DIFFERENCES = 128
 _DIFFERENCES_A_CHANNEL = 1.5
-_CUTS_PRICED = (0.3, 0.55, 0.8)
 
 Encode = Callable[[np.ndarray], np.ndarray]  # levels (rows, levels) to codes (fields, rows), in uint8
 
@@ -60,14 +53,14 @@ def choose_encoder(
     y: np.ndarray,
     weights: np.ndarray,
     most_bits: int,
-    fabric: Fabric,
+    target: Target,
     rng: np.random.Generator,
 ) -> tuple[Encoder, Encode]:
     most_bits = min(most_bits, MAX_CODE_BITS)
     if isinstance(grid, Levels):
         windows = choose_windows(levels, y, weights, most_bits, rng)
         fields = tuple(grid.field(i, window) for i, window in enumerate(windows))
-        return priced_encoder(fields, (), fabric), partial(encode_levels, windows=windows)
+        return priced_encoder(fields, (), target), partial(encode_levels, windows=windows)
 
     samples = grid.samples_at(levels[:FOREST_ROWS])
     fields = _offered(grid, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
@@ -78,14 +71,14 @@ def choose_encoder(
     def encode(levels: np.ndarray) -> np.ndarray:
         return grid.codes_of(fields, grid.samples_at(levels)).astype(np.uint8).T
 
-    return priced_encoder(fields, grid.types, fabric), encode
+    return priced_encoder(fields, grid.types, target), encode
 
 
-def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], fabric: Fabric) -> Encoder:
+def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], target: Target) -> Encoder:
     if not types:
         free = np.zeros((len(fields), MAX_CODE_BITS + 1))
         return Encoder(fields, (), free, free[:, 0])
-    code_luts, cut_luts = zip(*(_prices(*_alone(field, types), fabric) for field in fields), strict=True)
+    code_luts, cut_luts = zip(*(_prices(*_alone(field, types), target) for field in fields), strict=True)
     return Encoder(fields, types, np.array(code_luts, float), np.array(cut_luts))
 
 
@@ -135,38 +128,7 @@ def _alone(field: Field, types: tuple[SampleType, ...]) -> tuple[Field, tuple[Sa
 
 
 @lru_cache(maxsize=limits.MAX_SEARCHED_FEATURES)
-def _prices(field: Field, types: tuple[SampleType, ...], fabric: Fabric) -> tuple[list[int], float]:
+def _prices(field: Field, types: tuple[SampleType, ...], target: Target) -> tuple[list[int], float]:
     """An entry of `code_luts` and of `cut_luts`, by lowering the field."""
     graph = flatten(Net(1, 1, (field,), (), (Expert((), (0,)),), Direct(), types))
-    if fabric.gate:
-        return _gate_prices(graph, fabric.gate)
-    [code], builder = graph.codes, Builder(graph.inputs, fabric)
-    assert isinstance(code, Clip | Logarithm)
-    values = Values(builder)
-
-    def luts(bits: Number) -> int:
-        return netlist_area(finish(builder, {"y": [bits]})).total
-
-    tops = (values.of(code, max(0, field.bits - kept)).bits for kept in range(1, MAX_CODE_BITS + 1))
-    code_luts = np.maximum.accumulate([0, *(luts(bits) for bits in tops)]).tolist()
-    if not code_luts[-1]:
-        return code_luts, 0.0
-    # Cuts of one difference share its subtractor, which the top bit has paid for.
-    top = [values.reaches(code, (field.max_code + 1) // 2)]
-    step = 1 << max(0, field.bits - fabric.lut_inputs)
-    cuts = [values.reaches(code, int(share * field.max_code) // step * step | step) for share in _CUTS_PRICED]
-    return code_luts, max(
-        0.0,
-        (luts(top + cuts) - luts(top)) / len(cuts) - 1,
-    )
-
-
-def _gate_prices(graph: Graph, gate: GateLimits) -> tuple[list[int], float]:
-    [code], lowering = graph.codes, Lowering(graph, gate)
-    assert isinstance(code, Clip | Logarithm)
-    network, word = lowering.network, lowering.word(code)
-    code_gates = [0, *(len(network.cone(word[-kept:])) for kept in range(1, MAX_CODE_BITS + 1))]
-    top = word[-1:]
-    cuts = [lowering.reaches(code, int(share * code.high) | 1) for share in _CUTS_PRICED]
-    more = (len(network.cone(top + cuts)) - code_gates[1]) / len(cuts) - 1
-    return code_gates, max(0.0, more) * bool(code_gates[-1])
+    return target.code_prices(graph, MAX_CODE_BITS)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.fabric import MOST_LUT_INPUTS
+from qednet.circuit.functions import MOST_LUT_INPUTS
 from qednet.jit import kernel
 from qednet.learn.kernels.experts import (
     Experts,

@@ -25,8 +25,8 @@ class Front(Enum):
 
     def cut_price(self, pool: Pool) -> int:
         """What any shape may pay for a cut. One LUT is enough only on a code narrowed to what matters."""
-        is_narrowed = pool.fabric.lut_inputs > 4 and not pool.encoder.types
-        return 1 if is_narrowed or self is Front.BARE else -(-6 // (pool.fabric.lut_inputs - 1))
+        is_narrowed = pool.target.expert_inputs > 4 and not pool.encoder.types
+        return 1 if is_narrowed or self is Front.BARE else -(-6 // (pool.target.expert_inputs - 1))
 
     def applied(self, pool: Pool, max_price: int) -> Pool:
         """The pool with these features alone, and units of at most `max_price` LUTs."""

@@ -44,7 +44,7 @@ class Duels:
         lesson = course.lesson
         assert lesson
         duels = _duels(lesson.sample)
-        experts, vote = _unbeaten(duels, lesson.n_classes, budget.fabric.lut_inputs)
+        experts, vote = _unbeaten(duels, lesson.n_classes, budget.target.expert_inputs)
         bits, usual_stake = lesson.settings.bits, float(np.mean([duel.stake for duel in duels]))
 
         def rounded_at(bit_price: float) -> Net:
@@ -53,7 +53,9 @@ class Duels:
                 for duel in duels
             ]
             fields, units = on_read_fields(lesson.fields, [plane.unit(lesson.sample) for plane in planes])
-            return Net(lesson.n_classes, bits, fields, units, experts, vote, lesson.types).on(budget.fabric)
+            return budget.target.adopt(
+                Net(lesson.n_classes, bits, fields, units, experts, vote, lesson.types)
+            )
 
         return lesson.finest_of(rounded_at, budget)
 

@@ -58,7 +58,7 @@ class PlanesInVote:
         if single is None or not _dense_planes(single):
             return None
         spare = budget.luts - budget.luts_of(single)
-        if not (votes := committee_seats(budget.fabric, single.n_classes, VOTES_SHARE * spare)):
+        if not (votes := committee_seats(budget.target, single.n_classes, VOTES_SHARE * spare)):
             return None
         learner = CommitteeShape(votes).learner(_pool_beside(single, lesson, course.pool), budget, rng)
         learner.q_luts = max(0, learner.q_luts - budget.luts_of(single))
@@ -78,7 +78,7 @@ def _dense_planes(single: Net) -> list[int]:
 def _pool_beside(single: Net, lesson: Lesson, pool: Pool) -> Pool:
     """The lesson as a pool, in which each of the net's dense planes is one more code, of one bit."""
     dense = _dense_planes(single)
-    encoder = priced_encoder(lesson.fields, lesson.types, pool.fabric)
+    encoder = priced_encoder(lesson.fields, lesson.types, pool.target)
 
     def examples(rows: np.ndarray, targets: np.ndarray) -> Examples:
         bits = in_chunks(oracle.q_bits, single, oracle.codes_of(single, rows))[:, dense]
@@ -87,8 +87,8 @@ def _pool_beside(single: Net, lesson: Lesson, pool: Pool) -> Pool:
 
     return Pool(
         encoder,
-        pool.fabric,
-        unit_rules(encoder, pool.fabric, pool.weight_bits),
+        pool.target,
+        unit_rules(encoder, pool.target, pool.weight_bits),
         pool.weight_bits,
         pool.seeds[:0],
         examples(lesson.taught_rows, lesson.taught_targets),

@@ -7,7 +7,6 @@ between, each level is refitted given all the others, so an early greedy choice 
 import numpy as np
 
 from qednet.jit import kernel
-from qednet.learn.budget.estimates import question_luts
 from qednet.learn.kernels.units import UnitRules, improve_unit, layer_fires, unit_fires
 from qednet.learn.kernels.vector import as_integers, pack_bits, sum_by_group
 from qednet.learn.shapes.assemble import assemble
@@ -103,7 +102,7 @@ class Tree(Learner):
         """The best admitted slot for each node, given `values` (nodes, slots). Reports to the market."""
         market, nodes = self.market, np.arange(len(values))
         # A question must earn the LUTs that it adds to the E- and D-layers.
-        values[:, 0] += question_luts(self.budget.fabric) * market.lut_cost + 1e-6
+        values[:, 0] += self.budget.target.question_price * market.lut_cost + 1e-6
         offers = np.where(market.admitted, values, -np.inf)
         chosen = offers.argmax(axis=1)
         best = offers[nodes, chosen]

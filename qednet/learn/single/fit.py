@@ -67,7 +67,9 @@ def fit_single(
     def net_of(layer: list[IntegerPlane], table: np.ndarray) -> Net:
         units = tuple(plane.unit(sample) for plane in layer)
         expert = Expert(tuple(range(len(units))), tuple(table.tolist()))
-        return Net(n_classes, settings.bits, fields, units, (expert,), Direct(), types).on(settings.fabric())
+        return settings.chosen().adopt(
+            Net(n_classes, settings.bits, fields, units, (expert,), Direct(), types)
+        )
 
     counts = tally_cells(net_of(layer, np.zeros(2 ** len(layer), int)), rows, y, sampling.weights, progress)
     if reserve is None:

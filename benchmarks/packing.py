@@ -1,0 +1,71 @@
+"""The stated count and clock beside nextpnr's, on seeded nets of every shape.
+
+    python benchmarks/packing.py --device hx8k
+    python benchmarks/packing.py --device up5k --clock-mhz 36 --seeds 3
+
+It exits with 1 if a count is under the packed one or over it by more than a tenth, or a clock is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from qednet.design import export
+from qednet.errors import CheckFailed
+from qednet.model import Model
+from qednet.targets import DEVICES
+from tests.random_nets import SHAPES, as_model, sized_net
+
+KINDS = (*SHAPES, "planes")
+
+
+def models(device: str, count: int) -> Iterator[tuple[str, Model]]:
+    """Each kind in turn, with input types every other round."""
+    target = DEVICES[device].with_device(device)
+    for seed in range(count):
+        kind, is_typed = KINDS[seed % len(KINDS)], bool(seed // len(KINDS) % 2)
+        yield kind + ", typed" * is_typed, as_model(sized_net(seed, kind, is_typed, target))
+
+
+def measure(model: Model, clock_mhz: float | None, stages: int, seeds: int) -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        pipeline = "auto" if clock_mhz else stages
+        design = export(model, folder, {"name": "net", "pipeline": pipeline, "clock_mhz": clock_mhz})
+        try:
+            found = design.synthesize(seeds=seeds)
+        except CheckFailed as failure:
+            found = failure.result
+        return {
+            "stated": design.luts,
+            "packed": found.luts,
+            "stages": found.latency,
+            "estimated": found.estimated_fmax_mhz,
+            "routed": found.fmax_mhz,
+            "missed": found.meets_clock is False,
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--device", choices=DEVICES, required=True)
+    parser.add_argument("--nets", type=int, default=24)
+    parser.add_argument("--stages", type=int, default=0)
+    parser.add_argument("--clock-mhz", type=float, help="pipeline each net for this clock")
+    parser.add_argument("--seeds", type=int, default=0, help="placements to take the median clock of")
+    arguments = parser.parse_args()
+    results = pd.DataFrame(
+        {"net": name} | measure(model, arguments.clock_mhz, arguments.stages, arguments.seeds)
+        for name, model in models(arguments.device, arguments.nets)
+    )
+    results["over, %"] = (100 * (results.stated / results.packed - 1)).round(1)
+    print(results.dropna(axis=1).to_string(index=False))
+    sys.exit(int(results.missed.any() or not results["over, %"].between(0, 10).all()))
+
+
+if __name__ == "__main__":
+    main()
