@@ -17,6 +17,7 @@ from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, ora
 from qednet.model.flatten import chip_graph
 from qednet.targets import FPGAS, target_of
 from qednet.targets.xilinx import XILINX
+from tests.bounds.decoder import decode_model
 from tests.c_programs import Program
 from tests.hdl_tools import assert_lint_clean, assert_passes, write
 from tests.netlist_values import evaluate

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.bounds.code import decode_model, encode_model
-from qednet.bounds.code.arithmetic import Decoder, Encoder
+from qednet.bounds.code import encode_model
+from qednet.bounds.code.arithmetic import Encoder
 from qednet.bounds.code.cells import code_cells
 from qednet.model import Column, Columns, Direct, ENode, Expert, Field, Model, Net, Term, Unit, Vote, oracle
+from tests.bounds.decoder import Decoder, decode_model
 from tests.random_nets import SHAPES, all_codes, as_model, random_net, rows_for
 
 

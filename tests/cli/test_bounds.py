@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from qednet.bounds.code import decode_model, encode_model
+from qednet.bounds.code import encode_model
 from qednet.cli import main
 from qednet.model.storage import dumps, read_model
+from tests.bounds.decoder import decode_model
 
 
 def run(*arguments):

@@ -3,33 +3,25 @@
 Each choice narrows an interval of [0, 1), and the code word names a binary interval inside the last one.
 Different choices give disjoint intervals, so no word is a prefix of another.
 
-Encoder and decoder share their methods. Each takes the value to write and returns the value coded; the
-decoder ignores the first.
+Each method returns the value that it coded, so that a decoder can share the methods and ignore their input.
 """
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import accumulate, pairwise
 
-_WORD = 32
-_LEAST_WIDTH = 64  # bits; far above any alphabet, so rounding wastes next to nothing
-_WINDOW = _LEAST_WIDTH + _WORD
+WORD = 32
+LEAST_WIDTH = 64  # bits; far above any alphabet, so rounding wastes next to nothing
+WINDOW = LEAST_WIDTH + WORD
 
 
-class Coder(ABC):
+class Encoder:
     def __init__(self) -> None:
-        self._width = 1 << _WINDOW
+        self._width = 1 << WINDOW
         # Twice the Krichevsky-Trofimov counts of False and True in each context.
         self._counts: defaultdict[Hashable, list[int]] = defaultdict(lambda: [1, 1])
-
-    @abstractmethod
-    def uniform(self, size: int, value: int = 0) -> int:
-        """One of `size` equally likely values, for a size below 2^56."""
-
-    @abstractmethod
-    def _choose(self, against: int, towards: int, value: bool) -> bool:
-        """A truth value at these odds."""
+        self._low = 0
+        self._words: list[int] = []  # each may hold a carry, which `finish` passes up
 
     def flag(self, context: Hashable, value: bool = False) -> bool:
         counts = self._counts[context]
@@ -78,14 +70,8 @@ class Coder(ABC):
         length = self.natural((context, "length"), len(value))
         return "".join(chr(self.symbol(context, 128, ord(letter))) for letter in value.ljust(length))
 
-
-class Encoder(Coder):
-    def __init__(self) -> None:
-        super().__init__()
-        self._low = 0
-        self._words: list[int] = []  # each may hold a carry, which `finish` passes up
-
     def uniform(self, size: int, value: int = 0) -> int:
+        """One of `size` equally likely values, for a size below 2^56."""
         assert 0 <= value < size
         self._narrow(value, 1, size)
         return value
@@ -98,46 +84,17 @@ class Encoder(Coder):
         step = self._width // total
         self._low += step * start
         self._width = step * size
-        while not self._width >> _LEAST_WIDTH:
-            word, rest = divmod(self._low, 1 << _LEAST_WIDTH)
+        while not self._width >> LEAST_WIDTH:
+            word, rest = divmod(self._low, 1 << LEAST_WIDTH)
             self._words.append(word)
-            self._low, self._width = rest << _WORD, self._width << _WORD
+            self._low, self._width = rest << WORD, self._width << WORD
 
     def finish(self) -> str:
         """The code word, as 0s and 1s."""
         spare = self._width.bit_length() - 2  # a block of at most half the width always fits
-        carry, tail = divmod(-(-self._low >> spare), 1 << (_WINDOW - spare))
-        pieces = [f"{tail:0{_WINDOW - spare}b}"]
+        carry, tail = divmod(-(-self._low >> spare), 1 << (WINDOW - spare))
+        pieces = [f"{tail:0{WINDOW - spare}b}"]
         for word in reversed(self._words):
-            carry, word = divmod(word + carry, 1 << _WORD)
-            pieces.append(f"{word:0{_WORD}b}")
+            carry, word = divmod(word + carry, 1 << WORD)
+            pieces.append(f"{word:0{WORD}b}")
         return "".join(reversed(pieces))
-
-
-class Decoder(Coder):
-    def __init__(self, bits: str) -> None:
-        super().__init__()
-        self._bits = bits
-        self._position = 0
-        self._offset = self._take(_WINDOW)  # of the code word, from the start of the interval
-
-    def uniform(self, size: int, value: int = 0) -> int:
-        value = self._offset // (self._width // size)
-        self._narrow(value, 1, size)
-        return value
-
-    def _choose(self, against: int, towards: int, value: bool) -> bool:
-        value = self._offset // (self._width // (against + towards)) >= against
-        self._narrow(against if value else 0, towards if value else against, against + towards)
-        return value
-
-    def _narrow(self, start: int, size: int, total: int) -> None:
-        step = self._width // total
-        self._offset -= step * start
-        self._width = step * size
-        while not self._width >> _LEAST_WIDTH:
-            self._offset, self._width = self._offset << _WORD | self._take(_WORD), self._width << _WORD
-
-    def _take(self, count: int) -> int:
-        self._position += count
-        return int(self._bits[self._position - count : self._position].ljust(count, "0"), 2)

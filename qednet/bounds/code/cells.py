@@ -5,13 +5,13 @@ from itertools import accumulate
 from math import prod
 from operator import mul
 
-from qednet.bounds.code.arithmetic import Coder
+from qednet.bounds.code.arithmetic import Encoder
 
 _LANE = 5  # bits that hold a count of axes; a table has at most 16 axes longer than 1
 _CONFIDENCE_LEVELS = 6
 
 
-def code_cells(coder: Coder, radices: Sequence[int], size: int, values: Sequence[int] = ()) -> list[int]:
+def code_cells(coder: Encoder, radices: Sequence[int], size: int, values: Sequence[int] = ()) -> list[int]:
     """A table of values below `size`, indexed in mixed radix with the first axis lowest."""
     strides = accumulate(radices, mul, initial=1)
     long_axes = [(stride, radix) for stride, radix in zip(strides, radices, strict=False) if radix > 1]
@@ -32,7 +32,7 @@ def code_cells(coder: Coder, radices: Sequence[int], size: int, values: Sequence
     return table
 
 
-def _code_cell(coder: Coder, support: dict[int, int], size: int, value: int) -> int:
+def _code_cell(coder: Encoder, support: dict[int, int], size: int, value: int) -> int:
     """Tries the neighbours' values, best supported first, before it spells one out."""
     remaining = sum(support.values())
     for rank, guess in enumerate(sorted(support, key=support.__getitem__, reverse=True)):

@@ -1,11 +1,11 @@
-"""Bits to model. That this can be done is what makes the length of the bits a fair price."""
+"""Bits to model, mirroring `qednet.bounds.code`. That this can be done makes their length a fair price."""
 
 import json
 from itertools import accumulate
 
-from qednet.bounds.code.arithmetic import Decoder
+from qednet.bounds.code import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, RULES
+from qednet.bounds.code.arithmetic import LEAST_WIDTH, WINDOW, WORD, Encoder
 from qednet.bounds.code.cells import code_cells
-from qednet.bounds.code.writer import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, RULES
 from qednet.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.model import (
     Ballot,
@@ -24,6 +24,35 @@ from qednet.model import (
     Unit,
     Vote,
 )
+
+
+class Decoder(Encoder):
+    def __init__(self, bits: str) -> None:
+        super().__init__()
+        self._bits = bits
+        self._position = 0
+        self._offset = self._take(WINDOW)  # of the code word, from the start of the interval
+
+    def uniform(self, size: int, value: int = 0) -> int:
+        value = self._offset // (self._width // size)
+        self._narrow(value, 1, size)
+        return value
+
+    def _choose(self, against: int, towards: int, value: bool) -> bool:
+        value = self._offset // (self._width // (against + towards)) >= against
+        self._narrow(against if value else 0, towards if value else against, against + towards)
+        return value
+
+    def _narrow(self, start: int, size: int, total: int) -> None:
+        step = self._width // total
+        self._offset -= step * start
+        self._width = step * size
+        while not self._width >> LEAST_WIDTH:
+            self._offset, self._width = self._offset << WORD | self._take(WORD), self._width << WORD
+
+    def _take(self, count: int) -> int:
+        self._position += count
+        return int(self._bits[self._position - count : self._position].ljust(count, "0"), 2)
 
 
 def decode_model(bits: str) -> Model:
