@@ -1,14 +1,12 @@
 """The main job: from a labelled file to a folder with the model, its Verilog and its report."""
 
 import json
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from qednet.errors import QedWarning, require
+from qednet.errors import require, warn
 from qednet.hdl.core import ClockOutOfReach, Speed, check_pipeline, with_stages
 from qednet.hdl.design import HardwareOptions, design_files
 from qednet.hdl.folder import check_folder, write_design
@@ -20,7 +18,7 @@ from qednet.model import Model, oracle
 from qednet.model.margin import require_two_classes, with_threshold_port
 from qednet.model.storage import dumps
 from qednet.progress import Progress, silent
-from qednet.report import report_html
+from qednet.report.page import report_html
 from qednet.tables import Dataset, ReadOptions, Source, read_labelled
 from qednet.tables.labels import class_indices
 from qednet.tables.options import DEFAULT_HOLDOUT
@@ -59,7 +57,7 @@ def build(
     if settings.teacher is not None:
         settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
     if dataset.test_rows is not None and holdout not in (0, DEFAULT_HOLDOUT):
-        warnings.warn("--holdout has no effect, because there are test rows", QedWarning, stacklevel=2)
+        warn("--holdout has no effect, because there are test rows")
     whole = dataset if dataset.groups is not None else None  # else its memory is freed
     dataset = hold_out(dataset, holdout, settings)
     settings = with_typed_labels(settings, dataset.labels)
@@ -67,9 +65,7 @@ def build(
         require_two_classes(len(np.unique(dataset.labels)))
     model = with_threshold_port(fit_and_test(dataset, settings, progress), bool(hardware.threshold_port))
     if whole is not None:
-        estimate = cross_validate(whole, settings, model.classes, progress)
-        evidence = msgspec.structs.replace(model.evidence, cross_validation=estimate)
-        model = msgspec.structs.replace(model, evidence=evidence)
+        model = model.with_evidence(cross_validation=cross_validate(whole, settings, model.classes, progress))
 
     progress("Writing the Verilog", 0)
     rows, labels = _sample(dataset)
@@ -107,7 +103,7 @@ def _within_reach(model: Model, hardware: HardwareOptions) -> HardwareOptions:
     try:
         return with_stages(model.net, hardware)
     except ClockOutOfReach as error:
-        warnings.warn(f"{error} The design has that pipeline.", QedWarning, stacklevel=3)
+        warn(f"{error} The design has that pipeline.")
         return replace(hardware, pipeline=error.stages)
 
 

@@ -22,6 +22,7 @@ from qednet.learn.teachers.files import read_teacher
 from qednet.model import Columns, Model
 from qednet.predictor import Predictor
 from qednet.tables.frames import columns_of, rows_of
+from qednet.tables.sampling import group_name
 from qednet.validation import with_provenance
 from qednet.wording import in_python_terms
 
@@ -263,12 +264,13 @@ def _fit(
     """Like a build, it looks for dependence. But it prints no certificate, so it has nothing to warn of."""
     sampling = check_sampling(len(rows), groups, weights, settings.ordered)
     model = fit_model(rows, y, settings, columns, groups=sampling.groups, weights=sampling.weights)
-    if groups is not None:
-        return with_provenance(model, None, map(str, set(np.asarray(groups).tolist())))
-    if settings.ordered or settings.independent:
-        return model
-    findings = find_dependence(rows, np.unique(y, return_inverse=True)[1], columns)
-    return with_provenance(model, doubt_of(findings), ())
+    findings = []
+    if not (settings.ordered or settings.independent):
+        findings = find_dependence(
+            rows, np.unique(y, return_inverse=True)[1], columns, groups=sampling.groups
+        )
+    names = () if groups is None else set(np.asarray(groups).tolist())
+    return with_provenance(model, doubt_of(findings), (group_name(str(name)) for name in names))
 
 
 def _is_frame(X: Any) -> bool:

@@ -1,16 +1,17 @@
 """Measures a model on labelled rows, in constant memory."""
 
 from dataclasses import dataclass, replace
+from math import log
 from typing import Any
 
 import numpy as np
 
-from qednet.bounds.certificate import Certificate, certify, certify_unseen
-from qednet.bounds.contradiction import contradiction
-from qednet.bounds.dependence import declared_doubt, doubt_of, find_dependence, warn_of
+from qednet.bounds.certificate import Certificate, certify, certify_results
+from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
 from qednet.bounds.dependence.copies import copies_finding, repeat_too_evenly
 from qednet.bounds.fingerprint import name_hashes
-from qednet.bounds.overlap import Offered, repeats_the_build, shared_groups_doubt
+from qednet.bounds.overlap import Offered, doubt_of_test, repeats_the_build
+from qednet.bounds.rates import Results
 from qednet.bounds.tally import Tally
 from qednet.circuit.gates.chips import Chips
 from qednet.errors import require
@@ -18,17 +19,18 @@ from qednet.learn.settings import Settings
 from qednet.mismatch import ChipOptions, Spread
 from qednet.model import Label, Model, oracle
 from qednet.progress import Progress, silent
-from qednet.report.measured import Measured, measure
+from qednet.report.measured import Measured
 from qednet.tables import Paths, ReadOptions, Source, read_labelled_chunks
 from qednet.tables.arrays import Part
 from qednet.tables.doubts import doubt_unknown_labels
-from qednet.tables.labels import class_indices
+from qednet.tables.labels import class_indices, class_named
 from qednet.tables.sampling import GroupNumbers
-from qednet.tables.table import listed, quoted
+from qednet.tables.table import listed
 from qednet.targets import TargetOptions, target_of
 
 # Of the first rows, which are kept to look for dependence in.
 _EXAMINED_VALUES = 2**20
+_FALSE_ALARM = 0.001
 
 
 @dataclass(frozen=True)
@@ -75,28 +77,28 @@ class _Candidates:
             self._room -= len(y)
 
     def certificate(
-        self, tally: Tally, group_names: tuple[str, ...], settings: Settings, delta: float
+        self, tally: Tally, names: tuple[str, ...], settings: Settings, delta: float
     ) -> Certificate | None:
+        """`names` are those of the rows' groups."""
         evidence = self._model.evidence
-        results = tally.results(None if settings.independent else self._doubt(settings.ordered, group_names))
+        doubt = IN_TIME_ORDER if settings.ordered or evidence.ordered else None
+        results = tally.results(None if settings.independent else doubt or self._examine(names))
         if repeats_the_build(evidence, results) or not self._offered.is_unseen():
             return None
-        return replace(certify_unseen(self._model, results, delta), on_trust=evidence.fingerprint is None)
+        return replace(certify_results(self._model, results, delta), on_trust=evidence.fingerprint is None)
 
-    def _doubt(self, ordered: bool, group_names: tuple[str, ...]) -> str | None:
+    def _examine(self, names: tuple[str, ...]) -> str | None:
         """Warns of all that speaks against the rows, and returns the first such doubt."""
-        evidence, findings = self._model.evidence, []
-        ordered |= evidence.ordered
-        declared = declared_doubt(ordered, evidence.training_detail.groups is not None and not group_names)
-        shared = shared_groups_doubt(len({*name_hashes(group_names)} & {*evidence.group_fingerprint}))
-        if not ordered:
-            rows, y, groups = map(np.concatenate, zip(*self._first, strict=True))
-            findings = find_dependence(rows, y, self._model.columns, groups=groups if group_names else None)
-            counts = self._offered.sketch.counts  # of the whole file, where copies may lie far apart
-            if not (group_names or any(found.of_copies for found in findings)) and repeat_too_evenly(counts):
-                findings.insert(0, copies_finding(counts.sum(), len(counts)))
+        evidence, columns = self._model.evidence, self._model.columns
+        rows, y, groups = map(np.concatenate, zip(*self._first, strict=True))
+        findings = find_dependence(rows, y, columns, groups=groups if names else None)
+        counts = self._offered.sketch.counts  # of the whole file, where copies may lie far apart
+        if not (names or any(found.of_copies for found in findings)) and repeat_too_evenly(counts):
+            findings.insert(0, copies_finding(counts.sum(), len(counts)))
         warn_of(findings)
-        return declared or shared or doubt_of(findings)
+        shared = len({*name_hashes(names)} & {*evidence.group_fingerprint}) if names else None
+        trained = evidence.training_detail
+        return doubt_of_test(columns, trained.doubt, bool(trained.groups), shared) or doubt_of(findings)
 
 
 def evaluate_file(
@@ -115,15 +117,17 @@ def evaluate_file(
     Of `settings`, only `positive`, `ordered` and `independent` count.
     """
     settings, path = settings or Settings(), Paths.of(path)
-    positive = _positive_index(model, settings.positive)
+    classes, positive = model.classes, 1
+    if settings.positive is not None:
+        require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
+        positive = classes.index(class_named(classes, settings.positive, "--positive"))
     evidence, tally, groups = model.evidence, Tally(model), GroupNumbers()
     built = certify(model, delta) if evidence.training or evidence.holdout else None
     candidates = _Candidates(model) if unseen else None
     chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
     first_unknown, has_weight = np.empty(0), False
-    for chunk in read_labelled_chunks(
-        path, model.columns, options, progress, part, groups, settings.independent
-    ):
+    chunks = read_labelled_chunks(path, model.columns, options, progress, part, groups, settings.independent)
+    for chunk in chunks:
         y = class_indices(model.classes, chunk.labels)
         tally.add(chunk.rows, y, chunk.groups, chunk.weights)
         has_weight |= chunk.weights is None or bool(chunk.weights.any())
@@ -142,10 +146,10 @@ def evaluate_file(
     )
     doubt_unknown_labels(first_unknown, path)
     earned = candidates.certificate(tally, groups.names, settings, delta) if candidates else None
-    against = contradiction(model, built, results) if built else None
+    against = _contradiction(model, built, results) if built else None
     if positive == 0:
         built, earned = (found and found.turned_to(model.classes[0]) for found in (built, earned))
-    measured = measure("evaluated", model, results, earned, positive)
+    measured = Measured("evaluated", model, results, earned, positive)
     spread = None
     if chips and drawn:
         spread = Spread.of((chip_errors / measured.samples).tolist(), measured.error, drawn)
@@ -160,11 +164,21 @@ def _chips(model: Model, drawn: ChipOptions) -> Chips | None:
     return Chips(net, drawn.mismatch, drawn.chips, np.random.default_rng(drawn.seed))
 
 
-def _positive_index(model: Model, label: object) -> int:
-    if label is None:
-        return 1
-    classes = list(model.classes)
-    require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
-    [positive] = class_indices(classes, [label]).tolist()
-    require(positive >= 0, f"--positive names {quoted(label)}, but the classes are {listed(classes)}")
-    return positive
+def _contradiction(model: Model, certificate: Certificate, new: Results) -> str | None:
+    """What `new` shows against the limits that the build's rows give, even if those were withheld."""
+    built = Results.of_holdout(model.evidence) or Results.of_training(model.evidence)
+    assert built is not None
+    # A weighted rate is not a plain one, and rows that name no group may all be of one.
+    if bool(built.detail.weights) != bool(new.detail.weights) or (built.n_groups and not new.n_groups):
+        return None
+    # Under max_fpr the promise is about each class, and holds whatever their shares are.
+    rates: dict[int | None, str] = (
+        {0: "false-positive rate", 1: "recall"} if certificate.max_fpr else {None: "error"}
+    )
+    log_choices = (certificate.model_bits or 0) * log(2) + log(len(rates))
+    for label, name in rates.items():
+        least = 1 - new.limit(label, _FALSE_ALARM, of_right=True)
+        if least > built.limit(label, certificate.delta, log_choices):
+            here, there = (abs((label == 1) - (results.estimate(label) or 0)) for results in (new, built))
+            return f"their {name} is {here:.1%}, where the build measured {there:.1%}"
+    return None

@@ -7,25 +7,26 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from qednet.bounds.dependence import declared_doubt, doubt_of, find_dependence, find_leaks, warn_of
+from qednet.bounds.betting import group_rates
+from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, find_leaks, warn_of
 from qednet.bounds.fingerprint import name_hashes, row_keys
-from qednet.bounds.overlap import STORED_GROUPS, Offered, shared_groups_doubt
-from qednet.bounds.rates import Results
+from qednet.bounds.overlap import Offered, doubt_of_test
 from qednet.bounds.tally import Tally
-from qednet.errors import QedError, QedWarning, require
+from qednet.engine import Scorer
+from qednet.errors import QedError, QedWarning, warn
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.learn.teachers import agreement, opinion_of
 from qednet.model import Label, Model
-from qednet.model.evidence import RATE_STEPS, CrossValidation, RateCounts
+from qednet.model.evidence import CrossValidation
 from qednet.progress import Progress, silent
-from qednet.splits import deal_folds
+from qednet.splits import deal_folds, part_of
 from qednet.tables import Dataset
-from qednet.tables.labels import class_indices
-from qednet.tables.table import listed, quoted
+from qednet.tables.labels import class_indices, class_named
 
 # Of the test rows, the share that may be copies of copied training rows before they stop being a test.
 _MOST_SHARED_COPIES = 0.1
+_STORED_GROUPS = 256
 _TEACHER_SAW = "the teacher may have learned from the held-out rows"
 
 
@@ -36,105 +37,71 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     if not (settings.ordered or settings.independent):
         findings = find_dependence(dataset.rows, y, dataset.columns, dataset.dropped, dataset.groups)
     copied = any(finding.of_copies for finding in findings)
-    dataset = replace(
-        dataset,
-        doubt=declared_doubt(settings.ordered, False) or dataset.doubt or doubt_of(findings),
-        copy_sets=row_keys(dataset.rows, y) if copied else None,
-    )
+    doubt = IN_TIME_ORDER if settings.ordered else dataset.doubt or doubt_of(findings)
+    dataset = replace(dataset, doubt=doubt, copy_sets=row_keys(dataset.rows, y) if copied else None)
     warn_of(find_leaks(dataset.rows, y, dataset.columns, copied))
     split = dataset.split(share, settings.seed, settings.ordered)
     if dataset.test_rows is not None:
-        # Dependence among the training rows alone does a test no harm.
-        warn_of(findings, "training rows", certified=False)
-        test_y = class_indices(classes, dataset.test_labels)
-        doubt = None if settings.independent else _examine_test_rows(dataset, test_y, settings.ordered)
-        return replace(dataset, test_doubt=doubt)
+        warn_of(findings, "training rows", certified=False)  # alone, that does a test no harm
+        if not (settings.ordered or settings.independent):
+            doubt = _examine(dataset, dataset.test_rows, class_indices(classes, dataset.test_labels))
+        return replace(dataset, test_doubt=None if settings.independent else doubt)
     warn_of(findings)
     if settings.teacher is not None and split.test_rows is not None and not settings.independent:
-        warnings.warn(
+        warn(
             f"{_TEACHER_SAW}, so they earn no guarantee. Give rows that it never saw with --test, or vouch "
-            "that it saw none of this table with --independent.",
-            QedWarning,
-            stacklevel=2,
+            "that it saw none of this table with --independent."
         )
         return replace(split, test_doubt=split.test_doubt or _TEACHER_SAW)
     return split
 
 
-def _examine_test_rows(dataset: Dataset, y: np.ndarray, ordered: bool) -> str | None:
-    """Warns of all that speaks against them, and returns the first such doubt."""
-    rows, groups = dataset.test_rows, dataset.test_groups
-    assert rows is not None
-    doubts = [declared_doubt(ordered, dataset.groups is not None and groups is None)]
-    if dataset.groups is not None and groups is not None:
-        doubts.append(shared_groups_doubt(len(np.intersect1d(groups, dataset.groups))))
-    if dataset.copy_sets is not None:
-        shared = np.isin(row_keys(rows, y), dataset.copy_sets).mean()
-        if shared > _MOST_SHARED_COPIES:
-            doubts.append(f"{shared:.0%} of the test rows are copies of training rows")
-    findings = [] if ordered else find_dependence(rows, y, dataset.columns, groups=groups)
-    warn_of(findings, "test rows")
-    return next(filter(None, doubts), doubt_of(findings))
+def _examine(dataset: Dataset, rows: np.ndarray, y: np.ndarray) -> str | None:
+    """Warns of all that speaks against these test rows, and returns the first such doubt."""
+    groups, trained = dataset.test_groups, () if dataset.groups is None else dataset.groups
+    warn_of(findings := find_dependence(rows, y, dataset.columns, None, groups), "test rows")
+    shared = None if groups is None else len(np.intersect1d(groups, trained))
+    doubt = doubt_of_test(dataset.columns, dataset.doubt, len(trained) > 0, shared) or doubt_of(findings)
+    copies = 0 if dataset.copy_sets is None else np.isin(row_keys(rows, y), dataset.copy_sets).mean()
+    return (
+        f"{copies:.0%} of the test rows are copies of training rows"
+        if copies > _MOST_SHARED_COPIES
+        else doubt
+    )
 
 
 def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
-    """The command line names classes in text, whatever the type of the labels."""
-    classes = np.unique(labels).tolist()
-
-    def typed(name: object, flag: str) -> Label:
-        [index] = class_indices(classes, [name])
-        require(index >= 0, f"{flag} names {quoted(name)}, but the classes are {listed(classes)}")
-        return classes[index]
-
-    if isinstance(weights := settings.class_weight, Mapping):
-        weights = {typed(name, "--class-weight"): weight for name, weight in weights.items()}
-    positive = None if settings.positive is None else typed(settings.positive, "--positive")
+    classes, weights, positive = np.unique(labels).tolist(), settings.class_weight, settings.positive
+    if isinstance(weights, Mapping):
+        weights = {class_named(classes, name, "--class-weight"): weight for name, weight in weights.items()}
+    positive = None if positive is None else class_named(classes, positive, "--positive")
     return replace(settings, class_weight=weights, positive=positive)
 
 
-def fit_and_test(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Model:
+def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent) -> Model:
     """A model of the training rows, with the evidence of the test rows if it has not seen them."""
-    groups = () if dataset.groups is None else np.unique(dataset.groups)
-    names = (dataset.group_names[group] for group in groups)
-    model = with_provenance(_fit(dataset, settings, progress), dataset.doubt, names)
-    evidence = model.evidence
-    if dataset.test_rows is not None:
-        y = class_indices(model.classes, dataset.test_labels)
-        if Offered(evidence, model.columns).add(dataset.test_rows, y).is_unseen():
-            tested = _test(model, dataset)
-            evidence = msgspec.structs.replace(
-                evidence,
-                holdout=tested.confusion,
-                holdout_unknown=tested.unknown,
-                holdout_detail=tested.detail,
-            )
-            if settings.teacher is not None:
-                opinion = opinion_of(settings.teacher, model.columns, model.classes, dataset.test_rows)
-                shared = agreement(opinion, model.net, dataset.test_rows, y)
-                evidence = msgspec.structs.replace(evidence, **shared)
-    return msgspec.structs.replace(model, evidence=evidence)
+    model = fit_model(data.rows, data.labels, settings, data.columns, progress, data.groups, data.weights)
+    groups = () if data.groups is None else np.unique(data.groups)
+    model = with_provenance(model, data.doubt, (data.group_names[group] for group in groups))
+    if (rows := data.test_rows) is None:
+        return model
+    y = class_indices(model.classes, data.test_labels)
+    if not Offered(model.evidence, model.columns).add(rows, y).is_unseen():
+        return model
+    if settings.teacher is not None:
+        opinion = opinion_of(settings.teacher, model.columns, model.classes, rows)
+        model = model.with_evidence(**agreement(opinion, model.net, rows, y))
+    held = Tally(model).add(rows, y, data.test_groups, data.test_weights).results(data.test_doubt)
+    return model.with_evidence(
+        holdout=held.confusion, holdout_unknown=held.unknown, holdout_detail=held.detail
+    )
 
 
 def with_provenance(model: Model, doubt: str | None, group_names: Iterable[str]) -> Model:
     """Records why no guarantee can rest on the training rows, if so, and which groups they came from."""
-    evidence = model.evidence
-    detail = msgspec.structs.replace(evidence.training_detail, doubt=doubt or evidence.training_detail.doubt)
-    hashes = tuple(name_hashes(group_names)[:STORED_GROUPS])
-    evidence = msgspec.structs.replace(evidence, training_detail=detail, group_fingerprint=hashes)
-    return msgspec.structs.replace(model, evidence=evidence)
-
-
-def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
-    return fit_model(
-        dataset.rows, dataset.labels, settings, dataset.columns, progress, dataset.groups, dataset.weights
-    )
-
-
-def _test(model: Model, dataset: Dataset) -> Results:
-    assert dataset.test_rows is not None
-    y = class_indices(model.classes, dataset.test_labels)
-    tally = Tally(model).add(dataset.test_rows, y, dataset.test_groups, dataset.test_weights)
-    return tally.results(dataset.test_doubt)
+    detail, hashes = model.evidence.training_detail, tuple(name_hashes(group_names)[:_STORED_GROUPS])
+    detail = msgspec.structs.replace(detail, doubt=doubt or detail.doubt)
+    return model.with_evidence(training_detail=detail, group_fingerprint=hashes)
 
 
 def cross_validate(
@@ -144,41 +111,31 @@ def cross_validate(
 
     The folds of a search share the effort of one. `classes` are those whose recalls are wanted.
     """
-    assert dataset.groups is not None
-    folds = min(settings.folds, len(np.unique(dataset.groups)))
-    if settings.ordered or folds < 2:  # in time order, a fold would learn from the future
+    groups, weights = dataset.groups, dataset.weights
+    # In time order a fold would learn from the future, and from a teacher it may learn its own answers.
+    leaks = settings.ordered or (settings.teacher is not None and not settings.independent)
+    if groups is None or leaks or (folds := min(settings.folds, len(np.unique(groups)))) < 2:
         return None
-    fold_of = deal_folds(dataset.groups, folds, np.random.default_rng([settings.seed, 2]))
+    fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))
     if settings.budget is not None:
         settings = replace(settings, effort=settings.effort / folds)
-    errors: RateCounts = ()
-    misses: dict[object, RateCounts] = dict.fromkeys(classes, ())
+    wrong = np.zeros(len(groups), bool)
     for fold in range(folds):
         progress("Cross-validating by groups", fold / folds)
         try:
             with warnings.catch_warnings(action="ignore", category=QedWarning):  # the build has given them
                 part = dataset.divided(fold_of != fold, fold_of == fold)
-                model = _fit(part, settings, silent)
+                model = fit_model(
+                    part.rows, part.labels, settings, part.columns, silent, part.groups, part.weights
+                )
         except QedError as error:
-            warnings.warn(f"the groups cannot be cross-validated: in one fold, {error}", QedWarning, 2)
+            warn(f"the groups cannot be cross-validated: in one fold, {error}")
             return None
-        if (rates := _test(model, part).detail.groups) is not None:
-            errors += rates.errors
-            for label, counts in zip(model.classes, rates.misses, strict=True):
-                misses[label] = misses.get(label, ()) + counts
-            # A class that the fold never trained on is missed in every group that holds it.
-            for label in set(classes) - set(model.classes):
-                holders = np.unique(dataset.groups[(fold_of == fold) & (dataset.labels == label)])
-                misses[label] += ((RATE_STEPS, 1),) * len(holders)
-    return CrossValidation(
-        folds,
-        groups=sum(count for _, count in errors),
-        error=_mean(errors),
-        worst=max(errors)[0] / RATE_STEPS,
-        recalls=tuple(1 - _mean(misses[label]) if misses[label] else None for label in classes),
+        said = Scorer(model).classify(np.asarray(part.test_rows))
+        wrong[fold_of == fold] = said != class_indices(model.classes, part.test_labels)
+    errors, y = group_rates(wrong, groups, weights), class_indices(classes, dataset.labels)
+    misses = (
+        group_rates(wrong[y == c], groups[y == c], part_of(weights, y == c)) for c in range(len(classes))
     )
-
-
-def _mean(counts: RateCounts) -> float:
-    steps, groups = zip(*counts, strict=True)
-    return float(np.average(steps, weights=groups)) / RATE_STEPS
+    recalls = tuple(1 - float(rates.mean()) if len(rates) else None for rates in misses)
+    return CrossValidation(folds, len(errors), float(errors.mean()), float(errors.max()), recalls)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.bounds.code import decode_model, encode_model
+from qednet.bounds.code import encode_model
 from qednet.engine import Engine
 from qednet.engine.words import hex_words
 from qednet.errors import QedError

@@ -30,6 +30,12 @@ def group_bound(rates: np.ndarray, groups: np.ndarray, delta: float = 0.05, log_
     return _limit(log_capital, groups.sum(), delta, log_choices)
 
 
+def group_rates(wrong: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The share of each group's rows, or weight, that is `wrong`. A group with no weight has no entry."""
+    totals = np.bincount(groups, weights)
+    return np.bincount(groups, wrong if weights is None else wrong * weights)[totals > 0] / totals[totals > 0]
+
+
 def weighted_bound(
     right: tuple[float, float],
     wrong: tuple[float, float],
@@ -59,19 +65,10 @@ def _limit(
     log_capital: Callable[[np.ndarray, float], np.ndarray], count: int, delta: float, log_choices: float
 ) -> float:
     check_delta(delta)
-    stakes, shares = _stakes(count)
-    log_shares, goal = np.log(shares), log_choices - log(delta)
-    return least_ruled_out(lambda limit: np.logaddexp.reduce(log_capital(stakes, limit) + log_shares) >= goal)
-
-
-def _stakes(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The stakes, and each one's share of the capital.
-
-    The best stake falls as the root of the count and with the spread of the rates. For a few dozen groups it
-    is nearly always the boldest, which so has a share to itself.
-    """
+    # The best stake falls as the root of the count, and with the spread of the rates. For a few dozen groups
+    # it is nearly always the boldest, which so has a share of the capital to itself.
     stakes = np.geomspace(min(0.7, 2 / count**0.5), _BOLDEST_STAKE, _STAKES)
     bold = np.clip(40 / count, 0.15, 0.7)
-    shares = np.full(_STAKES, (1 - bold) / _STAKES)
-    shares[-1] += bold
-    return stakes, shares
+    shares = (1 - bold) / _STAKES + bold * (np.arange(_STAKES) == _STAKES - 1)
+    log_shares, goal = np.log(shares), log_choices - log(delta)
+    return least_ruled_out(lambda limit: np.logaddexp.reduce(log_capital(stakes, limit) + log_shares) >= goal)

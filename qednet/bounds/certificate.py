@@ -141,7 +141,7 @@ def certify(model: Model, delta: float = 0.05) -> Certificate:
     The choice never looks at the two values: taking the smaller would cost half of delta each.
     """
     results = Results.of_holdout(model.evidence)
-    return certify_occam(model, delta) if results is None else certify_unseen(model, results, delta)
+    return certify_occam(model, delta) if results is None else certify_results(model, results, delta)
 
 
 def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:
@@ -156,17 +156,13 @@ def certify_occam(model: Model, delta: float = 0.05) -> Certificate:
         # Training left out the rows of weight 0, so these counts may be of only a part of the source.
         doubt = results.detail.doubt or "the model has no record of its training rows' weights"
         results = replace(results, detail=Detail(doubt=doubt))
-    return _certificate(model, results, delta, len(encode_model(model)), 1)
+    return certify_results(model, results, delta, bits=len(encode_model(model)))
 
 
-def certify_unseen(model: Model, results: Results, delta: float = 0.05, candidates: int = 1) -> Certificate:
-    """From rows that played no part in making the model, and at most picked it among `candidates`."""
-    return _certificate(model, results, delta, None, candidates)
-
-
-def _certificate(
-    model: Model, results: Results, delta: float, bits: int | None, candidates: int
+def certify_results(
+    model: Model, results: Results, delta: float = 0.05, candidates: int = 1, bits: int | None = None
 ) -> Certificate:
+    """From rows that at most picked the model among `candidates`, or else taught it `bits` bits."""
     check_delta(delta)
     n_classes = len(model.classes)
     certificate = Certificate(
@@ -202,6 +198,4 @@ def _guess_error(model: Model, results: Results) -> float:
     class_sizes: list[float] = [sum(row) for row in evidence.training or ()]
     if results.detail.weights and evidence.training_detail.weights:
         class_sizes = [sums.right[0] + sums.wrong[0] for sums in evidence.training_detail.weights]
-    if not any(class_sizes):
-        return 1 - 1 / model.net.n_classes
-    return 1 - max(class_sizes) / sum(class_sizes)
+    return 1 - (max(class_sizes) / sum(class_sizes) if any(class_sizes) else 1 / model.net.n_classes)

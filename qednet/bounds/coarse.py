@@ -4,12 +4,10 @@ Each row is put in a cell of the coarsest grid that keeps nearly all training ro
 moves a row out of so large a cell, while a new row seldom lands in one that is taken.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import bdtrc
 
-from qednet.bounds.fingerprint import Sketch, row_keys
+from qednet.bounds.fingerprint import Sketch, exact_words, row_keys
 from qednet.errors import QedError
 
 _STORED_HASHES = 1_024
@@ -22,45 +20,30 @@ _WALL = 2**0.5 - 1
 _MOST_STEPS, _MOST_SHIFT = 2.0**52, 1_000
 
 
-@dataclass(frozen=True)
-class CoarseSketch:
-    columns: np.ndarray
-    shifts: np.ndarray  # a cell is 2**-shift wide in each of the columns
-    sketch: Sketch
+class CoarseCheck:
+    """Counts new rows by their cells, to set them beside those of a `coarse_fingerprint`."""
 
-    def add(self, rows: np.ndarray, y: np.ndarray) -> "CoarseSketch":
-        for start in range(0, len(y), 2**16):
-            part = slice(start, start + 2**16)
-            keys = row_keys(_cells(rows[part, self.columns], self.shifts), y[part])
-            self.sketch.add_hashes(keys >> np.uint64(32))
-        return self
+    def __init__(self, fingerprint: str, n_columns: int) -> None:
+        grid, _, sketch = fingerprint.partition(";")
+        try:
+            self._columns, self._shifts = np.array([pair.split("^") for pair in grid.split(",")], np.int32).T
+            if not 0 <= self._columns.min() <= self._columns.max() < n_columns:
+                raise ValueError
+        except (ValueError, OverflowError):
+            raise QedError("the model's coarse fingerprint is damaged. Build the model again.") from None
+        self._trained, self._offered = Sketch.loads(sketch), Sketch()
 
-    def emptied(self) -> "CoarseSketch":
-        return CoarseSketch(self.columns, self.shifts, Sketch())
+    def add(self, rows: np.ndarray, y: np.ndarray) -> None:
+        self._offered.add_keys(_cell_keys(rows[:, self._columns], y, self._shifts))
 
-    def copying_p_value(self, offered: "CoarseSketch") -> float:
+    def copying_p_value(self) -> float:
         """Of the cells that hold just two rows, chance gives one from each file in at most half.
 
         That is so whatever the files' sizes, and even if they come from different sources.
         """
-        trained, others = self.sketch.counts_beside(offered.sketch)
-        pairs = trained[trained + others == 2]
+        trained, offered = self._trained.counts_beside(self._offered)
+        pairs = trained[trained + offered == 2]
         return float(bdtrc(np.sum(pairs == 1) - 1, len(pairs), 0.5))
-
-    def dumps(self) -> str:
-        grid = ",".join(f"{column}^{shift}" for column, shift in zip(self.columns, self.shifts, strict=True))
-        return f"{grid};{self.sketch.dumps()}"
-
-    @classmethod
-    def loads(cls, text: str, n_columns: int) -> "CoarseSketch":
-        grid, _, sketch = text.partition(";")
-        try:
-            columns, shifts = np.array([pair.split("^") for pair in grid.split(",")], np.int32).T
-            if not 0 <= columns.min() <= columns.max() < n_columns:
-                raise ValueError
-        except (ValueError, OverflowError):
-            raise QedError("the model's coarse fingerprint is damaged. Build the model again.") from None
-        return cls(columns, shifts, Sketch.loads(sketch))
 
 
 def coarse_fingerprint(rows: np.ndarray, y: np.ndarray) -> str | None:
@@ -80,13 +63,19 @@ def coarse_fingerprint(rows: np.ndarray, y: np.ndarray) -> str | None:
     widest = -np.frexp((high - low)[columns])[1]
     for halvings in range(_MOST_HALVINGS):
         shifts = (widest + halvings).clip(-_MOST_SHIFT, _MOST_SHIFT)
-        crowded = 1 - len(np.unique(row_keys(_cells(sample, shifts), y[picked]))) / len(picked)
+        crowded = 1 - len(np.unique(_cell_keys(sample, y[picked], shifts))) / len(picked)
         # Crowding grows in step with the rows, of which the sample is only a part.
         if crowded * max(1, len(y) / _SAMPLE_ROWS) <= _CROWDED_SHARE:
-            return CoarseSketch(columns, shifts, Sketch(_STORED_HASHES)).add(rows, y).dumps()
+            grid = ",".join(f"{column}^{shift}" for column, shift in zip(columns, shifts, strict=True))
+            sketch = Sketch(_STORED_HASHES).add_keys(_cell_keys(rows[:, columns], y, shifts))
+            return f"{grid};{sketch.dumps()}"
     return None
 
 
-def _cells(values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+def _cell_keys(values: np.ndarray, y: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    def cells(block: np.ndarray) -> np.ndarray:  # each 2**-shift wide
+        steps = np.floor(np.ldexp(block.astype(np.float64), shifts) + _WALL)
+        return exact_words(steps.clip(-_MOST_STEPS, _MOST_STEPS))
+
     with np.errstate(over="ignore", under="ignore"):
-        return np.floor(np.ldexp(values.astype(np.float64), shifts) + _WALL).clip(-_MOST_STEPS, _MOST_STEPS)
+        return row_keys(values, y, cells)

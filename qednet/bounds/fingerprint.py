@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -22,49 +22,38 @@ class Sketch:
     """Counts the rows whose hash is at most `ceiling`, in constant memory."""
 
     def __init__(self, capacity: int = _WORKING_HASHES) -> None:
-        self.capacity = capacity
-        self.rows = 0
-        self.ceiling = 2**32 - 1
-        self.hashes = np.empty(0, np.int64)
-        self.counts = np.empty(0, np.int64)
+        self.capacity, self.rows, self.ceiling = capacity, 0, 2**32 - 1
+        self.hashes, self.counts = np.empty((2, 0), np.int64)
         self.match_chance = 1.0  # that two rows are equal, were the columns independent
 
     def add(self, rows: np.ndarray, y: np.ndarray) -> "Sketch":
         """Takes in one chunk of numeric rows and their class indices."""
         if not len(rows):
             return self
-        step = max(1, _BLOCK_VALUES // rows.shape[1])
         if not self.rows:
-            head = rows[:step]
+            head = rows[: max(1, _BLOCK_VALUES // rows.shape[1])]
             self.match_chance = float(np.prod((np.sum(head[1:] == head[:-1], axis=0) + 1) / len(head)))
-        blocks = (slice(start, start + step) for start in range(0, len(y), step))
-        return self.add_hashes(np.concatenate([_hash(rows[block], y[block]) for block in blocks]))
+        return self.add_keys(row_keys(rows, y, _rounded_words))
 
-    def add_hashes(self, hashes: np.ndarray) -> "Sketch":
-        """Takes in a hash of 32 bits for each row."""
+    def add_keys(self, keys: np.ndarray) -> "Sketch":
+        """Takes in a key from `row_keys` for each row, whose high half is its hash."""
+        hashes = keys >> np.uint64(32)
         self.rows += len(hashes)
         hashes, counts = np.unique(hashes[hashes <= self.ceiling].astype(np.int64), return_counts=True)
-        self._merge(hashes[: self.capacity + 1], counts[: self.capacity + 1])
-        return self
-
-    def _merge(self, hashes: np.ndarray, counts: np.ndarray) -> None:
-        hashes, places = np.unique(np.concatenate([self.hashes, hashes]), return_inverse=True)
-        counts = np.bincount(places, np.concatenate([self.counts, counts])).astype(np.int64)
+        hashes, places = np.unique(np.append(self.hashes, hashes[: self.capacity + 1]), return_inverse=True)
+        counts = np.bincount(places, np.append(self.counts, counts[: self.capacity + 1])).astype(np.int64)
         if len(hashes) > self.capacity:
             self.ceiling = int(hashes[self.capacity]) - 1
         self.hashes, self.counts = hashes[: self.capacity], counts[: self.capacity]
+        return self
 
-    def counts_beside(self, other: "Sketch") -> tuple[np.ndarray, np.ndarray]:
-        """How often this sketch and the other have met each row that both would have kept."""
+    def counts_beside(self, other: "Sketch") -> np.ndarray:
+        """How often this sketch, and then the other, has met each row that both would have kept."""
         hashes = np.union1d(self.hashes, other.hashes)
-        hashes = hashes[hashes <= min(self.ceiling, other.ceiling)]
-        return self._counts_of(hashes), other._counts_of(hashes)
-
-    def _counts_of(self, hashes: np.ndarray) -> np.ndarray:
-        counts = np.zeros(len(hashes), np.int64)
-        _, asked, held = np.intersect1d(hashes, self.hashes, assume_unique=True, return_indices=True)
-        counts[asked] = self.counts[held]
-        return counts
+        counts = np.zeros((2, len(hashes)), np.int64)
+        for side, sketch in zip(counts, (self, other), strict=True):
+            side[np.searchsorted(hashes, sketch.hashes)] = sketch.counts
+        return counts[:, hashes <= min(self.ceiling, other.ceiling)]
 
     def dumps(self) -> str:
         # Not compressed: a compressor's output differs between its builds, and model.json must not.
@@ -100,29 +89,23 @@ def name_hashes(names: Iterable[str]) -> list[int]:
     return sorted({zlib.crc32(name.encode(errors="replace")) for name in names})
 
 
-def row_keys(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A 64-bit number for each row, which only its exact copies share."""
-    step = max(1, _BLOCK_VALUES // rows.shape[1])
-    blocks = ((rows[i : i + step], y[i : i + step]) for i in range(0, len(y), step))
-    return np.concatenate([_mix(_words(block), labels) for block, labels in blocks])
-
-
-def _words(rows: np.ndarray) -> np.ndarray:
+def exact_words(rows: np.ndarray) -> np.ndarray:
     words = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.uint64)
-    words ^= words >> np.uint64(32)  # a product carries bits only upward, and many floats end in zeros
-    return words
+    return words ^ words >> np.uint64(32)  # a product carries bits only upward, and many floats end in zeros
 
 
-def _hash(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _rounded_words(rows: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore", under="ignore"):
         singles = rows.astype(np.float32) + np.float32(0)  # the sum turns -0 into 0
-    rounded = (singles.view(np.uint32) + np.uint32(1 << (_DROPPED_BITS - 1))) >> np.uint32(_DROPPED_BITS)
-    return (_mix(rounded.astype(np.uint64), y) >> np.uint64(32)).astype(np.uint32)
+    return ((singles.view(np.uint32) + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS).astype(np.uint64)
 
 
-def _mix(words: np.ndarray, y: np.ndarray) -> np.ndarray:
-    multipliers = _scramble(np.arange(1, words.shape[1] + 2, dtype=np.uint64)) | np.uint64(1)
-    return _scramble(words @ multipliers[1:] + (y.astype(np.int64) + 2).astype(np.uint64) * multipliers[0])
+def row_keys(rows: np.ndarray, y: np.ndarray, words: Callable[..., np.ndarray] = exact_words) -> np.ndarray:
+    """A 64-bit number for each row, which only rows of the same words and class share."""
+    multipliers = _scramble(np.arange(1, rows.shape[1] + 2, dtype=np.uint64)) | np.uint64(1)
+    step = max(1, _BLOCK_VALUES // rows.shape[1])
+    sums = np.concatenate([words(rows[i : i + step]) @ multipliers[1:] for i in range(0, len(y), step)])
+    return _scramble(sums + (y.astype(np.int64) + 2).astype(np.uint64) * multipliers[0])
 
 
 def _scramble(words: np.ndarray) -> np.ndarray:

@@ -5,21 +5,20 @@ however often that row repeats. Copying shows as too many rows that one file hol
 more often than the other.
 """
 
-import warnings
 from typing import Self
 
 import numpy as np
 from scipy.special import bdtr, betainc
 
-from qednet.bounds.coarse import CoarseSketch
+from qednet.bounds.coarse import CoarseCheck
+from qednet.bounds.dependence.columns import SUBJECTS
 from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.rates import Results
-from qednet.errors import QedWarning
+from qednet.errors import warn
 from qednet.model import Columns, Evidence
 
 FALSE_ALARM = 1e-6
 MANY_REPEATS = 0.1
-STORED_GROUPS = 256
 _UNLIKELY_REPEAT = 0.01
 _REFUSAL = "so they earn no held-out certificate. Give rows that played no part in training."
 
@@ -29,21 +28,19 @@ class Offered:
 
     def __init__(self, evidence: Evidence, columns: Columns) -> None:
         self._fingerprint, self.sketch = evidence.fingerprint, Sketch()
-        self._coarse = None  # of the training rows, and of these
-        if (text := evidence.coarse_fingerprint) is not None:
-            trained = CoarseSketch.loads(text, len(columns.inputs))
-            self._coarse = trained, trained.emptied()
+        coarse = evidence.coarse_fingerprint
+        self._coarse = None if coarse is None else CoarseCheck(coarse, len(columns.inputs))
 
     def add(self, rows: np.ndarray, y: np.ndarray) -> Self:
         self.sketch.add(rows, y)
         if self._coarse:
-            self._coarse[1].add(rows, y)
+            self._coarse.add(rows, y)
         return self
 
     def is_unseen(self) -> bool:
         """Whether the rows may count as held out. Warns if not, or if suspiciously many repeat."""
         if self._fingerprint is None:
-            _warn("the model has no hashes of its training rows, so these are taken as unseen on trust")
+            warn("the model has no hashes of its training rows, so these are taken as unseen on trust")
             return True
         training, sketch = Sketch.loads(self._fingerprint), self.sketch
         trained, offered = training.counts_beside(sketch)
@@ -51,13 +48,13 @@ class Offered:
         same_rows = training.rows == sketch.rows and np.array_equal(trained, offered)
         offered_share = sketch.rows / (sketch.rows + training.rows)
         if same_rows or _copying_p_value(trained, offered, offered_share) < FALSE_ALARM:
-            _warn(f"these rows include the model's training rows (about {repeated:.0%} match), {_REFUSAL}")
+            warn(f"these rows include the model's training rows (about {repeated:.0%} match), {_REFUSAL}")
             return False
-        if self._coarse and self._coarse[0].copying_p_value(self._coarse[1]) < FALSE_ALARM:
-            _warn(f"these rows include the model's training rows, rounded or slightly changed, {_REFUSAL}")
+        if self._coarse and self._coarse.copying_p_value() < FALSE_ALARM:
+            warn(f"these rows include the model's training rows, rounded or slightly changed, {_REFUSAL}")
             return False
         if repeated >= MANY_REPEATS and training.rows * sketch.match_chance < _UNLIKELY_REPEAT:
-            _warn(
+            warn(
                 f"about {repeated:.0%} of the held-out rows equal a training row. If your source repeats "
                 "itself, that is fair; if rows were copied, the results are too hopeful. Remove the copies."
             )
@@ -73,20 +70,29 @@ def repeats_the_build(evidence: Evidence, results: Results) -> bool:
         return False
     built = (evidence.training, np.add(evidence.training, evidence.holdout or 0))
     if repeats := any(np.array_equal(counts, results.confusion) for counts in built):
-        _warn(f"these rows give the very counts that the model's training rows gave, {_REFUSAL}")
+        warn(f"these rows give the very counts that the model's training rows gave, {_REFUSAL}")
     return repeats
 
 
-def shared_groups_doubt(shared: int) -> str | None:
-    """Warns if any of the test groups have the names of training groups, and returns the doubt."""
-    if not shared:
-        return None
-    doubt = "groups among the test rows have the names of training groups"
-    _warn(
-        f"{doubt}, so they say nothing sure of a new group. Leave them out; if only the names are the same, "
-        "give --independent."
-    )
-    return doubt
+def doubt_of_test(
+    columns: Columns, training_doubt: str | None, grouped: bool, shared: int | None
+) -> str | None:
+    """Why test rows earn no guarantee, from what is known of the training rows.
+
+    Those may have been `grouped`. `shared` counts the groups in both, and is None if these rows name none.
+    """
+    if shared:
+        doubt = "groups among the test rows have the names of training groups"
+        remedy = "Leave them out; if only the names are the same, give --independent."
+        warn(f"{doubt}, so they say nothing sure of a new group. {remedy}")
+        return doubt
+    if grouped and shared is None:
+        return "the training rows come in groups, and these rows name none"
+    # Test rows are read without the dropped columns, so they cannot clear themselves of such a column.
+    name, is_subject, _ = (training_doubt or "").partition(f" {SUBJECTS}")
+    if is_subject and shared is None and all(name != f"column {c.name!r}" for c in columns.inputs):
+        return f"the dropped {name} {SUBJECTS} in the training rows"
+    return None
 
 
 def _copying_p_value(trained: np.ndarray, offered: np.ndarray, offered_share: float) -> float:
@@ -110,7 +116,3 @@ def _containment_p_value(inner: np.ndarray, outer: np.ndarray, inner_share: floa
         return 1.0
     # Above the mean, a binomial at the mean chance has a heavier tail than trials of unequal chances.
     return float(betainc(count, len(totals) - count + 1, chances.mean()))
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, QedWarning, stacklevel=3)

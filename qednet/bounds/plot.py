@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from qednet.bounds.capacity import Shape
-from qednet.bounds.planning import Goal, Plan, all_plans
+from qednet.bounds.planning import Plan, all_plans
 from qednet.plots import check_plot_path, save_plot
 
 
@@ -19,7 +19,7 @@ def plot_sample_sizes(path: Path, shape: Shape, clusters: int | None, marked: li
     epsilons = np.geomspace(finest, 1, 40).tolist()
     for i, plan in enumerate(marked):
         delta = max(plan.delta, 1e-300)
-        sizes = [float(all_plans(shape, clusters, Goal(None, epsilon, delta))[i].n) for epsilon in epsilons]
+        sizes = [float(all_plans(shape, clusters, epsilon=e, delta=delta)[i].n) for e in epsilons]
         [curve] = axes.loglog(epsilons, sizes, label=f"{plan.bound} ({plan.status}), delta = {delta:.3g}")
         if not plan.vacuous:
             axes.plot(plan.epsilon, float(plan.n), "o", color=curve.get_color())

@@ -28,11 +28,9 @@ _REAL = {"epsilon": (1e-12, 1), "delta": (1e-300, 1), "model_bits": (0, 1e18)}
 def check(**arguments: float | None) -> None:
     """Checks each argument that is given against the range of its name."""
     for name, value in arguments.items():
-        if value is None:
-            continue
-        if name in _WHOLE:
+        if value is not None and name in _WHOLE:
             check_whole(name, value, *_WHOLE[name])
-        else:
+        elif value is not None:
             low, high = _REAL[name]
             require(
                 isinstance(value, Real) and low <= float(value) <= high,

@@ -25,17 +25,13 @@ class Results:
 
     @classmethod
     def of_training(cls, evidence: Evidence) -> "Results | None":
-        if evidence.training is None:
-            return None
-        return cls(evidence.training, 0, evidence.training_detail, evidence.heaviest_weight)
+        trained = 0, evidence.training_detail, evidence.heaviest_weight
+        return None if evidence.training is None else cls(evidence.training, *trained)
 
     @classmethod
     def of_holdout(cls, evidence: Evidence) -> "Results | None":
-        if evidence.holdout is None:
-            return None
-        return cls(
-            evidence.holdout, evidence.holdout_unknown, evidence.holdout_detail, evidence.heaviest_weight
-        )
+        held = evidence.holdout_unknown, evidence.holdout_detail, evidence.heaviest_weight
+        return None if evidence.holdout is None else cls(evidence.holdout, *held)
 
     @property
     def weight_limit(self) -> float | None:
@@ -66,6 +62,9 @@ class Results:
             wrong, total = wrong_sums[0], right_sums[0] + wrong_sums[0]
         return float(wrong / total) if total else None
 
+    def recall(self, label: int) -> float | None:
+        return None if (missed := self.rate(label)) is None else 1 - missed
+
     def estimate(self, label: int | None = None) -> float | None:
         """What `limit` is a limit on: with groups the mean of their rates, and else `rate`."""
         if self.detail.groups is None:
@@ -73,14 +72,8 @@ class Results:
         rates, groups = self._group_rates(label)
         return float(rates @ groups / groups.sum()) if len(groups) else None
 
-    def limit(self, label: int | None, delta: float, log_choices: float = 0) -> float:
-        """An upper limit on the true rate. It takes no notice of a doubt about the rows."""
-        return self._limit(label, delta, log_choices, of_right=False)
-
-    def lower_limit(self, label: int | None, delta: float) -> float:
-        return 1 - self._limit(label, delta, 0, of_right=True)
-
-    def _limit(self, label: int | None, delta: float, log_choices: float, of_right: bool) -> float:
+    def limit(self, label: int | None, delta: float, log_choices: float = 0, of_right: bool = False) -> float:
+        """An upper limit on the true rate, or on its complement. It takes no notice of a doubt."""
         wrong, rows = self.counts(label)
         if not rows or self.estimate(label) is None:
             return 1.0

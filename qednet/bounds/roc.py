@@ -8,7 +8,7 @@ from scipy.special import betainccinv, digamma
 
 from qednet.bounds.certificate import Certificate, certify
 from qednet.bounds.rates import Results
-from qednet.model import Label, Model
+from qednet.model import Model
 
 OWN_THRESHOLD = 0
 _SHOWN_RATES = (0.0001, 0.001, 0.01, 0.05, 0.1, 0.25)
@@ -25,25 +25,21 @@ class Point:
     recall_bound: float | None
 
 
-@dataclass(frozen=True)
 class Detector:
-    index: int  # of the positive class
-    positive: Label
-    negative: Label
-    operating_point: Point  # with the certificate's bounds, which are for this threshold alone
-    # Strictest first, with bounds that hold together. Empty unless both classes occur.
-    thresholds: list[Point]
-    weighted: bool
+    """`certificate` is the one that rests on these results, if any. `index` is that of the positive class."""
 
-    @property
-    def roc(self) -> list[tuple[float, float]]:
-        """False-positive rate and recall, from (0, 0) to (1, 1)."""
-        return list(dict.fromkeys((point.fpr or 0.0, point.recall or 0.0) for point in self.thresholds))
-
-    @property
-    def auc(self) -> float | None:
-        fprs, recalls = np.array(self.roc).reshape(-1, 2).T
-        return float(np.trapezoid(recalls, fprs)) if len(fprs) else None
+    def __init__(self, model: Model, results: Results, certificate: Certificate | None, index: int) -> None:
+        self.index, self.positive, self.negative = index, model.classes[index], model.classes[1 - index]
+        self.weighted = results.detail.weights is not None
+        # The certificate's bounds are for the model's own threshold alone.
+        fpr, recall = (certificate.fpr_bound, certificate.recall_bound) if certificate else (None, None)
+        self.operating_point = Point(
+            OWN_THRESHOLD, results.rate(1 - index), fpr, results.recall(index), recall
+        )
+        banded = certificate.delta if certificate and certificate.is_binomial else None
+        self.thresholds = _thresholds(results, index, banded)
+        self.roc = list(dict.fromkeys((point.fpr or 0.0, point.recall or 0.0) for point in self.thresholds))
+        self.auc = float(np.trapezoid(*np.transpose(self.roc)[::-1])) if self.roc else None
 
     def highlights(self) -> list[Point]:
         """The model's own threshold, and the one of best recall within each of a few round rates."""
@@ -63,39 +59,14 @@ class Detector:
         }
 
 
-def detector_of(
-    model: Model, results: Results, certificate: Certificate | None, positive: int = 1
-) -> Detector | None:
-    """None unless there are two classes. `certificate` is the one that rests on these results, if any."""
-    if len(model.classes) != 2:
-        return None
-    misses = results.rate(positive)
-    own = Point(
-        OWN_THRESHOLD,
-        results.rate(1 - positive),
-        certificate.fpr_bound if certificate else None,
-        None if misses is None else 1 - misses,
-        certificate.recall_bound if certificate else None,
-    )
-    banded = certificate.delta if certificate and certificate.is_binomial else None
-    return Detector(
-        positive,
-        model.classes[positive],
-        model.classes[1 - positive],
-        own,
-        _thresholds(results, positive, banded),
-        results.detail.weights is not None,
-    )
-
-
 def threshold_table(model: Model) -> list[dict[str, Any]]:
     """What the build measured at each threshold: on its held-out rows, or else on its training rows."""
     results = Results.of_holdout(model.evidence) or Results.of_training(model.evidence)
-    detector = detector_of(model, results, certify(model)) if results else None
-    return detector.as_dict()["thresholds"] if detector else []
+    return Detector(model, results, certify(model), 1).as_dict()["thresholds"] if results else []
 
 
 def _thresholds(results: Results, positive: int, delta: float | None) -> list[Point]:
+    """Strictest first, with bounds that hold together. Empty unless both classes occur."""
     if not results.detail.margins:
         return []
     margins = np.array([margin for margin, _, _ in results.detail.margins])

@@ -42,28 +42,20 @@ class Tally:
             self._confusion += cells.reshape(self._confusion.shape)
             wrong = (said != classes).astype(np.int64)
             if weight is not None:
-                self._add_weights(classes, wrong, weight)
+                np.add.at(self._weight_sums, (classes, wrong), weight[:, None] ** (1, 2))
+                np.maximum.at(self._heaviest, classes, weight)
             if groups is not None:
                 self._by_group_and_class.add(groups[chunk] * (self._n_classes + 1) + classes, wrong, weight)
         return self
 
-    def _add_weights(self, classes: np.ndarray, wrong: np.ndarray, weights: np.ndarray) -> None:
-        for power in (1, 2):
-            sums = np.bincount(2 * classes + wrong, weights**power, 2 * len(self._heaviest))
-            self._weight_sums[:, :, power - 1] += sums.reshape(-1, 2)
-        np.maximum.at(self._heaviest, classes, weights)
-
     def results(self, doubt: str | None = None) -> Results:
         confusion = tuple(map(tuple, self._confusion[:-1].tolist()))
         weights = self._weights()
-        sums = self._by_margin.sums
-        if weights is None:
-            sums = sums.astype(np.int64)
+        sums = self._by_margin.sums.astype(float if weights else np.int64)
         by_margin = tuple(zip(self._by_margin.keys.tolist(), *sums.T.tolist(), strict=True)) or None
         detail = Detail(by_margin, weights, self._group_rates(), doubt)
-        return Results(
-            confusion, int(self._confusion[-1].sum()), detail, self._model.evidence.heaviest_weight
-        )
+        unknown = int(self._confusion[-1].sum())
+        return Results(confusion, unknown, detail, self._model.evidence.heaviest_weight)
 
     def _weights(self) -> tuple[WeightSums, ...] | None:
         """Equal weights are kept too: they may be what is left when rows of weight 0 are set aside."""

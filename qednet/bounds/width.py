@@ -6,7 +6,7 @@ from math import ceil, exp, log
 import numpy as np
 
 from qednet.bounds.capacity import Shape, reachable_cells
-from qednet.bounds.planning import DEFAULT_DELTA, DEFAULT_EPSILON, Goal, all_plans
+from qednet.bounds.planning import DEFAULT_DELTA, DEFAULT_EPSILON, all_plans
 from qednet.bounds.ranges import MAX_COUNTED_ROWS, MAX_DENSE_WIDTH, check, check_whole
 from qednet.errors import require
 
@@ -92,7 +92,7 @@ def _advise(
 
     def rows_needed(q_nodes: int) -> dict[str, int]:
         filled = _occupancy(q_nodes, None, delta)
-        plans = all_plans(Shape(q_nodes, features or 1, bits, classes), None, Goal(None, epsilon, delta))
+        plans = all_plans(Shape(q_nodes, features or 1, bits, classes), epsilon=epsilon, delta=delta)
         return {
             "one_row_a_cell": filled.cells + 1,
             "random_rows": filled.rows_at_random,
@@ -103,6 +103,5 @@ def _advise(
     needs = [rows_needed(q_nodes) for q_nodes in widths]
     largest = {rule: sum(need[rule] <= samples for need in needs) for rule in needs[0]}
     curve = {q_nodes: hughes_accuracy(2**q_nodes, samples // 2) for q_nodes in widths}
-    return Advice(
-        samples, epsilon, delta, largest | {"hughes_peak": max(curve, key=curve.__getitem__)}, curve
-    )
+    largest["hughes_peak"] = max(curve, key=curve.__getitem__)
+    return Advice(samples, epsilon, delta, largest, curve)

@@ -93,10 +93,10 @@ def command(
         require(not early, f"give the flags after the word `{ctx.invoked_subcommand}`")
         return
 
-    from qednet.bounds.planning import Goal, all_plans, planned_shape
+    from qednet.bounds.planning import all_plans, planned_shape
 
     shape = planned_shape(**flags)
-    plans = all_plans(shape, clusters, Goal(samples, epsilon, delta))
+    plans = all_plans(shape, clusters, samples=samples, epsilon=epsilon, delta=delta)
     if plot:
         from qednet.bounds.plot import plot_sample_sizes
 
@@ -138,9 +138,11 @@ def union(
     samples: int | None, epsilon: float | None, delta: float | None, as_json: bool, **flags: Any
 ) -> None:
     """Sample size from counting the nets with k-bit weights."""
-    from qednet.bounds.planning import Goal, planned_shape, union_plan
+    from qednet.bounds.planning import planned_shape, union_plan
 
-    output.print_plan(union_plan(planned_shape(**flags), Goal(samples, epsilon, delta)), as_json)
+    output.print_plan(
+        union_plan(planned_shape(**flags), samples=samples, epsilon=epsilon, delta=delta), as_json
+    )
 
 
 @command.command()
@@ -207,16 +209,22 @@ def trained(
 
     The held-out certificate comes from the rows that the build held out, or with --unseen from DATA.
     """
-    from qednet.bounds.trained import bounds_of
+    from qednet.bounds.capacity import shape_of
+    from qednet.bounds.certificate import certify, certify_occam
+    from qednet.bounds.planning import all_plans
     from qednet.model.storage import read_model
 
     require(data or not unseen, "--unseen describes DATA. Give a labelled file after MODEL.")
     model = read_model(model_path)
-    bounds = bounds_of(model, epsilon, delta)
+    occam, clusters = certify_occam(model, delta), model.evidence.clusters
+    holdout = certify(model, delta) if model.evidence.holdout else None
+    plans = all_plans(
+        shape_of(model.net), clusters.per_class if clusters else None, epsilon=epsilon, delta=delta
+    )
     evaluation = None
     if data:
         from qednet.evaluate import evaluate_file
 
         with progress_bar() as progress:
             evaluation = evaluate_file(model, data, read_options, unseen, delta, part, progress)
-    output.print_trained(bounds, evaluation, as_json)
+    output.print_trained(occam, holdout, plans, clusters, evaluation, as_json)

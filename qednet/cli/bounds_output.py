@@ -8,9 +8,9 @@ from qednet.cli.console import console, print_grid, print_json, printable
 if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
     from qednet.bounds.planning import Plan
-    from qednet.bounds.trained import TrainedBounds
     from qednet.bounds.width import Advice, Occupancy
     from qednet.evaluate import Evaluation
+    from qednet.model import ClusterCount
 
 _FOR_PLANS = (
     "independent rows, exact minimization of the training error and no learned encoder; "
@@ -74,25 +74,32 @@ def print_width(study: tuple["Occupancy | None", "Advice | None"], as_json: bool
     _print_prose(f"\nThese are estimates, not guarantees. They assume that {_FOR_WIDTH}.")
 
 
-def print_trained(bounds: "TrainedBounds", evaluation: "Evaluation | None", as_json: bool) -> None:
-    holdout = evaluation.certificate if evaluation and evaluation.certified_here else bounds.holdout
+def print_trained(
+    occam: "Certificate",
+    holdout: "Certificate | None",
+    plans: list["Plan"],
+    clusters: "ClusterCount | None",
+    evaluation: "Evaluation | None",
+    as_json: bool,
+) -> None:
+    holdout = evaluation.certificate if evaluation and evaluation.certified_here else holdout
     if as_json:
         trained = {
-            "training_rows": bounds.occam.samples,
-            "occam": bounds.occam.as_dict(),
+            "training_rows": occam.samples,
+            "occam": occam.as_dict(),
             "holdout": holdout and holdout.as_dict(),
-            "clusters": bounds.clusters and {"total": bounds.clusters.total, "split": bounds.clusters.split},
+            "clusters": clusters and {"total": clusters.total, "split": clusters.split},
             "data": evaluation and evaluation.as_dict(),
         }
-        print_json(trained | _by_name(bounds.plans))
+        print_json(trained | _by_name(plans))
         return
     console.print("Guarantees")
-    console.print(f"  Occam:    {printable(bounds.occam.sentence())}")
+    console.print(f"  Occam:    {printable(occam.sentence())}")
     console.print(
         f"  Held out: {printable(holdout.sentence()) if holdout else 'none, for want of unseen rows'}"
     )
     _print_prose("They assume that the draws are from the source that the model will meet.")
-    if holdout and not (holdout.withheld or bounds.occam.withheld):
+    if holdout and not (holdout.withheld or occam.withheld):
         console.print("Each holds by itself. To quote the smaller of the two, halve --delta.")
     if evaluation:
         measured = evaluation.measured
@@ -104,9 +111,9 @@ def print_trained(bounds: "TrainedBounds", evaluation: "Evaluation | None", as_j
         _print_prose(f"\nOn the file: {measured.errors:,} errors in {measured.samples:,} rows. {standing}")
         if evaluation.contradiction:
             _print_prose(f"These rows contradict the build's certificate: {evaluation.contradiction}.")
-    console.print(f"\nRows that Fine's bounds ask for, beside the {bounds.occam.samples:,} that this net had")
-    _print_plans(bounds.plans)
-    if clusters := bounds.clusters:
+    console.print(f"\nRows that Fine's bounds ask for, beside the {occam.samples:,} that this net had")
+    _print_plans(plans)
+    if clusters:
         console.print(f"This net splits {clusters.split:,} of its {clusters.total:,} clusters.")
     else:
         console.print("This net was not trained with --clusters, so one cluster a cell is assumed.")

@@ -1,6 +1,7 @@
 """`qed compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from math import ceil, floor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,8 @@ from qednet.learn.settings import Settings
 from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
-    from qednet.compare.trial import Result, Split
+    from qednet.compare.trial import Result
+    from qednet.tables import Dataset
 
 
 @click.command("compare", cls=TableCommand)
@@ -63,10 +65,9 @@ def command(
 
     -m shapes the plain and the refined net. --luts (256 unless given) and --effort are for the budgeted one.
     """
-    from qednet.compare.curve import learning_curves
+    from qednet.compare.curve import learning_curve, plot_curves
     from qednet.compare.entrants import choose_entrants
-    from qednet.compare.plot import plot_curves
-    from qednet.compare.trial import Split, run_trials
+    from qednet.compare.trial import for_comparison, run_trial
     from qednet.plots import check_plot_path, save_plot
     from qednet.tables import read_labelled
     from qednet.validation import hold_out
@@ -77,15 +78,19 @@ def command(
     with progress_bar(log_steps=True) as progress:
         dataset = read_labelled(data, read_options, test_path, progress, settings.independent)
         dataset = hold_out(dataset, holdout, settings)
-        split = Split.of(dataset, settings.ordered)
-        results = run_trials(entrants, split, progress)
+        split = for_comparison(dataset)
+        results = [
+            run_trial(e, split, progress, f"{i}/{len(entrants)} {e.name}") for i, e in enumerate(entrants, 1)
+        ]
     if not as_json:
         _print_table(results, split)
 
-    curves: Mapping[str, Any] = {}
+    curves: dict[str, Any] = {}
     if plot_path:
         with progress_bar(log_steps=True) as progress:
-            curves = learning_curves(entrants, results, split, settings.seed, progress)
+            for entrant, result in zip(entrants, results, strict=True):
+                if entrant.on_curve:
+                    curves[entrant.name] = learning_curve(entrant, result, split, settings, progress)
     if as_json:
         print_json([result.as_dict() | {"learning_curve": curves.get(result.name)} for result in results])
     require(any(result.failure is None for result in results), "every model failed, for the reasons above")
@@ -94,13 +99,13 @@ def command(
         click.echo(f"Wrote {printable(plot_path)}", err=True)
 
 
-def _print_table(results: Sequence["Result"], split: "Split") -> None:
+def _print_table(results: Sequence["Result"], split: "Dataset") -> None:
     console.print(f"{results[0].training_rows:,} training rows, {results[0].test_rows:,} test rows")
     print_grid(
         [("Model", "Error", "95% interval", "Bits", "LUTs", "Fit s", "ns a row"), *map(_cells, results)]
     )
-    if split.doubt:
-        console.print(f"\nThere are no intervals, as {printable(split.doubt)}.")
+    if split.test_doubt:
+        console.print(f"\nThere are no intervals, as {printable(split.test_doubt)}.")
     elif split.test_groups is not None:
         console.print("\nErrors and intervals are for the mean over groups, if those are independent draws.")
     else:
@@ -113,11 +118,11 @@ def _print_table(results: Sequence["Result"], split: "Split") -> None:
 def _cells(result: "Result") -> tuple[str, ...]:
     if result.predict_seconds is None:
         return (result.name, "failed", *["-"] * 5)
-    interval = result.error_interval
+    interval = result.error_interval  # rounded outward, so that it stays true
     return (
         result.name,
         f"{result.error:.2%}",
-        f"{100 * interval[0]:.2f}-{interval[1]:.2%}" if interval else "-",
+        f"{floor(1e4 * interval[0]) / 100:.2f}-{ceil(1e4 * interval[1]) / 100:.2f}%" if interval else "-",
         f"{result.parameter_bits:,}",
         "-" if result.luts is None else f"{result.luts:,}",
         f"{result.fit_seconds:.1f}",

@@ -2,7 +2,6 @@
 
 import shlex
 import warnings
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +25,7 @@ from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
-    from qednet.sweep.front import Point
+    from qednet.sweep.pareto import Point
     from qednet.tables import Dataset
 
 
@@ -106,8 +105,7 @@ def command(
     Each model is saved as it finishes. After an interruption, the same command trains only the rest.
     """
     from qednet.bounds.certificate import model_certificate
-    from qednet.sweep.designs import design_grid
-    from qednet.sweep.run import run_sweep
+    from qednet.sweep.run import design_grid, run_sweep
     from qednet.tables import read_labelled
     from qednet.validation import hold_out
 
@@ -128,7 +126,7 @@ def command(
     # The designs share their test rows, so one certificate tells what all the bounds assume.
     certificate = model_certificate(best) if points[0].error_bound else None
     if as_json:
-        rows = [asdict(point) | {"model": str(folder / f"{point.name}.json")} for point in points]
+        rows = [point._asdict() | {"model": str(folder / f"{point.name}.json")} for point in points]
         about = {"withheld": dataset.test_doubt, "assumes": certificate and certificate.assumes}
         print_json({"folder": str(folder), "designs": rows, "failed": failures} | about)
     else:
@@ -140,13 +138,13 @@ def _print(points: "list[Point]", best: Path, dataset: "Dataset", certificate: "
     from qednet.report.facts import percent
     from qednet.sweep.run import PLOT_FILE, TABLE_FILE
 
-    grid = [["Design", "LUTs", "Validation", "On front", "Test", "Error at most"]]
+    grid = [["Design", "LUTs", "Validation", "Pareto", "Test", "Error at most"]]
     for point in points:
         bound = "-" if point.error_bound is None else percent_up(point.error_bound)
         validation, test = percent(point.validation_accuracy), percent(point.test_accuracy)
         grid.append([point.name, f"{point.luts:,}", validation, "yes" * point.on_front, test, bound])
     print_grid(grid)
-    console.print("\nAccuracy on the validation rows decides the front.")
+    console.print("\nAccuracy on the validation rows decides the Pareto front.")
     if dataset.groups is not None:
         console.print("Whole groups were set aside, and each figure is a mean over groups.")
     if dataset.weights is not None:

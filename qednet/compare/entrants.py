@@ -1,8 +1,8 @@
 """The models that `qed compare` trains."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -10,6 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from qednet.baselines import LVQ, MLP, SLP, Boss, RBFNetwork
 from qednet.baselines.quantized import fit_quantized_slp
+from qednet.bounds.code import encode_model
 from qednet.engine import Engine
 from qednet.errors import require
 from qednet.learn.fit import fit_model
@@ -17,28 +18,22 @@ from qednet.learn.infinity import within_finite_range
 from qednet.learn.settings import Settings
 from qednet.model import Columns, Model
 from qednet.progress import Progress
+from qednet.tables import Dataset
 
 DEFAULT_LUTS = 256
 FLOAT_BITS = 32
 
-Groups = np.ndarray | None
 
-
-@dataclass(frozen=True)
-class Trained:
-    """Either an integer model, which has hardware, or a scikit-learn estimator."""
-
+class Trained(NamedTuple):
     predict: Callable[[np.ndarray], np.ndarray]
-    model: Model | None = None
-    float_bits: int | None = None
+    model: Model | None  # if it has hardware
+    bits: int
 
 
-@dataclass(frozen=True)
-class Entrant:
+class Entrant(NamedTuple):
     key: str
     name: str
-    # Takes rows, their labels, which are whole numbers, and their groups.
-    fit: Callable[[np.ndarray, np.ndarray, Groups, Progress], Trained]
+    fit: Callable[[Dataset, Progress], Trained]  # the labels are whole numbers
     on_curve: bool = False
 
 
@@ -48,7 +43,7 @@ def choose_entrants(settings: Settings, keys: Sequence[str] = ()) -> list[Entran
     known = [entrant.key for entrant in everyone]
     for key in keys:
         require(key in known, f"--only has no model {key!r}. Choose from {', '.join(known)}.")
-    return [replace(entrant, on_curve=True) for entrant in everyone if entrant.key in keys] or everyone
+    return [entrant._replace(on_curve=True) for entrant in everyone if entrant.key in keys] or everyone
 
 
 def _all_entrants(settings: Settings) -> list[Entrant]:
@@ -56,31 +51,30 @@ def _all_entrants(settings: Settings) -> list[Entrant]:
     luts = DEFAULT_LUTS if settings.luts is None else settings.luts
     budget = replace(settings, q_nodes="auto", luts=luts).for_one_trainer()
 
-    def baseline(key: str, name: str, estimator: Any, on_curve: bool = False) -> Entrant:
-        def fit(rows: np.ndarray, labels: np.ndarray, groups: Groups, progress: Progress) -> Trained:
-            return _in_floats(clone(estimator).set_params(random_state=settings.seed % 2**32), rows, labels)
+    def qed(key: str, name: str, own: Settings, on_curve: bool = False) -> Entrant:
+        def fit(data: Dataset, progress: Progress) -> Trained:
+            return _on_engine(fit_model(data.rows, data.labels, own, progress=progress, groups=data.groups))
 
         return Entrant(key, name, fit, on_curve)
 
-    def quantized_slp(rows: np.ndarray, labels: np.ndarray, groups: Groups, progress: Progress) -> Trained:
-        classes, y = np.unique(labels, return_inverse=True)
-        net = fit_quantized_slp(rows, y, len(classes), single, progress)
-        return _on_engine(Model(tuple(classes.tolist()), Columns.numeric(rows.shape[1]), net))
+    def baseline(key: str, name: str, estimator: Any, on_curve: bool = False) -> Entrant:
+        return Entrant(key, name, lambda data, _: _in_floats(estimator, data, settings.seed), on_curve)
 
-    def boosting(rows: np.ndarray, labels: np.ndarray, groups: Groups, progress: Progress) -> Trained:
-        trees = HistGradientBoostingClassifier(
-            max_iter=200,
-            l2_regularization=1.0,  # keeps the leaves of a rare class from taking huge values
-            min_samples_leaf=min(20, 1 + len(rows) // 50),  # so that a small table can be split at all
-            early_stopping=False,
-            random_state=settings.seed % 2**32,
-        )
-        return _in_floats(trees, rows, labels)
+    def quantized_slp(data: Dataset, progress: Progress) -> Trained:
+        classes, y = np.unique(data.labels, return_inverse=True)
+        net = fit_quantized_slp(data.rows, y, len(classes), single, progress)
+        return _on_engine(Model(tuple(classes.tolist()), Columns.numeric(data.rows.shape[1]), net))
+
+    def boosting(data: Dataset, progress: Progress) -> Trained:
+        # The penalty keeps a rare class's leaves from huge values, and small leaves let a small table split.
+        trees = HistGradientBoostingClassifier(max_iter=200, l2_regularization=1.0, early_stopping=False)
+        trees.set_params(min_samples_leaf=min(20, 1 + len(data.rows) // 50))
+        return _in_floats(trees, data, settings.seed)
 
     return [
-        _qed("plain", "QED, plain", replace(single, refine=False)),
-        _qed("refined", "QED, refined", single, on_curve=True),
-        _qed("budget", "QED, auto LUTs" if luts == "auto" else f"QED, {luts:,} LUTs", budget),
+        qed("plain", "QED, plain", replace(single, refine=False)),
+        qed("refined", "QED, refined", single, on_curve=True),
+        qed("budget", "QED, auto LUTs" if luts == "auto" else f"QED, {luts:,} LUTs", budget),
         Entrant("quantized", f"SLP, {settings.bits}-bit", quantized_slp),
         baseline("slp", "SLP", SLP(), on_curve=True),
         baseline("polynomial", "SLP, polynomial", SLP(feature_map="polynomial", max_iter=150)),
@@ -95,22 +89,16 @@ def _all_entrants(settings: Settings) -> list[Entrant]:
     ]
 
 
-def _qed(key: str, name: str, settings: Settings, on_curve: bool = False) -> Entrant:
-    def fit(rows: np.ndarray, labels: np.ndarray, groups: Groups, progress: Progress) -> Trained:
-        return _on_engine(fit_model(rows, labels, settings, progress=progress, groups=groups))
-
-    return Entrant(key, name, fit, on_curve)
-
-
 def _on_engine(model: Model) -> Trained:
     engine, classes = Engine(model.net), np.array(model.classes)
-    return Trained(lambda rows: classes.take(engine.classify(rows)), model)
+    return Trained(lambda rows: classes.take(engine.classify(rows)), model, len(encode_model(model)))
 
 
-def _in_floats(estimator: Any, rows: np.ndarray, labels: np.ndarray) -> Trained:
-    estimator.fit(within_finite_range(rows), labels)
+def _in_floats(unfitted: Any, data: Dataset, seed: int) -> Trained:
+    estimator = clone(unfitted).set_params(random_state=seed % 2**32)
+    estimator.fit(within_finite_range(data.rows), data.labels)
     return Trained(
-        lambda new: estimator.predict(within_finite_range(new, rows)), float_bits=_float_bits(estimator)
+        lambda new: estimator.predict(within_finite_range(new, data.rows)), None, _float_bits(estimator)
     )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from qednet.bounds.coarse import coarse_fingerprint
-from qednet.bounds.dependence import declared_doubt
+from qednet.bounds.dependence import IN_TIME_ORDER
 from qednet.bounds.fingerprint import fingerprint
 from qednet.bounds.tally import Tally
 from qednet.errors import require
@@ -56,7 +56,7 @@ def fit_model(
     with threadpool_limits(1):
         net, evidence = _fit_net(rows, y, class_weights, sampling, columns, settings, progress)
     tally = Tally(Model(classes, columns, net, evidence)).add(rows, y, sampling.groups, sampling.weights)
-    training = tally.results(declared_doubt(settings.ordered, lacks_groups=False))
+    training = tally.results(IN_TIME_ORDER if settings.ordered else None)
     evidence = replace(
         evidence,
         training=training.confusion,

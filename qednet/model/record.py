@@ -33,8 +33,10 @@ class Model(Part, frozen=True):
 
     def without_hashes(self) -> "Model":
         """For others to have: by the hashes, anyone could test whether a row or a group was trained on."""
-        evidence = replace(self.evidence, fingerprint=None, coarse_fingerprint=None, group_fingerprint=())
-        return replace(self, evidence=evidence)
+        return self.with_evidence(fingerprint=None, coarse_fingerprint=None, group_fingerprint=())
+
+    def with_evidence(self, **changes: object) -> "Model":
+        return replace(self, evidence=replace(self.evidence, **changes))
 
     def _check_evidence(self) -> None:
         evidence, net = self.evidence, self.net

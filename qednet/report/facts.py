@@ -14,7 +14,7 @@ from qednet.model import BossTable, Direct, Label, Model, Net
 from qednet.model.evidence import CrossValidation
 from qednet.model.flatten import chip_graph
 from qednet.report.features import Feature, column_name, features_of
-from qednet.report.measured import Measured, measure
+from qednet.report.measured import Measured
 from qednet.targets import Area, target_of
 
 # The least count of rows in each band of the occupancy table.
@@ -85,8 +85,8 @@ def facts_of(model: Model) -> Facts:
     net, evidence = model.net, model.evidence
     trained, held = Results.of_training(evidence), Results.of_holdout(evidence)
     certificate = certify(model) if trained or held else None
-    training = measure("training", model, trained, None if held else certificate) if trained else None
-    holdout = measure("held-out", model, held, certificate) if held else None
+    training = Measured("training", model, trained, None if held else certificate) if trained else None
+    holdout = Measured("held-out", model, held, certificate) if held else None
     read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
     clusters, target = evidence.clusters, target_of(net)
     return Facts(

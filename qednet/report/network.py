@@ -1,7 +1,7 @@
 """Lays out a picture of the net. A large net is shown by a connected part of it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,24 +18,21 @@ _TOP = 62
 Link = tuple[int, int, int]
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     title: str
     subtitle: str
     labels: dict[int, str]  # of the nodes that are shown
     total: int
 
 
-@dataclass(frozen=True)
-class Wire:
+class Wire(NamedTuple):
     layer: int  # that it leaves
     start: float
     end: float
     strength: float  # -1 to 1
 
 
-@dataclass(frozen=True)
-class Diagram:
+class Diagram(NamedTuple):
     layers: list[Layer]
     heights: list[dict[int, float]]
     wires: list[Wire]
@@ -50,17 +47,18 @@ def draw_network(model: Model) -> Diagram:
     fields = _sources(weights, len(net.fields))
     classes = _sources([(target, node, weight) for node, target, weight in gives], net.n_classes)
     names = {i: field_name(model, net.fields[i]) for i in fields}
+    labels = {c: str(model.classes[c]) for c in classes}
     rule = {Direct: "one class a cell", Vote: "highest sum of votes", BossTable: "by a boss table"}
     layers = [
         Layer("Inputs", counted(len(net.fields), "feature"), names, len(net.fields)),
         Layer("Q-layer", counted(len(net.q_layer), "unit"), {u: f"q{u}" for u in units}, len(net.q_layer)),
         middle,
-        Layer(
-            "Decision", rule[type(net.decision)], {c: str(model.classes[c]) for c in classes}, net.n_classes
-        ),
+        Layer("Decision", rule[type(net.decision)], labels, net.n_classes),
     ]
     span = max(len(layer.labels) for layer in layers) * _ROW_HEIGHT
-    heights = [_spread(layer, span) for layer in layers]
+    heights = [
+        {n: _TOP + span * (i + 0.5) / len(at.labels) for i, n in enumerate(at.labels)} for at in layers
+    ]
     wires = [wire for i, links in enumerate((weights, reads, gives)) for wire in _wires(i, links, heights)]
     return Diagram(layers, heights, wires, _TOP + span + 26)
 
@@ -108,10 +106,6 @@ def _sources(links: list[Link], total: int) -> list[int]:
         turns.append((picks[reader], source))
         picks[reader] += 1
     return sorted(list(dict.fromkeys(source for _, source in sorted(turns)))[:MOST_NODES])
-
-
-def _spread(layer: Layer, span: int) -> dict[int, float]:
-    return {node: _TOP + span * (i + 0.5) / len(layer.labels) for i, node in enumerate(layer.labels)}
 
 
 def _wires(layer: int, links: list[Link], heights: list[dict[int, float]]) -> list[Wire]:

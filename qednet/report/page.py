@@ -25,20 +25,16 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
     codes = oracle.codes_of(model.net, rows[sample])
     facts = facts_of(model)
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            facts=facts,
-            manifest=manifest,
-            ports=core_ports(facts, manifest),
-            most_readers=max((feature.units for feature in facts.features), default=0),
-            occupancy=facts.occupancy or _expert_occupancy(model.net, codes),
-            sampled=len(sample),
-            diagram=draw_network(model),
-            regions=regions.draw_regions(model, codes, y[sample]),
-            view=(regions.WIDTH, regions.HEIGHT),
-        )
+    return _render(
+        "report.html",
+        facts=facts,
+        manifest=manifest,
+        ports=core_ports(facts, manifest),
+        occupancy=facts.occupancy or _expert_occupancy(model.net, codes),
+        sampled=len(sample),
+        diagram=draw_network(model),
+        regions=regions.draw_regions(model, codes, y[sample]),
+        view=(regions.WIDTH, regions.HEIGHT),
     )
 
 
@@ -46,16 +42,14 @@ def summary_html(model: Model) -> str:
     """What a notebook shows."""
     facts = facts_of(model)
     lines = [("Model", facts.shape), ("Size", facts.size)]
-    for measured in filter(None, (facts.holdout, facts.training)):
-        lines.append(
-            ("Error", f"{percent(measured.error)} on {measured.samples:,} {measured.rows_name} rows")
-        )
+    for rows in filter(None, (facts.holdout, facts.training)):
+        lines.append(("Error", f"{percent(rows.error)} on {rows.samples:,} {rows.rows_name} rows"))
     if facts.certificate:
         lines.append(("Certificate", facts.certificate.sentence()))
-    return _environment().get_template("summary.html").render(lines=lines)
+    return _render("summary.html", lines=lines)
 
 
-def _environment() -> jinja2.Environment:
+def _render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qednet.report"),
         autoescape=True,
@@ -64,18 +58,10 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {
-        "whole": "{:,}".format,
-        "number": "{:.10g}".format,
-        "percent": percent,
-        "percent_up": percent_up,
-        "percent_down": percent_down,
-        "confidence": confidence,
-        "counted": counted,
-        "colour": _class_colour,
-        "shortened": _shortened,
-    }
-    return environment
+    filters: Any = (percent, percent_up, percent_down, confidence, counted, _colour, _shortened)
+    environment.filters |= {function.__name__.lstrip("_"): function for function in filters}
+    environment.filters |= {"whole": "{:,}".format, "number": "{:.10g}".format}
+    return environment.get_template(template).render(values)
 
 
 def _shortened(value: object, length: int) -> str:
@@ -84,7 +70,7 @@ def _shortened(value: object, length: int) -> str:
     return text if len(text) <= length else f"{text[:kept]}\N{HORIZONTAL ELLIPSIS}{text[-kept:]}"
 
 
-def _class_colour(index: int) -> str:
+def _colour(index: int) -> str:
     if index < len(_FIRST_COLOURS):
         return _FIRST_COLOURS[index]
     # Steps of the golden angle keep any run of hues far apart.

@@ -1,16 +1,16 @@
 """The model's decisions over a 2-D view, with training rows on top."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from math import ceil, ldexp, sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from scipy.linalg import eigh
 from threadpoolctl import threadpool_limits
 
 from qednet.model import Field, Model, Net, oracle
 from qednet.report.features import field_name
-from qednet.report.plane import fit_plane, project
 
 WIDTH, HEIGHT = 840, 420
 _MOST_DOTS = 700
@@ -18,24 +18,22 @@ _FINEST_PIXEL = 2
 _CAPTION_ROOM = 14
 _WORK = 10**8  # array elements that painting may touch; a larger net gets coarser pixels
 _BLOCK_VALUES = 2**22
+_MOST_FIELDS = 128  # that steer the choice of a slice, which takes time cubic in them
+_RIDGE = 0.05
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     title: str
     ticks: dict[float, str]  # by fraction of its length
 
 
-@dataclass(frozen=True)
-class Regions:
+class Regions(NamedTuple):
     pixel: int
     paths: dict[int, str]  # SVG path data by class, in pixels
     dots: list[tuple[float, float, int]]
     captions: list[tuple[float, float, int]]  # where a class has room for its name
     axes: list[Axis]
-    agreement: (
-        float | None
-    )  # the share of rows decided as their place on a slice is; None if the view is exact
+    agreement: float | None  # the share of rows decided as their place on a slice is; None in an exact view
 
 
 def draw_regions(model: Model, codes: np.ndarray, y: np.ndarray) -> Regions | None:
@@ -47,8 +45,9 @@ def draw_regions(model: Model, codes: np.ndarray, y: np.ndarray) -> Regions | No
     # With one thread, sums keep their order and the page its bytes.
     with threadpool_limits(1):
         points, plane = _slice(net, read, codes, y)
-        low, high = _frame(points)
-        pixel = _pixel_size(net)
+        low, high = np.percentile(points, [1, 99], axis=0)
+        margin = np.where(high - low > 1e-6, 0.08 * (high - low), 1)
+        low, high, pixel = low - margin, high + margin, _pixel_size(net)
         across, down = (np.arange(pixel / 2, size + pixel / 2, pixel) / size for size in (WIDTH, HEIGHT))
         grid = np.stack(np.meshgrid(across, 1 - down), axis=-1).reshape(-1, 2)
         painted = _decide(net, plane, low + grid * (high - low)).reshape(len(down), len(across))
@@ -68,8 +67,8 @@ def draw_regions(model: Model, codes: np.ndarray, y: np.ndarray) -> Regions | No
 def _slice(net: Net, read: list[int], codes: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where the rows lie in the view, and the affine map from the view to codes."""
     if len(read) > 2:
-        points = project(codes[:, read], y)
-        return points, fit_plane(points, codes + 0.5)
+        points = _project(codes[:, read], y)
+        return points, np.linalg.lstsq(np.column_stack([points, np.ones(len(y))]), codes + 0.5)[0]
     plane = np.zeros((3, len(net.fields)))
     plane[range(len(read)), read] = 1
     # A code stands for an interval. Spreading its rows over that keeps them from hiding one another.
@@ -77,10 +76,26 @@ def _slice(net: Net, read: list[int], codes: np.ndarray, y: np.ndarray) -> tuple
     return np.column_stack([codes[:, read], y])[:, :2] + spread, plane
 
 
-def _frame(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, high = np.percentile(points, [1, 99], axis=0)
-    margin = np.where(high - low > 1e-6, 0.08 * (high - low), 1)
-    return low - margin, high + margin
+def _project(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's two coordinates: Fisher's discriminants, then the widest spread that they leave."""
+    standard = (codes - codes.mean(axis=0)) / np.maximum(codes.std(axis=0), 1e-9)
+    means = np.empty_like(standard)
+    for target in np.unique(y):
+        means[y == target] = standard[y == target].mean(axis=0)
+    telling = np.argsort(-means.var(axis=0), kind="stable")[:_MOST_FIELDS]
+    standard, means = standard[:, telling], means[:, telling]
+    within = standard - means
+    ridge = _RIDGE * len(y) * np.eye(len(telling))
+    first, second = _leading(standard, eigh(means.T @ means, within.T @ within + ridge)[1])
+    if len(np.unique(y)) <= 2:
+        rest = standard - np.outer(first, first @ standard) / max(first @ first, 1e-9)
+        second, _ = _leading(rest, eigh(rest.T @ rest)[1])
+    return np.column_stack([first, second])
+
+
+def _leading(rows: np.ndarray, eigenvectors: np.ndarray) -> list[np.ndarray]:
+    """Coordinates on the last two eigenvectors, whose arbitrary signs are fixed."""
+    return [rows @ vector * np.sign(vector[np.abs(vector).argmax()]) for vector in eigenvectors.T[:-3:-1]]
 
 
 def _pixel_size(net: Net) -> int:

@@ -1,1 +1,1 @@
-"""Trains many designs on one split, and finds those that no smaller design beats."""
+"""Trains many designs on one split, and finds the Pareto front: those that no smaller design beats."""

@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
+from copy import copy
+from typing import NamedTuple
 
 from joblib import Parallel, cpu_count, delayed
 
-from qednet.errors import QedError, QedWarning
+from qednet.errors import QedError, QedWarning, warn
 from qednet.learn.settings import Settings
 from qednet.model.storage import dumps
 from qednet.tables import Dataset
@@ -18,10 +19,9 @@ CONNECT_SECONDS = 10
 RESUME = "Finished designs are saved, so run the same command again to resume"
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     name: str
-    model_text: str | None = None
+    model_text: str = ""
     failure: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -48,7 +48,7 @@ def train_locally(designs: Mapping[str, Settings], dataset: Dataset, jobs: int |
                 del waiting[outcome.name]
                 yield outcome
         except BrokenExecutor:
-            warnings.warn("a training process died", QedWarning, stacklevel=2)
+            warn("a training process died")
         else:
             return
     raise QedError(f"processes keep dying, perhaps for want of memory. {RESUME}, with fewer --jobs.")
@@ -63,17 +63,15 @@ def train_on_dask(designs: Mapping[str, Settings], dataset: Dataset, address: st
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise QedError(
-            f"cannot reach a Dask scheduler at {address}: {error}. "
-            "Give the address that `dask scheduler` prints."
-        ) from None
+        remedy = "Give the address that `dask scheduler` prints."
+        raise QedError(f"cannot reach a Dask scheduler at {address}: {error}. {remedy}") from None
     with client:
         if not client.nthreads():
-            warnings.warn("the cluster has no worker yet, so the sweep waits", QedWarning, stacklevel=2)
+            warn("the cluster has no worker yet, so the sweep waits")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task, the data stays with the scheduler, which can hand it out again.
-            data = client.submit(_unchanged, dataset, pure=False)
+            data = client.submit(copy, dataset, pure=False)
         names = {client.submit(train, *design, data, pure=False): design[0] for design in designs.items()}
         for future in as_completed(names, loop=client.loop):
             if future.cancelled():
@@ -81,10 +79,4 @@ def train_on_dask(designs: Mapping[str, Settings], dataset: Dataset, address: st
             try:
                 yield future.result()
             except KilledWorker:
-                yield Outcome(
-                    names[future], failure="each worker that tried it died, perhaps for want of memory"
-                )
-
-
-def _unchanged(dataset: Dataset) -> Dataset:
-    return dataset
+                yield Outcome(names[future], failure="each worker that tried it died, perhaps out of memory")

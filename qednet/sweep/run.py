@@ -2,16 +2,16 @@
 
 import hashlib
 import json
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from qednet.errors import QedError, QedWarning, require
+from qednet.errors import QedError, require, warn
 from qednet.files import write_file, write_files
 from qednet.learn.settings import Settings
 from qednet.model import Model
@@ -19,36 +19,38 @@ from qednet.model.storage import loads, read_model
 from qednet.ownership import DIGESTS, Ownership, digests, is_model_file
 from qednet.plots import plot_bytes
 from qednet.progress import Progress, silent
-from qednet.sweep.front import Point, front_csv, measure_designs
 from qednet.sweep.jobs import train_locally, train_on_dask
-from qednet.sweep.plot import front_figure
+from qednet.sweep.pareto import Point, measure_designs, pareto_csv, pareto_figure
 from qednet.tables import Dataset
 from qednet.validation import with_typed_labels
 
 KEY_FILE, TABLE_FILE, PLOT_FILE = "sweep.json", "front.csv", "front.png"
 # Other options enter a sweep's key only where they are given, so that a new one leaves old sweeps resumable.
-_ALWAYS_KEYED = (
-    "q_nodes",
-    "bits",
-    "input_bits",
-    "refine",
-    "clusters",
-    "luts",
-    "effort",
-    "class_weight",
-    "max_fpr",
-    "seed",
-)
+_SHAPE = ("q_nodes", "bits", "input_bits", "refine", "clusters", "luts")
+_ALWAYS_KEYED = (*_SHAPE, "effort", "class_weight", "max_fpr", "seed")
+DEFAULT_BUDGETS = (64, 128, 256, 512, 1024)
 
 
 class _Record(msgspec.Struct):
-    """sweep.json. It has no digests until a front is written."""
+    """sweep.json. It has no digests until a Pareto front is written."""
 
     data_and_options: str
     recorded: dict[str, str] = msgspec.field(default_factory=dict, name=DIGESTS)
 
     def dumps(self) -> str:
         return json.dumps(msgspec.to_builtins(self)) + "\n"
+
+
+def design_grid(
+    shared: Settings, budgets: Sequence[int] = (), q_nodes: Sequence[int] = (), bits: Sequence[int] = ()
+) -> dict[str, Settings]:
+    """Each design's settings by its name, from the smallest. A name holds all that differs between them."""
+    require(not (budgets and q_nodes), "--luts chooses the shape itself, so give --luts or -m, not both.")
+    budgets = budgets if budgets or q_nodes or bits else DEFAULT_BUDGETS
+    shapes = {f"luts{n}": replace(shared, luts=n) for n in sorted(budgets)}
+    shapes |= {f"m{m}": replace(shared, q_nodes=m) for m in sorted(q_nodes)}
+    grid = product((shapes or {"auto": shared}).items(), sorted(bits) or [shared.bits])
+    return {f"{name}-k{k}": replace(settings, bits=k).for_one_trainer() for (name, settings), k in grid}
 
 
 def run_sweep(
@@ -76,37 +78,27 @@ def run_sweep(
     # The largest go first, so that no worker is left with a long job at the end.
     waiting = {name: designs[name] for name in reversed(list(designs)) if name not in models}
     failures: dict[str, str] = {}
-
-    def report() -> None:
-        done = len(models) + len(failures)
-        progress(f"{done} of {len(designs)} designs done", done / len(designs))
-
-    report()
-    if waiting:
-        outcomes = (
-            train_on_dask(waiting, fitting, scheduler) if scheduler else train_locally(waiting, fitting, jobs)
-        )
-        for outcome in outcomes:
-            for message in outcome.warnings:
-                warnings.warn(f"{outcome.name}: {message}", QedWarning, stacklevel=2)
-            if outcome.model_text is None:
-                failures[outcome.name] = str(outcome.failure)
-            else:
-                ownership.require_free([paths[outcome.name].name])
-                write_file(paths[outcome.name], outcome.model_text)
-                models[outcome.name] = loads(outcome.model_text)
-            report()
-    failures = {name: failures[name] for name in designs if name in failures}
-    require(
-        models, "no design could be trained. " + " ".join(f"{name}: {why}" for name, why in failures.items())
+    outcomes = (
+        train_on_dask(waiting, fitting, scheduler) if scheduler else train_locally(waiting, fitting, jobs)
     )
+    progress(f"{len(models)} of {len(designs)} designs done", len(models) / len(designs))
+    for done, (name, text, failure, messages) in enumerate(outcomes if waiting else (), len(models) + 1):
+        for message in messages:
+            warn(f"{name}: {message}")
+        if failure:
+            failures[name] = failure
+        else:
+            ownership.require_free([paths[name].name])
+            write_file(paths[name], text)
+            models[name] = loads(text)
+        progress(f"{done} of {len(designs)} designs done", done / len(designs))
+    failures = {name: failures[name] for name in designs if name in failures}
+    require(models, "no design could be trained. " + " ".join(map(": ".join, failures.items())))
 
-    points = measure_designs(designs, models, ranking)
-    front: dict[str, str | bytes] = {
-        TABLE_FILE: front_csv(points),
-        PLOT_FILE: plot_bytes(front_figure(points), ".png"),
-    }
-    write_files(folder, ownership.to_write(front | {KEY_FILE: _Record(key, digests(front)).dumps()}))
+    points = measure_designs({name: designs[name] for name in designs if name in models}, models, ranking)
+    files: dict[str, str | bytes] = {TABLE_FILE: pareto_csv(points)}
+    files[PLOT_FILE] = plot_bytes(pareto_figure(points), ".png")
+    write_files(folder, ownership.to_write(files | {KEY_FILE: _Record(key, digests(files)).dumps()}))
     return points, failures
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from qednet import limits
 from qednet.errors import QedError, require
 from qednet.tables.notation import HEX_CODE, MARKS_FOR_A_GAP
-from qednet.tables.table import Numbers, Table, Text, quoted
+from qednet.tables.table import Numbers, Table, Text, listed, quoted
 
 _CODE_WITH_ZEROS = re.compile("0[0-9]+")
 
@@ -122,3 +122,10 @@ def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
         numbers.dtype.kind == "f" and (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53
     )
     return numbers.astype(np.int64) if whole else numbers
+
+
+def class_named(classes: Sequence[Any], name: object, flag: str) -> Any:
+    """The command line names classes in text, whatever the type of the labels."""
+    [index] = class_indices(classes, [name])
+    require(index >= 0, f"{flag} names {quoted(name)}, but the classes are {listed(list(classes))}")
+    return classes[index]

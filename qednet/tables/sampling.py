@@ -19,6 +19,11 @@ _MOST_DROPPED, _MOST_DROPPED_VALUES = 8, 2**16
 _WHOLE_AS_FLOAT = re.compile(r"^(-?[0-9]+)\.0$")
 
 
+def group_name(text: str) -> str:
+    """One source may write 7.0 for another's 7."""
+    return _WHOLE_AS_FLOAT.sub(r"\1", text)
+
+
 class GroupNumbers:
     """Numbers groups from 0 as they first appear, so that a group has one number in every block and file."""
 
@@ -50,8 +55,7 @@ class GroupNumbers:
         codes, first_rows = np.unique(text.codes, return_index=True)
         names, numbers = [*text.values, ""], np.empty(len(text.values) + 1, np.int64)
         for code in codes[first_rows.argsort()].tolist():
-            name = _WHOLE_AS_FLOAT.sub(r"\1", names[code])  # one file may write 7.0 for another's 7
-            numbers[code] = self._numbers.setdefault(name, len(self._numbers))
+            numbers[code] = self._numbers.setdefault(group_name(names[code]), len(self._numbers))
         return numbers[text.codes]
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from scipy.stats import binom
 
 from qednet.bounds import holdout_bound, model_certificate, occam_bound
-from qednet.bounds.certificate import Certificate, certify, certify_occam, certify_unseen
+from qednet.bounds.certificate import Certificate, certify, certify_occam, certify_results
 from qednet.bounds.code import encode_model
 from qednet.bounds.fingerprint import fingerprint
 from qednet.bounds.tally import Tally
@@ -56,6 +56,7 @@ DISC = Source(GRID, np.where(np.hypot(*(GRID - 6).T) < 6, 0.9, 0.1))
 NOISE = Source(BITS, np.full(256, 0.5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source, learn, trials", [(DISC, train, 100), (NOISE, memorize, 300)])
 def test_certificates_fail_no_more_often_than_delta_allows(source, learn, trials):
     deltas = np.array([0.05, 0.3])
@@ -69,7 +70,7 @@ def test_certificates_fail_no_more_often_than_delta_allows(source, learn, trials
             occam = certify_occam(model, delta)
             assert occam.error_bound < 1
             failures["occam"][i] += truth > occam.error_bound
-            failures["holdout"][i] += truth > certify_unseen(model, results, delta).error_bound
+            failures["holdout"][i] += truth > certify_results(model, results, delta).error_bound
             failures["unpaid"][i] += truth > holdout_bound(occam.errors, occam.samples, delta)
     allowed = binom.isf(0.001, trials, deltas)
     assert (failures["occam"] <= allowed).all()

@@ -6,7 +6,7 @@ from scipy.stats import binom, norm
 
 from qednet.bounds.betting import group_bound
 from qednet.bounds.binomial import least_ruled_out
-from qednet.bounds.certificate import certify_unseen
+from qednet.bounds.certificate import certify_results
 from qednet.bounds.roc import band
 from qednet.bounds.tally import Tally
 from qednet.learn.losses.reserve import DELTA, OVERSHOOT, Reserve
@@ -19,7 +19,7 @@ ECHO = as_model(Net(2, 1, (Field(0, 1, 0, 0),), (Unit((Term(0, 1),), 1),), (Expe
 
 
 def certificate(y, wrong, delta, **sampling):
-    return certify_unseen(ECHO, Tally(ECHO).add((y ^ wrong)[:, None], y, **sampling).results(), delta)
+    return certify_results(ECHO, Tally(ECHO).add((y ^ wrong)[:, None], y, **sampling).results(), delta)
 
 
 def assert_covers(failures, delta):

@@ -11,10 +11,11 @@ def findings(rows, y):
     return find_dependence(rows, y, Columns.numeric(rows.shape[1]))
 
 
+@pytest.mark.parametrize("seeds", [2, pytest.param(20, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("order", ORDERS)
-def test_independent_rows_seldom_draw_a_warning(order):
-    tables = [independent_table(seed, source, order) for source in SOURCES for seed in range(20)]
-    assert sum(bool(findings(*table)) for table in tables) <= len(tables) // 100
+def test_independent_rows_seldom_draw_a_warning(order, seeds):
+    tables = [independent_table(seed, source, order) for source in SOURCES for seed in range(seeds)]
+    assert sum(bool(findings(*table)) for table in tables) <= np.ceil(len(tables) / 100)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -8,7 +8,7 @@ import pytest
 
 from qednet.bounds import binomial, cluster_bound, planning, union_bound, vc_bound, vc_dimension, width
 from qednet.bounds.capacity import Shape, committee, reachable_cells, shape_of
-from qednet.bounds.planning import Goal, all_plans
+from qednet.bounds.planning import all_plans
 from qednet.model import Ballot, Expert, Field, Net, Term, Unit, Vote
 from tests.random_nets import SHAPES, random_net
 
@@ -49,10 +49,10 @@ def test_too_few_rows_are_called_vacuous(bound, rows):
 @pytest.mark.parametrize("shape", [Shape(64, 10**6, 16, 2), Shape(512, 10**12, 64, 10**6)])
 @pytest.mark.parametrize(
     "goal",
-    [Goal(None, 1e-6, 0.05), Goal(None, 1e-12, 1e-300), Goal(10**200, 1, None), Goal(10**200), Goal(1)],
+    [(None, 1e-6, 0.05), (None, 1e-12, 1e-300), (10**200, 1, None), (10**200, None, None), (1, None, None)],
 )
 def test_extreme_arguments_do_not_overflow(shape, goal):
-    for plan in all_plans(shape, None, goal):
+    for plan in all_plans(shape, samples=goal[0], epsilon=goal[1], delta=goal[2]):
         assert all(map(isfinite, (plan.n, plan.epsilon, plan.delta, plan.log10_delta)))
 
 
@@ -114,5 +114,5 @@ def test_an_adviser_is_counted_as_a_table_and_as_one_more_input_to_choose():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_kind_of_net_has_its_three_sizes(shape):
     for seed in range(20):
-        plans = all_plans(shape_of(random_net(seed, shape)), None, Goal())
+        plans = all_plans(shape_of(random_net(seed, shape)))
         assert plans[0].n > plans[1].n > 0 and plans[2].n > 0

@@ -16,8 +16,9 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from qednet.bounds.certificate import Certificate, certify_occam, certify_unseen
+from qednet.bounds.certificate import Certificate, certify_occam, certify_results
 from qednet.bounds.tally import Tally
+from qednet.compare.trial import error_interval
 from qednet.model import Direct, Evidence, Expert, Field, Net, Term, Unit
 from tests.random_nets import as_model
 
@@ -121,7 +122,7 @@ def held_out(source, rng, candidates=1):
     draws = [source.draw(rng, 60) for _ in range(candidates)]
     best = min(draws, key=lambda draw: np.sum(source.cells[draw[1]] != source.y[draw[1]]))
     model = table_model(tuple(table.tolist()))
-    return certify_unseen(model, source.results(model, *best), DELTA, candidates), table
+    return certify_results(model, source.results(model, *best), DELTA, candidates), table
 
 
 def picked(source, rng):
@@ -201,6 +202,18 @@ def test_it_is_false_no_more_often_than_it_says(case):
     assert (failures.sum(axis=0) <= binom.ppf(0.999, len(failures), DELTA)).all()
 
 
+@pytest.mark.parametrize("name", ["rows", "small groups are hopeless", "a class in few groups"])
+def test_the_interval_of_a_comparison_misses_no_more_often_than_it_says(name):
+    source, rng, misses = HARD[name], np.random.default_rng(0), 0
+    truth = source.true_misses(np.arange(2), None, False, source.grouped)
+    for _ in range(150):
+        units, rows = source.draw(rng, 40)
+        low, high = error_interval(source.cells[rows] != source.y[rows], units if source.grouped else None)
+        misses += not low <= truth <= high
+        assert high - low < 0.5
+    assert misses <= binom.ppf(0.999, 150, 0.05)
+
+
 @pytest.mark.parametrize("name", HARD)
 def test_rows_in_doubt_get_no_figure_but_an_estimate(name):
     source = HARD[name]
@@ -209,7 +222,7 @@ def test_rows_in_doubt_get_no_figure_but_an_estimate(name):
     in_order = replace(
         results, detail=msgspec.structs.replace(results.detail, doubt="the rows are in time order")
     )
-    certificate = certify_unseen(model, in_order)
+    certificate = certify_results(model, in_order)
     assert all(map(ESTIMATE.fullmatch, sentences_of(certificate)))
     assert {value for key, value in certificate.as_dict().items() if "bound" in key} == {None}
 

@@ -1,6 +1,7 @@
 """Certificates on rows as users have them: in groups, in time order, copied, weighted, or for a detector."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,15 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import qednet
+import qednet.bounds
+from qednet.learn.settings import Settings
+from qednet.learn.teachers.classifiers import from_classifier
+from qednet.model import Columns
+from qednet.tables import Dataset
+from qednet.validation import cross_validate
 from tests.hdl_tools import assert_passes, qed
 
 
@@ -76,6 +84,39 @@ def test_groups_are_held_out_whole_and_the_bound_covers_new_ones():
     assert not evaluated["contradicts_certificate"]
 
 
+def test_test_rows_cannot_clear_themselves_of_a_dropped_subject_column():
+    built, _ = build(subjects(0), "--drop", "patient", "--test", "test.csv", "-m", 2, test=subjects(1))
+    for result in (built, evaluate(subjects(2), "--unseen")[0]):
+        assert "dropped column 'patient'" in result["certificate"]["withheld"]
+    assert evaluate(subjects(2), "--unseen", "--group", "patient")[0]["certificate"]["groups"] == 16
+
+
+def test_python_knows_a_group_that_a_file_spells_without_its_point():
+    table = subjects(0)
+    net = qednet.QEDClassifier(2, refine=False, random_state=0)
+    net.fit(table.iloc[:, :4], table.kind, groups=table.patient.astype(float)).save("net.json")
+    again = subjects(1).assign(patient=lambda rows: rows.patient - 1_000)
+    evaluated, _ = run("eval", "net.json", "new.csv", "--unseen", "--group", "patient", new=again)
+    assert "names of training groups" in evaluated["certificate"]["withheld"]
+
+
+def test_python_doubts_groups_that_depend_on_one_another():
+    table = subjects(0, 40).sort_values("patient")
+    net = qednet.QEDClassifier(2, refine=False, random_state=0)
+    net.fit(table.iloc[:, :4], table.kind, groups=np.arange(len(table)) // 4).save("net.json")
+    assert "one row of each group" in qednet.bounds.model_certificate("net.json").withheld
+
+
+def test_a_teacher_that_may_know_the_groups_leaves_no_estimate_for_new_ones():
+    table = subjects(0)
+    rows, y, groups = table.iloc[:, :4].to_numpy(), table.kind.to_numpy(), table.patient.to_numpy()
+    dataset = Dataset(rows, y, Columns.numeric(4), groups=groups)
+    teacher = from_classifier(KNeighborsClassifier().fit(rows, y), rows, dataset.columns)
+    settings = Settings(q_nodes=2, refine=False, folds=2, teacher=teacher)
+    assert cross_validate(dataset, settings, (0, 1)) is None
+    assert cross_validate(dataset, replace(settings, independent=True), (0, 1)).groups == 16
+
+
 def test_time_order_tests_on_the_last_rows_and_promises_nothing():
     table = plain(0, gap=6)
     table.loc[800:, "f0"] *= -1
@@ -128,7 +169,11 @@ def test_training_rows_of_weight_0_or_1_certify_only_the_weighted_error():
     assert run("inspect", "out")[0]["certificate"]["error_bound"] is None
 
 
-@pytest.mark.parametrize("trainer", [[], ["--luts", 32, "--effort", 0.1]], ids=["single", "searched"])
+@pytest.mark.parametrize(
+    "trainer",
+    [[], pytest.param(["--luts", 32, "--effort", 0.1], marks=pytest.mark.slow)],
+    ids=["single", "searched"],
+)
 def test_the_false_positive_rate_holds_on_new_rows(trainer):
     built, warnings = build(plain(0, 3_000, 12, gap=2.5), "--max-fpr", 0.02, "--positive", "signal", *trainer)
     assert "Warning" not in warnings and built["operating_point"]["positive"] == "signal"
@@ -183,6 +228,7 @@ def test_each_of_many_classes_has_a_certified_recall():
         assert 0.8 < bound < recall
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "q_nodes"), [(1, "auto"), (9, "auto"), (13, "auto"), (1, 5), (4, 5)])
 def test_a_single_net_at_a_low_rate_comes_near_the_best_recall(seed, q_nodes):
     (rows, is_signal), (new_rows, new_is_signal) = (

@@ -1,6 +1,7 @@
 """`qed compare`, as a user runs it."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -34,6 +35,7 @@ def data(tmp_path, monkeypatch):
     return "iris.npz"
 
 
+@pytest.mark.slow
 def test_every_model_is_measured(data):
     rows = compared(data, "--luts", 40, "--effort", 0.02)
     assert len(rows) == 14 and [row["failure"] for row in rows.values()] == [None] * 14
@@ -57,6 +59,13 @@ def test_the_qed_row_is_the_net_that_build_makes_from_the_same_table(data):
     built = json.loads(qed("build", *flags, "--json").stdout)
     row = compared(*flags, "--only", "refined")["refined"]
     assert (row["test_rows"], row["error"]) == (40, built["error"])
+
+
+def test_an_interval_is_rounded_outward(data):
+    exact = compared(data, "--only", "slp")["slp"]["error_interval"]
+    printed = re.search(r"([\d.]+)-([\d.]+)%", qed("compare", data, "--only", "slp").stdout).groups()
+    low, high = (float(end) / 100 for end in printed)
+    assert 0 <= exact[0] - low < 1e-4 and 0 <= high - exact[1] < 1e-4
 
 
 def test_one_failing_model_does_not_lose_the_table(data, monkeypatch):

@@ -9,7 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from qednet import limits
-from qednet.bounds.trained import bounds_of
+from qednet.bounds.capacity import shape_of
+from qednet.bounds.certificate import certify_occam
+from qednet.bounds.planning import all_plans
 from qednet.engine import Engine
 from qednet.errors import QedError
 from qednet.export import export_files
@@ -77,7 +79,8 @@ def assert_is_usable(model):
     assert np.allclose(shares.sum(axis=1), 1) and np.array_equal(shares.argmax(axis=1), classes)
     json.dumps(facts_of(model).as_dict(), allow_nan=False)
     if model.evidence.training:
-        bounds_of(model, 0.1, 0.05)
+        certify_occam(model)
+        all_plans(shape_of(model.net), model.evidence.clusters and model.evidence.clusters.per_class)
     export_files(model, HardwareOptions("core"))
 
 

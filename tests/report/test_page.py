@@ -12,9 +12,10 @@ from qednet.hdl.design import design_files
 from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.model import Column, Columns, Direct, Evidence, Expert, Model, Net, Term, Unit, Vote, oracle
-from qednet.report import regions, report_html
+from qednet.report import regions
 from qednet.report.facts import facts_of, occupancy_bands
 from qednet.report.network import MOST_NODES, draw_network
+from qednet.report.page import report_html
 from qednet.report.ports import core_ports
 from tests.random_nets import SHAPES, as_model, random_net, rows_for
 

@@ -17,6 +17,7 @@ from click.testing import CliRunner
 from joblib.externals.loky import get_reusable_executor
 
 import qednet
+from qednet.bounds import holdout_bound
 from qednet.cli import main
 from qednet.errors import QedError
 from qednet.sweep import jobs, run
@@ -82,7 +83,8 @@ def test_the_table_the_plot_and_the_models(data, reference):
     for design in designs:
         loaded = qednet.load(design["model"])
         assert design["test_accuracy"] == np.mean(loaded.predict(arrays["X_test"]) == arrays["y_test"])
-        assert design["error_bound"] > 1 - design["test_accuracy"]
+        errors = round(200 * (1 - design["test_accuracy"]))
+        assert design["error_bound"] == holdout_bound(errors, 200, candidates=len(NAMES))
         assert design["luts"] == XILINX.size(loaded.model.net)
         assert np.sum(loaded.model.evidence.training) == 400
         rivals = [(d["luts"], -d["validation_accuracy"]) for d in designs]
@@ -105,6 +107,7 @@ def test_the_test_rows_change_no_net_and_no_choice(data, reference, tmp_path):
         assert new["test_accuracy"] < old["test_accuracy"]
 
 
+@pytest.mark.slow
 def test_budgets_are_kept(data, tmp_path):
     result = sweep(data, tmp_path, "--luts", "8,24", "--effort", "0.05", "-j", "1", "--json")
     designs = json.loads(result.stdout)["designs"]
@@ -112,6 +115,7 @@ def test_budgets_are_kept(data, tmp_path):
     assert all(design["luts"] <= design["budget"] for design in designs)
 
 
+@pytest.mark.slow
 def test_local_processes_one_of_which_is_killed(data, reference, tmp_path):
     get_reusable_executor().shutdown()  # so that this sweep starts workers of its own
     earlier = set(multiprocessing.active_children())
@@ -128,6 +132,7 @@ def test_local_processes_one_of_which_is_killed(data, reference, tmp_path):
     assert contents(tmp_path) == reference[0]
 
 
+@pytest.mark.slow
 def test_killed_and_resumed(data, reference, trained, tmp_path):
     # Killing itself at its third design makes the moment of the kill certain.
     script = """
@@ -149,6 +154,7 @@ main()
     assert contents(tmp_path) == reference[0]
 
 
+@pytest.mark.slow
 def test_on_dask_and_after_a_lost_worker(data, reference, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

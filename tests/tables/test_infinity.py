@@ -7,9 +7,10 @@ from qednet.compare.entrants import choose_entrants
 from qednet.errors import QedWarning
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
+from qednet.model import Columns
 from qednet.predictor import Predictor
 from qednet.progress import silent
-from qednet.tables import ReadOptions, read_labelled
+from qednet.tables import Dataset, ReadOptions, read_labelled
 from tests.sample_table import ROWS, as_text, save, with_cell
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,4 +50,4 @@ def test_a_frame_may_hold_infinity():
 
 def test_the_baselines_of_a_comparison_take_it_too():
     for entrant in choose_entrants(Settings(), ["slp", "quantized"]):
-        assert (entrant.fit(X, Y, None, silent).predict(X) == Y).mean() > 0.9
+        assert (entrant.fit(Dataset(X, Y, Columns.numeric(X.shape[1])), silent).predict(X) == Y).mean() > 0.9

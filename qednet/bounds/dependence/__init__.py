@@ -1,27 +1,21 @@
 """Signs that rows are not independent draws, which every guarantee on single rows assumes."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from shlex import quote
 
 import numpy as np
 
-from qednet.bounds.dependence.columns import (
-    GroupSearch,
-    TableColumn,
-    find_leak,
-    may_leak,
-    table_column,
-    table_columns,
-)
+from qednet.bounds.dependence.columns import GroupSearch, TableColumn, leaks, table_columns
 from qednet.bounds.dependence.copies import find_copies
 from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.dependence.neighbours import find_alike_neighbours
 from qednet.bounds.fingerprint import row_keys
-from qednet.errors import QedWarning
+from qednet.errors import warn
 from qednet.model import Columns
 from qednet.tables.table import listed
 
+IN_TIME_ORDER = "the rows are in time order"
 MOST_ROWS = 8_000
 _STRETCHES = 40
 _MOST_COMPARED = 64  # columns
@@ -66,16 +60,13 @@ def find_leaks(rows: np.ndarray, y: np.ndarray, columns: Columns, has_copies: bo
     if len({column.index for column in columns.inputs}) == 1:
         return []
     sample = _sample(rows, y, has_copies)
-    sampled = table_columns(np.asfortranarray(rows[sample]), columns)
-    suspects = [column.inputs for column in sampled if may_leak(column, y[sample])]
-    return list(filter(None, (find_leak(table_column(rows, columns, inputs), y) for inputs in suspects)))
-
-
-def declared_doubt(ordered: bool, lacks_groups: bool) -> str | None:
-    """Why no guarantee can rest on rows, from what the user has said of their source."""
-    if ordered:
-        return "the rows are in time order"
-    return "the training rows come in groups, and these rows name none" if lacks_groups else None
+    remedy = "If it will be unknown when the model is used, leave it out with --drop "
+    return [
+        Finding(
+            f"column {name!r} alone gives the label of every row", remedy + quote(name), False, column=name
+        )
+        for name in (column.name for column in table_columns(rows, columns) if leaks(column, y, sample))
+    ]
 
 
 def doubt_of(findings: list[Finding]) -> str | None:
@@ -96,7 +87,7 @@ def warn_of(findings: list[Finding], rows_name: str = "", certified: bool = True
         names = listed([finding.column for finding in further])
         messages.append(f"what is said of column {by_column[0].column!r} also holds for {names}.")
     for message in messages:
-        warnings.warn(f"in the {rows_name}, " * bool(rows_name) + message, QedWarning, stacklevel=2)
+        warn(f"in the {rows_name}, " * bool(rows_name) + message)
 
 
 def _middle_rows(groups: np.ndarray) -> np.ndarray:

@@ -12,11 +12,13 @@ from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.dependence.neighbours import centred_ranks, means_by
 from qednet.model import Columns
 
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _GROUP_NAME = re.compile(
     r"(^| )(subject|subj|patient|user|participant|person|volunteer|speaker|writer|driver|animal|recording"
     r"|record|rec|run|session|trial|experiment|batch|lot|device|machine|unit|group|file|video|clip|capture)"
     r" ?(id|no|nr|num|number|name|idx|index|code)?$|^[psu]id$|. id$"
 )
+SUBJECTS = "looks like a subject or a run"
 _FALSE_ALARM = 1e-6
 _LEAST_VALUES, _LEAST_UNNAMED_VALUES = 3, 5
 _LEAST_ROWS_A_VALUE = 3
@@ -42,15 +44,11 @@ def table_columns(rows: np.ndarray, columns: Columns) -> Iterator[TableColumn]:
     inputs_of: dict[int, list[int]] = {}
     for i, column in enumerate(columns.inputs):
         inputs_of.setdefault(column.index, []).append(i)
-    return (table_column(rows, columns, inputs) for inputs in inputs_of.values())
-
-
-def table_column(rows: np.ndarray, columns: Columns, inputs: list[int]) -> TableColumn:
-    first = columns.inputs[inputs[0]]
-    if first.category is None:
-        return TableColumn(first.name, rows[:, inputs[0]], False, inputs)
-    codes = sum((rows[:, i] != 0) * np.int64(code) for code, i in enumerate(inputs, 1))
-    return TableColumn(first.name, np.asarray(codes), True, inputs)
+    for inputs in inputs_of.values():
+        first, values = columns.inputs[inputs[0]], rows[:, inputs[0]]
+        if is_text := first.category is not None:
+            values = np.asarray(sum((rows[:, i] != 0) * np.int64(code) for code, i in enumerate(inputs, 1)))
+        yield TableColumn(first.name, values, is_text, inputs)
 
 
 class GroupSearch:
@@ -63,7 +61,7 @@ class GroupSearch:
 
     def find(self, column: TableColumn) -> Finding | None:
         distinct, values, sizes = np.unique(column.values, return_inverse=True, return_counts=True)
-        named = bool(_GROUP_NAME.search(_words(column.name)))
+        named = bool(_GROUP_NAME.search(" ".join(_WORD.findall(column.name)).lower()))
         least = _LEAST_VALUES if named else _LEAST_UNNAMED_VALUES
         if not least <= len(distinct) <= len(values) / _LEAST_ROWS_A_VALUE:
             return None
@@ -85,16 +83,12 @@ class GroupSearch:
         if share < (_NAMED_SHARE if named else _UNNAMED_SHARE / (1 + in_blocks)):
             return None
         return Finding(
-            f"column {column.name!r} looks like a subject or a run: rows that share one of its "
-            f"{len(distinct):,} values are alike",
+            f"column {column.name!r} {SUBJECTS}: "
+            f"rows that share one of its {len(distinct):,} values are alike",
             f"If the model will meet new ones, give --group {shlex.quote(column.name)}",
             strong=named or bool(in_blocks),
             column=column.name,
         )
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
 
 
 def _explained(centred: np.ndarray, cells: np.ndarray, n_centres: int) -> float:
@@ -125,24 +119,14 @@ def _is_measure(centred: np.ndarray, cells: np.ndarray, classes: np.ndarray) -> 
     return bool(in_common > _SMOOTH * weights @ own / 2)
 
 
-def may_leak(column: TableColumn, y: np.ndarray) -> bool:
+def leaks(column: TableColumn, y: np.ndarray, sample: np.ndarray) -> bool:
     """Whether the label follows from the column without fail: by its values, or by a few ranges of them."""
-    order = np.argsort(column.values)
-    new_value, new_label = (ordered[1:] != ordered[:-1] for ordered in (column.values[order], y[order]))
-    if np.any(new_label & ~new_value):
-        return False
-    sizes = np.unique(y, return_counts=True)[1]
-    parts = np.count_nonzero(new_value if column.is_text else new_label)
-    most = min((len(y) - sizes.max()) / 5, np.inf if column.is_text else _MOST_RANGES)
-    return bool(parts <= max(len(sizes), most))
-
-
-def find_leak(column: TableColumn, y: np.ndarray) -> Finding | None:
-    if len(y) - np.bincount(y).max() < _LEAST_LEAK_ROWS or not may_leak(column, y):
-        return None
-    return Finding(
-        f"column {column.name!r} alone gives the label of every row",
-        f"If it will be unknown when the model is used, leave it out with --drop {shlex.quote(column.name)}",
-        strong=False,
-        column=column.name,
-    )
+    for chosen in (sample, slice(None)):  # the sample clears most columns at little cost
+        values, labels = column.values[chosen], y[chosen]
+        order, sizes = np.argsort(values), np.unique(labels, return_counts=True)[1]
+        new_value, new_label = (ordered[1:] != ordered[:-1] for ordered in (values[order], labels[order]))
+        parts = np.count_nonzero(new_value if column.is_text else new_label)
+        most = min((len(labels) - sizes.max()) / 5, np.inf if column.is_text else _MOST_RANGES)
+        if np.any(new_label & ~new_value) or parts > max(len(sizes), most):
+            return False
+    return bool(len(y) - sizes.max() >= _LEAST_LEAK_ROWS)
