@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qednet.learn.noise import nearest_neighbours, neighbour_noise
+from qednet.learn.noise import class_neighbours, neighbour_noise
 
 
 class Jitter:
@@ -10,7 +10,7 @@ class Jitter:
 
     def __init__(self, rows: np.ndarray, y: np.ndarray, spread: float, n_neighbours: int) -> None:
         self.rows, self.spread = rows, spread
-        self.neighbours = _class_neighbours(rows, y, n_neighbours) if spread and n_neighbours else None
+        self.neighbours = class_neighbours(rows, y, n_neighbours) if spread and n_neighbours else None
 
     def __call__(self, rng: np.random.Generator) -> np.ndarray:
         if not self.spread:
@@ -18,13 +18,3 @@ class Jitter:
         if self.neighbours is None:
             return self.rows + rng.normal(0, self.spread, self.rows.shape)
         return neighbour_noise(self.rows, self.neighbours, np.arange(len(self.rows)), self.spread, rng)
-
-
-def _class_neighbours(rows: np.ndarray, y: np.ndarray, most: int) -> np.ndarray:
-    """Indices (rows, neighbours). In a class too small, a row's few neighbours repeat."""
-    found = np.empty((len(rows), min(most, len(rows))), np.intp)
-    for label in np.unique(y):
-        members = np.flatnonzero(y == label)
-        nearest = members[nearest_neighbours(rows[members], most)]
-        found[members] = nearest[:, np.arange(found.shape[1]) % nearest.shape[1]]
-    return found

@@ -4,6 +4,7 @@ A threshold unit has one output bit, so more than two classes take an SLP for ea
 marked down for each pair that it loses, and the least marked wins.
 """
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -13,9 +14,11 @@ from qednet.baselines.slp import SLP
 from qednet.errors import require
 from qednet.learn.encoding.fields import fit_fields
 from qednet.learn.settings import Settings
+from qednet.learn.single.pairwise import pairwise_vote
 from qednet.learn.single.rounding import round_plane
-from qednet.learn.single.whitened import draw_sample
-from qednet.model import Ballot, Direct, Expert, Field, Net, Unit, Vote, oracle
+from qednet.learn.single.whitened import whiten
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Direct, Expert, Field, Net, Unit, oracle
 from qednet.progress import Progress, silent
 
 
@@ -37,38 +40,24 @@ def fit_quantized_slp(
     if n_classes == 2:
         return Net(2, settings.bits, fields, tuple(units), (Expert((0,), (0, 1)),), Direct())
     tie_order = tuple(np.argsort(-np.bincount(y), kind="stable").tolist())
-    net = _tournament(fields, settings.bits, pairs, units, tie_order)
-    needed = _needed_pairs(np.array(pairs), oracle.q_bits(net, oracle.encode(fields, rows)), y, tie_order)
-    return _tournament(
-        fields, settings.bits, [pairs[i] for i in needed], [units[i] for i in needed], tie_order
-    )
+
+    def net_of(kept: Sequence[int]) -> Net:
+        experts, vote = pairwise_vote([pairs[i] for i in kept], tie_order, group=1)
+        return Net(n_classes, settings.bits, fields, tuple(units[i] for i in kept), experts, vote)
+
+    fired = oracle.q_bits(net_of(range(len(pairs))), oracle.encode(fields, rows))
+    return net_of(_needed_pairs(np.array(pairs), fired, y, tie_order))
 
 
 def _fit_unit(
     rows: np.ndarray, should_fire: np.ndarray, fields: tuple[Field, ...], bits: int, rng: np.random.Generator
 ) -> Unit:
-    sample = draw_sample(rows, should_fire.astype(np.int64), np.ones(2), fields, rng)
-    if not len(sample.fields):
+    data = whiten(TrainingSet(rows, should_fire.astype(np.int64)), np.ones(2), fields, rng)
+    if not len(data.kept):
         return Unit((), int(should_fire.mean() <= 0.5))
-    slp = SLP(scaling="centre", max_iter=150, random_state=0).fit(sample.points[:, :-1], sample.y)
+    slp = SLP(scaling="centre", max_iter=150, random_state=0).fit(data.points[:, :-1], data.y)
     # Rounding wants log odds, and those of a tanh unit are twice its sum.
-    return round_plane(sample, 2 * np.append(slp.coef_, slp.intercept_), bits, rng).unit(sample)
-
-
-def _tournament(
-    fields: tuple[Field, ...],
-    bits: int,
-    pairs: list[tuple[int, int]],
-    units: list[Unit],
-    tie_order: tuple[int, ...],
-) -> Net:
-    """A unit fires when the higher class of its pair wins. Scores are minus the number of losses."""
-    ballots = tuple(
-        ballot for i, (low, high) in enumerate(pairs) for ballot in (Ballot(i, low, -1), Ballot(i, high, 1))
-    )
-    bias = tuple(-sum(high == c for _, high in pairs) for c in range(len(tie_order)))
-    experts = tuple(Expert((i,), (0, 1)) for i in range(len(pairs)))
-    return Net(len(tie_order), bits, fields, tuple(units), experts, Vote(ballots, bias, tie_order))
+    return round_plane(data, 2 * np.append(slp.coef_, slp.intercept_), bits, rng).unit(data)
 
 
 def _needed_pairs(

@@ -10,10 +10,10 @@ from qednet.engine.layout import BLOCK_ROWS
 from qednet.engine.lowering import cell_program, numbers_program, ranking_program
 from qednet.engine.runner import Engine
 from qednet.engine.softmax import Softmax, softmax_for
-from qednet.model import Model, Vote
+from qednet.model import Model, Vote, oracle
 from qednet.model.flatten import with_margin
 from qednet.model.margin import cell_grades
-from qednet.model.probability import cell_probabilities
+from qednet.model.probability import cell_probabilities, has_graded_plane, probabilities
 
 # Probabilities are made about this many at a time, so that only the result grows with the rows.
 PIECE_VALUES = 2**17
@@ -50,7 +50,10 @@ class Scorer(Engine):
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Probabilities (rows, classes)."""
         if not self._is_vote:
-            return self._tabulated(rows, self._cell_probabilities)
+            result = self._tabulated(rows, self._cell_probabilities)  # which also checks the rows
+            for piece in self._pieces(rows, self._cell_program) if has_graded_plane(self.model) else ():
+                result[piece] = probabilities(self.model, oracle.codes_of(self.net, rows[piece]))
+            return result
         result = np.empty((len(rows), self.net.n_classes))
         for piece in self._pieces(rows, self._scoring_program):
             columns = self._columns(rows[piece], self._scoring_program, self.net.n_classes + 1)

@@ -14,13 +14,15 @@ from qednet.errors import require
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
 from qednet.learn.encoding.lossy import warn_of_lossy_fields
 from qednet.learn.input_types import types_of
-from qednet.learn.losses.reserve import Reserve, reserve_negatives
-from qednet.learn.majority import tally_cells
-from qednet.learn.sampling import Sampling, check_sampling
+from qednet.learn.losses.classes import ClassLoss
+from qednet.learn.losses.recall import RecallLoss
+from qednet.learn.losses.reserve import reserve_negatives
+from qednet.learn.sampling import check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
 from qednet.learn.teachers import agreement, labels_by, opinion_of
-from qednet.model import Columns, Evidence, Field, Model, Net, SampleType, Vote
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Columns, Evidence, Field, Model, Net
 from qednet.progress import Progress, silent
 
 
@@ -52,9 +54,12 @@ def fit_model(
     )
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
+    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
     # A sum that is split among threads rounds differently, and so would change the model.
     with threadpool_limits(1):
-        net, evidence = _fit_net(rows, y, class_weights, sampling, columns, settings, progress)
+        net, evidence = _fit_net(
+            TrainingSet(rows, y, sampling, types), class_weights, columns, settings, progress
+        )
     tally = Tally(Model(classes, columns, net, evidence)).add(rows, y, sampling.groups, sampling.weights)
     training = tally.results(IN_TIME_ORDER if settings.ordered else None)
     evidence = replace(
@@ -71,46 +76,36 @@ def fit_model(
 
 
 def _fit_net(
-    rows: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    sampling: Sampling,
-    columns: Columns,
-    settings: Settings,
-    progress: Progress,
+    training: TrainingSet, class_weights: np.ndarray, columns: Columns, settings: Settings, progress: Progress
 ) -> tuple[Net, Evidence]:
-    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
-    reserve = None
+    reserve, loss = None, ClassLoss(class_weights)
     if settings.max_fpr is not None:
-        rng = np.random.default_rng([settings.seed, 3])
-        learned, reserve = reserve_negatives(rows, y, sampling, settings.max_fpr, rng)
-        rows, y, sampling = rows[learned], y[learned], sampling.take(learned)
-    sampling = sampling.for_trainer(len(y))
-    if settings.teacher:
-        y = labels_by(settings.teacher, rows, y)
-    read = _inputs_to_read(rows, y, class_weights, sampling, columns, settings)
-    own_rows = rows
+        training, reserve = reserve_negatives(
+            training, settings.max_fpr, np.random.default_rng([settings.seed, 3])
+        )
+    rows, types = training.rows, training.types
+    y = labels_by(settings.teacher, rows, training.y) if settings.teacher else training.y
+    training = TrainingSet(rows, y, training.sampling.for_trainer(len(y)), types)
+    read = _inputs_to_read(training, loss, columns, settings)
     if len(read) < rows.shape[1]:
+        training = TrainingSet(rows[:, read], y, training.sampling, types and tuple(types[i] for i in read))
         # The user's teacher needs every column, so only its labels are learned from.
-        own_rows, settings = rows[:, read], dataclasses.replace(settings, teacher=None)
-    own_types = tuple(types[i] for i in read) if types else ()
-    reserve = reserve and reserve.of_columns(read)
-    trainer = fit_single if settings.budget is None else _fit_under_budget
-    net, evidence, offered = trainer(
-        own_rows, y, class_weights, sampling, reserve, settings, own_types, progress
-    )
+        settings = dataclasses.replace(settings, teacher=None)
+    if reserve:
+        loss = RecallLoss(class_weights, reserve.of_columns(read))
+    if settings.budget is None:
+        net, evidence, offered = fit_single(training, loss, settings, progress)
+    else:
+        from qednet.learn.search.fit import fit_budget  # slow to import, and most builds do without it
+
+        net, evidence, offered = fit_budget(training, loss, settings, progress)
     if not types:
         warn_of_lossy_fields(_among_all(offered, read), rows, y, columns)
     return replace(net, fields=_among_all(net.fields, read), samples=types), evidence
 
 
 def _inputs_to_read(
-    rows: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    sampling: Sampling,
-    columns: Columns,
-    settings: Settings,
+    training: TrainingSet, loss: ClassLoss, columns: Columns, settings: Settings
 ) -> list[int]:
     """The one-hot bits of a column of text count as one column."""
     sources = np.array([column.index for column in columns.inputs])
@@ -118,9 +113,7 @@ def _inputs_to_read(
         return list(range(len(sources)))
     from qednet.learn.selection import choose_inputs  # slow to import
 
-    return choose_inputs(
-        rows, y, class_weights, sampling, sources, settings.max_inputs, settings.seed
-    ).tolist()
+    return choose_inputs(training, loss, sources, settings.max_inputs, settings.seed).tolist()
 
 
 def _among_all(fields: tuple[Field, ...], read: list[int]) -> tuple[Field, ...]:
@@ -128,25 +121,3 @@ def _among_all(fields: tuple[Field, ...], read: list[int]) -> tuple[Field, ...]:
     return tuple(
         replace(f, column=read[f.column], minus=None if f.minus is None else read[f.minus]) for f in fields
     )
-
-
-def _fit_under_budget(
-    rows: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    sampling: Sampling,
-    reserve: Reserve | None,
-    settings: Settings,
-    types: tuple[SampleType, ...],
-    progress: Progress,
-) -> tuple[Net, Evidence, tuple[Field, ...]]:
-    from qednet.learn.search.fit import fit_budget  # slow to import, and most builds do without it
-
-    found = fit_budget(rows, y, class_weights, sampling, reserve, settings, types, progress)
-    evidence = Evidence(
-        class_weights=tuple(class_weights.tolist()), calibration=found.calibration, curve=found.curve
-    )
-    if not isinstance(found.net.decision, Vote):
-        counts = tally_cells(found.net, rows, y, sampling.weights, progress)
-        evidence = replace(evidence, cell_counts=tuple(map(tuple, counts.tolist())))
-    return found.net, evidence, found.offered

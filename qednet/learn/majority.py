@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qednet.learn.chunks import row_chunks
+from qednet.learn.training_set import TrainingSet
 from qednet.model import Net, oracle
 from qednet.model.probability import class_table, sums_by_distance
 from qednet.progress import Progress
@@ -23,10 +24,9 @@ def count_cells(
     return np.bincount(cells * n_classes + y, weights, n_cells * n_classes).reshape(n_cells, n_classes)
 
 
-def tally_cells(
-    net: Net, rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None, progress: Progress
-) -> np.ndarray:
+def tally_cells(net: Net, training: TrainingSet, progress: Progress) -> np.ndarray:
     """The numeric rows, or their weight, by the cell that decides their class and then by their label."""
+    rows, y, weights = training.rows, training.y, training.sampling.weights
     counts = np.zeros((len(class_table(net)), net.n_classes), np.int64 if weights is None else np.float64)
     for chunk in row_chunks(rows):
         cells = oracle.deciding_cells(net, oracle.codes_of(net, rows[chunk]))

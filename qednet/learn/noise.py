@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 SEARCH_DIMENSIONS = 32
+SEARCHED_TOGETHER = 4_000  # a larger class is searched in parts
 
 
 def nearest_neighbours(points: np.ndarray, count: int) -> np.ndarray:
@@ -15,6 +16,18 @@ def nearest_neighbours(points: np.ndarray, count: int) -> np.ndarray:
         points = PCA(SEARCH_DIMENSIONS, svd_solver="randomized", random_state=0).fit_transform(points)
     search = NearestNeighbors(n_neighbors=min(count, len(points) - 1)).fit(points)
     return search.kneighbors(return_distance=False)
+
+
+def class_neighbours(points: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    """The same within each class. In a class too small, a point's few neighbours repeat."""
+    found = np.empty((len(points), min(count, len(points))), np.intp)
+    for label in np.unique(y):
+        members = np.flatnonzero(y == label)
+        parts = 1 + len(members) // SEARCHED_TOGETHER
+        for part in (members[first::parts] for first in range(parts)):
+            nearest = part[nearest_neighbours(points[part], count)]
+            found[part] = nearest[:, np.arange(found.shape[1]) % nearest.shape[1]]
+    return found
 
 
 def neighbour_noise(

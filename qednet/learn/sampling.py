@@ -36,8 +36,8 @@ class Sampling:
         """Masks of the rows that are kept and of those set aside, for rows in the order of the table."""
         return set_aside(n_rows, share, rng, self.groups, self.ordered)
 
-    def judges(self, n_rows: int, share: float, rng: np.random.Generator) -> np.ndarray:
-        """A mask of about this share of the rows, on which to judge what the others have taught."""
+    def validation_mask(self, n_rows: int, share: float, rng: np.random.Generator) -> np.ndarray:
+        """A mask of about this share of the rows, on which to test what is learned from the others."""
         if self.groups is not None:
             kept, aside = set_aside(n_rows, share, rng, self.groups)
             if kept.any():

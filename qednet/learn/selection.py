@@ -5,41 +5,33 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import QuantileTransformer
 
 from qednet.learn.infinity import within_finite_range
-from qednet.learn.sampling import Sampling
-from qednet.learn.single.whitened import pick_rows
+from qednet.learn.losses.base import Loss
+from qednet.learn.training_set import TrainingSet
 
 _ROWS = 8_000
 _TREES = 32
-_JUDGED_SHARE = 0.3
+_HELD_SHARE = 0.3
 # Up to this many columns, each is shuffled to see what it is worth. More are thinned by the trees' own tally.
 _MOST_SHUFFLED = 48
 
 
-def choose_inputs(
-    rows: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    sampling: Sampling,
-    columns: np.ndarray,
-    most: int,
-    seed: int,
-) -> np.ndarray:
+def choose_inputs(training: TrainingSet, loss: Loss, columns: np.ndarray, most: int, seed: int) -> np.ndarray:
     """The inputs that come from the best `most` columns. `columns` has the column of each input.
 
     Columns are dropped a few at a time, and the forest grown again. So one of two twins stays, and so do
     columns that tell nothing apart but much together.
     """
     rng = np.random.default_rng(seed)
-    picked, weights = pick_rows(y, _ROWS, rng)
-    y, weights = y[picked], sampling.weigh(picked, weights) * class_weights[y[picked]] + 1e-9
-    sampling = sampling.take(picked)
+    picked, weights = training.pick(_ROWS, rng)
+    training = training.take(picked)
+    y, weights = training.y, weights * loss.row_weights(training.y) + 1e-9
     ranks = QuantileTransformer(n_quantiles=min(len(y), 256), subsample=None)
-    points = ranks.fit_transform(within_finite_range(rows[picked]).astype(np.float64)).astype(np.float32)
+    points = ranks.fit_transform(within_finite_range(training.rows).astype(np.float64)).astype(np.float32)
     kept = np.unique(columns)
     while (excess := len(kept) - most) > 0:
         inputs = np.isin(columns, kept)
-        judged = sampling.judges(len(y), _JUDGED_SHARE, rng)
-        worth = _worth(points[:, inputs], y, weights, judged, np.searchsorted(kept, columns[inputs]), rng)
+        held = training.sampling.validation_mask(len(y), _HELD_SHARE, rng)
+        worth = _worth(points[:, inputs], y, weights, held, np.searchsorted(kept, columns[inputs]), rng)
         leaving = max(1, excess // (2 if len(kept) > _MOST_SHUFFLED else 4))
         kept = np.sort(kept[np.argsort(worth, kind="stable")[leaving:]])
     return np.flatnonzero(np.isin(columns, kept))
@@ -49,7 +41,7 @@ def _worth(
     points: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    judged: np.ndarray,
+    held: np.ndarray,
     columns: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
@@ -58,10 +50,10 @@ def _worth(
     forest = ExtraTreesClassifier(
         _TREES, min_samples_leaf=2, max_features=0.5 if n_columns <= _MOST_SHUFFLED else 0.1
     ).set_params(random_state=int(rng.integers(2**31)))
-    if n_columns > _MOST_SHUFFLED or not 1 < judged.sum() < len(y):
+    if n_columns > _MOST_SHUFFLED or not 1 < held.sum() < len(y):
         return np.bincount(columns, forest.fit(points, y, weights).feature_importances_)
-    forest.fit(points[~judged], y[~judged], weights[~judged])
-    points, is_true = points[judged], forest.classes_ == y[judged, None]
+    forest.fit(points[~held], y[~held], weights[~held])
+    points, is_true = points[held], forest.classes_ == y[held, None]
     strangers = points[rng.permutation(len(points))]
     beliefs = (forest.predict_proba(np.where(columns == c, strangers, points)) for c in range(n_columns))
-    return np.array([-weights[judged] @ (belief * is_true).sum(axis=1) for belief in beliefs])
+    return np.array([-weights[held] @ (belief * is_true).sum(axis=1) for belief in beliefs])

@@ -3,40 +3,38 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from qednet.learn.kernels.units import THRESHOLD, layer_fires, random_unit
-from qednet.learn.shapes import hard_vote, soft_vote
-from qednet.learn.shapes.advisers import AdvisedCommittee
+from qednet.learn.losses.argmax import vote_rule
 from qednet.learn.shapes.assemble import assemble
 from qednet.learn.shapes.boss import with_boss_table
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
-from qednet.learn.shapes.committee import vote_rule
-from qednet.learn.shapes.distillation import MAX_PRICE, Examples, wideness
-from qednet.learn.shapes.tree import Tree
-from qednet.learn.teacher.synthetic import STRANGER_SHARE, Source
+from qednet.learn.shapes.distillation import MAX_PRICE, wideness
+from qednet.learn.teacher.synthetic import STRANGER_SHARE, Synthesizer
+from qednet.learn.training_set import TrainingSet
 from qednet.model import Ballot, BossTable, Direct, Expert, Field, Net, Term, Unit, oracle
 from qednet.targets import FPGAS
 from qednet.targets.xilinx import XILINX
-from tests.learn.pools import pool_of
+from tests.learn.distilled import distilled, refitted
 
 ROWS, KINDS = make_blobs(300, 5, centers=4, cluster_std=3, random_state=0)
 
 
 @pytest.fixture(scope="module")
-def pool():
-    return pool_of(ROWS, KINDS, Budget(XILINX, 100), 0.1, np.random.default_rng(0))
+def data():
+    return distilled(ROWS, KINDS, Budget(XILINX, 100), 0.1, np.random.default_rng(0))
 
 
-def trained(pool, shape, budget):
-    learner = shape.learner(pool, Budget(XILINX, budget), np.random.default_rng(0))
-    learner.run(10, lambda: None)
+def trained(data, shape, budget):
+    learner = shape.learner(data, Budget(XILINX, budget), np.random.default_rng(0))
+    learner.run(10)
     return learner
 
 
 @pytest.mark.parametrize(
     "shape", [CommitteeShape(1), CommitteeShape(3, MAX_PRICE), CommitteeShape(7), TreeShape(4)], ids=str
 )
-def test_each_shape_learns_within_its_budget(pool, shape):
-    net = trained(pool, shape, 90).settle(lambda net: net)
+def test_each_shape_learns_within_its_budget(data, shape):
+    net = trained(data, shape, 90).settle()
     assert XILINX.size(net) <= 90
     assert (oracle.predict(net, ROWS) == KINDS).mean() > 0.9
 
@@ -47,44 +45,43 @@ def test_each_shape_learns_within_its_budget(pool, shape):
 )
 def test_only_a_large_net_over_a_wide_table_borrows_from_distant_rows(n_features, budget, strength):
     rng, kinds = np.random.default_rng(0), np.arange(40) % 2
-    source = Source(rng.normal(size=(40, n_features)) + 100 * kinds[:, None], kinds, 2, rng)
+    source = Synthesizer(
+        TrainingSet(rng.normal(size=(40, n_features)) + 100 * kinds[:, None], kinds), np.ones(40), rng
+    )
     sources = np.arange(40).repeat(20)
     is_high = source.jittered(sources, wideness(n_features, budget), rng) > source.levels.mean(axis=0)
     # Half of the random rows are of the other class.
     assert np.mean(is_high != kinds[sources, None]) == pytest.approx(strength * STRANGER_SHARE / 2, rel=0.2)
 
 
-def test_narrowing_the_fields_changes_no_unit(pool):
-    rng, codes = np.random.default_rng(0), pool.judged.codes
-    parents = [np.zeros_like(pool.seeds[0])] * 60 + list(pool.seeds[:60])
-    units = np.array([random_unit(parent, codes, pool.rules, rng) for parent in parents])
+def test_narrowing_the_fields_changes_no_unit(data):
+    rng, codes = np.random.default_rng(0), data.codes
+    parents = [np.zeros_like(data.seeds[0])] * 60 + list(data.seeds[:60])
+    units = np.array([random_unit(parent, codes, data.rules, rng) for parent in parents])
     fires, narrowed = layer_fires(units, codes), 0
     for slot in range(len(units)):
-        net = assemble(pool, units, [Expert((slot,), (0, 1))], Direct())
-        assert np.array_equal(oracle.classify(net, pool.codes_for(net, pool.judged)), fires[slot])
-        narrowed += not set(net.fields) <= set(pool.encoder.fields)
+        net = assemble(data, units, [Expert((slot,), (0, 1))], Direct())
+        assert np.array_equal(oracle.classify(net, data.codes_for(net)), fires[slot])
+        narrowed += not set(net.fields) <= set(data.encoder.fields)
     assert narrowed > 20
 
 
 @pytest.mark.parametrize("offset", [0, 10_000, -10_000])
-def test_the_keys_of_a_small_committee_decide_as_its_net_does(pool, offset):
-    learner = trained(pool, CommitteeShape(3), 60)
-    learner.offsets[1] += offset
-    learner.refit_readers(1.0)
-    for slot in np.flatnonzero(learner.readers())[1:]:
-        learner.refit_unit(slot, learner.market.rules, 0.0)
-    net, contest = learner.net(), learner.contest
-    codes = pool.codes_for(net, Examples(contest.codes, contest.targets))
-    assert np.array_equal(contest.keys.argmax(axis=0), oracle.classify(net, codes))
-    assert np.array_equal(contest.keys.max(axis=0), contest.top)
+def test_the_keys_of_a_small_committee_decide_as_its_net_does(data, offset):
+    learner = trained(data, CommitteeShape(3), 60)
+    learner.criterion.bias[1] += offset
+    learner.criterion.bias -= learner.criterion.bias.min()
+    net, codes = refitted(learner, 1.0)
+    assert np.array_equal(learner.criterion.keys.argmax(axis=0), oracle.classify(net, codes))
+    assert np.array_equal(learner.criterion.keys.max(axis=0), learner.criterion.top)
 
 
-def test_a_boss_table_is_no_worse_than_the_vote_and_is_kept_small(pool):
-    vote = trained(pool, CommitteeShape(1), 40).net()
-    table = with_boss_table(vote, pool)
+def test_a_boss_table_is_no_worse_than_the_vote_and_is_kept_small(data):
+    vote = trained(data, CommitteeShape(1), 40).net()
+    table = with_boss_table(vote, data)
     assert isinstance(table.decision, BossTable)
-    assert pool.judge(table) > pool.judge(vote) - 0.01
-    assert with_boss_table(trained(pool, CommitteeShape(7), 90).net(), pool) is None
+    assert data.score(table) > data.score(vote) - 0.01
+    assert with_boss_table(trained(data, CommitteeShape(7), 90).net(), data) is None
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -129,24 +126,21 @@ def test_the_estimate_of_a_committee_is_near_the_exact_count(target, n_classes, 
 @pytest.mark.parametrize(
     "shape", [CommitteeShape(2), CommitteeShape(2, is_advised=True), CommitteeShape(7), TreeShape(3)], ids=str
 )
-def test_refitting_the_units_brings_them_to_the_boundary(shape, monkeypatch):
+def test_refitting_the_units_brings_them_to_the_boundary(shape):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1_500, 3))
     budget = Budget(XILINX, 24)
-    pool = pool_of(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), budget, 0.05, rng)
-    learner = shape.learner(pool, budget, rng)
-    learner.run(12, lambda: None)
-    market, sound = learner.market, pool.judge(learner.net())
-    paid = np.flatnonzero(learner.readers()[market.first_paid :]) + market.first_paid
-    market.units[paid, THRESHOLD] += 2 + abs(market.units[paid, THRESHOLD]) // 4
-    # A new pass sees the damage, but what reads the units is kept from making up for it.
-    monkeypatch.setattr(soft_vote, "refit_experts", lambda *_: None)
-    monkeypatch.setattr(hard_vote, "_refit_class", lambda *_: None)
-    monkeypatch.setattr(Tree, "_refit_level", lambda *_: None)
-    monkeypatch.setattr(AdvisedCommittee, "_fit_adviser", lambda *_: 0)
-    learner.refit_readers(1.0)
-    damaged = pool.judge(learner.net())
+    data = distilled(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), budget, 0.05, rng)
+    learner = shape.learner(data, budget, rng)
+    learner.run(12)
+    pool, sound = learner.pool, data.score(learner.net())
+    paid = pool.paid_slots(learner.readers())
+    pool.units[paid, THRESHOLD] += 2 + abs(pool.units[paid, THRESHOLD]) // 4
+    learner.draw_batch(1.0)
+    if isinstance(shape, TreeShape):
+        learner.criterion.fit_leaves(learner._reach(shape.depth), shape.depth)
+    damaged = data.score(learner.net())
     for slot in np.tile(paid, 4):
-        learner.refit_unit(slot, market.rules, 0.0)
+        learner.refit_unit(slot, pool.rules, 0.0)
     assert sound - damaged > 0.02
-    assert sound - pool.judge(learner.net()) < (sound - damaged) / 3
+    assert sound - data.score(learner.net()) < (sound - damaged) / 3

@@ -12,9 +12,9 @@ from qednet import limits
 from qednet.learn.fit import fit_model
 from qednet.learn.kernels.units import MAX_TERMS
 from qednet.learn.settings import Settings
-from qednet.learn.shapes import one_vs_one as duels
 from qednet.learn.shapes import planes
 from qednet.learn.single import fit as single
+from qednet.learn.single.pairwise import pairwise_vote
 from qednet.learn.teachers import GivenTeacher
 from qednet.model import Field, Net, Term, Unit, oracle
 from qednet.targets import target_of
@@ -87,7 +87,10 @@ def test_a_dense_plane_joins_the_vote_where_neither_would_do_alone(input_type, m
         return np.eye(2)[1 * ((rows[:, 2:] @ normal > 0) & ~in_a_hole)]
 
     # A teacher that knows the rule, so that only the shapes are put to the test.
-    teacher, y = GivenTeacher(plane_with_holes, True), plane_with_holes(rows).argmax(axis=1)
+    teacher, y = (
+        GivenTeacher(lambda rows: (plane_with_holes(rows), None), True),
+        plane_with_holes(rows).argmax(axis=1),
+    )
     settings = Settings(luts=256, effort=0.05, input_type=input_type, teacher=teacher)
     both = fit_model(rows[:TRAINED], y[:TRAINED], settings)
     assert area(both) <= 256 and len(both.net.experts) > 1
@@ -109,15 +112,15 @@ def test_many_linear_classes_get_more_planes_than_a_single_net_can_hold(input_ty
     assert score(searched, rows, y) >= linear.score(rows[TRAINED:] / 32, y[TRAINED:]) - 0.02
 
 
-@pytest.mark.parametrize("lut_inputs", [2, 4, 6])
-def test_the_class_that_loses_no_duel_wins(lut_inputs):
-    # Class 5 has no duel, and classes 0 and 4 never meet.
+@pytest.mark.parametrize("lut_inputs", [1, 2, 4, 6])
+def test_the_class_that_loses_no_pair_wins(lut_inputs):
+    # Class 5 is in no pair, and classes 0 and 4 never meet.
     pairs = [pair for pair in combinations(range(5), 2) if pair != (0, 4)]
-    experts, vote = duels._unbeaten([duels._Duel(*pair, None, None, 1) for pair in pairs], 6, lut_inputs)
+    experts, vote = pairwise_vote(pairs, range(6), lut_inputs)
     fields = tuple(Field(column, 1, 0, 0) for column in range(len(pairs)))
     units = tuple(Unit((Term(field, 1),), 1) for field in range(len(pairs)))
     ranks = np.array([rank for rank in permutations(range(5)) if {rank[0], rank[4]} != {3, 4}])
-    codes = np.column_stack([ranks[:, first] > ranks[:, second] for first, second in pairs]).astype(int)
+    codes = np.column_stack([ranks[:, second] > ranks[:, first] for first, second in pairs]).astype(int)
     assert (oracle.classify(Net(6, 2, fields, units, experts, vote), codes) == ranks.argmax(axis=1)).all()
 
 

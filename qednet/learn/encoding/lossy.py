@@ -18,8 +18,8 @@ _MOST_BINS = 32
 # The share of the labels' entropy that must be lost.
 _LEAST_LOSS = 0.15
 _MOST_MENDED = 16
-# Descent cannot place a plane finely, so a window is judged by the top bits of its codes.
-_JUDGED_BITS = 5
+# Descent cannot place a plane finely, so a window is rated by the top bits of its codes.
+_RATED_BITS = 5
 # A window is tried over the values between each two of these quantiles.
 _ENDS = (0, 0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98, 1)
 
@@ -27,7 +27,7 @@ _ENDS = (0, 0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98, 1)
 def telling_fields(rows: np.ndarray, y: np.ndarray, input_bits: int) -> tuple[Field, ...]:
     """The default fields. One that hides the class gives way to the window that shows the most of it."""
     fields, picked = list(fit_fields(rows, input_bits)), _picked(y)
-    for place in _lossy(fields, rows, y, _JUDGED_BITS)[:_MOST_MENDED]:
+    for place in _lossy(fields, rows, y, _RATED_BITS)[:_MOST_MENDED]:
         values = rows[picked, fields[place].column]
         ranked = np.sort(values)
         ends = [round(share * (len(ranked) - 1)) for share in _ENDS]
@@ -35,7 +35,7 @@ def telling_fields(rows: np.ndarray, y: np.ndarray, input_bits: int) -> tuple[Fi
             replace(fit_fields(ranked[low : high + 1, None], input_bits)[0], column=fields[place].column)
             for low, high in combinations(ends, 2)
         ]
-        hidden = [_hidden_by(field, values, y[picked], _JUDGED_BITS) for field in (fields[place], *windows)]
+        hidden = [_hidden_by(field, values, y[picked], _RATED_BITS) for field in (fields[place], *windows)]
         fields[place] = (fields[place], *windows)[int(np.argmin(hidden))]
     return tuple(fields)
 

@@ -16,7 +16,7 @@ _STEPS_AN_OCTAVE = 1024
 _CLIPPED_SHARE = 0.002
 
 
-class SampleSpace:
+class SampleLevels:
     """A level is a sample, its logarithm where it spans decades, or its excess over an offset that it shares.
 
     Each shared offset is one more level, after those of the columns.

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from qednet import limits
 from qednet.learn.encoding.lossy import telling_fields
-from qednet.learn.single.whitened import informative_features
+from qednet.learn.training_set import informative_features
 from qednet.model import Field, oracle
 
 FINE_BITS = limits.MAX_INPUT_BITS

@@ -1,4 +1,4 @@
-"""Compiled steps for experts that each read one LUT's worth of Q bits, and cast one vote for one class."""
+"""Compiled steps for experts: tables that each read one LUT's worth of Q bits, and give one bit."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,12 @@ import numpy as np
 
 from qednet.jit import kernel
 from qednet.learn.kernels.gate_experts import fit_gate, gate_values
-from qednet.learn.kernels.vector import as_integers, sum_by_group
+from qednet.learn.kernels.vector import sample_gains, sum_by_group
 
 
 class Experts(NamedTuple):
-    inputs: np.ndarray  # (experts, 2 to 6) slots of the market
-    tables: np.ndarray  # (experts,) uint64: bit c is the vote of cell c
-    classes: np.ndarray
-    seated: np.ndarray  # until it is first fitted, an expert casts half a vote on every row
+    inputs: np.ndarray  # (experts, 2 to 6) slots of the unit pool
+    tables: np.ndarray  # (experts,) uint64: bit c is the output of cell c
     # If each expert is a threshold gate: its weights, their limit, and the limit on the sum of their squares.
     weights: np.ndarray
     max_weight: int = 0
@@ -24,47 +22,61 @@ class Shifts(NamedTuple):
     """A change to the scores of some classes."""
 
     classes: np.ndarray  # in order
-    votes: np.ndarray  # (those classes, rows), int8
+    votes: np.ndarray  # (those classes, rows), int16
 
 
 @kernel
-def find_cells(inputs: np.ndarray, fires: np.ndarray, cells: np.ndarray) -> None:
+def _find_cells(inputs: np.ndarray, fires: np.ndarray) -> np.ndarray:
     # One pass serves every fan-in: an expert of fewer inputs reads its last again, and masks it off.
     last = len(inputs) - 1
     q0, q1, q2 = fires[inputs[0]], fires[inputs[1]], fires[inputs[min(2, last)]]
     q3, q4, q5 = fires[inputs[min(3, last)]], fires[inputs[min(4, last)]], fires[inputs[last]]
-    mask = np.uint8((1 << len(inputs)) - 1)
+    cells, mask = np.empty(len(q0), np.uint8), np.uint8((1 << len(inputs)) - 1)
     for row in range(len(cells)):
         cell = q0[row] | q1[row] << 1 | q2[row] << 2 | q3[row] << 3 | q4[row] << 4 | q5[row] << 5
         cells[row] = np.uint8(cell) & mask
+    return cells
 
 
 @kernel
-def votes_yes(table: int, cell: int) -> bool:
-    half = np.uint32(table >> np.uint64(32)) if cell & 32 else np.uint32(table)
-    return np.uint32(half >> np.uint32(cell & 31)) & np.uint32(1) != 0
+def expert_bits(inputs: np.ndarray, table: int, fires: np.ndarray) -> np.ndarray:
+    """An expert's output on each row of `fires` (slots, rows)."""
+    bits = _find_cells(inputs, fires)
+    # In halves, so that the loop stays in 32-bit lanes.
+    low, high = np.uint32(table), np.uint32(np.uint64(table) >> np.uint64(32))
+    for row in range(len(bits)):
+        cell = bits[row]
+        bits[row] = np.uint32((high if cell & 32 else low) >> np.uint32(cell & 31)) & np.uint32(1)
+    return bits
 
 
 @kernel
-def count_votes(experts: Experts, fires: np.ndarray, cells: np.ndarray, halves: np.ndarray) -> None:
-    """Fills `cells`, and `halves` (classes, rows) with twice the scores."""
-    halves[:] = 0
-    for expert in range(len(cells)):
-        own_cells, score = cells[expert], halves[experts.classes[expert]]
-        find_cells(experts.inputs[expert], fires, own_cells)
-        table = experts.tables[expert]
-        yes, no = (np.int16(2), np.int16(0)) if experts.seated[expert] else (np.int16(1), np.int16(1))
-        for row in range(len(score)):
-            score[row] += yes if votes_yes(table, own_cells[row]) else no
+def vote_shifts(
+    experts: Experts,
+    classes: np.ndarray,
+    chosen: np.ndarray,
+    fires: np.ndarray,
+    votes: np.ndarray,
+    keep: bool,
+) -> Shifts:
+    """How far the votes of the chosen experts on `fires` are from `votes`, which with `keep` are replaced.
 
-
-@kernel
-def read_mask(inputs: np.ndarray, slot: int) -> int:
-    """The bits of an expert's cell that flip with this slot."""
-    mask = 0
-    for place in range(len(inputs)):
-        mask |= (inputs[place] == slot) << place
-    return mask
+    The experts must come in the order of their `classes`.
+    """
+    shifted, count = np.empty(len(chosen), np.int64), 0
+    for expert in chosen:
+        if not count or shifted[count - 1] != classes[expert]:
+            shifted[count], count = classes[expert], count + 1
+    shifts, place = np.zeros((count, fires.shape[1]), np.int16), 0
+    for expert in chosen:
+        place += shifted[place] != classes[expert]
+        new = expert_bits(experts.inputs[expert], experts.tables[expert], fires)
+        old, shift = votes[expert], shifts[place]
+        for row in range(len(shift)):
+            shift[row] += np.int16(new[row]) - np.int16(old[row])
+        for row in range(len(old) * keep):
+            old[row] = new[row]
+    return Shifts(shifted[:count], shifts)
 
 
 @kernel
@@ -88,10 +100,10 @@ def _table_values(firing: np.ndarray, totals: np.ndarray, n_inputs: int) -> np.n
 def _best_swap(
     values: np.ndarray,
     inputs: np.ndarray,
-    admitted: np.ndarray,
+    active: np.ndarray,
     worth: np.ndarray,
     step: float,
-    heat: float,
+    temperature: float,
     rng: np.random.Generator,
 ) -> tuple[int, int]:
     """The input to give up and the slot to read instead. Adds this expert's share to each unit's worth."""
@@ -100,26 +112,26 @@ def _best_swap(
     for place in range(len(inputs)):
         rival, rival_slot, own = values[place, 0], 0, inputs[place]
         for slot in range(slots):
-            if values[place, slot] > rival and admitted[slot] and slot != own:
+            if values[place, slot] > rival and active[slot] and slot != own:
                 rival, rival_slot = values[place, slot], slot
         worth[own] += max(0, values[place, own] - rival) * step
-        if not admitted[own]:
+        if not active[own]:
             best, best_place, best_slot, forced = rival, place, rival_slot, True
         elif not forced:
             if values[place, own] > rival:
                 rival, rival_slot = values[place, own], own
             if rival > best:
                 best, best_place, best_slot = rival, place, rival_slot
-    if heat > 0 and not forced:
+    if temperature > 0 and not forced:
         luckiest = -np.inf
         for place in range(len(inputs)):
             for slot in range(slots):
-                if values[place, slot] > best - 8 * heat and admitted[slot]:
-                    lucky = values[place, slot] - heat * np.log(-np.log(rng.random() + 1e-300))
+                if values[place, slot] > best - 8 * temperature and active[slot]:
+                    lucky = values[place, slot] - temperature * np.log(-np.log(rng.random() + 1e-300))
                     if lucky > luckiest:
                         luckiest, best_place, best_slot = lucky, place, slot
     for slot in range(slots):
-        if not admitted[slot]:
+        if not active[slot]:
             promise = best
             for place in range(len(inputs)):
                 promise = max(promise, values[place, slot])
@@ -131,48 +143,43 @@ def _best_swap(
 def refit_expert(
     experts: Experts,
     expert: int,
+    fires: np.ndarray,
     words: np.ndarray,
     gains: np.ndarray,
-    cells: np.ndarray,
-    admitted: np.ndarray,
+    most_rows: int,
+    swaps: int,
+    active: np.ndarray,
     worth: np.ndarray,
-    heat: float,
+    temperature: float,
     rng: np.random.Generator,
 ) -> None:
-    """Swaps inputs and sets the table, for the most `gains` over the rows that it votes on."""
-    integers, step = as_integers(gains)
-    rows, inputs = np.arange(len(gains)).astype(np.int32), experts.inputs[expert]
-    swaps, weights = 1 if experts.seated[expert] else len(inputs), experts.weights[expert]
-    cell_gains = np.empty(1 << len(inputs), np.int64)
-    while True:
-        firing, totals = sum_by_group(words, rows, cells, integers, 1 << len(inputs))
-        credit = step if swaps == 1 else 0.0
+    """Swaps inputs and sets the table, for the most `gains` over the rows on which it gives 1.
+
+    `words` are the packed `fires`. It swaps on until it reads only `active` slots.
+    """
+    rows, integers, step = sample_gains(gains, most_rows, rng.random())
+    inputs, weights = experts.inputs[expert], experts.weights[expert]
+    cells, cell_gains = np.empty(len(rows), np.uint32), np.empty(1 << len(inputs), np.int64)
+    reads_evicted = False
+    while swaps > 0 or reads_evicted:
+        all_cells = _find_cells(inputs, fires)
+        for i in range(len(rows)):
+            cells[i] = all_cells[np.uint32(rows[i])]
+        firing, totals = sum_by_group(words, rows, cells, integers, len(cell_gains))
         if experts.max_weight:
             values = gate_values(firing, totals, weights)
         else:
             values = _table_values(firing, totals, len(inputs))
-        place, slot = _best_swap(values, inputs, admitted, worth, credit, heat / step, rng)
-        inputs[place] = slot
+        credit = step if swaps == 1 else 0.0
+        place, slot = _best_swap(values, inputs, active, worth, credit, temperature / step, rng)
+        inputs[place], table = slot, np.uint64(0)
         for cell in range(len(cell_gains)):
             low, high = cell & ~(1 << place), cell | 1 << place
             inside = firing[low, slot] + firing[high, slot]
             cell_gains[cell] = inside if cell == high else totals[low] + totals[high] - inside
-        if experts.max_weight:
-            experts.tables[expert] = fit_gate(
-                cell_gains, weights, place, experts.max_weight, experts.most_squares
-            )
-        word, shift, bit = words[slot >> 6], np.uint64(slot & 63), np.uint8(1 << place)
-        for row in range(len(cells)):
-            cells[row] = cells[row] | bit if word[row] >> shift & np.uint64(1) else cells[row] & ~bit
-        swaps -= 1
-        evicted = False
-        for other in inputs:
-            evicted |= not admitted[other]
-        if swaps <= 0 and not evicted:
-            break
-    experts.seated[expert] = True
-    if not experts.max_weight:
-        table = np.uint64(0)
-        for cell in range(len(cell_gains)):
             table |= np.uint64(cell_gains[cell] > 0) << np.uint64(cell)
-        experts.tables[expert] = table
+        if experts.max_weight:
+            table = fit_gate(cell_gains, weights, place, experts.max_weight, experts.most_squares)
+        experts.tables[expert], swaps, reads_evicted = table, swaps - 1, False
+        for other in inputs:
+            reads_evicted |= not active[other]

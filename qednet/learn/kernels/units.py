@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qednet.jit import kernel
-from qednet.learn.kernels.vector import absolute_sum, as_integers, importance_sample
+from qednet.learn.kernels.vector import absolute_sum, as_integers, sample_gains
 from qednet.targets.target import Cell
 from qednet.targets.unit_prices import unit_cells
 
@@ -32,7 +32,7 @@ class UnitRules(NamedTuple):
     max_cut_price: int  # for a unit of one term
     cell: Cell
     # (features, code bits + 1): a term's share of the encoder, by the bits that it keeps; at 0, a cut's.
-    tolls: np.ndarray
+    code_costs: np.ndarray
 
 
 @kernel
@@ -97,23 +97,23 @@ def _most_price(unit: np.ndarray, rules: UnitRules) -> int:
 
 
 @kernel
-def _toll(unit: np.ndarray, rules: UnitRules) -> float:
+def _encoder_cost(unit: np.ndarray, rules: UnitRules) -> float:
     """The unit's share of the encoder."""
     if unit[SIZE] == 1:
-        return rules.tolls[unit[FEATURES], 0]
-    toll = 0.0
+        return rules.code_costs[unit[FEATURES], 0]
+    shared = 0.0
     for term in range(unit[SIZE]):
         feature = unit[FEATURES + term]
-        toll += rules.tolls[feature, rules.code_bits[feature] - unit[DROPS + term]]
-    return toll
+        shared += rules.code_costs[feature, rules.code_bits[feature] - unit[DROPS + term]]
+    return shared
 
 
 @kernel
 def unit_costs(units: np.ndarray, rules: UnitRules) -> np.ndarray:
-    """Each unit's price and toll together."""
+    """Each unit's own price, and its share of the encoder."""
     costs = np.empty(len(units))
     for index in range(len(units)):
-        costs[index] = units[index, PRICE] + _toll(units[index], rules)
+        costs[index] = units[index, PRICE] + _encoder_cost(units[index], rules)
     return costs
 
 
@@ -234,14 +234,14 @@ def _fit_threshold(
         above[level] = running
         peak = level if level == high - low or running > above[peak] else peak
     best, best_level, best_price = to_beat, 0, 0
-    toll, most_price = _toll(unit, rules), _most_price(unit, rules)
+    shared, most_price = _encoder_cost(unit, rules), _most_price(unit, rules)
     least_price = 1 if unit[SIZE] > 1 else 0
     for level in range(high - low + 1):
         level = level or peak  # first, since it rules out most others before they are priced
-        if above[level] - lut_cost * (least_price + toll) > best:
+        if above[level] - lut_cost * (least_price + shared) > best:
             unit[THRESHOLD] = low + level
             price = unit_price(unit, rules)
-            merit = above[level] - lut_cost * (price + toll)
+            merit = above[level] - lut_cost * (price + shared)
             if price <= most_price and merit > best:
                 best, best_level, best_price = merit, level, price
     unit[THRESHOLD], unit[PRICE] = low + best_level, best_price
@@ -257,7 +257,7 @@ def _merit(
     total = np.int32(0)
     for row in range(len(gains)):
         total = np.int32(total + gains[row] * fires[row])
-    return total - lut_cost * (unit[PRICE] + _toll(unit, rules))
+    return total - lut_cost * (unit[PRICE] + _encoder_cost(unit, rules))
 
 
 @kernel
@@ -275,10 +275,7 @@ def improve_unit(
     """
     if absolute_sum(gains) < 1e-20:
         return False
-    rows, weights = importance_sample(gains, _SCREENING_ROWS, rng.random())
-    for i in range(len(rows)):
-        weights[i] *= gains[rows[i]]
-    few_gains, few_step = as_integers(weights)
+    rows, few_gains, few_step = sample_gains(gains, _SCREENING_ROWS, rng.random())
     all_gains, all_step = as_integers(gains)
 
     features = np.arange(len(rules.code_bits))
@@ -293,20 +290,15 @@ def improve_unit(
             current[FEATURES + place] = place
         features[place], features[source] = features[source], features[place]
     few_codes, few_bits = np.empty((few, len(rows)), np.uint8), np.empty(few, np.int64)
-    few_tolls = np.empty((few, rules.tolls.shape[1]))
+    few_costs = np.empty((few, rules.code_costs.shape[1]))
     for place in range(few):
-        for kept in range(few_tolls.shape[1]):
-            few_tolls[place, kept] = rules.tolls[features[place], kept]
+        for kept in range(few_costs.shape[1]):
+            few_costs[place, kept] = rules.code_costs[features[place], kept]
         few_bits[place], source_codes = rules.code_bits[features[place]], codes[features[place]]
         for i in range(len(rows)):
             few_codes[place, i] = source_codes[np.uint32(rows[i])]
     few_rules = UnitRules(
-        few_bits,
-        rules.max_weight,
-        rules.max_price,
-        rules.max_cut_price,
-        rules.cell,
-        few_tolls,
+        few_bits, rules.max_weight, rules.max_price, rules.max_cut_price, rules.cell, few_costs
     )
 
     screened = _merit(current, few_codes, few_gains, few_rules, lut_cost / few_step)

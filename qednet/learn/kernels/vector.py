@@ -120,9 +120,7 @@ def importance_sample(importance: np.ndarray, size: int, phase: float) -> tuple[
     The draw is systematic, from a random `phase` in [0, 1).
     """
     count, certain = len(importance), 1 << 16
-    if size >= count:
-        return np.arange(count).astype(np.int32), np.ones(count, np.float32)
-    scale = np.float32(min(size * certain / absolute_sum(importance), 1e30))
+    scale = np.float32(min(size * certain / absolute_sum(importance), 1e30) if size < count else 1e30)
     chances = np.empty(count, np.int32)
     for i in range(count):
         chance = abs(importance[i]) * scale
@@ -140,13 +138,13 @@ def importance_sample(importance: np.ndarray, size: int, phase: float) -> tuple[
 
 
 @kernel
-def differing(first: np.ndarray, second: np.ndarray, mask: int) -> np.ndarray:
-    """Where the two differ in a bit of the mask. It has no branch, which the CPU would often guess wrong."""
-    rows, count = np.empty(len(first) + 1, np.uint32), np.uint64(0)
-    for row in range(len(first)):
-        rows[count] = row
-        count += np.uint64((first[row] ^ second[row]) & mask != 0)
-    return rows[:count]
+def sample_gains(gains: np.ndarray, size: int, phase: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """At most `size` rows, whole numbers for them that stand for all the gains, and the step of those."""
+    rows, weights = importance_sample(gains, size, phase)
+    for i in range(len(rows)):
+        weights[i] *= gains[np.uint32(rows[i])]
+    integers, step = as_integers(weights)
+    return rows, integers, step
 
 
 @kernel

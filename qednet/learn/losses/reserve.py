@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 from qednet.bounds.binomial import rows_to_show
 from qednet.errors import QedWarning, require
-from qednet.learn.sampling import Sampling
+from qednet.learn.training_set import TrainingSet
 from qednet.splits import part_of
 
 # The true rate is more than this multiple of the one asked for with a chance of at most DELTA.
@@ -59,9 +59,10 @@ class Reserve:
 
 
 def reserve_negatives(
-    rows: np.ndarray, y: np.ndarray, sampling: Sampling, max_fpr: float, rng: np.random.Generator
-) -> tuple[np.ndarray, Reserve]:
-    """The places of the rows that are left to learn from, and the reserve."""
+    training: TrainingSet, max_fpr: float, rng: np.random.Generator
+) -> tuple[TrainingSet, Reserve]:
+    """The rows that are left to learn from, and the reserve."""
+    rows, y, sampling = training.rows, training.y, training.sampling
     negatives, needed = np.flatnonzero(y == 0), rows_to_show(max_fpr, DELTA)
     share = min(np.clip(needed / len(negatives), SHARE, MOST_SHARE), max(MOST_ROWS, needed) / len(negatives))
     kept, aside = sampling.take(negatives).set_aside(len(negatives), share, rng)
@@ -91,4 +92,4 @@ def reserve_negatives(
             QedWarning,
             stacklevel=2,
         )
-    return np.flatnonzero(learned), reserve
+    return training.take(learned), reserve

@@ -1,7 +1,7 @@
 """Tries each shape briefly, has real rows check the teacher's ranking, then runs the best two at length."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,15 +10,12 @@ from threading import Event
 import numpy as np
 
 from qednet.learn.chunks import in_chunks
-from qednet.learn.search.validation import Jury
+from qednet.learn.search.validation import ValidationRows
 from qednet.learn.shapes.boss import with_boss_table
 from qednet.learn.shapes.budget import Budget
-from qednet.learn.shapes.candidates import CommitteeShape, Shape
-from qednet.learn.shapes.course import Course
-from qednet.learn.shapes.dense import Classifier
-from qednet.learn.shapes.distillation import NARROW_FEATURES
-from qednet.learn.shapes.learner import Schedule
-from qednet.learn.shapes.planes import PlanesAlone, PlanesInVote, promising_planes
+from qednet.learn.shapes.candidates import CommitteeShape, Schedule, Shape
+from qednet.learn.shapes.distillation import NARROW_FEATURES, DistillationSet
+from qednet.learn.shapes.planes import Classifier, PlanesAlone, PlanesInVote, promising_planes
 from qednet.model import Net, oracle
 from qednet.progress import Progress
 
@@ -40,13 +37,16 @@ AnyShape = Shape | PlanesAlone | PlanesInVote
 class _Design:
     shape: AnyShape
     net: Net
-    expected: float  # the accuracy that the teacher expects
+    expected: float  # the score that the teacher expects
     luts: int
-    correction: float = 0.0  # what the jury added, in the trial of its shape
+    correction: float = 0.0  # what the validation rows added, in the trial of its shape
 
     @property
     def merit(self) -> float:
         return self.expected + self.correction
+
+    def classify(self, rows: np.ndarray) -> np.ndarray:
+        return in_chunks(oracle.predict, self.net, rows)
 
 
 class _StoppedError(Exception):
@@ -55,18 +55,17 @@ class _StoppedError(Exception):
 
 @dataclass(frozen=True)
 class Search:
-    course: Course
-    trial_course: Course  # nothing in it comes from the jury's rows
-    jury: Jury | None
+    data: DistillationSet
+    trial_data: DistillationSet  # nothing in it comes from the validation rows
+    validation: ValidationRows | None
     budget: Budget
-    adjust: Callable[[Net], Net] | None  # the last change to a vote, made before its area is counted
     progress: Progress
     threads: int
 
     def best(self, shapes: Sequence[Shape], effort: float, rng: np.random.Generator) -> Net | None:
         """The most accurate net that is within budget, and of equals the smallest."""
         # A pass costs in step with the budget, and shows each unit only a few of the features.
-        wider = max(1, self.course.pool.n_columns / NARROW_FEATURES) ** 0.5
+        wider = max(1, self.data.n_columns / NARROW_FEATURES) ** 0.5
         effort *= min(2.5, 512 / self.budget.luts * wider)
         if self.budget.luts > LARGEST_TRIED:
             trials = self._trials(shapes[:FINALISTS], TRIAL_PASSES * effort / 2, rng)
@@ -76,9 +75,9 @@ class Search:
         finalists = _finalists(
             [trial.shape for trial in hopeful] or shapes, [trial.shape for trial in trials]
         )
-        finals = self._run_all("Searching", self.course, finalists, FINAL_PASSES * effort, rng)
+        finals = self._run_all("Searching", self.data, finalists, FINAL_PASSES * effort, rng)
         corrections = {trial.shape: trial.correction for trial in trials}
-        designs = [replace(trial, expected=self.course.accuracy(trial.net)) for trial in hopeful] + [
+        designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
             for shape, final in zip(finalists, finals, strict=True)
             if final
@@ -87,38 +86,41 @@ class Search:
 
     def _trials(self, shapes: Sequence[Shape], work: float, rng: np.random.Generator) -> list[_Design]:
         """Best first."""
-        course, jury = self.trial_course, self.jury
-        designs = [design for design in self._run_all("Trying shapes", course, shapes, work, rng) if design]
+        data, validation = self.trial_data, self.validation
+        designs = [design for design in self._run_all("Trying shapes", data, shapes, work, rng) if design]
         if not designs:
             return []
         favourite = min(designs, key=_rank)
 
         def correction(classify: Classifier, expected: float) -> float:
-            if jury is None:
+            if validation is None:
                 return 0.0
-            rival = in_chunks(oracle.predict, favourite.net, jury.rows)
-            return jury.correction(classify(jury.rows), rival, expected - favourite.expected)
+            own, rival = (
+                data.loss.row_scores(validation.y, outputs_of(validation.rows))
+                for outputs_of in (classify, favourite.classify)
+            )
+            return validation.correction(own - rival, expected - favourite.expected)
 
-        def heard(design: _Design) -> _Design:
-            classify = partial(in_chunks, oracle.predict, design.net)
-            return replace(design, correction=correction(classify, design.expected))
+        def corrected(design: _Design) -> _Design:
+            return replace(design, correction=correction(design.classify, design.expected))
 
-        designs = list(map(heard, designs))
-        if lesson := course.lesson:
+        def merit(classify: Classifier) -> float:
+            expected = data.loss.score(data.scoring.targets, classify(data.scoring.rows))
+            return expected + correction(classify, expected)
 
-            def merit(classify: Classifier) -> float:
-                expected = lesson.expects(classify(lesson.judged_rows))
-                return expected + correction(classify, expected)
-
-            leader = min(designs, key=_rank)
-            planes = promising_planes(lesson, self.budget, leader.net, leader.merit, merit)
-            designs += [
-                heard(d) for d in self._run_all("Trying dense planes", course, planes, work, rng) if d
-            ]
+        designs = list(map(corrected, designs))
+        leader = min(designs, key=_rank)
+        planes = promising_planes(data, self.budget, leader.net, leader.merit, merit)
+        designs += map(corrected, filter(None, self._run_all("Trying dense planes", data, planes, work, rng)))
         return sorted(designs, key=_rank)
 
     def _run_all(
-        self, step: str, course: Course, shapes: Sequence[AnyShape], work: float, rng: np.random.Generator
+        self,
+        step: str,
+        data: DistillationSet,
+        shapes: Sequence[AnyShape],
+        work: float,
+        rng: np.random.Generator,
     ) -> list[_Design | None]:
         """Each run has its own random stream, so the result does not depend on the threads."""
         passes, done, stop = max(FEWEST_PASSES, round(work)), itertools.count(1), Event()
@@ -128,7 +130,7 @@ class Search:
                 raise _StoppedError
             self.progress(step, min(1, next(done) / (passes * len(shapes))))
 
-        run = partial(self._run, course, Schedule(passes, after_pass, self.adjust or (lambda net: net)))
+        run = partial(self._run, data, Schedule(passes, after_pass))
         with ThreadPoolExecutor(self.threads) as threads:
             try:
                 return list(threads.map(run, shapes, rng.spawn(len(shapes))))
@@ -136,19 +138,19 @@ class Search:
                 stop.set()
 
     def _run(
-        self, course: Course, schedule: Schedule, shape: AnyShape, rng: np.random.Generator
+        self, data: DistillationSet, schedule: Schedule, shape: AnyShape, rng: np.random.Generator
     ) -> _Design | None:
-        budget, net = self.budget, shape.trained(course, self.budget, schedule, rng)
+        budget, net = self.budget, shape.trained(data, self.budget, schedule, rng)
         if net is None:
             return None
         if not budget.is_in_time(net):
             if isinstance(shape, Shape) and shape.size > 1:
-                return self._run(course, schedule, shape.resized(int(SHRINK * shape.size)), rng)
+                return self._run(data, schedule, shape.resized(int(SHRINK * shape.size)), rng)
             return None
-        may_have_boss = isinstance(shape, CommitteeShape) and not self.adjust
+        may_have_boss = isinstance(shape, CommitteeShape) and not data.loss.needs_vote
         designs = [
-            _Design(shape, option, course.accuracy(option), budget.luts_of(option))
-            for option in (net, with_boss_table(net, course.pool) if may_have_boss else None)
+            _Design(shape, option, data.score(option), budget.luts_of(option))
+            for option in (net, with_boss_table(net, data) if may_have_boss else None)
             if option is not None and budget.is_in_time(option)
         ]
         return min((design for design in designs if design.luts <= budget.luts), key=_rank, default=None)

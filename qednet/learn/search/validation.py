@@ -9,21 +9,20 @@ CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
-class Jury:
+class ValidationRows:
     rows: np.ndarray
     y: np.ndarray
     weights: np.ndarray
     groups: np.ndarray | None
 
-    def correction(self, decisions: np.ndarray, rival: np.ndarray, expected_lead: float) -> float:
-        """What to add to the lead in accuracy that the teacher expects of these decisions over the rival's.
+    def correction(self, leads: np.ndarray, expected_lead: float) -> float:
+        """What to add to the lead that the teacher expects of one net over another, given that on each row.
 
         It is nothing while chance could explain the gap to the real lead, and nears all of it beyond that.
         """
         shares = self.weights / self.weights.sum()
-        wins = (decisions == self.y).astype(float) - (rival == self.y)
-        lead = shares @ wins
-        residuals, freedom = shares * (wins - lead), len(wins) - 1
+        lead = shares @ leads
+        residuals, freedom = shares * (leads - lead), len(leads) - 1
         # One more row's worth, since two nets that agree on all these rows may yet differ.
         variance = residuals @ residuals + np.mean(shares**2)
         if self.groups is not None:

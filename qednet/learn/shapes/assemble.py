@@ -7,12 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from qednet.learn.kernels.units import DROPS, FEATURES, SIZE, THRESHOLD, WEIGHTS
-from qednet.learn.shapes.distillation import Pool
+from qednet.learn.shapes.dense import on_read_fields
+from qednet.learn.shapes.distillation import DistillationSet
 from qednet.model import BossTable, Direct, Expert, Field, Net, Term, Unit, Vote
 
 
 def assemble(
-    pool: Pool,
+    data: DistillationSet,
     units: np.ndarray,
     experts: Sequence[Expert],
     decision: Direct | Vote | BossTable,
@@ -25,40 +26,31 @@ def assemble(
     read = {slot for expert in experts for slot in expert.inputs}
     advisers = {slot: adviser for slot, adviser in (advisers or {}).items() if slot in read}
     read = read.union(*(adviser.inputs for adviser in advisers.values())) - advisers.keys()
-    used = {slot: _as_unit(units[slot], pool) for slot in read}
+    used = {slot: _as_unit(units[slot], data) for slot in read}
     slots = sorted(
         used, key=lambda slot: ([term.field for term in used[slot].terms], used[slot].threshold, slot)
     )
     numbers = {slot: i for i, slot in enumerate([*slots, *advisers])}
-    encoder, units_used = pool.encoder, [used[slot] for slot in slots]
+    fields, q_layer = data.encoder.fields, tuple(used[slot] for slot in slots)
     # On the chip, a window that is moved costs LUTs, and the bits that nobody reads cost none.
-    fields, q_layer = (
-        on_read_fields(encoder.fields, units_used) if encoder.types else _narrowed(pool, units_used)
-    )
+    if not data.encoder.types:
+        fields, q_layer = _narrowed(data, q_layer)
     net = Net(
-        pool.n_classes,
-        pool.weight_bits,
+        data.n_classes,
+        data.weight_bits,
         fields,
         q_layer,
         tuple(expert.renumbered(numbers) for expert in experts),
         decision,
-        encoder.types,
+        data.encoder.types,
         advisers=tuple(adviser.renumbered(numbers) for adviser in advisers.values()),
     )
-    return pool.target.adopt(net)
+    return data.target.adopt(on_read_fields(net))
 
 
-def on_read_fields(
-    fields: tuple[Field, ...], q_layer: list[Unit]
-) -> tuple[tuple[Field, ...], tuple[Unit, ...]]:
-    """The same units, on the fields that they read."""
-    index = {old: new for new, old in enumerate(sorted({t.field for unit in q_layer for t in unit.terms}))}
-    return tuple(fields[old] for old in index), tuple(unit.on_fields(index) for unit in q_layer)
-
-
-def _as_unit(unit: np.ndarray, pool: Pool) -> Unit:
-    if (plane := unit[FEATURES] - len(pool.encoder.fields)) >= 0:
-        return pool.planes[plane]
+def _as_unit(unit: np.ndarray, data: DistillationSet) -> Unit:
+    if (plane := unit[FEATURES] - len(data.encoder.fields)) >= 0:
+        return data.planes[plane]
     terms = zip(
         *(unit[start : start + unit[SIZE]].tolist() for start in (FEATURES, WEIGHTS, DROPS)), strict=True
     )
@@ -70,9 +62,9 @@ def _cut(unit: Unit) -> int:
     return unit.threshold if unit.terms[0].weight > 0 else 1 - unit.threshold
 
 
-def _narrowed(pool: Pool, q_layer: list[Unit]) -> tuple[tuple[Field, ...], tuple[Unit, ...]]:
+def _narrowed(data: DistillationSet, q_layer: Sequence[Unit]) -> tuple[tuple[Field, ...], tuple[Unit, ...]]:
     """The same units on fewer input bits. Unused fields go, and those that are only cut are centred anew."""
-    fields, lut_inputs = pool.encoder.fields, pool.target.expert_inputs
+    fields, lut_inputs = data.encoder.fields, data.target.expert_inputs
     cuts: defaultdict[int, set[int]] = defaultdict(set)
     kept_bits: defaultdict[int, int] = defaultdict(int)
     for unit in q_layer:

@@ -2,19 +2,19 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from qednet.learn.shapes.advisers import AdvisedCommittee
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.committee import Committee
-from qednet.learn.shapes.course import Course
-from qednet.learn.shapes.distillation import MAX_PRICE, Pool
-from qednet.learn.shapes.hard_vote import SmallCommittee
-from qednet.learn.shapes.input_logic import Front
-from qednet.learn.shapes.learner import Learner, Schedule
+from qednet.learn.shapes.distillation import MAX_PRICE, DistillationSet
+from qednet.learn.shapes.input_logic import InputLogic
+from qednet.learn.shapes.learner import Learner
 from qednet.learn.shapes.tree import Tree
 from qednet.model import Net
 from qednet.targets import Target
@@ -22,7 +22,6 @@ from qednet.targets import Target
 Q_SHARES = (0.3, 0.45, 0.6)
 # From the pins, the Q-layer also pays for the encoder, and few of its free units are of use.
 Q_SHARES_FROM_PINS = (0.4, 0.55, 0.7)
-FEW_VOTES = 5
 MAX_DEPTH = 10
 # Bounds the table of leaves by classes by units that a tree's last level is chosen from.
 MAX_LEAF_CLASSES = 32_768
@@ -34,21 +33,28 @@ SHALLOW_CLASSES, SHALLOW_SPARE_LEVELS = 8, 2
 ADVISED_UP_TO, ADVISED_VOTES = 7, 3
 
 
+class Schedule(NamedTuple):
+    passes: int
+    after_pass: Callable[[], None]
+
+
 class _Learned(ABC):
     @abstractmethod
-    def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner: ...
+    def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner: ...
 
     def trained(
-        self, course: Course, budget: Budget, schedule: Schedule, rng: np.random.Generator
+        self, data: DistillationSet, budget: Budget, schedule: Schedule, rng: np.random.Generator
     ) -> Net | None:
-        return self.learner(course.pool, budget, rng).trained(schedule)
+        learner = self.learner(data, budget, rng)
+        learner.run(*schedule)
+        return learner.settle()
 
 
 @dataclass(frozen=True)
 class CommitteeShape(_Learned):
     votes: int  # for each class
     max_price: int = 1  # the most LUTs that one unit may take
-    front: Front = Front.ANY
+    logic: InputLogic = InputLogic.ANY
     is_advised: bool = False
 
     @property
@@ -63,17 +69,16 @@ class CommitteeShape(_Learned):
         """All but the Q-layer."""
         return target.committee_price(n_classes, self.votes)
 
-    def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner:
-        plain = SmallCommittee if self.votes <= FEW_VOTES else Committee
-        kind = AdvisedCommittee if self.is_advised else plain
-        pool = self.front.applied(pool, self.max_price)
-        return kind(pool, budget, _q_luts(self, pool, budget), self.votes, rng)
+    def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner:
+        kind = AdvisedCommittee if self.is_advised else Committee
+        data = self.logic.applied(data, self.max_price)
+        return kind(data, budget, _q_luts(self, data, budget), self.votes, rng)
 
 
 @dataclass(frozen=True)
 class TreeShape(_Learned):
     depth: int
-    front: Front = Front.ANY
+    logic: InputLogic = InputLogic.ANY
 
     @property
     def size(self) -> int:
@@ -85,45 +90,45 @@ class TreeShape(_Learned):
     def luts(self, target: Target, n_classes: int) -> float:
         return target.tree_price(n_classes, self.depth)
 
-    def learner(self, pool: Pool, budget: Budget, rng: np.random.Generator) -> Learner:
-        pool = self.front.applied(pool, MAX_PRICE if self.front is Front.ANY else 1)
-        q_luts = min(_q_luts(self, pool, budget), MAX_PRICE << self.depth)
-        return Tree(pool, budget, q_luts, self.depth, rng)
+    def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner:
+        data = self.logic.applied(data, MAX_PRICE if self.logic is InputLogic.ANY else 1)
+        q_luts = min(_q_luts(self, data, budget), MAX_PRICE << self.depth)
+        return Tree(data, budget, q_luts, self.depth, rng)
 
 
 Shape = CommitteeShape | TreeShape
 
 
-def _q_luts(shape: Shape, pool: Pool, budget: Budget) -> int:
-    return max(0, int(budget.luts - shape.luts(budget.target, pool.n_classes)))
+def _q_luts(shape: Shape, data: DistillationSet, budget: Budget) -> int:
+    return max(0, int(budget.luts - shape.luts(budget.target, data.n_classes)))
 
 
-def committee_seats(target: Target, n_classes: int, luts: float) -> int:
+def most_votes(target: Target, n_classes: int, luts: float) -> int:
     """The most votes a class whose experts, counters and argmax fit these LUTs."""
     tried = range(1, int(luts) // (n_classes - 1) + 1)
     return bisect_right(tried, luts, key=lambda votes: CommitteeShape(votes).luts(target, n_classes))
 
 
-def candidate_shapes(n_classes: int, n_features: int, allowed: Budget) -> list[Shape]:
+def candidate_shapes(
+    n_classes: int, n_features: int, allowed: Budget, votes_only: bool = False
+) -> list[Shape]:
     target, budget = allowed.target, allowed.luts
-    seats_within = partial(committee_seats, target, n_classes)
+    votes_within = partial(most_votes, target, n_classes)
     # Each feature brings a free unit, so a table of many needs fewer that are paid for.
     shares, free = (Q_SHARES_FROM_PINS, n_features / 8) if allowed.from_pins else (Q_SHARES, n_features / 2)
     paid = (max(share * budget / 2, share * budget - free) for share in shares)
-    counts = {seats_within(budget - luts) for luts in paid} - {0}
+    counts = {votes_within(budget - luts) for luts in paid} - {0}
     if n_classes > 2:
-        counts = target.thrifty_votes(counts, seats_within(0.85 * budget))
+        counts = target.thrifty_votes(counts, votes_within(0.85 * budget))
     shapes: list[Shape] = [CommitteeShape(count) for count in sorted(counts, reverse=True)]
-    if (
-        counts
-        and max(counts) <= ADVISED_UP_TO
-        and n_classes > 2
-        and target.table_inputs == target.expert_inputs
-    ):
+    may_advise = n_classes > 2 and target.table_inputs == target.expert_inputs
+    if may_advise and 0 < max(counts, default=0) <= ADVISED_UP_TO:
         shapes.insert(0, CommitteeShape(min(ADVISED_VOTES, max(counts)), is_advised=True))
     if counts:
         # Many one-LUT units mostly beat a few wide ones, but not where the boundary is one long plane.
         shapes.append(CommitteeShape(min(counts), MAX_PRICE))
+    if votes_only:
+        return shapes
     deepest, depths = deepest_tree(n_classes, allowed), set()
     if max(counts, default=0) <= TREE_RIVAL_VOTES * (1 + (n_classes == 2)):
         depths |= {deepest - 1, deepest}

@@ -8,12 +8,12 @@ from qednet.learn.shapes.encoders import MAX_CODE_BITS, Encoder
 _KEPT = np.arange(MAX_CODE_BITS + 1)
 
 
-class Tolls:
+class EncoderCost:
     """What these units read of each code: sums read some top bits, and cuts may go round the code."""
 
-    def __init__(self, encoder: Encoder, code_bits: np.ndarray, units: np.ndarray) -> None:
+    def __init__(self, encoder: Encoder, units: np.ndarray) -> None:
         self._encoder = encoder
-        features, kept, is_cut = _reads_of(units, code_bits)
+        features, kept, is_cut = _reads_of(units, np.array([field.bits for field in encoder.fields]))
         # Readers of each code that keep at least so many bits.
         self._sums, self._cuts = np.zeros((2, len(encoder.fields), len(_KEPT)))
         np.add.at(self._sums, features[~is_cut], (kept[~is_cut, None] >= _KEPT) & (kept[~is_cut, None] > 0))
@@ -28,7 +28,7 @@ class Tolls:
         return int(np.ceil(np.minimum(through, around).sum()))
 
     def shares(self) -> np.ndarray:
-        """(features, MAX_CODE_BITS + 1): the toll of a term that keeps so many bits, and at 0 that of a cut.
+        """(features, MAX_CODE_BITS + 1): what a term that keeps so many bits pays, and at 0, a cut.
 
         Each bit's cost is split evenly among its readers. Were only its first reader to pay, no bit would be
         bought that is worth having only for many, and none with two readers would ever be given up.

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from qednet import limits
 from qednet.learn.encoding import views
-from qednet.learn.encoding.sample_levels import SampleSpace
+from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import (
     FOREST_ROWS,
     Levels,
@@ -19,7 +19,7 @@ from qednet.learn.encoding.windows import (
     forest_cuts,
     useful_range,
 )
-from qednet.learn.single.whitened import informative_features
+from qednet.learn.training_set import informative_features
 from qednet.model import Direct, Expert, Field, Net, SampleType
 from qednet.model.flatten import flatten
 from qednet.targets import Target
@@ -48,7 +48,7 @@ class Encoder:
 
 
 def choose_encoder(
-    grid: Levels | SampleSpace,
+    space: Levels | SampleLevels,
     levels: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
@@ -57,21 +57,21 @@ def choose_encoder(
     rng: np.random.Generator,
 ) -> tuple[Encoder, Encode]:
     most_bits = min(most_bits, MAX_CODE_BITS)
-    if isinstance(grid, Levels):
+    if isinstance(space, Levels):
         windows = choose_windows(levels, y, weights, most_bits, rng)
-        fields = tuple(grid.field(i, window) for i, window in enumerate(windows))
+        fields = tuple(space.field(i, window) for i, window in enumerate(windows))
         return priced_encoder(fields, (), target), partial(encode_levels, windows=windows)
 
-    samples = grid.samples_at(levels[:FOREST_ROWS])
-    fields = _offered(grid, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
+    samples = space.samples_at(levels[:FOREST_ROWS])
+    fields = _offered(space, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
     # Where no code varies, one is kept so that the search has something to read.
-    varying = informative_features(grid.codes_of(fields, samples), y[: len(samples)])
+    varying = informative_features(space.codes_of(fields, samples), y[: len(samples)])
     fields = tuple(fields[i] for i in varying.tolist() or [0])
 
     def encode(levels: np.ndarray) -> np.ndarray:
-        return grid.codes_of(fields, grid.samples_at(levels)).astype(np.uint8).T
+        return space.codes_of(fields, space.samples_at(levels)).astype(np.uint8).T
 
-    return priced_encoder(fields, grid.types, target), encode
+    return priced_encoder(fields, space.types, target), encode
 
 
 def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], target: Target) -> Encoder:
@@ -83,7 +83,7 @@ def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], tar
 
 
 def _offered(
-    space: SampleSpace,
+    space: SampleLevels,
     samples: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,

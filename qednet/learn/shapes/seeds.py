@@ -45,13 +45,13 @@ def oblique_seeds(codes: np.ndarray, y: np.ndarray, rules: UnitRules, rng: np.ra
 
 
 def neighbour_seeds(
-    fields: tuple[Field, ...], layout: Grid, rules: UnitRules, rng: np.random.Generator
+    fields: tuple[Field, ...], grid: Grid, rules: UnitRules, rng: np.random.Generator
 ) -> np.ndarray:
     """Sums and differences of columns that lie side by side, each small enough for one LUT."""
     feature_of = {field.column: feature for feature, field in enumerate(fields) if field.is_plain}
     seeds = []
     for column in rng.choice(list(feature_of), NEIGHBOUR_SEEDS * bool(feature_of)).tolist():
-        near = [other for other in layout.neighbours(column) if other in feature_of]
+        near = [other for other in grid.neighbours(column) if other in feature_of]
         columns = [column, *rng.permutation(near)[: rng.integers(1, max(2, rules.cell.inputs - 1))].tolist()]
         if len(columns) > 1:
             features = np.array([feature_of[column] for column in columns])

@@ -1,4 +1,4 @@
-"""The shared Q-layer as a market: units hold their LUTs only while they are worth more than rivals."""
+"""The shared Q-layer during a search. A unit keeps its LUTs only while it is worth more than others."""
 
 import numpy as np
 
@@ -13,49 +13,49 @@ from qednet.learn.kernels.units import (
     unit_costs,
 )
 from qednet.learn.kernels.vector import LANES
-from qednet.learn.shapes.distillation import Pool
-from qednet.learn.shapes.encoder_cost import Tolls
+from qednet.learn.shapes.distillation import DistillationSet
+from qednet.learn.shapes.encoder_cost import EncoderCost
 
-TRIAL_SLOTS = 96
+CANDIDATE_SLOTS = 96
 
 
-class Market:
-    """Slots for units. A reader may use the `admitted` ones; the others are on trial.
+class UnitPool:
+    """Slots for units. The `active` ones may be read, and the others hold candidates.
 
-    Slot 0 always fires, and stands for an unused input. Next come the codes' top bits that are free, and
-    the pool's planes. Readers add to `worth` what they would lose without an admitted unit, or gain with one
-    on trial.
+    Slot 0 always fires, and stands for an unused input. Next come the codes' top bits that are free, and any
+    fixed planes. Readers add to `worth` what they would lose without an active unit, or gain by a candidate.
     """
 
-    def __init__(self, pool: Pool, luts: int, rng: np.random.Generator) -> None:
-        self.rules, self.seeds, self.encoder, self.rng = pool.rules, pool.seeds, pool.encoder, rng
-        tops = np.flatnonzero(pool.encoder.code_luts[:, 1] == 0)
-        features = np.append(tops, len(pool.encoder.fields) + np.arange(len(pool.planes)))
+    def __init__(self, data: DistillationSet, luts: int, rng: np.random.Generator) -> None:
+        self.data, self.rules, self.encoder, self.rng = data, data.rules, data.encoder, rng
+        tops = np.flatnonzero(self.encoder.code_luts[:, 1] == 0)
+        features = np.append(tops, len(self.encoder.fields) + np.arange(len(data.planes)))
         self.first_paid = 1 + len(features)
-        slots = -(-(self.first_paid + luts + TRIAL_SLOTS) // LANES) * LANES
+        slots = -(-(self.first_paid + luts + CANDIDATE_SLOTS) // LANES) * LANES
         self.units = np.zeros((slots, UNIT_LENGTH), np.int32)
         free = self.units[1 : self.first_paid]
         free[:, SIZE], free[:, FEATURES], free[:, WEIGHTS] = 1, features, 1
-        free[:, THRESHOLD] = [*(1 << pool.rules.code_bits[tops] - 1), *[1] * len(pool.planes)]
-        self.admitted = np.arange(slots) < self.first_paid
+        free[:, THRESHOLD] = [*(1 << self.rules.code_bits[tops] - 1), *[1] * len(data.planes)]
+        self.active = np.arange(slots) < self.first_paid
         self.worth = np.zeros(slots)
-        self.lut_cost = 0.0  # what the last LUT that found a buyer is worth
-        self.restock(np.zeros(slots, np.int64), pool.taught.codes)
+        self.lut_cost = 0.0  # what a LUT is worth in the weaker of the active units
+        self.propose(np.zeros(slots, np.int64))
 
-    def _paid(self, readers: np.ndarray) -> np.ndarray:
-        return self.units[self.first_paid :][readers[self.first_paid :] > 0]
+    def paid_slots(self, readers: np.ndarray) -> np.ndarray:
+        """Those that are read, and are not free."""
+        return np.flatnonzero(readers[self.first_paid :]) + self.first_paid
 
     def spent(self, readers: np.ndarray) -> int:
         """The LUTs of the units that are read, and of the encoder that they need."""
-        units = self._paid(readers)
-        encoder = Tolls(self.encoder, self.rules.code_bits, units).total() if self.encoder.costs_luts else 0
+        units = self.units[self.paid_slots(readers)]
+        encoder = EncoderCost(self.encoder, units).total() if self.encoder.costs_luts else 0
         return int(units[:, PRICE].sum()) + encoder
 
-    def levy(self, readers: np.ndarray, strength: float) -> None:
-        """Sets the tolls, at this share of what the encoder costs."""
+    def charge_encoder(self, readers: np.ndarray, share: float) -> None:
+        """Has the units pay this share of what the encoder costs."""
         if self.encoder.costs_luts:
-            shares = Tolls(self.encoder, self.rules.code_bits, self._paid(readers)).shares()
-            self.rules = self.rules._replace(tolls=strength * shares)
+            costs = EncoderCost(self.encoder, self.units[self.paid_slots(readers)]).shares()
+            self.rules = self.rules._replace(code_costs=share * costs)
 
     def _costs(self) -> np.ndarray:
         return np.append(np.zeros(self.first_paid), unit_costs(self.units[self.first_paid :], self.rules))
@@ -64,38 +64,39 @@ class Market:
         """Evicts the units of least worth a LUT until the rest fit `luts`; returns what they take."""
         costs = self._costs()
         value = self.worth / costs.clip(1)
-        self.admitted[self.first_paid :] &= readers[self.first_paid :] > 0
-        held = np.flatnonzero(self.admitted & (costs > 0))
+        self.active[self.first_paid :] &= readers[self.first_paid :] > 0
+        held = np.flatnonzero(self.active & (costs > 0))
         held = held[np.argsort(value[held], kind="stable")]
-        spent: float = self.spent(self.admitted)
+        spent: float = self.spent(self.active)
         if len(held):
             marginal = value[held[len(held) // 10]] if spent > 0.9 * luts else 0.9 * self.lut_cost
             self.lut_cost += 0.3 * (marginal - self.lut_cost)
         for slot in held:
             if spent <= luts:
                 break
-            self.admitted[slot] = False
+            self.active[slot] = False
             spent -= costs[slot]
         return spent
 
-    def trade(self, readers: np.ndarray, luts: float, turnover: float) -> None:
-        """Frees a share `turnover` of the LUTs, and admits the most promising units into the room."""
+    def exchange(self, readers: np.ndarray, luts: float, turnover: float) -> None:
+        """Frees a share `turnover` of the LUTs, and fills the room with the most promising candidates."""
         costs, spent = self._costs(), self.evict(readers, luts * (1 - turnover))
-        trial = np.flatnonzero(~self.admitted & (readers == 0) & (self.worth > 0))
-        # Units admitted together may be near twins, so only a few come in at a time.
+        candidates = np.flatnonzero(~self.active & (readers == 0) & (self.worth > 0))
+        # Units that come in together may be near twins, so only a few do.
         room = min(luts - spent, max(2, luts / 8))
-        for slot in trial[np.argsort(-(self.worth / costs.clip(1))[trial], kind="stable")]:
+        for slot in candidates[np.argsort(-(self.worth / costs.clip(1))[candidates], kind="stable")]:
             if costs[slot] <= room:
-                self.admitted[slot] = True
+                self.active[slot] = True
                 room -= costs[slot]
 
-    def restock(self, readers: np.ndarray, codes: np.ndarray) -> None:
-        """Puts new units on trial: plain thresholds, mutants of units in use, and mutants of the seeds."""
+    def propose(self, readers: np.ndarray) -> None:
+        """New candidates: plain thresholds, mutants of units in use, and mutants of the seeds."""
         in_use = np.flatnonzero((readers > 0) & (self.units[:, FEATURES] < len(self.encoder.fields)))
-        for slot in np.flatnonzero(~self.admitted & (readers == 0)):
-            source, parent = self.rng.random(), self.units[0]
-            if source < 0.5 and len(in_use):
+        seeds = self.data.seeds
+        for slot in np.flatnonzero(~self.active & (readers == 0)):
+            origin, parent = self.rng.random(), self.units[0]
+            if origin < 0.5 and len(in_use):
                 parent = self.units[in_use[self.rng.integers(len(in_use))]]
-            elif source < 0.7 and len(self.seeds):
-                parent = self.seeds[self.rng.integers(len(self.seeds))]
-            self.units[slot] = random_unit(parent, codes, self.rules, self.rng)
+            elif origin < 0.7 and len(seeds):
+                parent = seeds[self.rng.integers(len(seeds))]
+            self.units[slot] = random_unit(parent, self.data.codes, self.rules, self.rng)

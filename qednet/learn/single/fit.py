@@ -1,4 +1,4 @@
-"""Trains one QED net: finds the Q-layer on a sample, then counts its cells over all rows."""
+"""Trains one QED net: finds the Q-layer on the whitened rows, then counts its cells over all rows."""
 
 import dataclasses
 import math
@@ -9,25 +9,27 @@ import numpy as np
 from qednet import limits
 from qednet.errors import QedWarning, require
 from qednet.learn.encoding.lossy import telling_fields
-from qednet.learn.encoding.sample_levels import SampleSpace
+from qednet.learn.encoding.sample_levels import SampleLevels
+from qednet.learn.losses.classes import ClassLoss
+from qednet.learn.losses.recall import RecallLoss
 from qednet.learn.losses.reserve import Reserve
 from qednet.learn.majority import majority_rule, tally_cells
-from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.bisectors import bisectors
 from qednet.learn.single.clusters import cluster_classes, count_splits
 from qednet.learn.single.few_rows import (
+    labelled_by_linear_rule,
     linear_rule_wins,
-    taught_by_linear_rule,
     weighed_for_rate,
     with_jitter,
 )
 from qednet.learn.single.operating_point import operating_point
 from qednet.learn.single.q_layer import descend, plain_layer, round_layer, without_idle_units
 from qednet.learn.single.refine import Refiner
-from qednet.learn.single.rounding import IntegerPlane
-from qednet.learn.single.whitened import Sample, draw_sample
-from qednet.model import Direct, Evidence, Expert, Field, Net, SampleType, oracle
+from qednet.learn.single.rounding import IntegerPlane, single_net
+from qednet.learn.single.whitened import WhitenedRows, whiten
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Evidence, Field, Net
 from qednet.progress import Progress
 
 SEED_CLUSTERS = 24  # over all classes
@@ -37,94 +39,81 @@ BIT_PRICE = 0.05
 
 
 def fit_single(
-    rows: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    sampling: Sampling,
-    reserve: Reserve | None,
-    settings: Settings,
-    types: tuple[SampleType, ...],
-    progress: Progress,
+    training: TrainingSet, loss: ClassLoss, settings: Settings, progress: Progress
 ) -> tuple[Net, Evidence, tuple[Field, ...]]:
-    n_classes = len(class_weights)
-    n_units = choose_width(settings.q_nodes, len(y), n_classes)
+    """Also returns the fields that it had to choose from."""
+    class_weights, n_classes = loss.class_weights, training.n_classes
+    reserve = loss.reserve if isinstance(loss, RecallLoss) else None
+    n_units = choose_width(settings.q_nodes, len(training.y), n_classes)
     require(
         (settings.clusters or 0) * n_classes <= limits.MAX_CLUSTERS,
         f"with {n_classes} classes, clusters (--clusters) is at most {limits.MAX_CLUSTERS // n_classes:,}",
     )
     rng = np.random.default_rng(settings.seed)
     progress("Clustering the classes", 0)
-    fields = single_fields(rows, y, types, settings.input_bits)
-    sample = draw_sample(rows, y, class_weights, fields, rng, types, sampling)
+    fields = single_fields(training, settings.input_bits)
+    data = whiten(training, class_weights, fields, rng)
     clusters = None
-    if settings.clusters and sample.fields.size:
-        clusters = cluster_classes(sample, settings.clusters, rng)
-        sample = dataclasses.replace(
-            sample, clusters=clusters.assign(sample, sample.codes, sample.y), cohesion=COHESION
+    if settings.clusters and data.kept.size:
+        clusters = cluster_classes(data, settings.clusters, rng)
+        data = dataclasses.replace(
+            data, clusters=clusters.assign(data, data.codes, data.y), cohesion=COHESION
         )
-    layer = _find_layer(sample, n_units, reserve, settings, rng, progress)
-
-    def net_of(layer: list[IntegerPlane], table: np.ndarray) -> Net:
-        units = tuple(plane.unit(sample) for plane in layer)
-        expert = Expert(tuple(range(len(units))), tuple(table.tolist()))
-        return settings.chosen().adopt(
-            Net(n_classes, settings.bits, fields, units, (expert,), Direct(), types)
-        )
-
-    counts = tally_cells(net_of(layer, np.zeros(2 ** len(layer), int)), rows, y, sampling.weights, progress)
+    layer = _find_layer(data, n_units, reserve, settings, rng, progress)
+    blank = single_net(data, layer, settings.bits, np.zeros(2 ** len(layer), int))
+    counts = tally_cells(blank, training, progress)
     if reserve is None:
-        net = net_of(layer, majority_rule(counts * class_weights, (2,) * len(layer)))
+        net = single_net(data, layer, settings.bits, majority_rule(counts * class_weights, (2,) * len(layer)))
     else:
-        codes = oracle.encode(fields, reserve.rows, types).astype(np.uint16).take(sample.fields, axis=1)
-        point = operating_point(layer, counts, sample, reserve, codes)
+        point = operating_point(layer, counts, data, reserve)
         if not point.table.any():
             _warn("max_fpr (--max-fpr) is so low that no cell can say the positive class. Raise it.")
-        net = net_of(point.layer, point.table)
-        counts = tally_cells(net, rows, y, sampling.weights, progress)
+        net = single_net(data, point.layer, settings.bits, point.table)
+        counts = tally_cells(net, training, progress)
         # These weights give much the same decision, so the probabilities cross one half where it changes.
         class_weights = np.array([1, 1 / point.least_odds])
     evidence = Evidence(
         cell_counts=tuple(map(tuple, counts.tolist())),
         class_weights=tuple(class_weights.tolist()),
-        clusters=count_splits(clusters, sample, net, rows, y) if clusters else None,
+        clusters=count_splits(clusters, data, net, training.rows, training.y) if clusters else None,
     )
-    return net, evidence, fields
+    return settings.chosen().adopt(net), evidence, fields
 
 
-def single_fields(
-    rows: np.ndarray, y: np.ndarray, types: tuple[SampleType, ...], input_bits: int
-) -> tuple[Field, ...]:
-    return SampleSpace(rows, types).plain_fields(input_bits) if types else telling_fields(rows, y, input_bits)
+def single_fields(training: TrainingSet, input_bits: int) -> tuple[Field, ...]:
+    if training.types:
+        return SampleLevels(training.rows, training.types).plain_fields(input_bits)
+    return telling_fields(training.rows, training.y, input_bits)
 
 
 def _find_layer(
-    sample: Sample,
+    data: WhitenedRows,
     n_units: int,
     reserve: Reserve | None,
     settings: Settings,
     rng: np.random.Generator,
     progress: Progress,
 ) -> list[IntegerPlane]:
-    if not sample.fields.size:
+    if not data.kept.size:
         return []
-    per_class = max(3, SEED_CLUSTERS // sample.n_classes, settings.clusters or 0)
-    candidates = bisectors(sample, cluster_classes(sample, per_class, rng), rng)
+    per_class = max(3, SEED_CLUSTERS // data.n_classes, settings.clusters or 0)
+    candidates = bisectors(data, cluster_classes(data, per_class, rng), rng)
     progress("Clustering the classes", 1)
     aim = reserve.aim if reserve else None
     if settings.refine:
-        weighed = sample if aim is None else weighed_for_rate(sample, aim)
+        weighed = data if aim is None else weighed_for_rate(data, aim)
         # A linear rule knows nothing of clusters.
         if settings.clusters is None and linear_rule_wins(weighed, candidates, n_units, rng):
-            sample, aim = taught_by_linear_rule(weighed, rng), None  # its labels already hold the rate
+            data, aim = labelled_by_linear_rule(weighed, rng), None  # its labels already hold the rate
         else:
-            sample = with_jitter(sample, rng)
-        refiner = Refiner(sample, n_units, rng, aim)
+            data = with_jitter(data, rng)
+        refiner = Refiner(data, n_units, rng, aim)
         descend(refiner, candidates, progress=progress)
         layer = round_layer(refiner, settings.bits, BIT_PRICE * (settings.q_nodes == "auto"), progress)
     else:
-        layer = plain_layer(sample, candidates, n_units, settings.bits, rng)
+        layer = plain_layer(data, candidates, n_units, settings.bits, rng)
     if settings.q_nodes == "auto" and aim is None:
-        layer = without_idle_units(sample, layer)
+        layer = without_idle_units(data, layer)
     return layer
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from qednet.learn.losses.reserve import Reserve
 from qednet.learn.majority import cells_of, count_cells
 from qednet.learn.single.rounding import IntegerPlane
-from qednet.learn.single.whitened import Sample
+from qednet.learn.single.whitened import WhitenedRows
 from qednet.model.probability import borrowed_counts
 
 # How far the planes may move, and how near one a row must be to show which way. Both are in logits.
@@ -30,13 +30,9 @@ class OperatingPoint:
 
 
 def operating_point(
-    layer: list[IntegerPlane],
-    counts: np.ndarray,
-    sample: Sample,
-    reserve: Reserve,
-    reserved_codes: np.ndarray,
+    layer: list[IntegerPlane], counts: np.ndarray, data: WhitenedRows, reserve: Reserve
 ) -> OperatingPoint:
-    """`counts` are the learned rows by cell and class. `reserved_codes` has the features of `sample`."""
+    """`counts` are the learned rows by cell and class."""
     negative, positive = (counts + borrowed_counts(counts, (2,) * len(layer))).T
     odds = positive / negative
     # A cell of negatives alone would spend false positives and gain nothing.
@@ -45,7 +41,7 @@ def operating_point(
     ranks = order.argsort()
     aimed = min(useful.sum(), _cells_nearest(reserve.aim, counts[order, 0]))
 
-    surveyed = sample.take(np.arange(min(len(sample.y), SURVEYED_ROWS)))
+    surveyed = data.take(np.arange(min(len(data.y), SURVEYED_ROWS)))
     inward = _inward(layer, ranks < aimed, surveyed)
     layers = [
         [replace(plane, bias=plane.bias + move * way) for plane, way in zip(layer, inward, strict=True)]
@@ -53,13 +49,13 @@ def operating_point(
     ]
     passed = [
         count_cells(ranks[cells], surveyed.y, len(ranks), 2, surveyed.weights).cumsum(axis=0)
-        for cells in _cells(layers, sample, surveyed.codes)
+        for cells in _cells(layers, data, surveyed.codes)
     ]
     path = _path(passed, int(useful.sum()), int(aimed))
 
     # Scoring each row by the last step that it passes makes the steps nested, as an order statistic needs.
-    reserved_ranks = [ranks[cells] for cells in _cells(layers, sample, reserved_codes)]
-    last_passed = np.full(len(reserved_codes), -1)
+    reserved_ranks = [ranks[cells] for cells in _cells(layers, data, data.codes_of(reserve.rows))]
+    last_passed = np.full(len(reserve.rows), -1)
     for step, (move, kept) in enumerate(path):
         last_passed[reserved_ranks[move] < kept] = step
     move, kept = path[int(reserve.highest_allowed(last_passed)) + 1]
@@ -74,18 +70,18 @@ def _cells_nearest(fpr: float, negatives: np.ndarray) -> int:
     return enough - int(rates[enough] * rates[enough - 1] > fpr**2)
 
 
-def _cells(layers: list[list[IntegerPlane]], sample: Sample, codes: np.ndarray) -> list[np.ndarray]:
+def _cells(layers: list[list[IntegerPlane]], data: WhitenedRows, codes: np.ndarray) -> list[np.ndarray]:
     """The rows' cells under each of the layers, which differ only in their biases."""
     sums = np.array([plane.sums(codes) for plane in layers[0]], np.int64).reshape(-1, len(codes)).T
-    return [cells_of(sums >= [plane.threshold(sample) for plane in layer]) for layer in layers]
+    return [cells_of(sums >= [plane.threshold(data) for plane in layer]) for layer in layers]
 
 
-def _inward(layer: list[IntegerPlane], is_positive: np.ndarray, sample: Sample) -> list[float]:
+def _inward(layer: list[IntegerPlane], is_positive: np.ndarray, data: WhitenedRows) -> list[float]:
     """For each plane, the change of bias that shrinks the positive cells: up to 1 if it only bounds them."""
-    [cells] = _cells([layer], sample, sample.codes)
+    [cells] = _cells([layer], data, data.codes)
     ways = []
     for unit, plane in enumerate(layer):
-        margins = plane.margins(sample.codes)
+        margins = plane.margins(data.codes)
         near = is_positive[cells] & (np.abs(margins) < NEAR)
         at_edge = near & ~is_positive[cells ^ 1 << unit]
         parts_rows = margins.min() < 0 < margins.max()  # if not, a move would flip them all at once

@@ -7,7 +7,7 @@ row's loss when that bit flips and the row moves to the neighbouring cell.
 import numpy as np
 
 from qednet.jit import kernel
-from qednet.learn.single.whitened import Sample
+from qednet.learn.single.whitened import WhitenedRows
 
 BATCH_ROWS = 256
 UNIFORMS = 2**16
@@ -24,19 +24,19 @@ class Refiner:
     """Holds real planes (features + 1, units), of which some may be frozen at integer weights."""
 
     def __init__(
-        self, sample: Sample, n_units: int, rng: np.random.Generator, max_fpr: float | None = None
+        self, data: WhitenedRows, n_units: int, rng: np.random.Generator, max_fpr: float | None = None
     ) -> None:
-        self.sample, self.n_units, self.rng, self.max_fpr = sample, n_units, rng, max_fpr
-        self.planes = np.zeros((sample.points.shape[1], n_units), np.float32)
-        self.tilt = np.ones((sample.n_classes, 1), np.float32)  # class weights that hold `max_fpr`
+        self.data, self.n_units, self.rng, self.max_fpr = data, n_units, rng, max_fpr
+        self.planes = np.zeros((data.points.shape[1], n_units), np.float32)
+        self.tilt = np.ones((data.n_classes, 1), np.float32)  # class weights that hold `max_fpr`
         self.free = np.ones_like(self.planes)
-        self.frozen_margins = np.zeros((len(sample.y), n_units), np.float32)
-        self.counts = np.zeros((sample.n_classes, 1 << n_units), np.float32)
+        self.frozen_margins = np.zeros((len(data.y), n_units), np.float32)
+        self.counts = np.zeros((data.n_classes, 1 << n_units), np.float32)
         self.losses = np.zeros_like(self.counts)
-        self.pull = np.zeros((sample.clusters.max() + 1, n_units), np.float32)
-        prior = (np.bincount(sample.y, sample.weights, sample.n_classes) + 1e-3) / len(sample.y)
+        self.pull = np.zeros((data.clusters.max() + 1, n_units), np.float32)
+        prior = (np.bincount(data.y, data.weights, data.n_classes) + 1e-3) / len(data.y)
         self.prior = prior.astype(np.float32)[:, None]
-        self.decay = np.append(WEIGHT_DECAY / sample.real_rows / sample.spread**2, 0).astype(np.float32)
+        self.decay = np.append(WEIGHT_DECAY / data.real_rows / data.spread**2, 0).astype(np.float32)
         self.momentum = np.zeros_like(self.planes)
         self.power = np.zeros(n_units, np.float32)
         self.uniforms = rng.random(UNIFORMS + 2 * BATCH_ROWS * n_units, np.float32)
@@ -44,7 +44,7 @@ class Refiner:
         self.batches_done = 0
 
     def fires(self, rows: slice = slice(None)) -> np.ndarray:
-        return self.sample.points[rows] @ self.planes + self.frozen_margins[rows] > 0
+        return self.data.points[rows] @ self.planes + self.frozen_margins[rows] > 0
 
     def freeze(self, unit: int, margins: np.ndarray) -> None:
         """Fixes a unit's margins, but for a bias that goes on learning."""
@@ -58,11 +58,11 @@ class Refiner:
             if self.max_fpr is not None:
                 self._update_tilt(self.max_fpr)
             self._update_losses()
-            if self.sample.cohesion:
+            if self.data.cohesion:
                 self._update_pull()
 
     def _descend(self, rate: float) -> None:
-        sample, n_rows = self.sample, len(self.sample.y)
+        data, n_rows = self.data, len(self.data.y)
         n_batches = max(1, n_rows // BATCH_ROWS)
         steps = self.round_rows // BATCH_ROWS
         batches = (self.batches_done + np.arange(steps)) % n_batches
@@ -70,7 +70,7 @@ class Refiner:
         self.counts *= MEMORY
         _take_steps(
             np.array([batches, batches + 1]).T * n_rows // n_batches,
-            (sample.points, self.frozen_margins, sample.y, sample.weights, sample.clusters),
+            (data.points, self.frozen_margins, data.y, data.weights, data.clusters),
             (self.uniforms, self.rng.integers(UNIFORMS, size=steps)),
             (self.losses, self.pull, self.counts),
             (self.planes, self.free, self.decay, self.momentum, self.power),
@@ -78,7 +78,7 @@ class Refiner:
         )
 
     def _update_losses(self) -> None:
-        prior_weight = PRIOR_ROWS * self.counts.sum() / self.sample.real_rows + 1e-6
+        prior_weight = PRIOR_ROWS * self.counts.sum() / self.data.real_rows + 1e-6
         counts = self.tilt * (self.counts + prior_weight * self.prior)
         self.losses = self.tilt * _cell_losses(counts / counts.sum(axis=0))
 
@@ -92,11 +92,9 @@ class Refiner:
     def _update_pull(self) -> None:
         """Draws each row to the side of each plane on which most of its cluster lies."""
         rows = slice(self.round_rows)
-        clusters, sides = self.sample.clusters[rows], np.zeros_like(self.pull)
+        clusters, sides = self.data.clusters[rows], np.zeros_like(self.pull)
         np.add.at(sides, clusters, np.where(self.fires(rows), np.float32(1), np.float32(-1)))
-        self.pull[:] = (
-            -self.sample.cohesion * sides / np.bincount(clusters, None, len(sides)).clip(1)[:, None]
-        )
+        self.pull[:] = -self.data.cohesion * sides / np.bincount(clusters, None, len(sides)).clip(1)[:, None]
 
 
 def _cell_losses(shares: np.ndarray) -> np.ndarray:

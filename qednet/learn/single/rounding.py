@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from qednet.jit import kernel
-from qednet.learn.single.whitened import Sample
-from qednet.model import Term, Unit
+from qednet.learn.single.whitened import WhitenedRows
+from qednet.model import Direct, Expert, Net, Term, Unit
 from qednet.model.net import max_weight
 
 FITTED_ROWS = 4_096
@@ -18,7 +18,7 @@ _STEPS_TRIED = 24
 
 @dataclass
 class IntegerPlane:
-    """A unit on the features of a sample. Its margin, gain * sum + bias, is positive where it fires."""
+    """A unit on the kept features. Its margin, gain * sum + bias, is positive where it fires."""
 
     weights: np.ndarray
     drops: np.ndarray
@@ -31,40 +31,47 @@ class IntegerPlane:
     def margins(self, codes: np.ndarray) -> np.ndarray:
         return self.gain * self.sums(codes) + self.bias
 
-    def unit(self, sample: Sample) -> Unit:
+    def unit(self, data: WhitenedRows) -> Unit:
         terms = tuple(
             Term(int(field), int(weight), int(drop))
-            for field, weight, drop in zip(sample.fields, self.weights, self.drops, strict=True)
+            for field, weight, drop in zip(data.kept, self.weights, self.drops, strict=True)
             if weight
         )
-        return Unit(terms, self.threshold(sample))
+        return Unit(terms, self.threshold(data))
 
-    def threshold(self, sample: Sample) -> int:
+    def threshold(self, data: WhitenedRows) -> int:
         """The least sum at which it fires."""
-        extremes = self.weights * ((1 << sample.code_bits) - 1 >> self.drops)
+        extremes = self.weights * ((1 << data.code_bits) - 1 >> self.drops)
         lowest, highest = extremes.clip(max=0).sum(), extremes.clip(min=0).sum()
         return int(np.clip(np.floor(-self.bias / self.gain) + 1, lowest, highest + 1))
 
 
+def single_net(data: WhitenedRows, layer: list[IntegerPlane], bits: int, table: np.ndarray) -> Net:
+    """`table` has the class of each cell."""
+    units = tuple(plane.unit(data) for plane in layer)
+    expert = Expert(tuple(range(len(units))), tuple(table.tolist()))
+    return Net(data.n_classes, bits, data.fields, units, (expert,), Direct(), data.types)
+
+
 def round_plane(
-    sample: Sample, plane: np.ndarray, bits: int, rng: np.random.Generator, bit_price: float = 0
+    data: WhitenedRows, plane: np.ndarray, bits: int, rng: np.random.Generator, bit_price: float = 0
 ) -> IntegerPlane:
     """The k-bit unit whose margins best match those of `plane`, above all on the rows near it.
 
     Margins are in logits: a row at 1 is close to the plane, and one at 10 is safely away. Each bit that the
     unit must add up counts as `bit_price` of their mean squared error.
     """
-    margins = sample.points @ plane.astype(np.float32)
-    nearness = sample.weights * (1 / (1 + (margins / 3.0) ** 2) ** 2 + 0.01)
+    margins = data.points @ plane.astype(np.float32)
+    nearness = data.weights * (1 / (1 + (margins / 3.0) ** 2) ** 2 + 0.01)
     rows, shares = _weighted_subset(nearness.astype(np.float64), rng)
-    codes, margins = sample.codes[rows], margins[rows].astype(np.float64)
-    target = sample.basis @ plane[:-1]
+    codes, margins = data.codes[rows], margins[rows].astype(np.float64)
+    target = data.basis @ plane[:-1]
 
     centred = (codes - shares @ codes) * np.sqrt(shares)[:, None]
     covariance = centred.T @ centred
     # The ridge keeps a feature that is quiet in these rows from being used to cancel others' errors.
     ridge = 1e-3 + len(target) / len(rows) * 0.1
-    covariance += np.diag(ridge * sample.scales**2)
+    covariance += np.diag(ridge * data.scales**2)
     order = np.argsort(-np.diag(covariance), kind="stable")
     feedback = linalg.cholesky(linalg.inv(covariance[np.ix_(order, order)]))
 
@@ -72,14 +79,14 @@ def round_plane(
     zeros = np.zeros(len(target), np.int64)
     best, least_error = IntegerPlane(zeros, zeros, 1.0, -1.0), np.inf
     # Under a price, even the heaviest term may do best as its top few bits with a weight of 1.
-    coarsest = largest * 2.0 ** max(0, sample.code_bits.max() - 2) if bit_price else 1
+    coarsest = largest * 2.0 ** max(0, data.code_bits.max() - 2) if bit_price else 1
     drop_price = 0.0 if bit_price else DROP_PRICE
     for step in _steps(target, np.sqrt(np.diag(covariance)), largest, coarsest):
         weights, drops = np.empty((2, len(target)), np.int64)
         weights[order], drops[order] = _round_in_turn(
             target[order] / step,
             feedback,
-            sample.code_bits[order],
+            data.code_bits[order],
             largest,
             bits > 1,
             drop_price / step**2,
@@ -90,7 +97,7 @@ def round_plane(
         variance, covariation = shares @ deviations**2, shares @ (deviations * margins)
         if variance < 1e-12 or covariation <= 0:
             continue
-        added_bits = int(np.bitwise_count(weights) @ (sample.code_bits - drops))
+        added_bits = int(np.bitwise_count(weights) @ (data.code_bits - drops))
         error = drop_price * np.count_nonzero(drops) + bit_price * added_bits - covariation**2 / variance
         if error < least_error:
             gain = covariation / variance

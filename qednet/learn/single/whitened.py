@@ -1,28 +1,26 @@
 """The rows that the search for a Q-layer sees, in coordinates where gradient steps work well."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qednet import limits
-from qednet.errors import QedWarning
 from qednet.learn.chunks import row_chunks
-from qednet.learn.sampling import PLAIN, Sampling
+from qednet.learn.majority import cells_of, count_cells, majority_rule
+from qednet.learn.training_set import MAX_VALUES, TrainingSet, feature_scales, informative_features
 from qednet.model import Field, SampleType, oracle
 from qednet.splits import part_of
 
 MAX_ROWS = 200_000
-MAX_VALUES = 48_000_000
 RIDGE = 0.01
-LEAST_SPREAD = 1 / 16  # of a feature's range
 
 
 @dataclass(frozen=True)
-class Sample:
+class WhitenedRows:
     """Shuffled rows. A hyperplane is a vector of coefficients on `points`, whose last column is 1."""
 
-    fields: np.ndarray  # (features,) the fields that the search may read
+    fields: tuple[Field, ...]
+    types: tuple[SampleType, ...]
+    kept: np.ndarray  # (features,) the fields that a plane may read
     code_bits: np.ndarray  # (features,)
     means: np.ndarray  # (features,) of the codes
     scales: np.ndarray  # (features,) what standardizing divides the codes by
@@ -41,10 +39,21 @@ class Sample:
     def standardized(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return self.points[rows, :-1] * self.spread
 
+    def codes_of(self, rows: np.ndarray) -> np.ndarray:
+        """Codes (rows, features) of rows in the table's units."""
+        return oracle.encode(self.fields, rows, self.types).astype(np.uint16).take(self.kept, axis=1)
+
     def points_of(self, codes: np.ndarray) -> np.ndarray:
         return _points(codes, self.means, self.basis)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def cell_counts(self, fires: np.ndarray) -> np.ndarray:
+        """The weight of each class in each cell, given the rows' Q bits (rows, units)."""
+        return count_cells(cells_of(fires), self.y, 1 << fires.shape[1], self.n_classes, self.weights)
+
+    def majority(self, fires: np.ndarray) -> np.ndarray:
+        return majority_rule(self.cell_counts(fires), (2,) * fires.shape[1])
+
+    def take(self, rows: np.ndarray) -> "WhitenedRows":
         y = self.y[rows]
         return replace(
             self,
@@ -58,27 +67,23 @@ class Sample:
         )
 
 
-def draw_sample(
-    rows: np.ndarray,
-    y: np.ndarray,
-    class_weights: np.ndarray,
-    fields: tuple[Field, ...],
-    rng: np.random.Generator,
-    types: tuple[SampleType, ...] = (),
-    sampling: Sampling = PLAIN,
-) -> Sample:
-    picked, weights = pick_rows(y, min(MAX_ROWS, MAX_VALUES // len(fields)), rng)
-    y, weights = y[picked], sampling.weigh(picked, weights) * class_weights[y[picked]]
+def whiten(
+    training: TrainingSet, class_weights: np.ndarray, fields: tuple[Field, ...], rng: np.random.Generator
+) -> WhitenedRows:
+    picked, weights = training.pick(min(MAX_ROWS, MAX_VALUES // len(fields)), rng)
+    y, weights = training.y[picked], weights * class_weights[training.y[picked]]
     codes = np.empty((len(picked), len(fields)), np.uint16)
     for chunk in row_chunks(codes):
-        codes[chunk] = oracle.encode(fields, rows[picked[chunk]], types)
+        codes[chunk] = oracle.encode(fields, training.rows[picked[chunk]], training.types)
     kept = informative_features(codes, y)
     codes = codes.take(kept, axis=1)
-    means, scales = codes.mean(axis=0).astype(np.float32), _scales(codes)
+    means, scales = codes.mean(axis=0).astype(np.float32), feature_scales(codes)
     axes, spread = _principal_axes((codes - means) / scales)
     basis = axes / spread / scales[:, None]
-    return Sample(
-        fields=kept,
+    return WhitenedRows(
+        fields=fields,
+        types=training.types,
+        kept=kept,
         code_bits=np.array([field.bits for field in fields])[kept],
         means=means,
         scales=scales,
@@ -91,38 +96,8 @@ def draw_sample(
         y=y,
         weights=(weights / weights.mean()).astype(np.float32),
         clusters=np.zeros(len(y), np.int64),
-        groups=part_of(sampling.groups, picked),
+        groups=part_of(training.sampling.groups, picked),
     )
-
-
-def pick_rows(y: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """About `most` rows in random order, and how many rows each stands for. Rare classes are kept whole."""
-    sizes = np.bincount(y)
-    quota = np.maximum(sizes * (most / len(y)), most / (4 * len(sizes)) + 20)
-    chance = np.minimum(1, quota / sizes)
-    picked = rng.permutation(np.flatnonzero(rng.random(len(y)) < chance[y]))
-    return picked, 1 / chance[y[picked]]
-
-
-def informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The features that vary; of very many, those whose class means differ most."""
-    varying = np.flatnonzero(codes.min(axis=0) < codes.max(axis=0))
-    if not len(varying):
-        message = "every feature is constant, so the model gives the same class to all rows"
-        warnings.warn(message, QedWarning, stacklevel=2)
-    if len(varying) <= limits.MAX_SEARCHED_FEATURES:
-        return varying
-    mean = codes.mean(axis=0)
-    between = np.zeros(len(mean))
-    for label in np.unique(y):
-        between += np.sum(y == label) * (codes[y == label].mean(axis=0) - mean) ** 2
-    merit = between[varying] / _scales(codes)[varying] ** 2
-    return np.sort(varying[np.argsort(-merit, kind="stable")[: limits.MAX_SEARCHED_FEATURES]])
-
-
-def _scales(codes: np.ndarray) -> np.ndarray:
-    """Standard deviations with a floor, or a nearly constant feature would take the whole weight range."""
-    return np.hypot(codes.std(axis=0), LEAST_SPREAD * np.ptp(codes, axis=0)).astype(np.float32)
 
 
 def _principal_axes(standardized: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

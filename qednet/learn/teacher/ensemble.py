@@ -31,7 +31,7 @@ class Member:
     model: BaseEstimator
 
 
-class _Verdict(NamedTuple):
+class _Blend(NamedTuple):
     shares: np.ndarray  # of the strong members
     power: float
     rule: int  # the best of the simple ones
@@ -57,26 +57,26 @@ class Teacher:
         self.n_classes, self._seed = n_classes, int(rng.integers(2**31))
         self._points, self._y, self._weights = points, y, sampling.weights
         may_test = ~np.isin(np.arange(len(y)), np.unique(y, return_index=True)[1])  # each class keeps a row
-        self.held = sampling.judges(len(y), HELD_SHARE, rng) & may_test
+        self.held = sampling.validation_mask(len(y), HELD_SHARE, rng) & may_test
         strong = strong_trainers(len(y), n_classes)
         trainers = strong + simple_trainers(straightened)
         models = self._trained(trainers, ~self.held)
-        verdict = _Verdict(np.full(len(strong), 1 / len(strong)), 1.0, 0, 0.0, is_clear=True)
+        best = _Blend(np.full(len(strong), 1 / len(strong)), 1.0, 0, 0.0, is_clear=True)
         if self.held.any():
             tested, opinions = np.flatnonzero(self.held), self._opinions(models, self.held)
             folds = deal_folds(np.arange(len(y)) if sampling.groups is None else sampling.groups, FOLDS, rng)
             further = [fold for n in range(FOLDS) if (fold := (folds == n) & may_test & ~self.held).any()]
             while True:
-                verdict = _verdict(opinions, len(strong), y[tested], part_of(self._weights, tested))
-                if verdict.is_clear or len(tested) >= MOST_TESTED_ROWS or not further:
+                best = _best_blend(opinions, len(strong), y[tested], part_of(self._weights, tested))
+                if best.is_clear or len(tested) >= MOST_TESTED_ROWS or not further:
                     break
                 fold = further.pop()
                 more = self._opinions(self._trained(trainers, ~self.held & ~fold), fold)
                 tested, opinions = np.append(tested, np.flatnonzero(fold)), np.hstack([opinions, more])
-        members = map(Member, verdict.shares, strong, models)
-        self.members, self.power = [member for member in members if member.share > LEAST_SHARE], verdict.power
-        rule = len(strong) + verdict.rule
-        self.rule = Member(verdict.rule_share, trainers[rule], models[rule]) if verdict.rule_share else None
+        members = map(Member, best.shares, strong, models)
+        self.members, self.power = [member for member in members if member.share > LEAST_SHARE], best.power
+        rule = len(strong) + best.rule
+        self.rule = Member(best.rule_share, trainers[rule], models[rule]) if best.rule_share else None
 
     def _trained(
         self, trainers: list[Trainer], chosen: np.ndarray | slice, draft: Draft = None
@@ -118,7 +118,7 @@ def _weigh(opinions: np.ndarray, y: np.ndarray, weights: Weights) -> tuple[np.nd
 
     def loss(blend: np.ndarray, power: float) -> float:
         logs = np.log(_sharpened(blend, power)[np.arange(len(y)), y])
-        # The second term holds the power near 1 when few rows are judged.
+        # The second term holds the power near 1 when few rows are tested.
         return -(logs.sum() if weights is None else logs @ weights) + (power - 1) ** 2
 
     grid = np.indices((6,) * len(opinions)).reshape(len(opinions), -1).T
@@ -136,7 +136,7 @@ def _weigh(opinions: np.ndarray, y: np.ndarray, weights: Weights) -> tuple[np.nd
     return belief @ blends, float(belief @ [fit.x for fit in fits])
 
 
-def _verdict(opinions: np.ndarray, n_strong: int, y: np.ndarray, weights: Weights) -> _Verdict:
+def _best_blend(opinions: np.ndarray, n_strong: int, y: np.ndarray, weights: Weights) -> _Blend:
     """From the `opinions` (members, rows, classes) of the strong members, and then of the simple ones."""
     shares, power = _weigh(opinions[:n_strong], y, weights)
     truth = np.arange(len(y)), y
@@ -150,4 +150,4 @@ def _verdict(opinions: np.ndarray, n_strong: int, y: np.ndarray, weights: Weight
     rule, share = max(product(range(len(rules)), RULE_SHARES), key=lambda choice: gains(*choice).sum())
     best = gains(rule, share)
     is_clear = abs(best.sum()) >= CLEAR_ERRORS * np.sqrt(len(y) * best.var())
-    return _Verdict(shares, power, rule, share * bool(best.sum() > 0), bool(is_clear))
+    return _Blend(shares, power, rule, share * bool(best.sum() > 0), bool(is_clear))

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from qednet.learn.encoding.sample_levels import SampleSpace
+from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import Levels
 from qednet.learn.grid import Grid
 from qednet.learn.noise import nearest_neighbours, neighbour_noise
-from qednet.learn.sampling import PLAIN, Sampling
-from qednet.learn.single.whitened import MAX_VALUES
+from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teachers import Opinion
-from qednet.model import SampleType
+from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
 NEIGHBOURS = 8
 DIRECTED_NOISE = 0.5
@@ -24,7 +23,7 @@ MOST_SHIFTED_COPIES = 4  # of each, for the teacher to learn from
 MOST_TEACHER_ROWS = 120_000
 
 
-class Source:
+class Synthesizer:
     """Real rows in random order, and the user's teacher or else one that is trained on them.
 
     Until `learn_the_rest`, our teacher has not learned from some of the rows, and no copy borrows from them.
@@ -32,21 +31,17 @@ class Source:
 
     def __init__(
         self,
-        rows: np.ndarray,
-        y: np.ndarray,
-        n_classes: int,
+        real: TrainingSet,
+        weights: np.ndarray,
         rng: np.random.Generator,
-        types: tuple[SampleType, ...] = (),
-        sampling: Sampling = PLAIN,
         given: Opinion | None = None,
-        layout: Grid | None = None,
-        weights: np.ndarray | None = None,
+        grid: Grid | None = None,
     ) -> None:
-        self.weights = np.ones(len(y)) if weights is None else weights
-        self.rows, self.y, self.types, self.layout, self._given = rows, y, types, layout, given
+        rows, y, self.n_classes = real.rows, real.y, real.n_classes
+        self.real, self.weights, self.grid, self._given = real, weights, grid, given
         self._noise_scale = GIVEN_TEACHER_NOISE if given else 1
-        self.grid = SampleSpace(rows, types) if types else Levels(rows, y)
-        self.levels = self.grid.of(rows)
+        self.space = SampleLevels(rows, real.types) if real.types else Levels(rows, y)
+        self.levels = self.space.of(rows)
         self._median = np.median(self.levels, axis=0)
         # The floor keeps a feature that is nearly always the same from shouting when it is not.
         deviation = np.abs(self.levels - self._median).mean(axis=0)
@@ -57,8 +52,8 @@ class Source:
         points = self._points(self.levels)
         self.is_held = np.zeros(len(y), bool)
         if given is None:
-            examples, labels, sampling = self._with_shifted_copies(points, sampling, rng)
-            self.teacher = Teacher(examples, labels, n_classes, rng, sampling, self._straightened)
+            examples, labels, sampling = self._with_shifted_copies(points, rng)
+            self.teacher = Teacher(examples, labels, self.n_classes, rng, sampling, self._straightened)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
         self._nearest = nearest_neighbours(points, NEIGHBOURS)
@@ -67,21 +62,21 @@ class Source:
     def learn_the_rest(self) -> None:
         if self._given is None:
             self.teacher.learn_the_rest()
-        self.known, self.neighbours = np.arange(len(self.y)), self._nearest
+        self.known, self.neighbours = np.arange(len(self.real.y)), self._nearest
 
     def _with_shifted_copies(
-        self, points: np.ndarray, sampling: Sampling, rng: np.random.Generator
+        self, points: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray, Sampling]:
-        """A row and its copies are one group, so that no member is judged on a copy of a row that it saw."""
-        real = len(points)
+        """A row and its copies are one group, so that no member is tested on a copy of a row that it saw."""
+        real, sampling = len(points), self.real.sampling
         most = min(MOST_TEACHER_ROWS, 2 * MAX_VALUES // points.shape[1]) - real
-        if self.layout is None or most <= 0:
-            return points, self.y, sampling
-        sources = np.arange(real + min(most, MOST_SHIFTED_COPIES * real)) % real
-        shifted = self._points(self.grid.of(self.layout.shifted(self.rows[sources[real:]], rng)))
-        sampling = sampling.take(sources)
-        groups = sources if sampling.groups is None else sampling.groups
-        return np.vstack([points, shifted]), self.y[sources], Sampling(groups, sampling.weights)
+        if self.grid is None or most <= 0:
+            return points, self.real.y, sampling
+        originals = np.arange(real + min(most, MOST_SHIFTED_COPIES * real)) % real
+        shifted = self._points(self.space.of(self.grid.shifted(self.real.rows[originals[real:]], rng)))
+        sampling = sampling.take(originals)
+        groups = originals if sampling.groups is None else sampling.groups
+        return np.vstack([points, shifted]), self.real.y[originals], Sampling(groups, sampling.weights)
 
     def _points(self, levels: np.ndarray) -> np.ndarray:
         """Standardized, with heavy tails drawn in."""
@@ -91,49 +86,51 @@ class Source:
     def _straightened(self, points: np.ndarray) -> np.ndarray:
         return np.sinh(points * self._spread + self._mean)
 
-    def opinion_of(self, rows: np.ndarray) -> np.ndarray:
+    def answers(self, rows: np.ndarray) -> np.ndarray:
         """The teacher's probabilities (rows, classes), for rows in the table's units."""
         if self._given:
             return self._given(rows)
-        return self.teacher.probabilities(self._points(self.grid.of(rows)))
+        return self.teacher.probabilities(self._points(self.space.of(rows)))
 
     def labelled(
-        self, sources: np.ndarray, copies: np.ndarray, is_copy: np.ndarray, rng: np.random.Generator
+        self, originals: np.ndarray, copies: np.ndarray, is_copy: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """The levels of these real rows, or of their `copies`, and the teacher's probabilities."""
-        levels = np.where(is_copy[:, None], copies, self.levels[sources])
-        if self.layout is None and self._given is None:
+        levels = np.where(is_copy[:, None], copies, self.levels[originals])
+        if self.grid is None and self._given is None:
             return levels, self.teacher.probabilities(self._points(levels))
-        rows = self.grid.moved(self.rows[sources], levels)
-        if self.layout is not None:
+        rows = self.space.moved(self.real.rows[originals], levels)
+        if self.grid is not None:
             chosen = is_copy & (rng.random(len(rows)) < SHIFTED_SHARE)
-            rows[chosen] = self.layout.shifted(rows[chosen], rng)
-            levels = self.grid.of(rows)
-        return levels, self.opinion_of(rows)
+            rows[chosen] = self.grid.shifted(rows[chosen], rng)
+            levels = self.space.of(rows)
+        return levels, self.answers(rows)
 
-    def slid(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def slid(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Copies on the lines to their neighbours, in which features that move together still do."""
-        return self._as_levels(self._toward_neighbours(sources, rng))
+        return self._as_levels(self._toward_neighbours(originals, rng))
 
-    def jittered(self, sources: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
+    def jittered(self, originals: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
         """Copies in which each feature also moves on its own, so that they leave those lines."""
-        moved, scale = self._toward_neighbours(sources, rng), self._noise_scale
-        chosen = self.neighbours[sources, rng.integers(self.neighbours.shape[1], size=len(sources))]
-        gaps = self.levels[chosen] - self.levels[sources]
+        moved, scale = self._toward_neighbours(originals, rng), self._noise_scale
+        chosen = self.neighbours[originals, rng.integers(self.neighbours.shape[1], size=len(originals))]
+        gaps = self.levels[chosen] - self.levels[originals]
         if wide < 1:
             moved += (
                 (1 - wide) * scale * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
             )
         if wide > 0:
-            strangers = rng.choice(self.known, len(sources))
+            strangers = rng.choice(self.known, len(originals))
             for donors, share in ((chosen, NEIGHBOUR_SHARE), (strangers, STRANGER_SHARE)):
                 moved = np.where(
                     rng.random(gaps.shape, np.float32) < wide * share, self.levels[donors], moved
                 )
         return self._as_levels(moved)
 
-    def _toward_neighbours(self, sources: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return neighbour_noise(self.levels, self.neighbours, sources, self._noise_scale * DIRECTED_NOISE, rng)
+    def _toward_neighbours(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return neighbour_noise(
+            self.levels, self.neighbours, originals, self._noise_scale * DIRECTED_NOISE, rng
+        )
 
     def _as_levels(self, moved: np.ndarray) -> np.ndarray:
         return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))

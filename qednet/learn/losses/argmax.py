@@ -1,0 +1,105 @@
+"""A committee's criterion by the argmax itself, ties included, which a softmax shares out.
+
+Each class has a whole-number key on each row: its score in the high bits, and its rank among ties in the low
+ones. The largest key wins, and a change gains what the rows that it hands to another class are worth.
+"""
+
+import numpy as np
+
+from qednet.jit import kernel
+from qednet.learn.kernels.experts import Shifts
+from qednet.learn.losses.base import VoteCriterion
+from qednet.model import Ballot, Vote
+
+# Keeps the gains, and so the price of a LUT, on the scale of the softmax that came before.
+_TARGET_SCALE = np.float32(2)
+
+
+def vote_rule(ballots: tuple[Ballot, ...], offsets: np.ndarray) -> Vote:
+    """The offsets' whole parts become the bias, and their fractions the order of ties, which is free."""
+    # Only differences matter, so count from the origin that leaves the least bias to add in hardware.
+    shifted = offsets - offsets[:, None] + 1e-9
+    whole = np.floor(shifted)
+    bias = (whole - whole.min(axis=1, keepdims=True)).astype(int)
+    best = bias.sum(axis=1).argmin()
+    order = np.argsort(whole[best] - shifted[best], kind="stable")
+    return Vote(ballots, tuple(bias[best].tolist()), tuple(order.tolist()))
+
+
+class ArgmaxVote(VoteCriterion):
+    def __init__(self, softmax: VoteCriterion) -> None:
+        """Goes on from where the softmax ended."""
+        self.softmax, self.classes = softmax, softmax.classes
+        rule = softmax.decision((), np.zeros(1))
+        self.bias = np.array(rule.bias)
+        self.ranked = np.array(rule.tie_order[::-1])  # the classes, from the one that loses every tie
+        self.vote = 1 << (len(self.bias) - 1).bit_length()  # what a vote adds to a key: more than any rank
+
+    def importance(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.softmax.importance(scores, targets)
+
+    def on_batch(self, scores: np.ndarray, targets: np.ndarray, progress: float) -> VoteCriterion:
+        # A class that trails by more than all its votes loses at any distance, so keys stay small.
+        lead = (self.bias - max(0, self.bias.max() - np.bincount(self.classes).max() - 1)).clip(0)
+        start = (lead * self.vote + self.ranked.argsort()).astype(np.int16)
+        self.keys, self.targets = scores * np.int16(self.vote) + start[:, None], targets * _TARGET_SCALE
+        for target in range(len(self.keys)):
+            self._refit_rank(target)
+        self.top = self.keys.max(axis=0)
+        return self
+
+    def _refit_rank(self, target: int) -> None:
+        """Moves one class to its best place in the order of ties."""
+        old_ranks, others = self.ranked.argsort(), self.ranked[self.ranked != target]
+        ties = _tie_gains(self.keys, self.targets, self.ranked, self.vote, target)
+        gains = np.append(0, ties[others].cumsum())
+        if gains.max() > gains[old_ranks[target]]:
+            self.ranked = np.insert(others, gains.argmax(), target)
+            self.keys += (self.ranked.argsort() - old_ranks).astype(np.int16)[:, None]
+
+    def gains(self, shifts: Shifts) -> np.ndarray:
+        return _gains(self.keys, self.targets, self.ranked, self.vote, self.top, shifts)
+
+    def shift(self, shifts: Shifts) -> None:
+        self.keys[shifts.classes] += shifts.votes * np.int16(self.vote)
+        self.top = self.keys.max(axis=0)
+
+    def decision(self, ballots: tuple[Ballot, ...], fixed_votes: np.ndarray) -> Vote:
+        return vote_rule(ballots, self.bias + fixed_votes + self.ranked.argsort() / len(self.ranked))
+
+
+@kernel
+def _tie_gains(keys: np.ndarray, targets: np.ndarray, ranked: np.ndarray, vote: int, own: int) -> np.ndarray:
+    """For each class, the gain if `own` wins the rows on which the two tie for first."""
+    rival, gains = np.zeros_like(keys[0]), np.zeros(len(keys))
+    for other in range(len(keys)):
+        if other != own:
+            for row in range(len(rival)):
+                rival[row] = max(rival[row], keys[other, row])
+    for row in range(len(rival)):
+        if keys[own, row] ^ rival[row] < vote:
+            other = ranked[rival[row] & vote - 1]
+            gains[other] += targets[own, row] - targets[other, row]
+    return gains
+
+
+@kernel
+def _gains(
+    keys: np.ndarray, targets: np.ndarray, ranked: np.ndarray, vote: int, old_top: np.ndarray, shifts: Shifts
+) -> np.ndarray:
+    top, step, place = np.zeros_like(old_top), np.int16(vote), 0
+    for target in range(len(keys)):
+        own = keys[target]
+        if place < len(shifts.classes) and shifts.classes[place] == target:
+            votes, place = shifts.votes[place], place + 1
+            for row in range(len(top)):
+                top[row] = max(top[row], np.int16(own[row] + step * votes[row]))
+        else:
+            for row in range(len(top)):
+                top[row] = max(top[row], own[row])
+    gains = np.zeros(len(top), np.float32)
+    for row in range(len(top)):
+        new, old = top[row] & vote - 1, old_top[row] & vote - 1
+        if new != old:
+            gains[row] = targets[ranked[new], row] - targets[ranked[old], row]
+    return gains
