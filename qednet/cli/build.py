@@ -70,12 +70,12 @@ def command(
 
     from qednet.build import build
     from qednet.cli.results import curve_lines, summary
-    from qednet.report.facts import facts_of
+    from qednet.report.facts import Facts
 
     with progress_bar(log_steps=True) as progress:
         result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress)
 
-    facts = replace(facts_of(result.model), area=result.area)
+    facts = Facts(result.model, result.area)
     # A leading dash would make the folder a flag.
     next_command = f"qed sim {shlex.quote('./' * str(folder).startswith('-') + str(folder))}"
     if as_json:

@@ -28,10 +28,10 @@ def command(model_path: Path, in_full: bool, as_json: bool) -> None:
     """
     from qednet.hdl.folder import read_ports
     from qednet.model.storage import read_model
-    from qednet.report.facts import facts_of
+    from qednet.report.facts import Facts
     from qednet.report.ports import core_ports
 
-    facts = facts_of(read_model(model_path))
+    facts = Facts(read_model(model_path))
     manifest = read_ports(model_path).manifest() if (model_path / "manifest.json").is_file() else {}
     ports = core_ports(facts, manifest)
     if as_json:

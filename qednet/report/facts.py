@@ -1,19 +1,17 @@
 """The facts about a model that the report, `qed inspect` and the build summary share."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from math import ceil, log10
 from typing import Any
 
 import numpy as np
 from msgspec import to_builtins
 
-from qednet.bounds.certificate import Certificate, certify
+from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
-from qednet.circuit.gates.figures import Figures
-from qednet.model import BossTable, Direct, Label, Model, Net
-from qednet.model.evidence import CrossValidation
+from qednet.model import BossTable, Direct, Model, Net
 from qednet.model.flatten import chip_graph
-from qednet.report.features import Feature, column_name, features_of
+from qednet.report.features import column_name, features_of
 from qednet.report.measured import Measured
 from qednet.targets import Area, target_of
 
@@ -28,33 +26,38 @@ class Band:
     row_share: float
 
 
-@dataclass(frozen=True)
 class Facts:
-    shape: str
-    classes: tuple[Label, ...]
-    q_nodes: int
-    experts: int
-    cells: int
-    input_width: int
-    output_width: int
-    training: Measured | None
-    holdout: Measured | None
-    certificate: Certificate | None
-    cross_validation: CrossValidation | None
-    area: Area
-    target: str
-    device: str | None
-    cell_kind: str
-    lut_inputs: int | None
-    gates: Figures | None  # in place of LUTs
-    input_port: str  # where the area is counted from
-    features: list[Feature]
-    unused_columns: list[str]
-    occupancy: list[Band] | None
-    clusters: str | None
-    teacher_agreement: float | None
-    teacher_accuracy: float | None
-    curve: list[dict[str, float]]  # of an automatic budget
+    """Its attributes are the keys of the JSON. `area` is that of a design, in place of the bare core's."""
+
+    def __init__(self, model: Model, area: Area | None = None) -> None:
+        net, evidence, target = model.net, model.evidence, target_of(model.net)
+        self.shape, self.classes = describe_shape(net), model.classes
+        self.q_nodes, self.experts = len(net.q_layer), len(net.experts)
+        self.cells = sum(len(expert.outputs) for expert in net.tables)
+        self.input_width, self.output_width = net.input_width, net.output_width
+
+        trained, held = Results.of_training(evidence), Results.of_holdout(evidence)
+        certificate = certify(model) if trained or held else None
+        self.training = (
+            Measured("training", model, trained, None if held else certificate) if trained else None
+        )
+        self.holdout = Measured("held-out", model, held, certificate) if held else None
+        self.certificate, self.cross_validation = certificate, evidence.cross_validation
+
+        graph = chip_graph(net)
+        self.area, self.target, self.device = area or target.area(target.lower(graph)), net.target, net.device
+        self.cell_kind, self.lut_inputs = target.cell_kind, target.lut_inputs
+        self.gates = target.figures(graph)  # in place of LUTs
+        self.input_port = net.port  # where the area is counted from
+
+        read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
+        counts, clusters = evidence.cell_counts, evidence.clusters
+        self.features = features_of(model)
+        self.unused_columns = [column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read]
+        self.occupancy = occupancy_bands(np.sum(counts, axis=1)) if counts else None
+        self.clusters = f"{clusters.split:,} of {clusters.total:,} clusters split" if clusters else None
+        self.teacher_agreement, self.teacher_accuracy = evidence.teacher_agreement, evidence.teacher_accuracy
+        self.curve = [{"area": area, "accuracy": accuracy} for area, accuracy in evidence.curve]
 
     @property
     def measured(self) -> Measured | None:
@@ -72,50 +75,10 @@ class Facts:
 
     def as_dict(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in ("training", "holdout", "certificate")}
-        return (
-            asdict(replace(self, training=None, holdout=None, certificate=None))
-            | {name: part and part.as_dict() for name, part in parts.items()}
-            | {"cross_validation": to_builtins(self.cross_validation), "luts": self.area.total}
-            | ({"luts": None, **asdict(self.gates)} if self.gates else {})
-            | (self.measured.further_figures() if self.measured else {})
-        )
-
-
-def facts_of(model: Model) -> Facts:
-    net, evidence = model.net, model.evidence
-    trained, held = Results.of_training(evidence), Results.of_holdout(evidence)
-    certificate = certify(model) if trained or held else None
-    training = Measured("training", model, trained, None if held else certificate) if trained else None
-    holdout = Measured("held-out", model, held, certificate) if held else None
-    read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
-    clusters, target = evidence.clusters, target_of(net)
-    return Facts(
-        shape=describe_shape(net),
-        classes=model.classes,
-        q_nodes=len(net.q_layer),
-        experts=len(net.experts),
-        cells=sum(len(expert.outputs) for expert in net.tables),
-        input_width=net.input_width,
-        output_width=net.output_width,
-        training=training,
-        holdout=holdout,
-        certificate=certificate,
-        cross_validation=evidence.cross_validation,
-        area=target.area(target.lower(chip_graph(net))),
-        target=net.target,
-        device=net.device,
-        cell_kind=target.cell_kind,
-        lut_inputs=target.lut_inputs,
-        gates=target.figures(chip_graph(net)),
-        input_port=net.port,
-        features=features_of(model),
-        unused_columns=[column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read],
-        occupancy=occupancy_bands(np.sum(evidence.cell_counts, axis=1)) if evidence.cell_counts else None,
-        clusters=None if clusters is None else f"{clusters.split:,} of {clusters.total:,} clusters split",
-        teacher_agreement=evidence.teacher_agreement,
-        teacher_accuracy=evidence.teacher_accuracy,
-        curve=[{"area": area, "accuracy": accuracy} for area, accuracy in evidence.curve],
-    )
+        own = to_builtins({name: value for name, value in vars(self).items() if name not in parts})
+        own |= {"luts": None, **asdict(self.gates)} if self.gates else {"luts": self.area.total}
+        further = self.measured.further_figures() if self.measured else {}
+        return own | {name: part and part.as_dict() for name, part in parts.items()} | further
 
 
 def describe_shape(net: Net) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from qednet.bounds.certificate import confidence, percent_down, percent_up
 from qednet.model import Model, Net, oracle
 from qednet.report import regions
-from qednet.report.facts import Band, counted, facts_of, occupancy_bands, percent
+from qednet.report.facts import Band, Facts, counted, occupancy_bands, percent
 from qednet.report.network import draw_network
 from qednet.report.ports import core_ports
 
@@ -24,7 +24,7 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
     """`rows` and `y` are the training rows and their class indices."""
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
     codes = oracle.codes_of(model.net, rows[sample])
-    facts = facts_of(model)
+    facts = Facts(model)
     return _render(
         "report.html",
         facts=facts,
@@ -40,7 +40,7 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
 
 def summary_html(model: Model) -> str:
     """What a notebook shows."""
-    facts = facts_of(model)
+    facts = Facts(model)
     lines = [("Model", facts.shape), ("Size", facts.size)]
     for rows in filter(None, (facts.holdout, facts.training)):
         lines.append(("Error", f"{percent(rows.error)} on {rows.samples:,} {rows.rows_name} rows"))

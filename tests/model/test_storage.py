@@ -19,7 +19,7 @@ from qednet.hdl.options import HardwareOptions
 from qednet.model import Direct, Expert, oracle
 from qednet.model.probability import probabilities
 from qednet.model.storage import dumps, loads, read_model
-from qednet.report.facts import facts_of
+from qednet.report.facts import Facts
 from tests.damage import damaged
 from tests.random_nets import SHAPES, as_model, random_net
 
@@ -77,7 +77,7 @@ def assert_is_usable(model):
     classes, shares = oracle.classify(net, codes), probabilities(model, codes)
     assert np.array_equal(Engine(net).classify(rows), classes)
     assert np.allclose(shares.sum(axis=1), 1) and np.array_equal(shares.argmax(axis=1), classes)
-    json.dumps(facts_of(model).as_dict(), allow_nan=False)
+    json.dumps(Facts(model).as_dict(), allow_nan=False)
     if model.evidence.training:
         certify_occam(model)
         all_plans(shape_of(model.net), model.evidence.clusters and model.evidence.clusters.per_class)

@@ -13,7 +13,7 @@ from qednet.hdl.options import HardwareOptions
 from qednet.hdl.ports import Ports
 from qednet.model import Column, Columns, Direct, Evidence, Expert, Model, Net, Term, Unit, Vote, oracle
 from qednet.report import regions
-from qednet.report.facts import facts_of, occupancy_bands
+from qednet.report.facts import Facts, occupancy_bands
 from qednet.report.network import MOST_NODES, draw_network
 from qednet.report.page import report_html
 from qednet.report.ports import core_ports
@@ -145,10 +145,10 @@ def test_a_large_network_is_shown_by_a_connected_part():
         assert wired == set(diagram.heights[layer].values())
 
 
-def test_facts_of_a_known_confusion_matrix():
+def test_Facts_a_known_confusion_matrix():
     model = as_model(random_net(0, "vote", n_classes=3))
     evidence = Evidence(holdout=((6, 2, 0), (1, 1, 0), (0, 0, 0)), holdout_unknown=2)
-    measured = facts_of(replace(model, evidence=evidence)).measured
+    measured = Facts(replace(model, evidence=evidence)).measured
     assert (measured.errors, measured.samples) == (5, 12)
     assert measured.recalls == [0.75, 0.5, None]
     assert measured.precisions == [6 / 7, 1 / 3, None]
@@ -166,5 +166,5 @@ def test_the_port_map_is_the_verilogs(options):
     model, hardware = model_of(NETS["vote"]), HardwareOptions("core", **options)
     header = design_files(model, hardware)["rtl/core.v"].split("module core (")[1].split(");")[0]
     declared = re.findall(r"(in|out)put +wire (?:\[(\d+):0\] )?(\w+)", header)
-    ports = core_ports(facts_of(model), Ports(model, hardware).manifest())
+    ports = core_ports(Facts(model), Ports(model, hardware).manifest())
     assert {port[:3] for port in ports} == {(name, way, int(top or 0) + 1) for way, top, name in declared}
