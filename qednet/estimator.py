@@ -22,7 +22,7 @@ from qednet.learn.teachers.files import read_teacher
 from qednet.model import Columns, Model
 from qednet.predictor import Predictor
 from qednet.tables.frames import columns_of, rows_of
-from qednet.tables.sampling import group_name
+from qednet.tables.groups_and_weights import group_name
 from qednet.validation import with_provenance
 from qednet.wording import in_python_terms
 

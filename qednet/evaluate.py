@@ -23,8 +23,8 @@ from qednet.report.measured import Measured
 from qednet.tables import Paths, ReadOptions, Source, read_labelled_chunks
 from qednet.tables.arrays import Part
 from qednet.tables.doubts import doubt_unknown_labels
+from qednet.tables.groups_and_weights import GroupNumbers
 from qednet.tables.labels import class_indices, class_named
-from qednet.tables.sampling import GroupNumbers
 from qednet.tables.table import listed
 from qednet.targets import TargetOptions, target_of
 

@@ -8,6 +8,7 @@ import numpy as np
 from qednet.errors import require
 from qednet.model import Columns
 from qednet.progress import Progress, silent
+from qednet.tables.groups_and_weights import GroupNumbers, weights_of
 from qednet.tables.indicators import with_one_label
 from qednet.tables.labels import label_cells, typed_labels
 from qednet.tables.matching import Roles, match_columns
@@ -15,7 +16,6 @@ from qednet.tables.options import Paths, ReadOptions, Source
 from qednet.tables.paths import find_files
 from qednet.tables.request import Part, Request
 from qednet.tables.rows import to_rows
-from qednet.tables.sampling import GroupNumbers, weights_of
 from qednet.tables.sources import naming, read_tables
 from qednet.tables.table import Table
 

@@ -10,8 +10,8 @@ import numpy as np
 from qednet.errors import QedError, require
 from qednet.progress import Progress
 from qednet.tables.features import Feature, join_numbers
+from qednet.tables.groups_and_weights import GroupsAndWeights
 from qednet.tables.labels import label_cells, typed_labels
-from qednet.tables.sampling import Sampling
 from qednet.tables.sources import naming
 from qednet.tables.table import Numbers, Table, Text, check_training_size, listed
 
@@ -22,7 +22,7 @@ def gather(
     positions: Iterable[int],
     text: Collection[int],
     label_at: int | None,
-    sampling: Sampling,
+    sampling: GroupsAndWeights,
     progress: Progress,
 ) -> tuple[Table, list[Path]]:
     """All blocks as one table, and the files that have test rows as well.

@@ -13,6 +13,7 @@ from qednet.tables.dataset import Dataset
 from qednet.tables.doubts import doubt_feature, doubt_infinity, doubt_unknown_labels
 from qednet.tables.features import inputs_of
 from qednet.tables.gathering import gather
+from qednet.tables.groups_and_weights import GroupNumbers, GroupsAndWeights, joined, joined_weights
 from qednet.tables.indicators import find_indicators, merge_indicators, named_indicators
 from qednet.tables.label_choice import check_labels, find_roles, named_as_labels
 from qednet.tables.labels import class_indices
@@ -21,7 +22,6 @@ from qednet.tables.options import Paths, ReadOptions, Source
 from qednet.tables.paths import File, find_files
 from qednet.tables.request import Request
 from qednet.tables.rows import rows_with_gaps
-from qednet.tables.sampling import GroupNumbers, Sampling, joined, joined_weights
 from qednet.tables.sources import naming, read_tables
 from qednet.tables.table import check_training_size, listed
 
@@ -112,7 +112,7 @@ def _read_training_rows(
         "it has no feature besides the label. Check the separator (--separator) and --drop.",
     )
 
-    sampling = Sampling(roles, {at: names[at] for at in sorted(dropped - set(roles.flags))})
+    sampling = GroupsAndWeights(roles, {at: names[at] for at in sorted(dropped - set(roles.flags))})
     table, tested = gather(
         first, tables, {*features, *indicators} - {label_at}, text, label_at, sampling, progress
     )

@@ -59,7 +59,7 @@ class GroupNumbers:
         return numbers[text.codes]
 
 
-class Sampling:
+class GroupsAndWeights:
     """Gathers groups and weights for training, and the dropped columns, which may hold groups unannounced."""
 
     def __init__(self, roles: Roles, dropped: Mapping[int, str]) -> None:
