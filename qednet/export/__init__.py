@@ -1,17 +1,16 @@
 """Everything that other flows can take from a saved model: Verilog, a FuseSoC core, LTU JSON and C."""
 
-import warnings
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from qednet.errors import QedError, QedWarning
+from qednet.errors import QedError, warn
 from qednet.export.c_header import c_header
 from qednet.export.ltu_json import ltu_json
 from qednet.hdl.design import design_files
-from qednet.hdl.folder import MODEL, is_export, write_design
+from qednet.hdl.folder import MANIFEST, MODEL, is_export, write_design
 from qednet.hdl.names import header_name
 from qednet.hdl.options import DEFAULT_CLOCK_MHZ, HardwareOptions
 from qednet.hdl.ports import Ports
@@ -32,10 +31,14 @@ def export_design(
     stays = resident is not None and not is_export(folder)
     if resident is not None and stays:
         files[MODEL] = dumps(replace(model, evidence=resident.evidence))
+    beside_saved_model = stays and not (folder / MANIFEST).exists()
     write_design(folder, files, build_folder=stays)
-    if resident is not None and not stays:
-        message = f"removed the hashes of training rows from {folder / MODEL}, since an export holds none"
-        warnings.warn(message, QedWarning, stacklevel=2)
+    if beside_saved_model:
+        warn(
+            f"{folder / MODEL} keeps the hashes of its training rows. Export to another folder to hand it on."
+        )
+    elif resident is not None and not stays:
+        warn(f"removed the hashes of training rows from {folder / MODEL}, since an export holds none")
     return files
 
 

@@ -78,6 +78,11 @@ def test_an_export_that_holds_them_loses_them_when_it_is_written_again():
     assert "removed the hashes" in export("build", "out").stderr and not hashes("out")
 
 
+def test_a_saved_model_keeps_them_and_an_export_beside_it_says_so():
+    qednet.load("build").save("saved/model.json")
+    assert "keeps the hashes" in export("saved", "saved").stderr and hashes("saved") == hashes("build")
+
+
 def test_a_design_keeps_the_digest_that_it_was_written_with():
     export("build", "out", "--interface", "axil")
     manifest = Path("out/manifest.json")
