@@ -1,7 +1,6 @@
 """`qed compare`, as a user runs it."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -12,7 +11,9 @@ from sklearn.model_selection import train_test_split
 
 from qednet.baselines import MLP, SLP
 from qednet.cli import main
+from qednet.cli.compare import _cells
 from qednet.compare import entrants
+from qednet.compare.trial import Result
 from qednet.learn.settings import Settings
 
 X, X_TEST, Y, Y_TEST = train_test_split(*load_iris(return_X_y=True), test_size=50, random_state=0)
@@ -61,11 +62,9 @@ def test_the_qed_row_is_the_net_that_build_makes_from_the_same_table(data):
     assert (row["test_rows"], row["error"]) == (40, built["error"])
 
 
-def test_an_interval_is_rounded_outward(data):
-    exact = compared(data, "--only", "slp")["slp"]["error_interval"]
-    printed = re.search(r"([\d.]+)-([\d.]+)%", qed("compare", data, "--only", "slp").stdout).groups()
-    low, high = (float(end) / 100 for end in printed)
-    assert 0 <= exact[0] - low < 1e-4 and 0 <= high - exact[1] < 1e-4
+def test_an_interval_is_rounded_outward():
+    result = Result("slp", "SLP", 9, 9, 0.7, 0.3, (0.12348, 0.45671), None, 1, 1, 1.0, 1.0)
+    assert "12.34-45.68%" in _cells(result)
 
 
 def test_one_failing_model_does_not_lose_the_table(data, monkeypatch):
