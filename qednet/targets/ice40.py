@@ -13,7 +13,8 @@ from qednet.targets.target import Device
 # Fitted to nextpnr, then raised by 4% so that most placements do as well.
 _HX = Delays(register=1200, lut=685, fan_out=258, chain=1490, carry=125)
 _LP = _HX.times(1.47)
-_UP = _HX.times(2.6)
+# It routes 2.9 times as slowly on average, and less evenly. This covers the slowest designs tried.
+_UP = _HX.times(3.3)
 
 
 class _Chain(Chain):
