@@ -40,7 +40,10 @@ def test_auto_gives_a_slow_clock_the_same_ports_as_a_fast_one(tmp_path):
     ("flags", "message"),
     [
         (["--pipeline", "auto"], "add --clock-mhz"),
-        (["--pipeline", "auto", "--clock-mhz", 2000], "no pipeline reaches 2000 MHz on ecp5: the fastest is"),
+        (
+            ["--pipeline", "auto", "--clock-mhz", 2000],
+            "no pipeline reaches 2000 MHz on the ecp5 25k at speed",
+        ),
         (["--clock-mhz", "1e9"], "0.001 to 10000"),
         (["--clock-mhz", "nan"], "above 0"),
     ],

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -39,20 +40,21 @@ def test_yosys_is_within_a_tenth_of_the_area_model_and_never_above_it(shape, tmp
     assert 0.9 * counted <= synth(write(tmp_path, net))["luts"] <= counted
 
 
-@pytest.mark.parametrize("target", ["ecp5", "ice40", "gowin"])
-def test_the_count_is_yosyss_on_the_models_own_target(target, tmp_path):
+@pytest.mark.parametrize("target", ["ice40", "gowin"])
+def test_the_count_is_the_tools_on_the_models_own_target(target, tmp_path, ice40_tools):
     need("yosys")
     net = replace(random_net(2, "dense", [8, 6, 3, 16, 1, 5, 12, 8], 8), target=target)
     result = synth(write(tmp_path, net), "--seeds", 0)
-    assert (result["target"], result["luts"]) == (target, target_of(net).size(net))
+    constants = 2 * (target == "ice40")  # the packer may need no cell to drive 0 or 1
+    assert result["target"] == target and 0 <= target_of(net).size(net) - result["luts"] <= constants
 
 
-def test_an_ice40_carry_without_its_lut_takes_a_cell(tmp_path):
+def test_an_ice40_carry_without_its_lut_takes_a_cell(tmp_path, ice40_tools):
     need("yosys")
     write(tmp_path, replace(many_inputs(2), target="ice40"))
     body = "wire [8:0] sum = x[7:0] + x[15:8]; assign y = sum[8];"
     (tmp_path / "rtl/net.v").write_text(f"module net (input [31:0] x, output y); {body} endmodule\n")
-    assert synth(tmp_path, "--seeds", 0)["luts"] == 8
+    assert synth(tmp_path, "--seeds", 0)["luts"] == 8 + 3  # one leaves the chain, and two are constants
 
 
 def test_an_unrouted_clock_is_called_an_estimate(tmp_path):
@@ -74,7 +76,7 @@ def test_pip_alone_routes_on_the_ecp5_and_the_harness_is_not_counted(tmp_path, m
     )
     assert registers // 2 < result["ffs"] <= registers + 3
     assert (result["device"], result["speed"], result["lut_inputs"]) == ("25k", 8, 4)
-    assert 0 < result["luts"] <= ECP5.size(net) + 3  # and the reset of each valid bit
+    assert 0.9 * ECP5.size(net) <= result["luts"] <= ECP5.size(net)
     assert result["estimated_fmax_mhz"] == pytest.approx(result["fmax_mhz"], rel=0.25)
     assert (result["clock_mhz"], result["meets_clock"]) == (50, True)
     assert result["latency_ns"] == pytest.approx(3000 / result["fmax_mhz"], abs=0.01)
@@ -96,7 +98,8 @@ def ice40_tools():
 def test_a_wide_port_fits_the_pins(tmp_path, ice40_tools):
     write(tmp_path, many_inputs(20), clock_mhz=5000)
     output = qed("synth", tmp_path, "--target", "ice40", "--device", "hx1k", "--seeds", 1).stdout
-    assert "LUTs        0, of four inputs" in output and "Flip-flops  0" in output and "MHz routed" in output
+    assert re.search(r"LUTs +[12], of 4 inputs", output)  # the packer's constants
+    assert "Flip-flops  0" in output and "MHz routed" in output
     assert "NOT MET: it misses the clock of 5000 MHz" in output and "written for another target" in output
 
 
@@ -111,7 +114,7 @@ def test_a_design_too_large_for_the_device(tmp_path, ice40_tools):
     ("arguments", "message"),
     [
         (["--target", "ecp5", "--device", "up5k"], "25k, 12k"),
-        (["--target", "ice40", "--speed", 8], "ecp5 alone"),
+        (["--target", "ice40", "--speed", 8], "the grades of ice40 are none"),
     ],
 )
 def test_flags_of_another_family(tmp_path, arguments, message):
