@@ -73,7 +73,7 @@ def build(
     files = design_files(model, ports.options, oracle.port_values(model.net, rows))
     progress("Writing the report", 0)
     manifest = json.loads(files["manifest.json"])
-    report = report_html(model, manifest, rows, class_indices(model.classes, labels))
+    report = report_html(model, manifest, rows, class_indices(model.classes, labels), ports.area())
     files = {"model.json": dumps(model), "report.html": report, **files}
     write_design(folder, files, build_folder=True)
     return Build(model, sorted(files), ports.area(), ports.speed(), dataset.notes)

@@ -137,7 +137,7 @@ def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> l
     lines = [("Unused", _name_list(facts.unused_columns))] if facts.unused_columns else []
     lines.append(("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else "")))
     size = facts.size
-    if hardware.given("style", "interface", "raw_width"):
+    if hardware.given("style", "interface"):
         size += ", for the bare core" + " in the lut style" * (facts.gates is None)
     lines.append(("Size", f"{size}; {facts.input_width:,} bits in, {facts.output_width} out"))
     if not facts.from_pins:

@@ -11,7 +11,7 @@ from qednet.cli.hardware_options import hardware_options
 from qednet.cli.options import TableCommand, file_options, flags_of, json_option, paths_option
 from qednet.hdl.options import HardwareOptions
 from qednet.tables.options import Paths, ReadOptions
-from qednet.targets import TargetOptions, target_of
+from qednet.targets import TargetOptions
 
 
 @click.command(cls=TableCommand)
@@ -38,6 +38,7 @@ def command(
     from qednet.hdl.ports import has_optional_port
     from qednet.hdl.rows import read_port_values
     from qednet.model.storage import read_model
+    from qednet.targets import target_of
 
     model = read_model(model_path)
     if name is None:

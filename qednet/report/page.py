@@ -11,6 +11,7 @@ from qednet.report import regions
 from qednet.report.facts import Band, Facts, counted, occupancy_bands, percent
 from qednet.report.network import draw_network
 from qednet.report.ports import core_ports
+from qednet.targets import Area
 
 _SAMPLE_ROWS = 2_000
 # The first six are Okabe and Ito's, which stay apart for colour-blind readers.
@@ -20,11 +21,11 @@ _FIRST_COLOURS = (
 )
 
 
-def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.ndarray) -> str:
+def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.ndarray, area: Area) -> str:
     """`rows` and `y` are the training rows and their class indices."""
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
     codes = oracle.codes_of(model.net, rows[sample])
-    facts = Facts(model)
+    facts = Facts(model, area)
     return _render(
         "report.html",
         facts=facts,

@@ -18,6 +18,7 @@ from qednet.errors import require
 from qednet.model import GateLimits, Net
 from qednet.model.graph import Clip, Graph, Logarithm
 from qednet.targets.fpga import Fpga
+from qednet.targets.options import DEFAULT_FAN_IN, DEFAULT_WEIGHT
 from qednet.targets.target import CUTS_PRICED, Cell, Target
 from qednet.targets.xilinx import XILINX
 
@@ -106,4 +107,4 @@ def _vote_gates(limits: GateLimits, n_classes: int, votes: int) -> int:
     return len(network.cone(argmax(network, scores, (n_classes - 1).bit_length())))
 
 
-THRESHOLD = ThresholdGates(GateLimits(max_fan_in=8, max_weight=15))
+THRESHOLD = ThresholdGates(GateLimits(DEFAULT_FAN_IN, DEFAULT_WEIGHT))

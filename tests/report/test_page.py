@@ -53,7 +53,8 @@ def with_rows(model, count=300):
 
 
 def render(model, rows, y):
-    return report_html(model, Ports(model, HardwareOptions("core")).manifest(), rows, y)
+    ports = Ports(model, HardwareOptions("core"))
+    return report_html(model, ports.manifest(), rows, y, ports.area())
 
 
 NETS = {
