@@ -9,7 +9,6 @@ It exits with 1 if a count is under the packed one or over it by more than a ten
 import argparse
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -19,17 +18,7 @@ from qednet.design import export
 from qednet.errors import CheckFailed
 from qednet.model import Model
 from qednet.targets import DEVICES
-from tests.random_nets import SHAPES, as_model, sized_net
-
-KINDS = (*SHAPES, "planes")
-
-
-def models(device: str, count: int) -> Iterator[tuple[str, Model]]:
-    """Each kind in turn, with input types every other round."""
-    target = DEVICES[device].with_device(device)
-    for seed in range(count):
-        kind, is_typed = KINDS[seed % len(KINDS)], bool(seed // len(KINDS) % 2)
-        yield kind + ", typed" * is_typed, as_model(sized_net(seed, kind, is_typed, target))
+from tests.random_nets import as_model, sized_net
 
 
 def measure(model: Model, clock_mhz: float | None, stages: int, seeds: int) -> dict:
@@ -46,6 +35,7 @@ def measure(model: Model, clock_mhz: float | None, stages: int, seeds: int) -> d
             "stages": found.latency,
             "estimated": found.estimated_fmax_mhz,
             "routed": found.fmax_mhz,
+            "slowest seed": min(found.fmax_mhz_by_seed or [], default=None),
             "missed": found.meets_clock is False,
         }
 
@@ -58,12 +48,13 @@ def main() -> None:
     parser.add_argument("--clock-mhz", type=float, help="pipeline each net for this clock")
     parser.add_argument("--seeds", type=int, default=0, help="placements to take the median clock of")
     arguments = parser.parse_args()
+    target = DEVICES[arguments.device].with_device(arguments.device)
     results = pd.DataFrame(
-        {"net": name} | measure(model, arguments.clock_mhz, arguments.stages, arguments.seeds)
-        for name, model in models(arguments.device, arguments.nets)
+        measure(as_model(sized_net(seed, target)), arguments.clock_mhz, arguments.stages, arguments.seeds)
+        for seed in range(arguments.nets)
     )
     results["over, %"] = (100 * (results.stated / results.packed - 1)).round(1)
-    print(results.dropna(axis=1).to_string(index=False))
+    print(results.dropna(axis=1).to_string())
     sys.exit(int(results.missed.any() or not results["over, %"].between(0, 10).all()))
 
 

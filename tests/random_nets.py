@@ -178,11 +178,12 @@ def rows_for(net, codes):
     return rows
 
 
-def sized_net(seed, kind, is_typed, target):
-    """A net of 50 to 1,000 of the target's LUTs. Its kind is one of SHAPES, or "planes" for dense units."""
+def sized_net(seed, target):
+    """A net of 50 to 1,000 of the target's LUTs. Twelve seeds give each kind, with and without types."""
+    kind, is_typed = (*SHAPES, "planes")[seed % 6], seed // 6 % 2
     rng = np.random.default_rng([seed, 11])
     while True:
-        draw, scale = int(rng.integers(1 << 30)), int(4 * 25 ** rng.random())
+        draw, scale = int(rng.integers(1 << 30)), int(10 * 20 ** rng.random())
         shape = "vote" if kind == "planes" else kind
         sizes = {"n_units": 2 + scale // (1 + 3 * (kind == "planes"))}
         if shape in ("vote", "advised") and draw % 3 != 2:

@@ -20,7 +20,7 @@ build/wine.csv:
 	$(PYTHON) -c "from sklearn.datasets import load_wine; load_wine(as_frame=True).frame.to_csv('$@', index=False)"
 
 $(CORE)/manifest.json: $(DATA)
-	qed build $(DATA) $(SEARCH) -o $(CORE) --name classifier --pipeline 3 --interface axis --bus-width 8
+	qed build $(DATA) $(SEARCH) --device up5k -o $(CORE) --name classifier --pipeline 3 --interface axis --bus-width 8
 
 build/top.json: $(BOARD) $(CORE)/manifest.json
 	$(YOSYS) -q -p "read_verilog $(BOARD) $(CORE)/rtl/*.v; synth_ice40 -top top -json $@"
