@@ -1,6 +1,7 @@
 """What qednet raises when the fault is in its input and not in itself."""
 
 import warnings
+from collections.abc import Sequence
 
 
 class QedError(ValueError):
@@ -26,3 +27,14 @@ def require(condition: object, message: str) -> None:
 
 def warn(message: str) -> None:
     warnings.warn(message, QedWarning, stacklevel=2)
+
+
+def quoted(text: object) -> str:
+    """A user's text, made short and safe for a message."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Sequence[object]) -> str:
+    more = f" and {len(texts) - 8:,} more" if len(texts) > 8 else ""
+    return ", ".join(map(quoted, texts[:8])) + more

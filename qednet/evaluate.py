@@ -14,18 +14,17 @@ from qednet.bounds.overlap import Offered, doubt_of_test, repeats_the_build
 from qednet.bounds.rates import Results
 from qednet.bounds.tally import Tally
 from qednet.circuit.gates.chips import Chips
-from qednet.errors import require
+from qednet.errors import listed, require
 from qednet.learn.settings import Settings
 from qednet.mismatch import ChipOptions, Spread
 from qednet.model import Label, Model, oracle
 from qednet.progress import Progress, silent
 from qednet.report.measured import Measured
 from qednet.tables import Paths, ReadOptions, Source, read_labelled_chunks
-from qednet.tables.arrays import Part
+from qednet.tables.block import Part, Request
 from qednet.tables.doubts import doubt_unknown_labels
 from qednet.tables.groups_and_weights import GroupNumbers
 from qednet.tables.labels import class_indices, class_named
-from qednet.tables.table import listed
 from qednet.targets import TargetOptions, target_of
 
 # Of the first rows, which are kept to look for dependence in.
@@ -126,8 +125,8 @@ def evaluate_file(
     candidates = _Candidates(model) if unseen else None
     chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
     first_unknown, has_weight = np.empty(0), False
-    chunks = read_labelled_chunks(path, model.columns, options, progress, part, groups, settings.independent)
-    for chunk in chunks:
+    request = Request(options, model.columns, True, part, settings.independent)
+    for chunk in read_labelled_chunks(path, request, groups, progress):
         y = class_indices(model.classes, chunk.labels)
         tally.add(chunk.rows, y, chunk.groups, chunk.weights)
         has_weight |= chunk.weights is None or bool(chunk.weights.any())
@@ -145,7 +144,7 @@ def evaluate_file(
         "Name the right column with --label.",
     )
     doubt_unknown_labels(first_unknown, path)
-    earned = candidates.certificate(tally, groups.names, settings, delta) if candidates else None
+    earned = candidates.certificate(tally, tuple(groups), settings, delta) if candidates else None
     against = _contradiction(model, built, results) if built else None
     if positive == 0:
         built, earned = (found and found.turned_to(model.classes[0]) for found in (built, earned))

@@ -1,7 +1,7 @@
 """From users' files to numeric rows and labels.
 
-A reader for each format yields blocks of rows as `Table`s. `read_labelled` joins them and settles what each
-column is; `read_chunks` passes them one at a time through the columns of a trained model.
+A reader for each format yields `Block`s of rows. `read_labelled` joins them and settles what each column is;
+`read_chunks` passes them one at a time through the columns of a trained model.
 """
 
 from importlib import import_module
@@ -23,17 +23,11 @@ __all__ = [
     "read_labelled",
     "read_labelled_chunks",
 ]
-
-# Imported on first use, so that a command's --help does not wait for NumPy.
-_HOMES = {
-    "Dataset": "dataset",
-    "read_chunks": "chunks",
-    "read_labelled": "training",
-    "read_labelled_chunks": "chunks",
-}
+_HOMES = {"Dataset": "dataset", "read_labelled": "training"}
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """Imports on first use, so that a command's --help does not wait for NumPy."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'chunks')}"), name)

@@ -2,85 +2,55 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
-from qednet.errors import QedError
+from qednet.errors import QedError, quoted
+from qednet.tables.block import Block, Cells, Record, Request, tidy_text
 from qednet.tables.cells import Written
-from qednet.tables.lines import open_lines
-from qednet.tables.request import Request
-from qednet.tables.table import Cells, Table, block_length, check_width, quoted, tidy_text
+from qednet.tables.formats import open_lines
 
 # A quoted value, a comment, a brace or a bare value. Commas and spaces only separate them.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%]+""")
 _NEEDS_TOKENS = re.compile(r"""['"{}%\s]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-
-# A line's number, and its tokens.
-_Lines = Iterator[tuple[int, list[str]]]
+_ABSENT = {"numeric": "0", "real": "0", "integer": "0", "string": "?", "date": "?"}  # from a sparse row
 
 
-@dataclass(frozen=True)
-class _Attribute:
-    name: str
-    values: list[str] | None  # if it is nominal
-    absent: str  # what a sparse row leaves out
-
-    def cells(self, tokens: tuple[str, ...], lines: tuple[int, ...]) -> Cells:
-        values = [None if token == "?" else _unquoted(token) for token in tokens]
-        written = Written(pa.array(values, pa.string()))
-        if self.values is None:
-            return written
-        if strangers := set(values) - {*self.values, "", None}:
-            row = min(map(values.index, strangers))
-            raise _fault(lines[row], [tokens[row]], "has a value that its attribute does not list")
-        return written.text()
-
-
-def read_arff(path: Path, request: Request) -> Iterator[Table]:
+def read_arff(path: Path, request: Request) -> Iterator[Block]:
     is_weighted = request.labelled and not request.options.sample_weight and _has_weights(path, request)
     with open_lines(path, request.options) as (text, done):
-        lines = _tokenized(text)
-        attributes = _read_header(lines)
-        names, start = [attribute.name for attribute in attributes], 0
-        records = ((number, *_record(number, tokens, attributes)) for number, tokens in lines)
-        while block := list(islice(records, block_length(len(names), request.expected))):
-            numbers, *columns, weights = zip(*block, strict=True)
-            cells = [a.cells(column, numbers) for a, column in zip(attributes, columns, strict=True)]
-            weighed = Written.spelt(list(weights)) if is_weighted else None
-            yield Table(
-                cells, len(block), names, "text", start, np.array(numbers), done=done(), weights=weighed
-            )
-            start += len(block)
+        attributes = list(_attributes(lines := _tokenized(text)))
+        request.check_size(1, len(attributes))
+        names, absent, listings = map(list, zip(*attributes, strict=True))
+        records = ((number, _record(number, tokens, absent)) for number, tokens in lines)
+        for start, numbers, rows in request.batched(records, len(names)):
+            *columns, weights = zip(*rows, strict=True)
+            cells = [_cells(*pair, numbers) for pair in zip(columns, listings, strict=True)]
+            weighed = Written.spelt(weights) if is_weighted else None
+            yield Block(cells, len(rows), names, "text", start, numbers, done(), weights=weighed)
 
 
-def _tokenized(text: Iterator[str]) -> _Lines:
+def _tokenized(text: Iterator[str]) -> Iterator[Record]:
     for number, line in enumerate(map(str.strip, text), 1):
-        if _NEEDS_TOKENS.search(line):
-            tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
-        else:
-            tokens = line.split(",")
+        is_plain = not _NEEDS_TOKENS.search(line)
+        tokens = line.split(",") if is_plain else [t for t in _TOKEN.findall(line) if t[0] != "%"]
         if any(tokens):
             yield number, tokens
 
 
-def _read_header(lines: _Lines) -> list[_Attribute]:
-    attributes: list[_Attribute] = []
+def _attributes(lines: Iterator[Record]) -> Iterator[tuple[str, str, set[str] | None]]:
+    """Reads the header. For each: its name, what a sparse row leaves out, and its values if it lists them."""
     for number, tokens in lines:
-        keyword = tokens[0].lower()
-        if keyword == "@data" and attributes:
-            check_width(len(attributes))
-            return attributes
+        if (keyword := tokens[0].lower()) == "@data":
+            return
         if keyword == "@attribute" and len(tokens) > 2:
             name, kind = tidy_text(_unquoted(tokens[1])), tokens[2].lower().partition("[")[0]
             if kind == "{" and tokens[-1] == "}":
-                attributes.append(_Attribute(name, list(map(_unquoted, tokens[3:-1])), tokens[3]))
-            elif kind in ("numeric", "real", "integer", "string", "date"):
-                attributes.append(_Attribute(name, None, "?" if kind in ("string", "date") else "0"))
+                yield name, tokens[3], set(map(_unquoted, tokens[3:-1]))
+            elif kind in _ABSENT:
+                yield name, _ABSENT[kind], None
             else:
                 raise _fault(number, tokens, "has a type other than numeric, nominal, string or date")
         elif keyword != "@relation":
@@ -91,31 +61,35 @@ def _read_header(lines: _Lines) -> list[_Attribute]:
 def _has_weights(path: Path, request: Request) -> bool:
     """Any row may be the first to state a weight. Weights that are all the same say nothing."""
     with open_lines(path, request.options) as (text, _):
-        lines = _tokenized(text)
-        _read_header(lines)
-        weights = (_split_weight(tokens)[1] for _, tokens in lines)
+        weights = (_split_weight(tokens)[1] for _, tokens in _tokenized(text) if tokens[0][:1] != "@")
         first = next(weights, None)
         return any(weight != first for weight in weights)
 
 
 def _split_weight(tokens: list[str]) -> tuple[list[str], str]:
-    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
-        return tokens[:-3], tokens[-2]
-    return tokens, "1"
+    return (tokens[:-3], tokens[-2]) if len(tokens) > 3 and tokens[-3::2] == ["{", "}"] else (tokens, "1")
 
 
-def _record(number: int, tokens: list[str], attributes: list[_Attribute]) -> list[str]:
+def _record(number: int, tokens: list[str], absent: list[str]) -> list[str]:
     """A token for each attribute, and then the weight."""
     values, weight = _split_weight(tokens)
     if values[0] == "{" and values[-1] == "}":
-        pairs, values = values[1:-1], [attribute.absent for attribute in attributes]
+        pairs, values = values[1:-1], absent.copy()
         if len(pairs) % 2 or not all(i.isdecimal() and int(i) < len(values) for i in pairs[::2]):
             raise _fault(number, tokens, "is not pairs of an attribute's index and a value")
         for index, value in zip(pairs[::2], pairs[1::2], strict=True):
             values[int(index)] = value
-    if len(values) != len(attributes):
+    if len(values) != len(absent):
         raise _fault(number, tokens, "does not have one value for each attribute")
     return [*values, weight]
+
+
+def _cells(tokens: tuple[str, ...], listing: set[str] | None, lines: np.ndarray) -> Cells:
+    values = ["" if token == "?" else _unquoted(token) for token in tokens]
+    if listing and (strangers := set(values) - listing - {""}):
+        row = min(map(values.index, strangers))
+        raise _fault(lines[row], [tokens[row]], "has a value that its attribute does not list")
+    return Written.spelt(values).text() if listing else Written.spelt([value or None for value in values])
 
 
 def _unquoted(token: str) -> str:

@@ -1,14 +1,17 @@
-"""Columns held in Arrow arrays, which convert a whole column in one call."""
+"""Columns held in Arrow arrays, which convert a whole column in one call; and Parquet, which stores them."""
 
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from qednet.tables import notation
-from qednet.tables.table import Cells, Numbers, Text, Unusable
+from qednet.tables.block import Block, Cells, Numbers, Request, Text, Unusable, tidy_text
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Written:
 
     def _in_plain_notation(self, strings: pa.Array) -> pa.Array:
         if self.grouped:
-            marks = notation.thousands_marks(self.decimal)
+            marks = "[ '\xa0\u202f" + ("," if self.decimal == "." else ".") + "]"
             pattern = rf"^[+-]?[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+([{self.decimal}][0-9]*)?$"
             bare = pc.replace_substring_regex(strings, marks, "")
             strings = pc.if_else(pc.match_substring_regex(strings, pattern), bare, strings)
@@ -43,24 +46,18 @@ class Written:
         return strings
 
     @classmethod
-    def spelt(cls, strings: list[str], like: "Written | None" = None) -> "Written":
+    def spelt(cls, strings: Sequence[str | None], like: Cells | None = None) -> "Written":
         """In plain notation, or in that of other cells."""
         array = pa.array(strings, pa.string())
-        return replace(like, strings=array) if like else cls(array)
+        return replace(like, strings=array) if isinstance(like, Written) else cls(array)
 
-    def first_match(self, pattern: str) -> int | None:
-        row = pc.index(pc.match_substring_regex(self.strings, rf"^\s*{pattern}\s*$"), True).as_py()
-        return None if row < 0 else row
+    def first_match(self, pattern: str) -> int:
+        """Its row, or -1."""
+        return pc.index(pc.match_substring_regex(self.strings, rf"^\s*{pattern}\s*$"), True).as_py()
 
     def text(self) -> Text:
         encoded = self.strings.dictionary_encode()
         return Text.tidied(encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy())
-
-
-def numbers_among(text: Text) -> np.ndarray | None:
-    """The values of a categorical column, if all its categories are numbers."""
-    values, words = Written.spelt([*text.values, ""]).numbers()
-    return values[text.codes] if words is None else None
 
 
 def _keep_numbers(strings: pa.Array) -> tuple[pa.Array, np.ndarray | None]:
@@ -81,27 +78,35 @@ def cells_of(array: pa.Array, name: str) -> Cells:
         values = cells_of(array.dictionary, name)  # decoding would fail on the views that Polars gives
         if isinstance(values, Unusable):
             return values
-        text = values.text()
-        codes = np.append(text.codes, -1)[array.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
-        used, codes = np.unique(codes, return_inverse=True)
-        return Text.tidied([text.values[code] if code >= 0 else "" for code in used], codes)
+        text, indices = values.text(), array.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+        return Text.tidied(text.values, np.append(text.codes, -1)[indices])
     if types.is_null(kind) or (types.is_boolean(kind) and array.null_count):
         return Numbers(array.cast(pa.float32()).to_numpy(zero_copy_only=False))
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
         return Numbers(array.to_numpy(zero_copy_only=False))
     if types.is_decimal(kind):  # through text, which rounds as the same number in a CSV file does
         return Numbers(Written(array.cast(pa.string())).numbers()[0])
-    if kind in (
-        pa.string(),
-        pa.large_string(),
-        pa.string_view(),
-        pa.binary(),
-        pa.large_binary(),
-        pa.binary_view(),
-    ):
+    if re.fullmatch("(large_)?(string|binary)(_view)?", str(kind)):
         strings = array.cast(pa.string())
         strings.validate(full=True)
         return Written(strings)
-    if types.is_temporal(kind):
-        return Unusable(name, str(kind), spelt=lambda: Written(array.cast(pa.string())).text())
-    return Unusable(name, str(kind))
+    spelt = (lambda: Written(array.cast(pa.string())).text()) if types.is_temporal(kind) else None
+    return Unusable(name, str(kind), spelt)
+
+
+def read_parquet(path: Path, request: Request) -> Iterator[Block]:
+    from pyarrow.parquet import ParquetFile
+
+    # With a buffer and no reading ahead, Arrow holds a page of each column, however large a row group is.
+    with path.open("rb") as source, ParquetFile(source, buffer_size=2**16, pre_buffer=False) as file:
+        stored, total, start = file.schema_arrow.names, file.metadata.num_rows, 0
+        # pandas and Dask make up these names for an index.
+        kept = [i for i, name in enumerate(stored) if not name.startswith(("__index_level_", "__null_dask_"))]
+        request.check_size(total, len(kept))
+        levels = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        names = [tidy_text(stored[i]) for i in kept]
+        index = tuple(at for at, i in enumerate(kept) if stored[i] in levels)
+        for batch in file.iter_batches(request.block_length(len(stored)), use_threads=False):
+            cells, stop = [cells_of(batch.column(i), stored[i]) for i in kept], start + len(batch)
+            yield Block(cells, len(batch), names, "typed", start, done=stop / total, index=index)
+            start = stop

@@ -1,16 +1,19 @@
 """Files of named arrays, such as .npz, HDF5 and MATLAB: which arrays make the table."""
 
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import get_args
+from typing import Any, get_args
 
-from qednet.errors import QedError, require
-from qednet.tables.arrays import Array, ColumnArrays, column_of_array, decoded, tables_of_arrays
-from qednet.tables.matching import find_one
-from qednet.tables.request import Part, Request
-from qednet.tables.table import Table, check_width, listed, tidy_text
+from qednet.errors import QedError, listed, require
+from qednet.model import Columns
+from qednet.tables.arrays import Array, blocks_of_arrays, decoded
+from qednet.tables.block import Block, Origin, Part, Request, tidy_text
+from qednet.tables.matching import find_one, usable_widths
+from qednet.tables.options import ReadOptions
 
 # A function opens each array, so that one which is not needed may hold anything. Groups nest with "/".
 Container = dict[str, Callable[[], Array]]
@@ -23,83 +26,77 @@ _STEMS = {
     "sample_weight": ("sampleweight",),
     "feature_names": ("featurenames",),
 }
+_NUMBER = re.compile(r"-?\d+")
 
 
-def read_container(arrays: Container, request: Request, remedy: str) -> Iterator[Table]:
+def read_container(arrays: Container, request: Request, remedy: str) -> Iterator[Block]:
     """Reads the part asked for, or the other part if that is all there is and a model is there to apply."""
-    options, contents = request.options, _Contents(arrays, request)
-    part = request.part
-    reads_labels = request.labelled and options.label_from is None
-    if part == "test" and reads_labels:
-        contents.check_test_rows()
-    if request.expected and not contents.find("X", part):
+    options, expected, part = request.options, request.expected, request.part
+    contents, reads_labels = _Contents(arrays, options), request.labelled and options.label_from is None
+    test_rows, test_labels = contents.find("X", "test"), contents.find("y", "test")
+    is_odd = bool(test_rows) != bool(test_labels) and (test_labels or contents.find("y", "train"))
+    if part == "test" and reads_labels and is_odd:
+        absent = "y_test" if test_rows else "X_test"
+        raise QedError(f"it has {test_rows or test_labels} but no {absent}. Give both or neither.")
+    if expected and not contents.find("X", part):
         part = "test" if part == "train" else "train"
     rows_key, labels_key = contents.find("X", part), contents.find("y", part)
-
-    columns = contents.columns(rows_key)
-    if columns:
-        beside = ColumnArrays([contents.open(key) for key in columns])
-        for table in tables_of_arrays(beside, None, None, "typed", request):
-            yield replace(table, ordered=False, notes=contents.left_out(columns))
+    if keys := contents.columns(rows_key, expected):
+        yield from _read_columns(list(map(contents.open, keys)), request, contents.left_out(keys))
         return
 
-    rows_key = rows_key or contents.only_matrix()
-    if rows_key is None:
-        contents.refuse_objects()
-        raise QedError(
-            f"it has no array X, only {listed(contents.keys) or 'other files'}. "
-            f"{remedy}, or name the array of rows with --table."
-        )
-    rows = contents.open(rows_key)
-    names = contents.feature_names()
-    has_label_column = options.label or rows.dtype.names or (request.expected and request.expected.label)
-    if reads_labels and not labels_key and not has_label_column:
-        raise QedError(
-            f"it has no array y, only {listed(contents.keys)}. {remedy}, or name the array or the column of "
-            "labels with --label."
-        )
-    if options.label and not labels_key and not (names or rows.dtype.names or _is_number(options.label)):
-        find_one(contents.keys, options.label, "--label", "array")
-    contents.orient(rows, labels_key)
+    if (rows_key := rows_key or contents.only_matrix()) is None:
+        for key in contents.keys:  # an array that cannot be opened is the likeliest cause
+            contents.open(key)
+        only = listed(contents.keys) or "other files"
+        raise QedError(f"it has no array X, only {only}. {remedy}, or name the array of rows with --table.")
+    rows, names = contents.open(rows_key), None
+    if names_key := contents.find("feature_names", "train"):
+        request.check_size(1, (array := contents.open(names_key)).size)
+        names = [tidy_text(str(name)) for name in decoded(array.read(slice(0, len(array))), options).flat]
+    has_label_column = options.label or rows.dtype.names or (expected and expected.label)
+    if reads_labels and not (labels_key or has_label_column):
+        remedy += ", or name the array or the column of labels with --label"
+        raise QedError(f"it has no array y, only {listed(contents.keys)}. {remedy}.")
+    is_named = bool(options.label and not _NUMBER.fullmatch(options.label))
+    if is_named and not (labels_key or names or rows.dtype.names):
+        find_one(contents.keys, str(options.label), "--label", "array")
+    if rows.may_turn and _is_turned(rows, labels_key and contents.readable().get(labels_key), expected):
+        rows.turn()
 
     labels = contents.open(labels_key) if reads_labels and labels_key else None
-    vectors = {
-        role: _vector(contents.open(key), rows)
-        for role in ("groups", "sample_weight")
-        if request.labelled and (key := contents.find(role, part))
-    }
-    has_test_rows = request.expected is None and any(contents.find(role, "test") for role in ("X", "y"))
-    usual = [contents.find(role, part) for role in _STEMS for part in get_args(Part)]
+    roles = ("groups", "sample_weight") if request.labelled else ()
+    vectors = {role: contents.open(found) for role in roles if (found := contents.find(role, part))}
     notes = (f"a sample in each column of {rows.name}",) * rows.is_turned
-    notes += contents.left_out([rows_key, *usual])
-    for table in tables_of_arrays(rows, labels, names, "features" if labels_key else "array", request):
-        cells = {
-            role: column_of_array(decoded(array.read(table.length), options)[:, 0], array.name)
-            for role, array in vectors.items()
-        }
-        yield replace(
-            table,
-            groups=cells.get("groups"),
-            weights=cells.get("sample_weight"),
-            found_label=bool(labels_key and options.label and not _is_number(options.label)),
-            has_test_rows=has_test_rows,
-            notes=notes,
-        )
+    notes += contents.left_out([rows_key, *(contents.find(r, p) for r in _STEMS for p in get_args(Part))])
+    is_found, is_tested = bool(labels_key and is_named), not expected and bool(test_rows or test_labels)
+    origin: Origin = "features" if labels_key else "array"
+    for block in blocks_of_arrays(rows, labels, origin, request, vectors, names):
+        yield replace(block, found_label=is_found, has_test_rows=is_tested, notes=notes)
 
 
-def _vector(array: Array, rows: Array) -> Array:
-    if array.shape == (1, len(rows)):
-        array.turn()
-    require(
-        (len(array), array.width) == (len(rows), 1),
-        f"{array.name} has shape {array.shape}, but must hold one value for each of the {len(rows):,} rows "
-        f"of {rows.name}",
-    )
-    return array
+def _read_columns(columns: list[Array], request: Request, notes: tuple[str, ...]) -> Iterator[Block]:
+    def read(rows: slice) -> Block:
+        cells, names = [c.cells(rows, request.options) for c in columns], [c.name for c in columns]
+        return Block(cells, rows.stop - rows.start, names, "typed", ordered=False, notes=notes)
+
+    for column in columns:
+        if len(column) < column.size:
+            column.turn()
+    return request.sliced(read, len(columns[0]), len(columns))
 
 
-def _is_number(column: str) -> bool:
-    return column.removeprefix("-").isdecimal()
+def _is_turned(rows: Array, labels: Any, expected: Columns | None) -> bool:
+    """MATLAB often has a sample in each column. Only the count of labels, or a model, can show that."""
+    last = rows.shape[-1]
+    if labels:
+        counts = (labels.size,) if labels.is_vector else labels.shape
+        # With as many features as classes, there are more samples than either.
+        is_wide = not labels.is_vector and len(rows) == len(labels) and last == labels.shape[-1] > len(rows)
+        return is_wide or (len(rows) not in counts and last in counts)
+    if expected is None or len(rows.shape) == 1:
+        return False
+    return rows.width not in usable_widths(expected) and rows.size // last == expected.count
 
 
 def _plain(name: str) -> str:
@@ -107,44 +104,36 @@ def _plain(name: str) -> str:
 
 
 class _Contents:
-    def __init__(self, arrays: Container, request: Request) -> None:
-        options, self._request = request.options, request
+    def __init__(self, arrays: Container, options: ReadOptions) -> None:
         self._named = {"y": options.label, "groups": options.group, "sample_weight": options.sample_weight}
         if options.table is not None:
-            wanted = options.table.strip("/")
-            inside = {
-                key.removeprefix(f"{wanted}/"): arrays[key] for key in arrays if key.startswith(f"{wanted}/")
-            }
+            top = options.table.strip("/") + "/"
+            inside = {key.removeprefix(top): arrays[key] for key in arrays if key.startswith(top)}
             if not inside:
-                self._named["X"] = list(arrays)[find_one(list(arrays), wanted, "--table", "array")]
+                self._named["X"] = list(arrays)[find_one(list(arrays), top[:-1], "--table", "array")]
             arrays = inside or arrays
-        while len(tops := {key.partition("/")[0] for key in arrays}) == 1 and all(
-            "/" in key for key in arrays
-        ):
-            top = f"{tops.pop()}/"  # a group or a struct that holds everything
-            arrays = {key.removeprefix(top): array for key, array in arrays.items()}
-            self._named = {role: name and name.removeprefix(top) for role, name in self._named.items()}
-        self.keys = list(arrays)
-        self.open = cache(lambda key: arrays[key]())
+        top = posixpath.commonpath([posixpath.dirname(key.lstrip("/")) for key in arrays] or [""]) + "/"
+        arrays = {
+            key.removeprefix(top): array for key, array in arrays.items()
+        }  # from a group that holds all
+        self._named = {role: name and name.removeprefix(top) for role, name in self._named.items()}
+        self.keys, self.open = list(arrays), cache(lambda key: arrays[key]())
 
     def find(self, role: str, part: Part) -> str | None:
         """By the name that a flag gives, or else by a usual one."""
-        named = self._named.get(role)
-        if named is None:
+        if (named := self._named.get(role)) is None:
             return self._find(_STEMS[role], role, part)
         stem = re.sub("^train|train$", "", _plain(named))
         found = named if part == "train" and named in self.keys else self._find((stem,), role, part)
         # Beside an array of labels, --label can only be a slip, and is reported as one.
-        return found or (self._find(_STEMS[role], role, part) if role == "y" and _is_number(named) else None)
+        is_slip = role == "y" and _NUMBER.fullmatch(named)
+        return found or (self._find(_STEMS[role], role, part) if is_slip else None)
 
     def _find(self, stems: tuple[str, ...], role: str, part: Part) -> str | None:
         for stem in stems:
             for spelling in ([stem] if part == "train" else []) + [stem + part, part + stem]:
-                found = [key for key in self.keys if _plain(key) == spelling]
-                require(
-                    len(found) < 2, f"each of {listed(found)} could be {role}. Save it with only one of them."
-                )
-                if found:
+                if found := [key for key in self.keys if _plain(key) == spelling]:
+                    require(len(found) == 1, f"each of {listed(found)} could be {role}. Keep only one.")
                     return found[0]
         return None
 
@@ -152,68 +141,25 @@ class _Contents:
         others = [key for key in self.keys if key not in read]
         return (f"left out {listed(others)}",) if others else ()
 
-    def check_test_rows(self) -> None:
-        rows, labels = self.find("X", "test"), self.find("y", "test")
-        require(
-            bool(rows) == bool(labels) or (rows and not self.find("y", "train")),
-            f"it has {rows or labels} but no {'y_test' if rows else 'X_test'}. Give both or neither.",
-        )
-
-    def _readable(self) -> dict[str, Array]:
+    def readable(self) -> dict:
         arrays = {}
         for key in self.keys:
-            try:
+            with suppress(QedError):
                 arrays[key] = self.open(key)
-            except QedError:
-                if len(self.keys) == 1:
-                    raise
         return arrays
 
-    def refuse_objects(self) -> None:
-        """An array that cannot be opened is the likeliest reason that no rows were found."""
-        for key in self.keys:
-            self.open(key)
-
     def only_matrix(self) -> str | None:
-        arrays = self._readable()
-        matrices = [key for key, array in arrays.items() if not array.is_vector or len(self.keys) == 1]
-        return (
-            matrices[0] if len(matrices) == 1 and not re.search("train|test", matrices[0].lower()) else None
-        )
+        matrices = [key for key, a in self.readable().items() if not a.is_vector or len(self.keys) == 1]
+        return matrices[0] if len(matrices) == 1 and not re.search("(?i)train|test", matrices[0]) else None
 
-    def columns(self, rows_key: str | None) -> list[str]:
+    def columns(self, rows_key: str | None, expected: Columns | None) -> list[str]:
         """The longest vectors, if the file keeps each column as one. Then x and y are columns too."""
         if rows_key not in (None, "x") or (rows_key and not self.open(rows_key).is_vector):
             return []
-        arrays = self._readable()
-        if not all(array.is_vector for array in arrays.values()):
-            return []
+        arrays = self.readable()
         longest = max((array.size for array in arrays.values()), default=0)
         keys = [key for key, array in arrays.items() if array.size == longest]
         usual = {self._find(stems, role, part) for role, stems in _STEMS.items() for part in get_args(Part)}
-        expected = self._request.expected
         is_asked_for = expected and expected.named and {c.name for c in expected.inputs} <= set(keys)
-        return keys if is_asked_for or (len(keys) > 1 and set(keys) - usual) else []
-
-    def feature_names(self) -> list[str] | None:
-        if (key := self.find("feature_names", "train")) is None:
-            return None
-        array = self.open(key)
-        check_width(array.size)
-        return [tidy_text(str(name)) for name in decoded(array.read(len(array)), self._request.options).flat]
-
-    def orient(self, rows: Array, labels_key: str | None) -> None:
-        """MATLAB often has a sample in each column. Only the count of labels, or a model, can show that."""
-        if not rows.may_turn or len(rows.shape) < 2:
-            return
-        expected, last = self._request.expected, rows.shape[-1]
-        if labels_key and (labels := self._readable().get(labels_key)):
-            counts = (labels.size,) if labels.is_vector else labels.shape
-            if len(rows) not in counts and last in counts:
-                rows.turn()
-            elif not labels.is_vector and len(rows) == len(labels) and last == labels.shape[-1] > len(rows):
-                rows.turn()  # as many features as classes, and more samples than either
-        elif expected:
-            widths = (expected.count, expected.count + 1, len({c.index for c in expected.inputs}))
-            if rows.width not in widths and rows.size // last == expected.count:
-                rows.turn()
+        is_table = is_asked_for or (len(keys) > 1 and set(keys) - usual)
+        return keys if is_table and all(array.is_vector for array in arrays.values()) else []

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-import msgspec
 import numpy as np
+from msgspec import structs
 
-from qednet.errors import require
+from qednet.errors import QedError, quoted, require
 from qednet.model import Columns
 from qednet.splits import part_of, set_aside
 from qednet.tables.options import Fill
-from qednet.tables.rows import filled, gaps_of
-from qednet.tables.table import quoted
+from qednet.tables.rows import filled, has_gaps
 
 
 @dataclass(frozen=True)
@@ -39,19 +38,17 @@ class Dataset:
     doubt: str | None = None
     test_doubt: str | None = None
 
-    @classmethod
-    def learn_fills(cls, rows: np.ndarray, labels: np.ndarray, columns: Columns, fill: Fill) -> "Dataset":
-        """From rows that have NaN for a missing number."""
-        if fill is None:
-            return cls(rows, labels, columns)
-        inputs = tuple(
-            column
-            if column.category is not None
-            else msgspec.structs.replace(column, fill=_fill_value(rows[:, i], fill, column.name))
-            for i, column in enumerate(columns.inputs)
-        )
-        columns = msgspec.structs.replace(columns, inputs=inputs)
-        return cls(filled(rows, columns), labels, columns, fill=fill, gaps=gaps_of(rows))
+    def with_fills(self) -> "Dataset":
+        """Learns them from rows that have NaN for a missing number."""
+        if self.fill is None:
+            return self
+        rows, inputs = self.rows, list(self.columns.inputs)
+        for i, column in enumerate(inputs):
+            if column.category is None:
+                inputs[i] = structs.replace(column, fill=_fill_value(rows[:, i], self.fill, column.name))
+        columns = structs.replace(self.columns, inputs=tuple(inputs))
+        gaps = np.isnan(rows) if has_gaps(rows) else None
+        return replace(self, rows=filled(rows, columns), columns=columns, gaps=gaps)
 
     def split(self, holdout: float, seed: int, ordered: bool = False) -> "Dataset":
         """Makes a share of the rows, or of the groups, the test rows, unless there are test rows already."""
@@ -63,8 +60,9 @@ class Dataset:
         if self.groups is None or not len(lost := np.setdiff1d(self.labels[held], self.labels[kept])):
             return self.divided(kept, held)
         # The model must know every class. But a choice that has looked at the labels proves nothing.
-        free = ~np.isin(self.groups, self.groups[np.unique(self.labels, return_index=True)[1]])
-        if not free.any():
+        if not (
+            free := ~np.isin(self.groups, self.groups[np.unique(self.labels, return_index=True)[1]])
+        ).any():
             return self.divided(kept, held)
         held = np.zeros_like(held)
         held[free] = set_aside(int(free.sum()), holdout, rng, self.groups[free], ordered)[1]
@@ -82,55 +80,29 @@ class Dataset:
             units, count = places[self.groups], f"{len(np.unique(self.groups)):,} groups"
         kept, aside = set_aside(len(self.rows), share, rng, units, ordered, self.rows.shape[1])
         require(kept.any(), f"{flag} {share} leaves none of the {count} to train on. Hold out fewer.")
-        require(
-            self.weights is None or (self.weights[kept].any() and self.weights[aside].any()),
-            f"{flag} {share} leaves all the weight on one side. Remove the rows of weight 0.",
-        )
+        if self.weights is not None and not (self.weights[kept].any() and self.weights[aside].any()):
+            raise QedError(f"{flag} {share} leaves all the weight on one side. Remove the rows of weight 0.")
         return kept, aside
 
     def divided(self, kept: np.ndarray, held: np.ndarray) -> "Dataset":
-        """With the `held` rows as the test rows.
-
-        They leave no trace in the rest: fills and categories are learnt again without them.
-        """
-        rows, test_rows = self._with_gaps(kept), self._with_gaps(held)
-        columns = self.columns
-        seen = [i for i, column in enumerate(columns.inputs) if column.category is None or rows[:, i].any()]
+        """With the `held` rows as the test rows. Fills and categories are learnt again without them."""
+        rest, test, columns = self.take(kept), self.take(held), self.columns
+        for part in (rest, test):
+            if part.gaps is not None:
+                part.rows[part.gaps] = np.nan
+        seen = [i for i, c in enumerate(columns.inputs) if c.category is None or rest.rows[:, i].any()]
         if len(seen) < len(columns.inputs):
-            columns = msgspec.structs.replace(columns, inputs=tuple(columns.inputs[i] for i in seen))
-            rows, test_rows = rows[:, seen], test_rows[:, seen]
-        rest = Dataset.learn_fills(rows, self.labels[kept], columns, self.fill)
-        return replace(
-            self._sampled(kept),
-            rows=rest.rows,
-            columns=rest.columns,
-            gaps=rest.gaps,
-            test_rows=filled(test_rows, rest.columns),
-            test_labels=self.labels[held],
-            test_groups=part_of(self.groups, held),
-            test_weights=part_of(self.weights, held),
-            test_doubt=self.doubt,
-        )
+            columns = structs.replace(columns, inputs=tuple(columns.inputs[i] for i in seen))
+            rest, test = (replace(part, rows=part.rows[:, seen], columns=columns) for part in (rest, test))
+        rest = rest.with_fills()
+        rest = replace(rest, test_rows=filled(test.rows, rest.columns), test_labels=test.labels)
+        return replace(rest, test_groups=test.groups, test_weights=test.weights, test_doubt=self.doubt)
 
     def take(self, chosen: np.ndarray) -> "Dataset":
         """With only these of its training rows, and the same columns and test rows."""
-        return replace(self._sampled(chosen), rows=self.rows[chosen], gaps=part_of(self.gaps, chosen))
-
-    def _sampled(self, chosen: np.ndarray) -> "Dataset":
-        return replace(
-            self,
-            labels=self.labels[chosen],
-            groups=part_of(self.groups, chosen),
-            weights=part_of(self.weights, chosen),
-            copy_sets=part_of(self.copy_sets, chosen),
-            dropped={},
-        )
-
-    def _with_gaps(self, chosen: np.ndarray) -> np.ndarray:
-        rows = self.rows[chosen]
-        if self.gaps is not None:
-            rows[self.gaps[chosen]] = np.nan
-        return rows
+        names = ("rows", "labels", "gaps", "groups", "weights", "copy_sets")
+        parts: dict = {name: part_of(getattr(self, name), chosen) for name in names}
+        return replace(self, dropped={}, **parts)
 
 
 def _fill_value(values: np.ndarray, fill: str | float, name: str) -> float:
@@ -138,7 +110,6 @@ def _fill_value(values: np.ndarray, fill: str | float, name: str) -> float:
         return float(fill)
     present = values[np.isfinite(values)].astype(np.float64)
     require(len(present), f"column {quoted(name)} has no finite value to fill with. Leave it out (--drop).")
-    # The lower median is one of the values, so a column of whole numbers stays whole.
-    return float(
-        np.quantile(present, 0.5, method="lower") if fill == "median" else (present / len(present)).sum()
-    )
+    if fill == "median":  # the lower one is among the values, so a column of whole numbers stays whole
+        return float(np.quantile(present, 0.5, method="lower"))
+    return float((present / len(present)).sum())

@@ -5,51 +5,47 @@ from typing import Any
 
 import numpy as np
 
-from qednet.errors import require
+from qednet.errors import QedError, require
 from qednet.model import Columns
 from qednet.tables.arrays import cells_of_array, column_of_array
+from qednet.tables.block import Block, Cells, Request, Text
 from qednet.tables.doubts import doubt_infinity
 from qednet.tables.features import Feature, inputs_of
 from qednet.tables.matching import match_columns
-from qednet.tables.rows import to_rows
-from qednet.tables.table import Cells, Table, Text, check_width
+from qednet.tables.options import ReadOptions
+from qednet.tables.rows import filled, rows_with_gaps
 
 
 def columns_of(frame: Any) -> Columns:
     """The columns to train on. Text and categorical columns become one-hot bits."""
-    table = _table_of(frame)
-    check_width(table.width)
-    if isinstance(table.cells, np.ndarray) or not table.length:
-        doubt_infinity(table, range(table.width))
-        return Columns.numeric(table.width, table.names)
-    features = [Feature(table, position) for position in range(table.width)]
-    for feature in features:
-        feature.add(table)
-    table = replace(table, cells=[feature.finish() for feature in features])
-    doubt_infinity(table, range(table.width))
-    names = table.names or [f"x{i}" for i in range(table.width)]
-    inputs = inputs_of(table, names, {i: i for i in range(table.width)}, fillable=False)
-    return Columns(inputs, table.width, named=table.names is not None)
+    block = _block_of(frame)
+    Request(ReadOptions()).check_size(1, block.width)
+    if block.length and not isinstance(block.cells, np.ndarray):
+        block = replace(block, cells=[Feature(block, at).add(block).finish() for at in range(block.width)])
+    doubt_infinity(block, range(block.width))
+    if isinstance(block.cells, np.ndarray) or not block.length:
+        return Columns.numeric(block.width, block.names)
+    names = block.names or [f"x{i}" for i in range(block.width)]
+    inputs = inputs_of(block, names, {i: i for i in range(block.width)}, fill=None)
+    return Columns(inputs, block.width, named=block.names is not None)
 
 
 def rows_of(frame: Any, columns: Columns) -> np.ndarray:
     """Numeric rows. Columns match by name if both sides have names, and otherwise by position."""
-    table = _table_of(frame)
-    positions, _ = match_columns(table, columns)
-    return to_rows(table, columns, positions)
+    block = _block_of(frame)
+    return filled(rows_with_gaps(block, columns, match_columns(block, columns)[0]), columns)
 
 
-def _table_of(frame: Any) -> Table:
+def _block_of(frame: Any) -> Block:
     if hasattr(frame, "iloc") and frame.ndim == 2:
         # As in scikit-learn, only strings are names: pandas numbers the columns of a frame that has none.
         names = list(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
         dtypes = set(frame.dtypes)
         if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
-            return Table(cells_of_array(frame.to_numpy(), "X"), len(frame), names)
-        return Table([_cells_of_series(series) for _, series in frame.items()], len(frame), names)
-    require(
-        not hasattr(frame, "collect_schema") or hasattr(frame, "shape"), "X is a LazyFrame. Call .collect()."
-    )
+            return Block(cells_of_array(frame.to_numpy(), "X"), len(frame), names)
+        return Block([_cells_of_series(series) for _, series in frame.items()], len(frame), names)
+    if hasattr(frame, "collect_schema") and not hasattr(frame, "shape"):
+        raise QedError("X is a LazyFrame. Call .collect().")
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):  # Polars and Arrow
         import pyarrow as pa
 
@@ -60,7 +56,7 @@ def _table_of(frame: Any) -> Table:
             frame = frame.cast(dict.fromkeys(wide, str))
         arrow = pa.table(frame)
         cells = [cells_of(arrow[i].combine_chunks(), name) for i, name in enumerate(arrow.column_names)]
-        return Table(cells, len(arrow), arrow.column_names)
+        return Block(cells, len(arrow), arrow.column_names)
     if np.ma.is_masked(frame):  # asarray would drop the mask, and show the values that it hides
         frame = frame.astype(np.float64 if frame.dtype.kind in "biuf" else object).filled(np.nan)
     array = frame.toarray() if hasattr(frame, "toarray") else np.asarray(frame)
@@ -71,7 +67,7 @@ def _table_of(frame: Any) -> Table:
         "X.reshape(1, -1) if it is one sample, or X.reshape(-1, 1) if it is one feature.",
     )
     matrix = array.reshape(len(array), int(np.prod(array.shape[1:])))
-    return Table(cells_of_array(matrix, "X"), len(array), fields)
+    return Block(cells_of_array(matrix, "X"), len(array), fields)
 
 
 def _cells_of_series(series: Any) -> Cells:
@@ -80,11 +76,9 @@ def _cells_of_series(series: Any) -> Cells:
     from qednet.tables.cells import cells_of
 
     name = str(series.name)
-    if hasattr(series, "sparse"):
-        series = series.sparse.to_dense()
+    series = series.sparse.to_dense() if hasattr(series, "sparse") else series
     if hasattr(series, "cat") and series.cat.categories.dtype.kind == "O":  # as of pandas.cut, or mixed
-        used = series.cat.remove_unused_categories().cat
-        return Text.tidied(list(map(str, used.categories)), used.codes.to_numpy())
+        return Text.tidied(list(map(str, series.cat.categories)), series.cat.codes.to_numpy())
     if series.dtype == object:
         return column_of_array(series.to_numpy(na_value=None, copy=True), name)
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufc":

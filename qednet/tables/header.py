@@ -5,19 +5,15 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from qednet.errors import QedError, require
+from qednet.errors import QedError, listed, require
 from qednet.model import Columns
-from qednet.tables.notation import is_number, is_word
+from qednet.tables.block import NoRows, Record, tidy_text
+from qednet.tables.matching import usable_widths
+from qednet.tables.notation import FEWEST_ROWS, is_number, is_word
 from qednet.tables.options import ReadOptions
-from qednet.tables.request import NoRows
-from qednet.tables.table import listed, tidy_text
-
-# A line number, and the cells on that line.
-Record = tuple[int, list[str]]
 
 # pandas leaves the name of an index empty, and reads that back as "Unnamed: 0".
 _INDEX_NAME = re.compile(r"(Unnamed: 0(\.[0-9]+)*)?")
-_FEWEST_ROWS = 10  # fewer may show a pattern by chance
 
 
 @dataclass(frozen=True)
@@ -28,10 +24,6 @@ class Layout:
     has_header: bool = False
     row_names: int | None = None  # the position of an unnamed first column that tells the rows apart
     index: tuple[int, ...] = ()  # among `positions`, the other unnamed columns at the start
-
-    @property
-    def first_row(self) -> int:
-        return self.title + self.has_header
 
 
 def usual_width(rows: list[list[str]]) -> int:
@@ -54,8 +46,11 @@ def find_layout(
     if header is None:
         return Layout(first, None, _without_margins(filled, start.width, expected))
 
-    line, names = head[header][0], _without_comment_mark(head[header][1])
-    if len(names) == max(filled) and _are_r_row_names([cells[0] for cells in rows], opens_with_quotes):
+    line, (name, *names) = head[header]
+    names.insert(0, name.removeprefix("# "))  # numpy.savetxt puts that before the header
+    firsts = [cells[0] for cells in rows]
+    is_r = opens_with_quotes or len(rows) >= FEWEST_ROWS or firsts == [str(n + 1) for n in range(len(rows))]
+    if len(names) == max(filled) and is_r and _are_row_names(firsts):
         names = ["", *names]  # R's write.table leaves that column out of the header
     require(
         len(names) > max(filled) and not any(names[start.width :]),
@@ -70,11 +65,9 @@ def find_layout(
     kept = [names[i] for i in positions]
     levels = len(list(takewhile(_INDEX_NAME.fullmatch, kept)))
     index = tuple(range(levels)) if levels + 2 <= len(kept) else ()
-    if len(_counting_runs(kept[levels:])) > 1:  # the numbers repeat, so they cannot serve as names
-        return Layout(header, None, positions, True, row_names, index)
-    return Layout(
-        header, [name or f"column{n}" for n, name in enumerate(kept, 1)], positions, True, row_names, index
-    )
+    numbers_repeat = len(_counting_runs(kept[levels:])) > 1  # then they cannot serve as names
+    kept = [name or f"column{n}" for n, name in enumerate(kept, 1)]
+    return Layout(header, None if numbers_repeat else kept, positions, True, row_names, index)
 
 
 def _are_row_names(cells: list[str]) -> bool:
@@ -82,12 +75,6 @@ def _are_row_names(cells: list[str]) -> bool:
     distinct = set(cells)
     stems = (cell.partition(".")[0] for cell in cells if is_number(cell))
     return len(distinct) == len(cells) and all(stem.isdecimal() and stem in distinct for stem in stems)
-
-
-def _are_r_row_names(cells: list[str], quoted: bool) -> bool:
-    """Otherwise the header merely lacks a name."""
-    count_up = cells == [str(n) for n in range(1, len(cells) + 1)]
-    return _are_row_names(cells) and (quoted or count_up or len(cells) >= _FEWEST_ROWS)
 
 
 def _counting_runs(cells: list[str]) -> list[int]:
@@ -108,24 +95,13 @@ def _without_margins(filled: set[int], width: int, expected: Columns | None) -> 
     inner = list(range(min(filled), max(filled) + 1))
     if expected is None:
         return inner
-    usable = {len({column.index for column in expected.inputs}), expected.count, expected.count + 1}
+    usable = usable_widths(expected)
     if width not in usable or len(inner) not in usable:
         return list(range(width)) if width in usable else inner
-    require(
-        set(range(width)) - set(inner) <= ({expected.label_position} if width > expected.count else set()),
-        "its first or last column is empty, and may be a margin or missing values. "
-        "Remove the margin, or write NA for a missing value.",
-    )
+    if set(range(width)) - set(inner) - ({expected.label_position} if width > expected.count else set()):
+        doubt = "its first or last column is empty, and may be a margin or missing values"
+        raise QedError(f"{doubt}. Remove the margin, or write NA for a missing value.")
     return inner
-
-
-def _without_comment_mark(names: list[str]) -> list[str]:
-    """numpy.savetxt puts '# ' before the header."""
-    return [names[0].removeprefix("# "), *names[1:]]
-
-
-def _folded(names: list[str]) -> set[str]:
-    return {tidy_text(name).casefold() for name in names if not is_number(name)}
 
 
 class _Start:
@@ -146,8 +122,11 @@ class _Start:
         inputs = expected.inputs if expected else ()
         self.categories = {column.category for column in inputs if column.category is not None}
         names = [column.name for column in inputs] if expected and expected.named else []
-        self.feature_names = _folded(names)
-        self.known_names = self.feature_names | _folded([options.label] if options.label else [])
+        self.feature_names, label = (
+            {tidy_text(name).casefold() for name in some if name and not is_number(name)}
+            for some in (names, [options.label])
+        )
+        self.known_names = self.feature_names | label
 
     def is_wide(self, index: int) -> bool:
         return 2 * sum(map(bool, self.rows[index])) > self.fullness
@@ -186,9 +165,9 @@ class _Start:
         # Only numpy.savetxt puts a header in a comment, and it writes numbers.
         fitting = [i for i in wide if self.fits(i) and (self.numeric or not self.is_comment(i))] or wide
         first = next(filter(self.names_every_feature, fitting), fitting[0])
-        if not self.is_wordy(first) and self._is_header_by_other_signs(first):
-            return first
         if not self.is_wordy(first):
+            if self._is_header_by_other_signs(first):
+                return first
             above = [i for i in wide if i < first and self.is_wordy(i) and not self.is_comment(i)]
             # Words right above the data, but too few or too many, are a faulty header rather than a title.
             return above[-1] if above and self.lines[above[-1]] + 1 == self.lines[first] else None
@@ -199,10 +178,7 @@ class _Start:
             if not self.is_wordy(index) or any(map(is_number, self.over_numbers(index))):
                 break
             wordy.append(index)
-        return self._choose_among(wordy)
-
-    def _choose_among(self, wordy: list[int]) -> int:
-        """Of several rows of words, those that a comment mark or an empty line sets off are titles."""
+        # Of several rows of words, those that a comment mark or an empty line sets off are titles.
         titles = [a for a, b in pairwise(wordy) if self.lines[a] + 1 < self.lines[b] or self.is_comment(a)]
         rest = [index for index in wordy if index > max(titles, default=-1)]
         if len(rest) > 1:
@@ -216,9 +192,7 @@ class _Start:
     def _is_header_by_other_signs(self, index: int) -> bool:
         """For a record that has no words where the rows below have numbers, or only a few."""
         cells = self.rows[index]
-        if self.stated or any(
-            cell.casefold() in self.known_names for cell in cells if cell not in self.categories
-        ):
+        if self.stated or any(cell.casefold() in self.known_names for cell in set(cells) - self.categories):
             return True
         if self.categories & set(cells):
             return False
@@ -230,25 +204,15 @@ class _Start:
                 return False
             signs = 2 if len(strangers) == len(counts) else 1
         else:
-            numbers = [cell for cell in self.over_numbers(index) if is_number(cell)]
-            runs = _counting_runs(numbers)
-            counts_up = len(runs) == 1 and runs[0] >= 3
-            has_word = any(map(is_word, self.over_numbers(index)))
+            runs = _counting_runs([cell for cell in self.over_numbers(index) if is_number(cell)])
+            longest, has_word = max(runs, default=0), any(map(is_word, self.over_numbers(index)))
             # One word that never comes again, above words that all do.
             stands_out = len(below) >= 20 and any(min(counts[i].values()) > 1 for i in strangers)
-            signs = counts_up + (has_word or stands_out) or self._may_number_columns(runs, below)
-        require(
-            signs != 1,
-            f"line {self.lines[index]} ({listed(cells)}) may be a header or data. "
-            "Say which with --header or --no-header.",
-        )
+            # 0,1,0 is an ordinary row of bits, unless some column never holds a bit again.
+            lacks_bits = any(all(row[i] not in ("0", "1") for row in below) for i in self.numeric)
+            may_count = longest >= 3 or (longest == 2 and len(below) >= FEWEST_ROWS and lacks_bits)
+            signs = (len(runs) == 1 and longest >= 3) + (has_word or stands_out) or may_count
+        if signs == 1:
+            doubt = f"line {self.lines[index]} ({listed(cells)}) may be a header or data"
+            raise QedError(f"{doubt}. Say which with --header or --no-header.")
         return signs > 1
-
-    def _may_number_columns(self, runs: list[int], below: list[list[str]]) -> bool:
-        """0,1,0 is an ordinary row of bits, unless some column never holds a bit again."""
-        longest = max(runs, default=0)
-        return longest >= 3 or (
-            longest == 2
-            and len(below) >= _FEWEST_ROWS
-            and any(not any(row[i] in ("0", "1") for row in below) for i in self.numeric)
-        )

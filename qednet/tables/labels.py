@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from qednet import limits
-from qednet.errors import QedError, require
+from qednet.errors import QedError, listed, quoted, require
+from qednet.tables.block import Block, Numbers, Text, whole_if_possible
 from qednet.tables.notation import HEX_CODE, MARKS_FOR_A_GAP
-from qednet.tables.table import Numbers, Table, Text, listed, quoted
-
-_CODE_WITH_ZEROS = re.compile("0[0-9]+")
 
 
 def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarray:
@@ -30,28 +28,20 @@ def _meaning(label: Any) -> Any:
         return label
     if label.lower() in ("true", "false"):
         return label.lower() == "true"
-    if re.fullmatch(r"[+-]?[0-9]{1,30}", label):
-        return int(label)
     try:
-        return float(label)
+        return int(label) if re.fullmatch(r"[+-]?[0-9]{1,30}", label) else float(label)
     except ValueError:
         return label
 
 
 def labels_of_array(matrix: np.ndarray, name: str, start: int) -> np.ndarray:
     """From one label a row, or from one-hot rows."""
-    require(
-        matrix.dtype.kind in "biufU", f"{name} holds {matrix.dtype} values, but labels are numbers or text"
-    )
+    if matrix.dtype.kind not in "biufU":
+        raise QedError(f"{name} holds {matrix.dtype} values, but labels are numbers or text")
     if matrix.shape[1] > 1:
-        wrong = np.ones(len(matrix), bool)
-        if matrix.dtype.kind != "U":
-            wrong = ((matrix == 1).sum(axis=1) != 1) | (np.count_nonzero(matrix, axis=1) != 1)
-        require(
-            not wrong.any(),
-            f"{name} has {matrix.shape[1]:,} columns, but its row {start + wrong.argmax() + 1} is not "
-            "one-hot. Give one label a row, or a single 1 among 0s.",
-        )
+        if (wrong := ((matrix == 1).sum(axis=1) != 1) | (np.count_nonzero(matrix, axis=1) != 1)).any():
+            fault = f"{name} has {matrix.shape[1]:,} columns, but its row {start + wrong.argmax() + 1}"
+            raise QedError(f"{fault} is not one-hot. Give one label a row, or a single 1 among 0s.")
         return matrix.argmax(axis=1)
     labels = matrix[:, 0].astype(matrix.dtype.newbyteorder("="), copy=False)
     absent = labels == "" if labels.dtype.kind == "U" else ~np.isfinite(labels)
@@ -59,69 +49,47 @@ def labels_of_array(matrix: np.ndarray, name: str, start: int) -> np.ndarray:
     return labels
 
 
-def label_cells(table: Table, position: int) -> Numbers | Text:
+def label_cells(block: Block, at: int) -> Numbers | Text:
     """A block's labels. Those of a text file stay text for now, since a later block may hold a word."""
-    cells = table.column(position)
+    cells = block.column(at)
     labels = cells if isinstance(cells, Numbers) else cells.text()
     absent = ~np.isfinite(labels.values) if isinstance(labels, Numbers) else labels.codes < 0
-    _refuse_absent(absent, table, position)
+    _refuse_absent(absent, block, at)
     if isinstance(labels, Text) and len(longest := max(labels.values, key=len)) > limits.MAX_LABEL_LENGTH:
-        raise QedError(
-            f"the label {quoted(longest)} is over the limit of {limits.MAX_LABEL_LENGTH} characters. "
-            "Name the right column with --label."
-        )
+        fault = f"the label {quoted(longest)} is over the limit of {limits.MAX_LABEL_LENGTH} characters"
+        raise QedError(f"{fault}. Name the right column with --label.")
     return labels
 
 
-def _refuse_absent(absent: np.ndarray, table: Table, position: int) -> None:
+def _refuse_absent(absent: np.ndarray, block: Block, at: int) -> None:
     if absent.any():
         row = int(absent.argmax())
-        flag = "" if table.lines is None else f" (--skip-lines {table.lines[row]})"
-        raise QedError(
-            f"{table.place(row, position)}: the label is missing. Leave the row out{flag}, "
-            "or name the right column with --label."
-        )
+        flag = "" if block.lines is None else f" (--skip-lines {block.lines[row]})"
+        remedy = f"Leave the row out{flag}, or name the right column with --label"
+        raise QedError(f"{block.place(row, at)}: the label is missing. {remedy}.")
 
 
-def typed_labels(labels: Numbers | Text, table: Table, position: int) -> np.ndarray:
+def typed_labels(labels: Numbers | Text, block: Block, at: int) -> np.ndarray:
     """Labels with the type that their file states, or else with the one that their spelling shows."""
     if isinstance(labels, Numbers):  # whole numbers in a matrix of floats are floats only by necessity
-        return whole_if_possible(labels.values) if isinstance(table.cells, np.ndarray) else labels.values
-    values = np.array(labels.values)
-    if table.origin in ("text", "sheet") and not _are_codes(labels.values):
-        if set(labels.values) <= {"False", "True"}:
-            values = values == "True"
-        elif not {value.lower() for value in labels.values} & {"false", "true"}:
-            values = _numbers_if_possible(labels, table, position)
-    return values[labels.codes]
+        return whole_if_possible(labels.values) if isinstance(block.cells, np.ndarray) else labels.values
+    words = labels.values
+    are_hex = all(map(str.isalnum, words)) and any(re.fullmatch(HEX_CODE, word) for word in words)
+    are_plain = not are_hex and not any(re.fullmatch("0[0-9]+|(?i:true|false)", word) for word in words)
+    if block.origin in ("text", "sheet") and set(words) <= {"False", "True"}:
+        return (np.array(words) == "True")[labels.codes]
+    if block.origin in ("text", "sheet") and are_plain:
+        from qednet.tables.cells import Written
 
-
-def _are_codes(labels: list[str]) -> bool:
-    are_hex = all(map(str.isalnum, labels)) and any(re.fullmatch(HEX_CODE, label) for label in labels)
-    return are_hex or any(map(_CODE_WITH_ZEROS.fullmatch, labels))
-
-
-def _numbers_if_possible(labels: Text, table: Table, position: int) -> np.ndarray:
-    """One entry for each of the distinct labels."""
-    from qednet.tables.cells import Written
-
-    written = table.column(position)
-    numbers, _ = Written.spelt(labels.values, written if isinstance(written, Written) else None).numbers()
-    is_gap = np.array([value.lower() in MARKS_FOR_A_GAP for value in labels.values])
-    if is_gap.all() or not np.isfinite(numbers[~is_gap]).all():
-        return np.array(labels.values)
-    _refuse_absent(is_gap[labels.codes], table, position)
-    numbers = whole_if_possible(numbers)
-    # 7 and 7.0 are one class, but 1.1 and 1.10 may be two, and so may integers that round to one float.
-    would_merge = numbers.dtype.kind == "f" and len(np.unique(numbers)) < len(numbers)
-    return np.array(labels.values) if would_merge else numbers
-
-
-def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
-    whole = (
-        numbers.dtype.kind == "f" and (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53
-    )
-    return numbers.astype(np.int64) if whole else numbers
+        numbers, _ = Written.spelt(words, block.column(at)).numbers()
+        is_gap = np.array([word.lower() in MARKS_FOR_A_GAP for word in words])
+        if not is_gap.all() and np.isfinite(numbers[~is_gap]).all():
+            _refuse_absent(is_gap[labels.codes], block, at)
+            numbers = whole_if_possible(numbers)
+            # 7 and 7.0 are one class, but 1.1 and 1.10 may be two, and so may integers that round alike.
+            if numbers.dtype.kind != "f" or len(np.unique(numbers)) == len(numbers):
+                return numbers[labels.codes]
+    return np.array(words)[labels.codes]
 
 
 def class_named(classes: Sequence[Any], name: object, flag: str) -> Any:

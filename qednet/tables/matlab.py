@@ -11,11 +11,9 @@ import numpy as np
 from scipy.io.matlab import MatlabOpaque, loadmat
 
 from qednet.errors import QedError, require
-from qednet.tables.arrays import Array, SlicedArray
+from qednet.tables.arrays import Array
+from qednet.tables.block import Block, Numbers, Request, whole_if_possible
 from qednet.tables.containers import Container, read_container
-from qednet.tables.labels import whole_if_possible
-from qednet.tables.request import Request
-from qednet.tables.table import Cells, Numbers, Table
 
 OBJECT_REMEDY = (
     "a MATLAB object, such as a table, a string or a categorical, which only MATLAB can read. "
@@ -23,7 +21,7 @@ OBJECT_REMEDY = (
 )
 
 
-def read_matlab(path: Path, request: Request) -> Iterator[Table]:
+def read_matlab(path: Path, request: Request) -> Iterator[Block]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of what we do not read
         variables = loadmat(file)
     arrays: Container = {}
@@ -35,19 +33,17 @@ def read_matlab(path: Path, request: Request) -> Iterator[Table]:
     yield from read_variables(arrays, request)
 
 
-def read_variables(arrays: Container, request: Request) -> Iterator[Table]:
+def read_variables(arrays: Container, request: Request) -> Iterator[Block]:
     """In MATLAB every number is a double unless one insists, so the label 2.0 is the label 2."""
-    for table in read_container(arrays, request, "Save it with save('data.mat', 'X', 'y')"):
-        if table.labels is not None:
-            yield replace(table, labels=whole_if_possible(table.labels))
-        elif isinstance(table.cells, np.ndarray):
-            yield table
-        else:
-            yield replace(table, cells=list(map(_whole, table.cells)))
-
-
-def _whole(cells: Cells) -> Cells:
-    return Numbers(whole_if_possible(cells.values)) if isinstance(cells, Numbers) else cells
+    for block in read_container(arrays, request, "Save it with save('data.mat', 'X', 'y')"):
+        if block.labels is not None:
+            block = replace(block, labels=whole_if_possible(block.labels))
+        elif not isinstance(block.cells, np.ndarray):
+            cells = [
+                Numbers(whole_if_possible(c.values)) if isinstance(c, Numbers) else c for c in block.cells
+            ]
+            block = replace(block, cells=cells)
+        yield block
 
 
 def _collect(name: str, value: Any, arrays: Container) -> None:
@@ -62,19 +58,16 @@ def _array(name: str, value: Any) -> Array:
     if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
         raise QedError(f"{name} is {OBJECT_REMEDY}.")
     if not isinstance(value, np.ndarray):  # sparse
-        return SlicedArray(value.tocsr(), name)
+        return Array(value.tocsr(), name)
     require(not value.dtype.names, f"{name} is an array of structs. Save each field as an array.")
     if value.dtype == object:
         value = cell_texts([cell.ravel().tolist() for cell in value.flat], name).reshape(value.shape)
-    return SlicedArray(np.strings.rstrip(value) if value.dtype.kind == "U" else value, name)
+    return Array(np.strings.rstrip(value) if value.dtype.kind == "U" else value, name)
 
 
 def cell_texts(cells: list[list[Any]], name: str) -> np.ndarray:
     """A cell array, in which each cell holds one text or one number, or nothing."""
-    require(
-        all(len(cell) <= 1 and all(isinstance(v, str | int | float) for v in cell) for cell in cells),
-        f"{name} is a cell array of arrays. Join them into one matrix, with a row for each sample.",
-    )
-    return np.array(
-        [str(cell[0]).removesuffix(".0" * isinstance(cell[0], float)) if cell else "" for cell in cells]
-    )
+    if not all(len(cell) <= 1 and all(isinstance(v, str | int | float) for v in cell) for cell in cells):
+        raise QedError(f"{name} is a cell array of arrays. Join them into one matrix, with a sample a row.")
+    values = [cell[0] if cell else "" for cell in cells]
+    return np.array([str(value).removesuffix(".0" * isinstance(value, float)) for value in values])

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from qednet.errors import require
-from qednet.tables.table import Table, quoted
+from qednet.errors import QedError, quoted
+from qednet.tables.block import Block
 
 # Both `re` and Arrow read these patterns. They, and the words below, apply to lower-case text.
 NUMBER = r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
@@ -20,6 +20,7 @@ _ANY_NUMBER = re.compile(rf"[+{MINUS}-]?([.,]?\d([\d.,]*\d)?\.?(e[+-]?\d+)?|inf|
 _FRACTION = re.compile(rf"[+{MINUS}-]?(\d+[ .,'\xa0\u202f])*?\d*(?P<mark>[.,])\d+(e[+-]?\d+)?", re.I)
 _THOUSANDS = re.compile(rf"[+{MINUS}-]?[1-9]\d{{0,2}}([.,])\d{{3}}(\1\d{{3}})*")
 _LONGEST_NUMBER = 64
+FEWEST_ROWS = 10  # fewer may show a pattern by chance
 
 
 def is_number(cell: str) -> bool:
@@ -31,14 +32,9 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in MISSING
 
 
-def thousands_marks(decimal: str) -> str:
-    """A pattern for the marks that may stand between thousands."""
-    return "[ '\xa0\u202f" + ("," if decimal == "." else ".") + "]"
-
-
-def advice_on(cell: str, table: Table) -> str:
+def advice_on(cell: str, block: Block) -> str:
     """What to do about a cell that is not a number in the file's notation."""
-    if table.origin in ("text", "sheet") and len(cell) <= _LONGEST_NUMBER and _FRACTION.fullmatch(cell):
+    if block.origin in ("text", "sheet") and len(cell) <= _LONGEST_NUMBER and _FRACTION.fullmatch(cell):
         return "Name the decimal mark with --decimal, which also allows marks between thousands"
     return "Mend the cell"
 
@@ -56,10 +52,7 @@ def find_decimal(cells: Iterable[str], separator: str | None) -> str:
     if any(sure.values()):
         return "," if sure[","] > sure["."] else "."
     # Semicolons are what spreadsheets write in the countries where 1.234 is a whole number.
-    example = doubtful.get(",") or (doubtful.get(".") if separator == ";" else None)
-    require(
-        example is None,
-        f"the mark in {quoted(example)} may be a decimal mark or stand between thousands. "
-        "Name the file's decimal mark with --decimal . or --decimal ,",
-    )
+    if example := doubtful.get(",") or (separator == ";" and doubtful.get(".")):
+        doubt = f"the mark in {quoted(example)} may be a decimal mark or stand between thousands"
+        raise QedError(f"{doubt}. Name the file's decimal mark with --decimal . or --decimal ,")
     return "."

@@ -74,9 +74,7 @@ class ReadOptions(Options):
         None, Parsed(_separator, "text"), "One character, tab or space.  [default: found]", metavar="CHAR"
     )
     decimal: str | None = option(
-        None,
-        Choice(".", ","),
-        "The decimal mark. Giving it also allows marks between thousands.  [default: found]",
+        None, Choice(".", ","), "The decimal mark. It also allows marks between thousands.  [default: found]"
     )
     encoding: str = option("utf-8", Values(), "Of a text file.", metavar="NAME")
     header: bool | None = option(
@@ -103,10 +101,7 @@ class ReadOptions(Options):
         metavar="median|mean|NUMBER",
     )
     group: str | None = option(
-        None,
-        Values(),
-        "The column that tells which rows belong together, such as a patient or a recording.",
-        metavar="COLUMN",
+        None, Values(), "The column that tells which rows belong together, as of a patient.", metavar="COLUMN"
     )
     sample_weight: str | None = option(
         None, Values(), "The column that tells how much each row counts.", metavar="COLUMN"
@@ -129,26 +124,20 @@ class ReadOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(
-            not (self.label_from and (self.label or self.label_file)),
-            "--label-from gives the labels, so leave out --label and --label-file",
-        )
+        if self.label_from and (self.label or self.label_file):
+            raise QedError("--label-from gives the labels, so leave out --label and --label-file")
         require(not (self.group_from and self.group), "--group-from gives the groups, so leave out --group")
-        for flag, pattern, words in (
-            ("--label-from", self.label_from, ("file", "folder", "tree")),
-            ("--group-from", self.group_from, ("file", "folder")),
-        ):
-            require(
-                pattern is None or pattern in words or pattern.count("{}") == 1,
-                f"{flag} takes {', '.join(words)}, or a pattern such as '{{}}_*', not {pattern!r}",
-            )
-        require(
-            self.separator is None or (len(self.separator) == 1 and self.separator not in '"\r\n'),
-            f"--separator takes one character, tab or space, not {self.separator!r}",
-        )
+        for role, words in (("label", ("file", "folder", "tree")), ("group", ("file", "folder"))):
+            if (given := getattr(self, f"{role}_from")) not in (None, *words) and given.count("{}") != 1:
+                raise QedError(
+                    f"--{role}-from takes {', '.join(words)}, or a pattern such as '{{}}_*', not {given!r}"
+                )
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise QedError(f"--separator takes one character, tab or space, not {self.separator!r}")
         try:
             "a".encode(self.encoding)
         except (LookupError, ValueError):
-            raise QedError(
-                f"--encoding {self.encoding!r} is unknown. Usual ones are utf-8, utf-16 and cp1252."
-            ) from None
+            raise QedError(f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+
+    def skips(self, line: int) -> bool:
+        return any(line in span for span in self.skip_lines or ())

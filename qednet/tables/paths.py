@@ -3,19 +3,17 @@
 import glob
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path, PurePath
+from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
 
-from qednet.errors import QedError, QedWarning, require, warn
-from qednet.tables.formats import bare_name, stated_format
+from qednet.errors import QedError, listed, quoted, require, warn
+from qednet.tables.block import tidy_text
+from qednet.tables.formats import split_name
 from qednet.tables.options import Paths, Source, is_pattern
-from qednet.tables.table import Cells, Numbers, Table, Text, listed, quoted, tidy_text
 
 # Hidden files, the marks that Spark, Dask, macOS, Windows and Excel leave beside data, and the usual notes.
 _NO_DATA = re.compile(
@@ -24,13 +22,12 @@ _NO_DATA = re.compile(
     re.I,
 )
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
 class File:
     path: Path
-    partition: tuple[tuple[str, str], ...] = ()  # the columns that its folders state, as in year=2024/
+    partition: Sequence[tuple[str, str]] = ()  # the columns that its folders state, as in year=2024/
 
 
 def find_files(source: Source, but: Source | None = None) -> list[File]:
@@ -39,27 +36,21 @@ def find_files(source: Source, but: Source | None = None) -> list[File]:
     The files of `but` are left out unless they are all, so the test rows may lie among the training rows.
     """
     files = []
-    for path in chain.from_iterable(map(_matches, Paths.of(source))):
-        files += _files_in(path) if path.is_dir() else [File(path)]
+    for path in Paths.of(source):
+        matches = list(map(Path, glob.glob(str(path), recursive=True))) if is_pattern(path) else []
+        for match in sorted(matches, key=_natural_order) or [path]:
+            files += _files_in(match) if match.is_dir() else [File(match)]
     apart = {os.path.realpath(file.path) for file in find_files(but)} if but else set()
     return [file for file in files if os.path.realpath(file.path) not in apart] or files
-
-
-def _matches(path: Path) -> list[Path]:
-    if not is_pattern(path):
-        return [path]
-    return sorted(map(Path, glob.glob(str(path), recursive=True)), key=_natural_order) or [path]
 
 
 def _files_in(folder: Path) -> list[File]:
     tables, others = tables_among(sorted(_names_below(folder), key=_natural_order))
     require(tables, f"{folder}: it is a folder with no table in it")
     if others:
-        message = f"{folder}: left out {listed(others)}, in no format that qednet reads"
-        warnings.warn(message, QedWarning, stacklevel=2)
+        warn(f"{folder}: left out {listed(others)}, in no format that qednet reads")
     return [
-        File(folder / name, tuple(_key_and_value(part) for part in name.parts[:-1] if "=" in part[1:]))
-        for name in tables
+        File(folder / name, [_key_and_value(p) for p in name.parts[:-1] if "=" in p[1:]]) for name in tables
     ]
 
 
@@ -80,63 +71,37 @@ def _names_below(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name).relative_to(folder) for name in files)
 
 
-def tables_among(names: Sequence[PurePath]) -> tuple[list[PurePath], list[PurePath]]:
+def tables_among(names: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """Of the files in a folder or an archive, those to read, and those that a user may miss."""
     names = [name for name in names if not any(map(_NO_DATA.fullmatch, name.parts))]
-    formats = {name: stated_format(Path(name)) for name in names}
+    formats = {name: split_name(name)[1] for name in names}
     tables = [name for name, format in formats.items() if format and format.reader]
     tables = tables or [name for name, format in formats.items() if format is None] or names
     return tables, sorted(set(names) - set(tables))
 
 
-def _natural_order(name: PurePath) -> list[tuple[str, str]]:
+def _natural_order(name: Path) -> list[tuple[str, str]]:
     return [(re.sub("[0-9]+", lambda digits: digits[0].zfill(32), part), part) for part in name.parts]
 
 
 def _key_and_value(part: str) -> tuple[str, str]:
     key, value = part.split("=", 1)
-    return tidy_text(unquote(key)), "" if value == _HIVE_NULL else unquote(value)
+    return tidy_text(unquote(key)), "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
 
 
-def with_partition(table: Table, file: File) -> Table:
-    """Adds the columns that a partitioned data set keeps in the names of its folders."""
-    absent = {key: value for key, value in file.partition if table.names and key not in table.names}
-    if not absent or not table.names:
-        return table
-    cells = [*map(table.column, range(table.width)), *(_typed(value, table) for value in absent.values())]
-    return replace(table, cells=cells, names=[*table.names, *absent], ordered=False)
-
-
-def _typed(value: str, table: Table) -> Cells:
-    return Numbers(np.full(table.length, int(value))) if _WHOLE.fullmatch(value) else repeated(value, table)
-
-
-def repeated(value: str, table: Table) -> Text:
-    return Text.tidied([value], np.zeros(table.length, np.int32))
-
-
-def _part_of_name(path: Path, pattern: str, flag: str) -> str:
+def part_of_name(path: Path, pattern: str, flag: str) -> str:
     """What stands in the place of {} at the end of a path, with or without its extension."""
     pattern = {"file": "{}", "folder": "{}/*"}.get(pattern, pattern)
     pieces = {"{}": "([^/]+?)", "*": "[^/]*"}
     expression = "".join(pieces.get(piece, re.escape(piece)) for piece in re.split(r"(\{\}|\*)", pattern))
     whole = Path(os.path.abspath(path))
-    for name in (bare_name(whole), whole.name):
+    for name in (split_name(whole)[0], whole.name):
         found = re.search(f"/{expression}$", f"{whole.parent.as_posix()}/{name}")
         if found and (part := tidy_text(found[1])):
             return part
     raise QedError(f"its name does not fit {flag} {quoted(pattern)}")
 
 
-def label_from_name(path: Path, pattern: str) -> str:
-    return _part_of_name(path, pattern, "--label-from")
-
-
 def typed_names(labels: list[str]) -> np.ndarray:
     """Numbers, if all are plain whole numbers."""
     return np.array(list(map(int, labels)) if all(map(_WHOLE.fullmatch, labels)) else labels)
-
-
-def group_from_name(path: Path, pattern: str) -> str:
-    """With `file`, each file is a group, even if one in another folder has its name."""
-    return os.path.abspath(path) if pattern == "file" else _part_of_name(path, pattern, "--group-from")

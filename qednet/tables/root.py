@@ -1,93 +1,58 @@
 """The trees and RNTuples of ROOT files."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import uproot  # isort: skip  # first, so that a message about the missing extra names it
 import awkward as ak
 import numpy as np
+from uproot.interpretation.identify import UnknownInterpretation
 
-from qednet.errors import require
+from qednet.errors import QedError, listed, require
 from qednet.tables.arrays import column_of_array
+from qednet.tables.block import Block, Cells, Request
 from qednet.tables.matching import find_several
-from qednet.tables.options import ReadOptions
-from qednet.tables.request import Request
-from qednet.tables.table import Cells, Table, block_length, check_training_size, check_width, listed
 
 _TABLES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+_UNREADABLE = (ValueError, KeyError, NotImplementedError, UnknownInterpretation)  # C++ classes raise these
 
 
-def read_root(path: Path, request: Request) -> Iterator[Table]:
+def read_root(path: Path, request: Request) -> Iterator[Block]:
     # Given a name, uproot would take a colon in it for a URL or for the name of a tree.
     with path.open("rb") as file, uproot.open(file, array_cache=None) as directory:
         trees = [name for name, kind in directory.classnames(cycle=False).items() if kind in _TABLES]
         require(trees, "it has no tree, and qednet does not read histograms or other objects")
-        for name in _chosen(trees, request.options):
-            for table in _read_tree(directory[name], request):
-                if request.options.label_from == "tree" and request.labelled:
-                    table = replace(table, labels=np.full(table.length, name.rpartition("/")[2]))
-                yield table
+        options = request.options
+        if options.table is not None:
+            trees = [trees[i] for i in sorted(find_several(trees, [options.table], "--table", "tree"))]
+        elif len(trees) > 1 and options.label_from != "tree":
+            remedy = "Choose with --table, or make each a class with --label-from tree"
+            raise QedError(f"it has {len(trees)} trees ({listed(trees)}). {remedy}.")
+        for name in trees:
+            is_label = options.label_from == "tree" and request.labelled
+            yield from _read_tree(directory[name], name.rpartition("/")[2] if is_label else None, request)
 
 
-def _chosen(trees: list[str], options: ReadOptions) -> list[str]:
-    if options.table is not None:
-        return [trees[i] for i in sorted(find_several(trees, [options.table], "--table", "tree"))]
-    require(
-        len(trees) == 1 or options.label_from == "tree",
-        f"it has {len(trees)} trees ({listed(trees)}). Choose with --table, or make each a class with "
-        "--label-from tree.",
-    )
-    return trees
-
-
-def _read_tree(tree: Any, request: Request) -> Iterator[Table]:
-    kept, others = _flat_branches(tree)
+def _read_tree(tree: Any, label: str | None, request: Request) -> Iterator[Block]:
+    kept = []  # the branches that give each entry the same columns
+    for key in (keys := tree.keys(recursive=False)):
+        with suppress(*_UNREADABLE):
+            kept += [key] * _is_flat(tree.arrays([key], entry_stop=0)[key].type.content)
+    others = [key for key in keys if key not in kept]
     require(kept, f"no branch has a fixed number of values for each entry ({listed(others)})")
     notes = (f"left out {listed(others)}, of no fixed length",) if others else ()
 
-    def read(start: int, stop: int) -> dict[str, Cells]:
-        records = tree.arrays(kept, entry_start=start, entry_stop=stop)
-        return {name: cells for key in kept for name, cells in _columns(records[key], key)}
+    def read(rows: slice) -> Block:
+        records = tree.arrays(kept, entry_start=rows.start, entry_stop=rows.stop)
+        columns = {name: cells for key in kept for name, cells in _columns(records[key], key)}
+        labels = None if label is None else np.full(len(records), label)
+        return Block(list(columns.values()), len(records), list(columns), "typed", notes=notes, labels=labels)
 
-    total = tree.num_entries
-    width = len(read(0, 1)) if total else 1
-    check_width(width)
-    if request.expected is None:
-        check_training_size(total, width)
+    width = read(slice(0, 1)).width if tree.num_entries else 1
     # uproot unpacks a whole basket for any of its entries, so small blocks would unpack it many times.
-    length = 16 * block_length(width, request.expected)
-    for start in range(0, total, length):
-        stop = min(start + length, total)
-        columns = read(start, stop)
-        yield Table(
-            list(columns.values()),
-            stop - start,
-            list(columns),
-            "typed",
-            start,
-            done=stop / total,
-            notes=notes,
-        )
-
-
-def _flat_branches(tree: Any) -> tuple[list[str], list[str]]:
-    """The branches that give each entry the same columns, and the others."""
-    kept: list[str] = []
-    others: list[str] = []
-    for key in tree.keys(recursive=False):
-        try:
-            is_flat = _is_flat(tree.arrays([key], entry_stop=0)[key].type.content)
-        except (
-            ValueError,
-            KeyError,
-            NotImplementedError,
-            uproot.interpretation.identify.UnknownInterpretation,
-        ):
-            is_flat = False  # a C++ class that uproot cannot read
-        (kept if is_flat else others).append(key)
-    return kept, others
+    return request.sliced(read, tree.num_entries, width, 16 * request.block_length(width))
 
 
 def _is_flat(kind: Any) -> bool:
@@ -106,9 +71,7 @@ def _columns(values: Any, name: str) -> Iterator[tuple[str, Cells]]:
     elif isinstance(kind, ak.types.RegularType):
         for i in range(kind.size):
             yield from _columns(values[:, i], f"{name}[{i}]")
+    elif isinstance(kind, ak.types.NumpyType):
+        yield name, column_of_array(values.to_numpy(), name)
     else:
-        is_number = isinstance(kind, ak.types.NumpyType)
-        yield (
-            name,
-            column_of_array(values.to_numpy() if is_number else np.array(values.tolist(), object), name),
-        )
+        yield name, column_of_array(np.array(values.tolist(), object), name)

@@ -1,18 +1,21 @@
 """Reading each file of a table in turn, and turning whatever goes wrong into a message that names it."""
 
-import warnings
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from qednet.errors import QedError, QedWarning, require
-from qednet.tables.formats import NPY, PARQUET, ROOT, Format, format_of
-from qednet.tables.paths import File, group_from_name, label_from_name, repeated, typed_names, with_partition
-from qednet.tables.request import NoRows, Request
-from qednet.tables.table import Table, quoted
+from qednet import limits
+from qednet.errors import QedError, listed, quoted, require, warn
+from qednet.tables.block import Block, NoRows, Numbers, Request, Text
+from qednet.tables.formats import NPY, PARQUET, ROOT, ZIP, format_of, open_zip
+from qednet.tables.matching import find_one
+from qednet.tables.paths import File, part_of_name, tables_among, typed_names
 
 
 class _NamedError(QedError):
@@ -24,89 +27,98 @@ def naming(name: object) -> Iterator[None]:
     """Puts a file's name before each message that has none yet."""
     try:
         yield
-    except _NamedError:
-        raise
     except QedError as error:
-        raise _NamedError(f"{name}: {error}") from None
+        raise error if isinstance(error, _NamedError) else _NamedError(f"{name}: {error}") from None
 
 
-def read_tables(files: list[File], request: Request) -> Iterator[Table]:
+def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
     """At least one block of rows. Each file's first block has `start` 0."""
-    options = request.options
-    request = replace(request, files=tuple(file.path for file in files))
-    require(
-        not options.label_file or len(files) == 1, "--label-file labels the rows of one file, not several"
-    )
-    by_name = request.labelled and options.label_from != "tree"  # a tree's reader gives its labels
-    labels = _labels(files, options.label_from) if options.label_from and by_name else None
-    # Rows that take their label from a file share whatever else sets that file apart.
+    options, request = request.options, replace(request, files=tuple(file.path for file in files))
+    require(not options.label_file or len(files) == 1, "--label-file labels the rows of one file only")
+    label_from, group_from = (options.label_from, options.group_from) if request.labelled else (None, None)
+    names = []
+    for file in files if label_from != "tree" else ():  # a tree's reader gives its labels
+        with naming(file.path):
+            names += [part_of_name(file.path, label_from, "--label-from")] if label_from else []
+    labels, block = typed_names(names), None
     has_groups = options.group or (request.expected and request.expected.group)
-    by_file = request.labelled and options.label_from and not (has_groups or request.independent)
-    is_empty = True
     for number, file in enumerate(files):
         with naming(file.path):
-            for table in _read_file(file.path, request):
-                is_empty = False
-                table = with_partition(table, file)
-                if labels is not None:
-                    table = replace(table, labels=np.full(table.length, labels[number], labels.dtype))
-                if options.group_from and request.labelled:
-                    table = replace(
-                        table, groups=repeated(group_from_name(file.path, options.group_from), table)
-                    )
-                elif by_file and table.groups is None:
-                    assert table.labels is not None
-                    tree = f":{table.labels[0]}" * (options.label_from == "tree")
-                    table = replace(table, groups=repeated(group_from_name(file.path, "file") + tree, table))
-                yield replace(table, path=file.path, done=(number + table.done) / len(files))
-    require(not is_empty, "it has no rows of data")
+            for block in _read_file(file.path, request):
+                if names:
+                    block = replace(block, labels=np.full(block.length, labels[number], labels.dtype))
+                if group_from not in (None, "file"):
+                    block = _grouped(block, part_of_name(file.path, str(group_from), "--group-from"))
+                # Rows that take their label from a file share whatever else sets that file apart.
+                elif group_from or (label_from and not (block.groups or has_groups or request.independent)):
+                    tree = f":{np.asarray(block.labels)[0]}" if not (names or group_from) else ""
+                    block = _grouped(block, f"{os.path.abspath(file.path)}{tree}")
+                done = (number + block.done) / len(files)
+                yield replace(_with_partition(block, file), path=file.path, done=done)
+    require(block, "it has no rows of data")
 
 
-def _labels(files: list[File], pattern: str) -> np.ndarray:
-    names = []
-    for file in files:
-        with naming(file.path):
-            names.append(label_from_name(file.path, pattern))
-    return typed_names(names)
+def _grouped(block: Block, name: str) -> Block:
+    return replace(block, groups=Text([name], np.zeros(block.length, np.int32)))
 
 
-def _read_file(path: Path, request: Request) -> Iterator[Table]:
-    format = format_of(path, may_be_libsvm=request.options.separator is None)
-    require(
-        not request.options.label_file or format is NPY, "--label-file goes only with an .npy file of rows"
-    )
-    require(request.options.label_from != "tree" or format is ROOT, "--label-from tree needs a ROOT file")
+def _with_partition(block: Block, file: File) -> Block:
+    """Adds the columns that a partitioned data set keeps in the names of its folders."""
+    if not block.names or not (absent := {k: v for k, v in file.partition if k not in block.names}):
+        return block
+    cells, first = list(map(block.column, range(block.width))), np.zeros(block.length, np.int32)
+    for value in absent.values():
+        typed = typed_names([value])
+        cells.append(Numbers(typed[first]) if typed.dtype.kind == "i" else Text.tidied([value], first))
+    return replace(block, cells=cells, names=[*block.names, *absent], ordered=False)
+
+
+def _read_file(path: Path, request: Request) -> Iterator[Block]:
+    options, format, block = request.options, format_of(path, request.options), None
+    require(not options.label_file or format is NPY, "--label-file goes only with an .npy file of rows")
+    require(options.label_from != "tree" or format is ROOT, "--label-from tree needs a ROOT file")
     try:
-        is_empty = True
-        with _refusing_damage(path, format):
-            for table in format.read(path, request):
-                is_empty = False
-                yield table
-        if is_empty:
+        for block in format.read(path, request):
+            yield block
+        if block is None:
             raise NoRows("it has no rows of data")
     except NoRows as error:
         if len(request.files) == 1:
             raise
-        if (
-            format is not PARQUET or request.options.label_from
-        ):  # Dask and Spark write empty parts as a matter of course
-            warnings.warn(f"{path}: {error}", QedWarning, stacklevel=2)
-
-
-@contextmanager
-def _refusing_damage(path: Path, format: Format) -> Iterator[None]:
-    """Each library meets a damaged file with exceptions of many types."""
-    try:
-        yield
+        if format is not PARQUET or options.label_from:  # Dask and Spark often write empty parts
+            warn(f"{path}: {error}")
     except (QedError, Warning):
         raise
     except MemoryError:
         raise QedError("it does not fit in memory. Use fewer rows.") from None
-    except Exception as error:
+    except Exception as error:  # each library meets a damaged file with exceptions of many types
         if isinstance(error, OSError) and error.filename:
-            other = "" if Path(error.filename) == path else f" {error.filename}"
-            raise QedError(f"cannot read{other or ' it'}: {error.strerror}") from None
-        raise QedError(
-            f"it is damaged, or is no {format.name} file ({quoted(error)}). "
-            "Save it again, with the extension of its format."
-        ) from error
+            name = "it" if Path(error.filename) == path else error.filename
+            raise QedError(f"cannot read {name}: {error.strerror}") from None
+        fault = f"it is damaged, or is no {format.name} file ({quoted(error)})"
+        raise QedError(f"{fault}. Save it again, with the extension of its format.") from error
+
+
+def read_zip(path: Path, request: Request) -> Iterator[Block]:
+    """Unpacks the table to a temporary file, since most readers need to seek."""
+    limit = limits.MAX_UNPACKED_NPZ_BYTES
+    with open_zip(path, limit, "Unpack it first.") as archive, TemporaryDirectory() as folder:
+        members = {Path(name): name for name in archive.namelist() if not name.endswith("/")}
+        tables, others = tables_among(list(members))
+        if (wanted := request.options.table) is not None:
+            is_bare = sum(name.name == wanted for name in members) == 1
+            spellings = [name.name if is_bare else name.as_posix() for name in members]
+            tables, others = [list(members)[find_one(spellings, wanted, "--table", "member")]], []
+        require(tables, "it holds no table")
+        remedy = "Choose one with --table, or unpack it and give the folder."
+        require(len(tables) == 1, f"it holds {len(tables):,} files ({listed(tables)}). {remedy}")
+        [name] = tables
+        require(not archive.getinfo(members[name]).flag_bits & 1, "it needs a password. Unpack it first.")
+        copy = Path(folder, "table" + "".join(s for s in name.suffixes[-2:] if s[1:].isalnum()))
+        with archive.open(members[name]) as packed, copy.open("wb") as file:
+            shutil.copyfileobj(packed, file)
+        format = format_of(copy, request.options)
+        require(format is not ZIP, f"it holds another archive, {quoted(name)}. Unpack it first.")
+        note = f"the member {quoted(name)}" + f", and not {listed(others)}" * bool(others)
+        inner = replace(request, options=replace(request.options, table=None), files=(copy,))
+        yield from (replace(block, notes=(note, *block.notes)) for block in format.read(copy, inner))

@@ -71,7 +71,7 @@ def test_each_format_gives_the_same_output(tmp_path, suffix):
 
 
 def test_eval_names_a_label_that_is_no_class_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("qednet.tables.arrays.block_length", lambda *_: 2)
+    monkeypatch.setattr("qednet.tables.block.Request.block_length", lambda *_: 2)
     save_model(tmp_path)
     data = save_rows(tmp_path, y=np.array(["low", "high", "LOW", "low", "High"]))
     [warning] = qed("eval", tmp_path, data).stderr.splitlines()
@@ -80,7 +80,7 @@ def test_eval_names_a_label_that_is_no_class_once(tmp_path, monkeypatch):
 
 
 def test_many_chunks_give_one_result(tmp_path, monkeypatch):
-    monkeypatch.setattr("qednet.tables.arrays.block_length", lambda *_: 2)
+    monkeypatch.setattr("qednet.tables.block.Request.block_length", lambda *_: 2)
     model, data = save_model(tmp_path), save_rows(tmp_path)
     assert qed("predict", tmp_path, data).stdout.splitlines() == PREDICTED
     assert json.loads(qed("predict", tmp_path, data, "--json").stdout) == PREDICTED

@@ -6,7 +6,7 @@ import pytest
 
 from qednet.errors import QedError, QedWarning
 from qednet.model import Columns
-from qednet.tables import ReadOptions, read_chunks, read_labelled, records, table
+from qednet.tables import ReadOptions, block, delimited, read_chunks, read_labelled
 from qednet.tables.labels import class_indices
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save, with_cell
 
@@ -27,8 +27,8 @@ def read(tmp_path, text, columns=None, labelled=False, **flags):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(table, "_BLOCK_CELLS", 50)
-    monkeypatch.setattr(records, "HEAD_RECORDS", 12)
+    monkeypatch.setattr(block, "_BLOCK_CELLS", 50)
+    monkeypatch.setattr(delimited, "HEAD_RECORDS", 12)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ WRITERS = {
     "name", [pytest.param(name, marks=[pytest.mark.slow] * name.endswith("csv")) for name in WRITERS]
 )
 def test_memory_does_not_grow_with_the_file(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_BLOCK_CELLS", 4_000)
+    monkeypatch.setattr(block, "_BLOCK_CELLS", 4_000)
     peaks = []
     for length in (4_000, 4_000, 32_000):  # the first run pays for imports
         matrix = np.random.default_rng(0).integers(100, 999, (length, 8))

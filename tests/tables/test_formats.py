@@ -22,7 +22,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from qednet.errors import QedError, QedWarning
 from qednet.model import Columns
-from qednet.tables import ReadOptions, read_chunks, read_labelled, table
+from qednet.tables import ReadOptions, block, read_chunks, read_labelled
 from tests.damage import damaged
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save
 
@@ -143,7 +143,7 @@ def applied(path, columns, labelled=False, **flags):
 
 @pytest.mark.parametrize("name", TABLES | MATRICES)
 def test_every_format_gives_the_table(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_BLOCK_CELLS", 20)
+    monkeypatch.setattr(block, "_BLOCK_CELLS", 20)
     path = written(tmp_path, name)
     dataset, labels = read_labelled(path, ReadOptions()), LABELS if name in TABLES else CODES
     assert np.array_equal(dataset.rows, ROWS)

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from qednet.errors import QedError
-from qednet.tables import ReadOptions, read_chunks, read_labelled, read_labelled_chunks, table
+from qednet.tables import ReadOptions, block, read_chunks, read_labelled, read_labelled_chunks
+from qednet.tables.block import Request
+from qednet.tables.groups_and_weights import GroupNumbers
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, save
 
 pytestmark = pytest.mark.filterwarnings("error::qednet.errors.QedWarning")
@@ -55,10 +57,14 @@ def test_a_group_has_one_number_in_the_training_and_the_test_file(tmp_path):
 
 
 def test_chunks_bring_the_columns_that_the_model_was_built_with(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_BLOCK_CELLS", 50)
+    monkeypatch.setattr(block, "_BLOCK_CELLS", 50)
     columns = read_labelled(saved(tmp_path), BOTH).columns
     for header in (True, False):
-        chunks = list(read_labelled_chunks(saved(tmp_path, header=header), columns, ReadOptions()))
+        chunks = list(
+            read_labelled_chunks(
+                saved(tmp_path, header=header), Request(ReadOptions(), columns), GroupNumbers()
+            )
+        )
         assert len(chunks) > 5 and np.array_equal(joined(chunks, "groups"), GROUPS)
         assert np.array_equal(joined(chunks, "weights"), WEIGHTS)
 

@@ -7,6 +7,7 @@ import pytest
 
 from qednet.errors import QedError, QedWarning
 from qednet.tables import Paths, ReadOptions, read_chunks, read_labelled, read_labelled_chunks
+from qednet.tables.block import Request
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save, with_cell
 
 pytestmark = pytest.mark.filterwarnings("error::qednet.errors.QedWarning")
@@ -24,7 +25,7 @@ def put(path, text):
 def assert_is_the_table(source, order=slice(None), **flags):
     dataset = read_labelled(source, ReadOptions(**flags), independent=True)
     assert np.array_equal(dataset.rows, ROWS[order]) and np.array_equal(dataset.labels, LABELS[order])
-    chunks = list(read_labelled_chunks(source, dataset.columns, ReadOptions(**flags)))
+    chunks = list(read_labelled_chunks(source, Request(ReadOptions(**flags), dataset.columns), None))
     assert np.array_equal(np.concatenate([chunk.rows for chunk in chunks]), ROWS[order])
     assert np.array_equal(np.concatenate([chunk.labels for chunk in chunks]), LABELS[order])
     return dataset

@@ -11,9 +11,8 @@ from qednet.bounds.dependence.copies import find_copies
 from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.dependence.neighbours import find_alike_neighbours
 from qednet.bounds.fingerprint import row_keys
-from qednet.errors import warn
+from qednet.errors import listed, warn
 from qednet.model import Columns
-from qednet.tables.table import listed
 
 IN_TIME_ORDER = "the rows are in time order"
 MOST_ROWS = 8_000

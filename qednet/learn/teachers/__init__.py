@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from qednet.errors import QedError, require
+from qednet.errors import QedError, listed, require
 from qednet.learn.chunks import row_chunks
 from qednet.model import Columns, Label, Net, oracle
 from qednet.tables.labels import class_indices
-from qednet.tables.table import listed
 
 # From numeric rows in the table's units to probabilities (rows, classes), in the model's order of classes.
 Opinion = Callable[[np.ndarray], np.ndarray]

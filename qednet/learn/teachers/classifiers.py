@@ -11,8 +11,8 @@ from scipy import sparse
 from qednet.errors import require
 from qednet.learn.teachers import GivenTeacher, places_by_name
 from qednet.model import Columns
+from qednet.tables.block import tidy_text
 from qednet.tables.labels import class_indices
-from qednet.tables.table import tidy_text
 
 
 def from_classifier(classifier: Any, table: Any, columns: Columns) -> GivenTeacher:
@@ -58,17 +58,14 @@ def _as_frame(table: Any, columns: Columns, wanted: list[str]) -> Callable[[np.n
     for name in names:
         if columns.inputs[inputs[name][0]].category is not None:
             cells = np.array(table[name].to_list(), object)
-            bits = class_indices(
-                [columns.inputs[i].category for i in inputs[name]], list(map(tidy_text, map(str, cells)))
-            )
+            categories = [columns.inputs[i].category for i in inputs[name]]
+            bits = class_indices(categories, [tidy_text(str(cell)) for cell in cells])
             spellings[name] = cells[np.unique(bits, return_index=True)[1]]
 
     def frame(rows: np.ndarray) -> Any:
         cells = {name: rows[:, inputs[name][0]] for name in names}
         cells |= {name: own[rows[:, inputs[name]].argmax(axis=1)].tolist() for name, own in spellings.items()}
-        made = type(table)(cells)
-        return (
-            made.astype({name: table[name].dtype for name in spellings}) if hasattr(made, "astype") else made
-        )
+        made, dtypes = type(table)(cells), {name: table[name].dtype for name in spellings}
+        return made.astype(dtypes) if hasattr(made, "astype") else made
 
     return frame

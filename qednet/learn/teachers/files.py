@@ -74,13 +74,8 @@ def _read_lightgbm(content: bytes) -> GivenTeacher:
         not booster.pandas_categorical, "the teacher reads pandas' categories. Give it from Python instead."
     )
     names = booster.feature_name()
-    return GivenTeacher(
-        lambda rows: (booster.predict(rows), None),
-        True,
-        None,
-        names if are_names(names) else None,
-        len(names),
-    )
+    known = names if are_names(names) else None
+    return GivenTeacher(lambda rows: (booster.predict(rows), None), True, None, known, len(names))
 
 
 def _require_classifier(objective: str, allowed: tuple[str, ...]) -> None:
@@ -120,10 +115,8 @@ def _read_onnx(path: Path) -> GivenTeacher:
 
     # The file does not say whether it gives probabilities, so a few rows are tried.
     n_features = int(np.prod(shape))
-    trial, _ = answer(
-        np.random.default_rng(0).normal(size=(64, n_features)) * np.geomspace(0.1, 1e3, 64)[:, None]
-    )
-    are_shares = (abs(trial - 0.5) < 0.5001).all() and (
-        trial.shape[1] == 1 or np.allclose(trial.sum(1), 1, atol=0.01)
-    )
+    trial = np.random.default_rng(0).normal(size=(64, n_features)) * np.geomspace(0.1, 1e3, 64)[:, None]
+    scores, _ = answer(trial)
+    add_up = scores.shape[1] == 1 or np.allclose(scores.sum(axis=1), 1, atol=0.01)
+    are_shares = add_up and ((scores > -1e-4) & (scores < 1 + 1e-4)).all()
     return GivenTeacher(answer, bool(are_shares), classes or None, n_features=n_features)
