@@ -131,7 +131,7 @@ def test_arff_weights_count(tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["fixed", "table"])
-@pytest.mark.parametrize("library", [None, "blosc", "blosc2", "bzip2"])
+@pytest.mark.parametrize("library", [None, "blosc", "blosc:zstd", "bzip2"])
 def test_booleans_and_filters_of_pytables(layout, library, tmp_path):
     frame = FRAME.assign(count=CODES > 0)
     frame.to_hdf(tmp_path / "t.h5", key="d", format=layout, complib=library, complevel=library and 5)
