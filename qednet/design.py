@@ -73,9 +73,9 @@ class Design:
         return result
 
     @in_python_terms
-    def prove(self, *, timeout: float = DEFAULT_TIMEOUT) -> Proof:
+    def prove(self, *, netlist: bool = False, timeout: float = DEFAULT_TIMEOUT) -> Proof:
         """Proves that the design equals its model on every input, or else raises CheckFailed."""
-        proof = prove(self.folder, checked("timeout", Between(0), timeout))
+        proof = prove(self.folder, checked("timeout", Between(0), timeout), netlist=netlist)
         if not proof.proved:
             raise CheckFailed(proof.lines(), proof)
         return proof

@@ -20,8 +20,9 @@ from qednet.toolchain.tools import DEFAULT_TIMEOUT
     show_default=True,
     help="How long the proof may take.",
 )
+@click.option("--netlist", is_flag=True, help="Then synthesize it, and prove the netlist too.")
 @json_option
-def command(folder: Path, timeout: float, as_json: bool) -> None:
+def command(folder: Path, timeout: float, netlist: bool, as_json: bool) -> None:
     """Prove that the Verilog or VHDL in DIR equals its model on every input. Exits with 0 only if it does.
 
     The other answers are a counterexample, which replays in simulation, and undecided, with its cause.
@@ -29,7 +30,7 @@ def command(folder: Path, timeout: float, as_json: bool) -> None:
     from qednet.toolchain.proving import prove
 
     with progress_bar() as progress:
-        proof = prove(folder, timeout, progress)
+        proof = prove(folder, timeout, progress, netlist)
     if as_json:
         print_json({"proved": proof.proved, **asdict(proof)})
     else:

@@ -47,7 +47,7 @@ _COMPARISONS: dict[str, Callable[[Logic, Word, Word], int]] = {
     "$ne": Logic.differ,
 }
 
-KINDS = frozenset([*_GATES, *_ARITHMETIC, *_COMPARISONS, "$bmux", "$reduce_or"])
+KINDS = frozenset([*_GATES, *_ARITHMETIC, *_COMPARISONS, "$bmux", "$reduce_or", "$shr"])
 
 
 def evaluate(logic: Logic, kind: str, inputs: Mapping[str, Word], signed: bool, width: int) -> Word:
@@ -65,6 +65,14 @@ def evaluate(logic: Logic, kind: str, inputs: Mapping[str, Word], signed: bool, 
     if signed:
         a[-1], b[-1] = a[-1] ^ 1, b[-1] ^ 1
     return _resized([_COMPARISONS[kind](logic, a, b)], width, False)
+
+
+def shifted_bit(logic: Logic, inputs: Mapping[str, Word], signed: bool, width: int, position: int) -> int:
+    """One bit of a $shr, which is how VHDL looks up a table. `signed` says that A is."""
+    word, amount = _resized(inputs["A"], max(width, len(inputs["A"])), signed)[position:], inputs["B"]
+    places = max(1, (len(word) - 1).bit_length())
+    bit = logic.look_up(_resized(word, 1 << places, False), _resized(amount, places, False))
+    return logic.all_of([bit, logic.any_of(amount[places:]) ^ 1])
 
 
 def taint(logic: Logic, kind: str, inputs: Mapping[str, Word], taints: Mapping[str, Word]) -> int:

@@ -19,6 +19,7 @@ from qednet.proof.logic import FALSE, TRUE, Logic, Patterns, Word
 from qednet.proof.module import Module, Unrolling
 from qednet.proof.reference import Form, Layers
 from qednet.proof.search import Differs
+from qednet.proof.sweeping import sweep
 from qednet.proof.trials import packed
 
 
@@ -70,16 +71,25 @@ class Refuted(Exception):
 
 
 def prove_claim(
-    claim: Claim, module: Module, probes: np.ndarray, deadline: float, progress: Progress
+    claim: Claim,
+    module: Module,
+    probes: np.ndarray,
+    deadline: float,
+    progress: Progress,
+    source: Module | None = None,
 ) -> dict[str, int]:
     """Returns as `prove_equal` does, or else raises `Refuted` or `Undecided`.
 
     `probes` (rows, values) are inputs worth trying first: the values of a row, and then any threshold.
+    If the module is a netlist, its `source` guides the proof.
     """
     _check_ports(claim, module)
     for clocks in range(claim.latency, 0, -1):
         _prove_valid(claim, module, clocks, deadline)
     run = _Run(claim, module, claim.latency, deadline)
+    if source:
+        progress("Matching the netlist to its source", 0)
+        run.follow(source)
     if not (register := run.stale_register()):
         return run.prove(probes, progress)
     # A path with a register too many reads earlier rows, and a longer run shows which go wrong.
@@ -145,6 +155,14 @@ class _Run:
     @cached_property
     def results(self) -> Word:
         return [bit for port in self.claim.results for bit in self.wires.output(port, self.clocks[-1])]
+
+    def follow(self, source: Module) -> None:
+        guide = Unrolling(self.logic, source, self.clocks[0], {})
+        guide.inputs = self.wires.inputs
+        for wires in (guide, self.wires):  # in this order, as a gate can only give way to an earlier one
+            for port in self.claim.results:
+                wires.output(port, self.clocks[-1])
+        sweep(self.decider, guide, self.wires)
 
     def stale_register(self, ports: Iterable[str] = (), when: int = TRUE) -> str | None:
         """Where a register lies whose first value may reach the ports, which by default are the results."""

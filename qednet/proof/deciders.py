@@ -80,7 +80,8 @@ class Decider:
         return tuple(ranking)
 
     def _by_diagram(self, goal: int, cone: Cone, ranking: tuple[int, ...], nodes: int) -> Witness | Answer:
-        manager = BCDDManager(nodes, nodes // 4, 1)
+        # With a small cache, one operation can repeat its work for minutes, and cannot be interrupted.
+        manager = BCDDManager(nodes, nodes, 1)
         variables = manager.add_vars(len(ranking))
         constants = [manager.false(), manager.true()]
         functions = {0: constants[0]} | dict(zip(ranking, map(manager.var, variables), strict=True))

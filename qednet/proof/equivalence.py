@@ -35,7 +35,7 @@ def prove_equal(
             matcher = Matcher(decider, search, outputs, progress)
             due = reference(matcher)
             progress("Proving the outputs", 0)
-            answer = matcher.compare(outputs, due)
+            answer = matcher.compare_outputs(due)
             if answer is Answer.NEVER:
                 return matcher.proved
             if isinstance(answer, dict):

@@ -11,7 +11,7 @@ import numpy as np
 
 from qednet.progress import Progress
 from qednet.proof.algebra import Algebra
-from qednet.proof.deciders import EXHAUSTIVE_LEAVES, Answer, Decider, Witness
+from qednet.proof.deciders import EXHAUSTIVE_LEAVES, Answer, Decider, Solver, Witness
 from qednet.proof.logic import TRUE, Patterns, Word
 from qednet.proof.reference import Layers, Part
 from qednet.proof.search import Search
@@ -21,6 +21,7 @@ _PLAIN_TRIALS, _STEERED_TRIALS, _TRIALS_A_SUM = 2048, 8192, (8, 256)
 # A sum of no more terms than this meets all its cases by chance.
 _SHORT_SUM = 7
 _MOST_FAILURES = 4  # for one bit
+_WIDE_ARGMAX, _ARGMAX_CONFLICTS = 40, 50_000
 
 
 class Matcher(Layers):
@@ -50,7 +51,8 @@ class Matcher(Layers):
         wires = self._design_gates()
         self.proved[layer] = sum(all(bit >> 1 in wires or self._is_free(bit) for bit in w) for w in words)
         self._cuts |= {bit >> 1 for word in words for bit in word if bit >> 1 in wires}
-        self._last_layer = [bit for word in words for bit in word]
+        # From the top bit down, an argmax need remember only the best score so far.
+        self._last_layer = [bit for word in words for bit in reversed(word)]
         return words
 
     def _is_free(self, literal: int) -> bool:
@@ -129,6 +131,16 @@ class Matcher(Layers):
             is_even = len({weight for _, weight in total.terms}) == 1
             orders = [[candidate]] if is_even else [total.lightest_first(), [candidate], total.literals]
         return self.compare([candidate], [bit], orders) is Answer.NEVER
+
+    def compare_outputs(self, due: Word) -> Witness | Answer:
+        """An argmax of many wide scores is short work for the SAT solver, and can stall a BDD."""
+        goal = self._logic.differ(self._outputs, due)
+        cone = self._logic.cone([goal], self._cuts)
+        if len(cone.leaves) > _WIDE_ARGMAX and set(cone.leaves) <= {bit >> 1 for bit in self._last_layer}:
+            conflicts = _ARGMAX_CONFLICTS << 2 * self._decider.level
+            if Solver(self._decider, cone).find(goal, conflicts) is Answer.NEVER:
+                return Answer.NEVER
+        return self.compare(self._outputs, due)
 
     def compare(self, mine: Word, theirs: Word, orders: Sequence[Word] = ()) -> Witness | Answer:
         """Whether the two can differ. A difference counts only once it is traced back to the inputs."""

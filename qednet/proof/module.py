@@ -1,5 +1,7 @@
 """A flat module as Yosys writes it in JSON, and its gates over several clocks."""
 
+from collections import defaultdict
+
 import msgspec
 
 from qednet.proof import cells
@@ -45,9 +47,14 @@ class _Cell(msgspec.Struct):
         return f"{places[0][0]}.v, line {places[0][1].split('.')[0]}" if places else "the design"
 
 
+class _Wire(msgspec.Struct):
+    bits: list[Net]
+
+
 class Module(msgspec.Struct):
     ports: dict[str, Port]
     cells: dict[str, _Cell]
+    netnames: dict[str, _Wire]
 
 
 class _File(msgspec.Struct):
@@ -101,6 +108,14 @@ class Unrolling:
     def output(self, port: str, clock: int) -> Word:
         return [self._value(net, clock) for net in self._module.ports[port].bits]
 
+    def named(self) -> dict[tuple[str, int], int]:
+        """Each bit that has been computed, by its name and clock. A bit of a vector is called `a[3]`."""
+        names = defaultdict(list)
+        for name, wire in self._module.netnames.items():
+            for place, net in enumerate(wire.bits * (name[0] != "$")):
+                names[net].append(f"{name}[{place}]" if len(wire.bits) > 1 else name)
+        return {(name, clock): value for (net, clock), value in self._values.items() for name in names[net]}
+
     def taint(self, port: str, clock: int) -> int:
         self.output(port, clock)
         return self._logic.any_of(
@@ -149,15 +164,21 @@ class Unrolling:
             else:
                 self._stand_in(net, clock, self.state, driver.place)
         else:
-            self._compute_cell(driver, clock)
+            self._compute_cell(driver, clock, position)
 
-    def _compute_cell(self, cell: _Cell, clock: int) -> None:
+    def _compute_cell(self, cell: _Cell, clock: int, position: int) -> None:
         values, nets = self._values, cell.connections["Y"]
         inputs = {
             port: [values[n, clock] for n in of] for port, of in cell.connections.items() if port != "Y"
         }
-        signed = bool(int(cell.parameters.a_signed, 2) and int(cell.parameters.b_signed, 2))
-        word = cells.evaluate(self._logic, cell.type, inputs, signed, len(nets))
+        a_signed, b_signed = ("1" in flag for flag in (cell.parameters.a_signed, cell.parameters.b_signed))
+        if cell.type == "$shr":  # most of its bits are never read
+            word, nets = (
+                [cells.shifted_bit(self._logic, inputs, a_signed, len(nets), position)],
+                [nets[position]],
+            )
+        else:
+            word = cells.evaluate(self._logic, cell.type, inputs, a_signed and b_signed, len(nets))
         values.update(zip(((net, clock) for net in nets), word, strict=True))
         if self._taints and not self._taints.keys().isdisjoint(self._sources(nets[0], clock)):
             taints = {p: [self._taints.get((n, clock), FALSE) for n in cell.connections[p]] for p in inputs}

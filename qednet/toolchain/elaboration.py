@@ -11,12 +11,15 @@ _STEP = "prove-read"
 # Yosys splits these into one-bit gates. The proof reads adders, comparisons and tables whole.
 _TO_GATES = (
     "not pos neg and or xor xnor mux pmux reduce_and reduce_xor reduce_xnor reduce_bool "
-    "logic_not logic_and logic_or shl shr sshl sshr"
+    "logic_not logic_and logic_or shl sshl sshr"
 )
 
 
-def elaborate(work: Workspace, sources: Iterable[str], top: str, name: str) -> tuple[Module, list[str]]:
+def elaborate(
+    work: Workspace, sources: Iterable[str], top: str, name: str, all_names: bool = False
+) -> tuple[Module, list[str]]:
     """The module `name`, which is `top` or lies under it, with all its parts flattened, and any warnings."""
+    clean = "opt_clean" if all_names else "opt_clean -purge"
     script = [
         f"read_verilog -sv -noautowire {' '.join(sources)}",
         f"hierarchy -check -top {top}",
@@ -27,13 +30,13 @@ def elaborate(work: Workspace, sources: Iterable[str], top: str, name: str) -> t
         "insbuf",
         "check",
         "design -pop",
-        "opt_clean -purge",
+        clean,
         "techmap -map lookup_map.v t:$shiftx",
         f"techmap {' '.join(f't:${kind}' for kind in _TO_GATES.split())}",
         "setattr -unset keep_hierarchy",
         "setattr -mod -unset keep_hierarchy",
         "flatten",
-        "opt_clean -purge",
+        clean,
         "write_json flat.json",
     ]
     work.put({"lookup_map.v": render("lookup_map.v")})

@@ -19,9 +19,11 @@ from qednet.proof.claim import Claim, Refuted, Trace, prove_claim
 from qednet.proof.deciders import OutOfTime
 from qednet.proof.equivalence import Undecided
 from qednet.proof.reference import Form
+from qednet.targets import target_of
 from qednet.toolchain.elaboration import elaborate
 from qednet.toolchain.sources import read_rtl, translated
 from qednet.toolchain.subset import Source
+from qednet.toolchain.synthesis import mapped_verilog
 from qednet.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
 
 _BENCH = "counterexample.v"
@@ -49,6 +51,7 @@ class Proof:
     latency: int
     input_bits: int  # so there are 2**input_bits inputs
     outputs: list[str]
+    netlist: str | None = None  # the target, if the source was proved and the verdict is on its netlist
     seconds: float = 0
     parts: dict[str, int] = field(default_factory=dict)  # how many of each layer were proved apart
     counterexample: Counterexample | None = None
@@ -59,6 +62,7 @@ class Proof:
         return self.verdict == "proved"
 
     def lines(self) -> list[str]:
+        subject = f"the {self.netlist} netlist of {self.module}" if self.netlist else self.module
         if shown := self.counterexample:
             inputs = ", ".join(
                 f"{port} = {value:#x}" for port, value in shown.clocks[shown.row_clock].items()
@@ -66,7 +70,7 @@ class Proof:
             wrong = [port for port, due in shown.expected.items() if shown.found[port] != due]
             replay = f"It was replayed in {shown.replayed_in}. " if shown.replayed_in else ""
             return [
-                f"COUNTEREXAMPLE: {self.module} does not equal the model.",
+                f"COUNTEREXAMPLE: {subject} does not equal the model.",
                 f"  On {inputs}",
                 *(
                     f"  {p} is {shown.found[p]:#x}, and the model gives {shown.expected[p]:#x}."
@@ -75,14 +79,21 @@ class Proof:
                 f"  {replay}The test bench is {shown.bench}",
             ]
         if not self.proved:
-            return [f"UNDECIDED: {self.cause}."]
+            return [f"UNDECIDED: {self.cause}."] + [
+                "  That is for the netlist. The source is proved."
+            ] * bool(self.netlist)
         stages = f", after {self.latency} clock{'s' * (self.latency > 1)}" * (self.latency > 0)
-        lines = [f"PROVED: {self.module} equals the model on all 2^{self.input_bits} inputs{stages}."]
+        lines = [f"PROVED: {subject} equals the model on all 2^{self.input_bits} inputs{stages}."]
         return lines + [f"  Its wrapper {self.wrapper} is as qednet writes it."] * bool(self.wrapper)
 
 
-def prove(folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = silent) -> Proof:
-    """The manifest only says what to prove: which module, with which ports and what latency."""
+def prove(
+    folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = silent, netlist: bool = False
+) -> Proof:
+    """The manifest only says what to prove: which module, with which ports and what latency.
+
+    With `netlist`, the proof of the source is followed by one of what Yosys makes of it.
+    """
     start, ports, rtl = time.monotonic(), read_ports(folder), read_rtl(folder)
     options = ports.options
     compares_pairs = options.style == "threshold" and not ports.model.net.gate_limits
@@ -100,11 +111,18 @@ def prove(folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = s
             progress("Reading the design", 0)
             source = Source(ports, rtl)
             verilog, warnings = translated(work, ports, rtl)
-            module, more = elaborate(work, verilog, ports.top, ports.classifier)
+            module, more = elaborate(work, verilog, ports.top, ports.classifier, netlist)
             if warnings or more:
                 raise Undecided(source.locate([*warnings, *more][0]))
             try:
                 parts = prove_claim(claim, module, _probes(ports), start + timeout, progress)
+                if netlist:
+                    progress("Synthesizing", 0)
+                    proof = replace(proof, netlist=(target := target_of(ports.model.net).fpga.name))
+                    bare = Ports(ports.saved_model, replace(options, interface="plain"))
+                    verilog = {"netlist.v": mapped_verilog(work, bare, target, verilog)}
+                    mapped, _ = elaborate(work, verilog, bare.top, bare.top)
+                    prove_claim(claim, mapped, _probes(ports), start + timeout, progress, module)
                 proof = replace(proof, verdict="proved", parts=parts)
             except Refuted as refutation:
                 progress("Replaying the counterexample", 0)

@@ -16,6 +16,9 @@ VHDL_STANDARD = "--std=08"
 TRANSLATION = "translated.v"
 
 _STEP = "vhdl-to-verilog"
+# GHDL 2.0 takes a constant of several 32-bit words for 0 if only its top word is not. One more bit saves it.
+_TOP_HEAVY_TABLE = re.compile(rb'(?<=look_up\()x"[0-9a-f]{8}0{8}"')
+_WHOLE_WORDS_OF_0 = re.compile(r"(?:/\* (\S+?):(\d+):\d+ +\*/\n.*)?'b(?:0{32}){2,}\b")
 _KEPT_WHOLE = re.compile(rb'^\s*attribute\s+keep_hierarchy\s+of\b.*"yes"', re.IGNORECASE | re.MULTILINE)
 # These names go into the tools' scripts.
 _PLAIN_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
@@ -128,6 +131,7 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     work.put(rtl)
     if ports.language is VERILOG:
         return dict(rtl), []
+    work.put({path: _TOP_HEAVY_TABLE.sub(rb"65\g<0>", text) for path, text in rtl.items()})
 
     def netlist(form: str) -> tuple[str, str]:
         arguments = ["--synth", VHDL_STANDARD, f"--out={form}", *rtl, "-e", ports.top]
@@ -148,7 +152,10 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     files = {TRANSLATION: verilog.encode("latin-1")}
     work.put(files)
     warnings = re.findall(r"^(\S+?):(\d+):\d+:warning: (?!.*(?:attribute|hides) )(.*)", log, re.MULTILINE)
-    return files, [f"{path}, line {line}: GHDL warns: {warning}" for path, line, warning in warnings]
+    inside = verilog if ports.top == ports.classifier else verilog.split(f"module {ports.top}\n")[0]
+    for path, line in _WHOLE_WORDS_OF_0.findall(inside):
+        warnings.append((path or TRANSLATION, line or 1, "a wide constant has become 0, perhaps wrongly"))
+    return files, [f"{path}, line {line}: as GHDL reads it, {warning}" for path, line, warning in warnings]
 
 
 def _mended(verilog: str, raw: str) -> str:

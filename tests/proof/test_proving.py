@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import qednet.proof
-from qednet.model import Ballot, Expert, Field, Net, Term, Unit, Vote
+from qednet.model import Ballot, Direct, Expert, Field, Net, Term, Unit, Vote
 from qednet.targets import FPGAS
 from qednet.toolchain.proving import prove
 from qednet.toolchain.simulation import simulate
@@ -170,11 +170,48 @@ def test_a_net_that_reads_nothing(tmp_path):
     assert_proved(write(tmp_path, net))
 
 
+def test_vhdl_tables_whose_low_half_is_0_are_proved(tmp_path):
+    need("ghdl")
+    fields = tuple(Field(column, 1, 0, 0) for column in range(6))
+    units = tuple(Unit((Term(i, 1),), 1) for i in range(6))
+    net = Net(2, 1, fields, units, (Expert(tuple(range(6)), (0,) * 63 + (1,)),), Direct())
+    assert 'x"8000000000000000"' in (write(tmp_path, net, language="vhdl") / "rtl/net.vhd").read_text()
+    assert_proved(tmp_path)
+
+
+def test_an_argmax_of_ten_long_sums_is_proved(tmp_path):
+    assert assert_proved(write(tmp_path, committee(10, 40))).parts["the sums"] == 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["ice40", "ecp5", "xilinx"])
+def test_the_netlist_is_proved(tmp_path, target):
+    proof = prove(write(tmp_path, committee(3, 4, target), pipeline=1, interface="axis"), netlist=True)
+    assert proof.proved and proof.netlist == target, proof
+
+
+def test_a_fault_of_synthesis_is_found(tmp_path, monkeypatch):
+    """In place of a netlist comes the source, wrong on one input."""
+
+    def miscompiled(work, ports, target, sources):
+        text = b"".join(sources.values()).replace(b"assign y =", b"assign y = (x == 10'd77) ^")
+        work.put({"netlist.v": text})
+        return text
+
+    monkeypatch.setattr("qednet.toolchain.proving.mapped_verilog", miscompiled)
+    result = qed("prove", write(tmp_path, SMALL), "--netlist")
+    assert result.exit_code == 1 and "netlist of net does not equal" in result.stdout, result.stdout
+    assert "x = 0x4d" in result.stdout
+
+
 def test_the_reference_shares_no_code_with_the_lowering():
-    trees = [ast.parse(path.read_text()) for path in Path(qednet.proof.__file__).parent.glob("*.py")]
-    modules = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    assert {name.split(".")[1] for name in modules if name.startswith("qednet.")} == {
-        "model",
-        "progress",
-        "proof",
-    }
+    nodes = [
+        n
+        for path in Path(qednet.proof.__file__).parent.glob("*.py")
+        for n in ast.walk(ast.parse(path.read_text()))
+    ]
+    names = {f"{n.module}.{a.name}" for n in nodes if isinstance(n, ast.ImportFrom) for a in n.names}
+    names |= {a.name for n in nodes if isinstance(n, ast.Import) for a in n.names}
+    ours = [name.split(".") for name in names if name.startswith("qednet.")]
+    assert {parts[1] for parts in ours} == {"model", "progress", "proof"}
+    assert not {"graph", "flatten"} & {part for parts in ours for part in parts}

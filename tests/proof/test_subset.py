@@ -114,6 +114,11 @@ def test_harmless_edits_are_proved(designs, tmp_path, code, declarations):
         ("always @(posedge clk) r <= ~r; assign y = a ^ (r ^ r);", None),
         # `resize` keeps the sign bit, which GHDL's translation drops.
         ("y <= std_logic_vector(resize(x(0) & signed(a), 2));", ""),
+        # GHDL's translation takes this constant for 0.
+        (
+            'y <= a xor w(63 downto 62); w <= (w\'range => x(0)) and x"8000000000000000";',
+            "signal w : std_logic_vector(63 downto 0);",
+        ),
     ],
 )
 def test_what_only_a_simulator_gets_wrong_is_not_proved(designs, tmp_path, code, declarations):
