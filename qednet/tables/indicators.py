@@ -32,8 +32,9 @@ def find_indicators(block: Block, label_at: int, features: Collection[int], is_s
         return found
     names = [block.names[at] if block.names else str(at + 1) for at in found]
     if (count.all() and len(found) > 2) or len({name.rpartition("_")[0] or name for name in names}) == 1:
-        doubt = f"the columns {listed(names)} look like indicators of one label, and give it away"
-        warn(f"{doubt}. Only {block.flag_value(label_at)} is the label, so leave the others out with --drop")
+        doubt = f"the columns {listed(names)} look like indicators of one label"
+        remedy = "Name them all in --label, with commas, or leave the others out with --drop"
+        warn(f"{doubt}. Only {block.flag_value(label_at)} is the label, and they give it away. {remedy}")
     return []
 
 

@@ -177,6 +177,7 @@ def test_a_regressor_and_a_teacher_of_other_columns_are_refused(table):
 def assert_is_followed(teacher, rows, labels, **options):
     """`labels` are those of the teacher's own library."""
     model = QEDClassifier(teacher=teacher, q_nodes=2, random_state=0, **options).fit(rows, labels)
+    assert model.teacher_agreement_ == (model.predict(rows) == labels).mean()
     assert model.teacher_accuracy_ == 1
 
 
