@@ -23,21 +23,42 @@ class _Chain(Chain):
         return len(a) + bool(carry.signals)
 
 
+def _lone_flip_flops(netlist: Netlist) -> int:
+    """One shares a cell only with a LUT that nothing else reads. Each stage also has a valid bit."""
+    readers = Counter(bit for node in netlist.nodes for bit in node.reads)
+    from_luts = set()
+    for node in netlist.nodes:
+        if isinstance(node, Table):
+            from_luts |= {Bit(node.name, i) for i, logic in enumerate(node.outputs) if not logic.is_wiring}
+        elif isinstance(node, Add):
+            from_luts |= {Bit(node.name, i) for i in range(node.width - node.carries_out)}
+    held = [bit for node in netlist.nodes if isinstance(node, Register) for bit in node.data]
+    return netlist.latency + sum(bit not in from_luts or readers[bit] > 1 for bit in held)
+
+
+def _lone_carries(netlist: Netlist) -> int:
+    """At most. The packer finds a chain's first LUT by its carry, or if that is constant by its operands.
+
+    Where another LUT reads the same bits it may fail, and then the first carry takes a cell of its own.
+    """
+    adds = [node for node in netlist.nodes if isinstance(node, Add)]
+    luts = [set(logic.inputs) for node in netlist.nodes if isinstance(node, Table) for logic in node.outputs]
+    by_carry = luts + [{add.carry} for add in adds]
+    by_operands = luts + [{a, *b.inputs} for add in adds for a, b in zip(add.a, add.b, strict=True)]
+
+    def is_ambiguous(add: Add) -> bool:
+        if add.carry.wire:
+            return sum(add.carry in inputs for inputs in by_carry) > 1
+        operands = {bit for bit in (add.a[0], *add.b[0].inputs) if bit.wire}
+        return sum(operands <= inputs for inputs in by_operands) > 1
+
+    return sum(map(is_ambiguous, adds))
+
+
 class _Ice40(Fpga):
     def packing(self, netlist: Netlist) -> Counter[str]:
-        """A flip-flop shares a cell only with a LUT that nothing else reads. Each stage has a valid bit."""
-        readers = Counter(bit for node in netlist.nodes for bit in node.reads)
-        from_luts = set()
-        for node in netlist.nodes:
-            if isinstance(node, Table):
-                from_luts |= {
-                    Bit(node.name, i) for i, logic in enumerate(node.outputs) if not logic.is_wiring
-                }
-            elif isinstance(node, Add):
-                from_luts |= {Bit(node.name, i) for i in range(node.width - node.carries_out)}
-        held = [bit for node in netlist.nodes if isinstance(node, Register) for bit in node.data]
-        alone = sum(bit not in from_luts or readers[bit] > 1 for bit in held)
-        return super().packing(netlist) + Counter(registers=alone + netlist.latency)
+        alone = Counter(carries=_lone_carries(netlist), registers=_lone_flip_flops(netlist))
+        return super().packing(netlist) + alone
 
     def size(self, net: Net, stages: int | str = 0, clock_mhz: float | None = None) -> int:
         netlist = self.lower(chip_graph(net))

@@ -31,4 +31,5 @@ def test_the_count_is_never_under_the_packers_and_at_most_a_tenth_over(seed, dev
 @pytest.mark.parametrize("seed", [2, 5, 8])
 def test_an_up5k_meets_the_clock_that_it_was_pipelined_for(seed, tmp_path):
     design = design_of(seed, "up5k", tmp_path, pipeline="auto", clock_mhz=36)
-    assert design.synthesize(seeds=3).meets_clock
+    routed = design.synthesize(seeds=3)
+    assert routed.meets_clock and routed.luts <= design.luts
