@@ -1,5 +1,6 @@
 """A flat module as Yosys writes it in JSON, and its gates over several clocks."""
 
+import re
 from collections import defaultdict
 
 import msgspec
@@ -42,7 +43,9 @@ class _Cell(msgspec.Struct):
     def place(self) -> str:
         """Where the Verilog has it."""
         places = [
-            p.split(".v:") for p in self.attributes.src.split("|") if p.startswith("rtl/") and ".v:" in p
+            p.split(".v:")
+            for p in self.attributes.src.split("|")
+            if p.startswith("rtl/") and re.search(r"\.v:[1-9]", p)
         ]
         return f"{places[0][0]}.v, line {places[0][1].split('.')[0]}" if places else "the design"
 

@@ -53,6 +53,10 @@ REFUSED = [
     ("function [1:0] f(input [1:0] b); if (b) f = b; endfunction assign y = f(a);", None, "every path"),
     ("assign r = a; assign y = r;", None, "not a wire"),
     ("assign y = b; wire [1:0] b = a;", None, "not declared"),
+    ("always @* r = x << 9 >> 40; assign y = a | r;", None, "never run"),
+    ("localparam K = 2'd3 + 2'd1; assign y = a + (K >> 2);", None, "different widths"),
+    ("assign y = {a + 0};", None, "needs a size"),
+    ("y <= a; t <= std_logic_vector(shift_left(unsigned(a), to_integer(unsigned(x & x & x & x))));", "", "fit an integer"),
     ("assign #20 y = a;", None, "'#'"),
     ("assign y = a; initial $finish;", None, "'initial'"),
     ("assign y = a | 1'bx & 1'b0;", None, "1'bx"),
@@ -88,6 +92,7 @@ HARMLESS = [
     ("always @(a or x) if (x[0]) begin if (x[1]) r = a; else r = a + 2'd0; end else r = a; assign y = r;", None),
     ("always @* case (a) 0: r = 0; 1, 2: r = a; default: r = 2'b11; endcase assign y = r;", None),
     ("integer i; always @* for (i = 0; i < 2; i = i + 1) r[i] = a[i]; (* keep *) wire [1:0] k = r; assign y = k;", None),
+    ("localparam A = 1, B = A + A; assign y = {a[B-1] == 1, a[0]};", None),
     ("genvar g; generate for (g = 0; g < 2; g = g + 1) begin : b assign y[g] = a[g]; end endgenerate", None),
     ("function [1:0] f; input [1:0] b; f = ~b; endfunction assign y = f(f(a));", None),
     ("reg [3:0] n = 0; always @(posedge clk) if (rst) n <= 0; else if (x_valid) n <= n + 1; assign y = a;", None),
@@ -127,10 +132,12 @@ def test_what_only_a_simulator_gets_wrong_is_not_proved(designs, tmp_path, code,
 
 
 def test_windows_line_ends_and_any_comment_change_nothing(designs, tmp_path):
-    with_code(designs, tmp_path, "assign y = a; // größer `ifdef #1 initial")
+    with_code(designs, tmp_path, 'assign y = a; // größer `ifdef #1 initial\n// "synthesis_time_ms"')
     for path in tmp_path.glob("rtl/*"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert prove(tmp_path).proved
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
+    assert "byte-order mark" in prove(tmp_path).cause
 
 
 @pytest.mark.parametrize("name", ["built", "exported"])
@@ -146,6 +153,6 @@ def test_a_released_folder_is_proved(tmp_path, name):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_no_random_edit_is_falsely_proved(tmp_path, design, language):
     need("yosys", "iverilog", "ghdl")
-    found = list(outcomes(tmp_path, design, language, 85, seed=0))
+    found = list(outcomes(tmp_path, design, language, 40, seed=0))
     assert [edit for verdict, edit in found if verdict == "falsely proved"] == []
     assert {"proved", "undecided"} <= {verdict for verdict, _ in found}

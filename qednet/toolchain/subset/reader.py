@@ -13,7 +13,7 @@ from qednet.proof.equivalence import Undecided
 ATTRIBUTES = "keep|keep_hierarchy|dont_touch|mark_debug|preserve|syn_keep|syn_preserve|max_fanout|use_dsp"
 
 _PRAGMA = re.compile(
-    r"\W*(verilator\s(?!\s*lint_(on|off)\b)|(rtl_)?(synthesis|synopsys|pragma|altera|xilinx|cadence|ambit|exemplar"
+    r"[-/*\s$]*(verilator\s(?!\s*lint_(on|off)\b)|(rtl_)?(synthesis|synopsys|pragma|altera|xilinx|cadence|ambit|exemplar"
     rf"|psl)[\s_]+(?!({ATTRIBUTES})\b)(on\b|off\b|translate|attribute|[a-z]+_))",
     re.IGNORECASE,
 )
@@ -61,6 +61,8 @@ class Reader:
         self.scope: ChainMap[str, Symbol] = ChainMap()
         self.reads = 0  # an expression is constant if it leaves this as it was
         self._interfaces: dict[str, Mapping[str, Symbol]] = {}
+        if text.startswith("\xef\xbb\xbf"):
+            self._refuse_at(0, "it starts with a byte-order mark. Save it as UTF-8 without one")
         if found := _CONTROL.search(text):
             self._refuse_at(found.start(), f"it holds the character {found[0]!r}")
         for found in self.TOKEN.finditer(text):

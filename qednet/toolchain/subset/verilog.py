@@ -1,8 +1,12 @@
-"""The subset of Verilog-2001. A wire is a "signal" and a reg a "variable". `bits` is 1 for a vector."""
+"""The subset of Verilog-2001. A wire is a "signal" and a reg a "variable".
+
+`bits` is 1 for a vector, and `is_signed` marks an integer.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from qednet.hdl.names import VERILOG_KEYWORDS
 from qednet.toolchain.subset.reader import ATTRIBUTES, Block, Kind, Reader, Symbol
@@ -20,6 +24,7 @@ _SIZED = re.compile(
 )
 _UNARY = ("+", "-", "!", "~", "&", "|", "^", "~&", "~|", "~^", "^~")
 _BINARY = "+ - * / % ** << >> <<< >>> < <= > >= == != & | ^ ~^ ^~ && ||".split()  # noqa: SIM905
+_SHIFTS, _COMPARISONS = {"<<", ">>", "<<<", ">>>"}, {"<", "<=", ">", ">=", "==", "!="}
 
 
 class VerilogReader(Reader):
@@ -30,6 +35,9 @@ class VerilogReader(Reader):
         re.DOTALL | re.ASCII,
     )
     KEYWORDS, NAME, UNIT = VERILOG_KEYWORDS, re.compile(r"[A-Za-z_][\w$]*", re.ASCII), "module"
+
+    _unsized = 0  # the place of the latest number with no size that sets the width of its expression
+    _sums = 0  # how many operators there have been whose result can outgrow their operands
 
     def design_unit(self) -> None:
         if self.accept_match(DIRECTIVE):
@@ -76,14 +84,26 @@ class VerilogReader(Reader):
 
     def _parameters(self, keyword: str, end: str) -> None:
         self.expect(keyword)
-        self._integer_or_range()
+        has_width = self._integer_or_range()
         for _ in self.items(",", end):
             if end == ")" and self.tokens[self.at - 1] == "," and self.accept(keyword):
-                self._integer_or_range()
+                has_width = self._integer_or_range()
             at = self.new_name()
             self.expect("=")
-            self.constant(self._expression)
-            self.declare(at, "constant", 1)
+            is_integer = self._setting(has_width)
+            self.declare(
+                at, "constant", 1, is_integer and (not has_width or self.tokens[at - 1] == "integer")
+            )
+
+    def _setting(self, has_width: int = 0) -> bool:
+        """Reads a parameter's value, and returns whether it is made of integers alone."""
+        at, sums = self.at, self._sums
+        self.constant(self._expression)
+        tokens = self.tokens[at : self.at]
+        is_integer = not any("'" in t or (t in self.scope and not self.scope[t].is_signed) for t in tokens)
+        if self._sums != sums and not (has_width or is_integer):
+            self.refuse("tools give the sum at {} different widths. Put it in a localparam with a range", at)
+        return is_integer
 
     def _item(self, generating: bool) -> None:
         self._attributes()
@@ -145,7 +165,7 @@ class VerilogReader(Reader):
         if self.accept_all("# ("):
             for _ in self.items(",", ")"):
                 self._formal(named)
-                self.constant(self._expression)
+                self._setting()
                 self.expect(")")
         self.declare(self.new_name(), "label")
         self.expect("(")
@@ -287,7 +307,7 @@ class VerilogReader(Reader):
             self.write(counter, at, at_once=True, whole=False)
         self.expect("=")
         self.constant(self._expression)
-        self.declare(at, "constant", 1)
+        self.declare(at, "constant", 1, is_signed=True)
         self.expect(";")
         self._expression()  # Yosys refuses a loop that it cannot unroll
         self.expect(f"; {self.tokens[at]} =")
@@ -306,16 +326,25 @@ class VerilogReader(Reader):
 
     def _select(self, symbol: Symbol) -> None:
         if symbol.bits and self.accept("["):
+            unsized, sums = self._unsized, self._sums
             self._expression()
             if self.accept(":", "+:", "-:"):
                 self.constant(self._expression)
             self.expect("]")
+            self._unsized, self._sums = unsized, sums
 
     def _expression(self) -> None:
-        reads = self.reads
-        self._operand()
-        while self.accept(*_BINARY):
+        reads, inputs, operators, has_constant = self.reads, len(self.block.inputs), set[str](), False
+        while True:
+            before = self.reads
             self._operand()
+            has_constant |= self.reads == before
+            if not (operator := self.accept(*_BINARY)):
+                break
+            operators.add(operator)
+        self._sums += not operators.isdisjoint(("+", "-", "*", "**", "<<", "<<<"))
+        if has_constant and operators & {*_SHIFTS, "&", "&&", "||", "*"}:  # a simulator may fold these too
+            self.block.doubtful.update(islice(reversed(self.block.inputs), len(self.block.inputs) - inputs))
         if self.accept("?"):
             with self._guarded(reads):
                 self._expression()
@@ -333,7 +362,10 @@ class VerilogReader(Reader):
             else:
                 self.read(symbol, at)
                 self._select(symbol)
-        elif self.accept_match(_UNSIZED) or self.accept_match(_SIZED):
+        elif self.accept_match(_UNSIZED):
+            if self.tokens[self.at - 2] not in _SHIFTS | _COMPARISONS and self.next not in _COMPARISONS:
+                self._unsized = self.at - 1
+        elif self.accept_match(_SIZED):
             pass
         elif self.accept("{"):
             self._concatenation()
@@ -345,12 +377,13 @@ class VerilogReader(Reader):
             self.symbol()
 
     def _concatenation(self) -> None:
-        first = self.at
+        first, unsized = self.at, self._unsized
         for _ in self.items(",", "}"):
             at = self.at
             self._expression()
             if at == first and self.accept("{"):
+                self._unsized = unsized
                 self._concatenation()
                 return self.expect("}")
-            if self.at <= at + 2 and _UNSIZED.fullmatch(self.tokens[self.at - 1]):
-                self.refuse("{} needs a size, as it is concatenated", self.at - 1)
+            if self._unsized >= at:
+                self.refuse("{} needs a size, as it is concatenated", self._unsized)

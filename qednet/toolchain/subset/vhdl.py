@@ -431,7 +431,10 @@ class VhdlReader(Reader):
         self._expression()
         self.expect(",")
         if function.startswith("shift") and self.accept_all("to_integer ( unsigned"):
-            self._bracketed()
+            at, bits = self.at, self._bracketed()
+            is_argument = self.block.kind == "function" and self.at == at + 3
+            if bits > 31 or not (bits or is_argument):
+                self.refuse("the amount of the shift may not fit an integer", at)
             self.expect(")")
         else:
             self.constant(self._expression)
