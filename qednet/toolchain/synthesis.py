@@ -128,7 +128,8 @@ def _map(work: Workspace, ports: Ports, fpga: Fpga, sources: Iterable[str]) -> S
     if fpga.nextpnr:
         log = _nextpnr(work, fpga, f"pack-{fpga.name}", "--top", ports.top, "--pack-only")
         luts = _usage(log)[fpga.nextpnr.logic_cell][0]
-        tools += re.findall(r"\(Version (.+)\)", work.run("nextpnr-version", fpga.nextpnr.tool, "--version"))
+        about = work.run("nextpnr-version", fpga.nextpnr.tool, "--version")
+        tools += [f"{fpga.nextpnr.tool} {version}" for version in re.findall(r"\(Version (.+)\)", about)]
     if ports.raw:
         encoder_luts = min(luts, fpga.area(fpga.lower(ports.graph)).by_layer.get("encoder", 0))
     return Synthesis(
