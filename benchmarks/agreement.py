@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from commands import qed
 
-from qednet.engine import Engine
-from qednet.hdl.options import STYLES
+from qednet.backends.engine import Engine
+from qednet.backends.hdl.options import STYLES
 from qednet.model import oracle
 from qednet.model.storage import read_model
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from qednet.bounds import holdout_bound
 from qednet.bounds.certificate import certify_occam
-from qednet.bounds.tally import Tally
+from qednet.data.labels import class_indices
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
-from qednet.tables.labels import class_indices
+from qednet.learn.tally import Tally
 
 SETS = ["magic", "phoneme", "spam", "satellite", "penbased", "shuttle", "letter", "texture"]
 

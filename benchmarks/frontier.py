@@ -19,7 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from samples import save_as_samples
 
-from qednet.plots import save_plot
+from qednet._support.plots import save_plot
 
 PEERS = pd.read_csv(Path(__file__).with_name("peers.csv"))
 PEER_BUDGETS = [128, 256, 512, 1024, 2048, 4096]

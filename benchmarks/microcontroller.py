@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.export.c_header import c_header
+from qednet.backends.c.header import c_header
 from qednet.model import Model, oracle
 from qednet.model.storage import read_model
 

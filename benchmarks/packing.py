@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from qednet.design import export
-from qednet.errors import CheckFailed
+from qednet._support.errors import CheckFailed
+from qednet.flow.design import export
 from qednet.model import Model
 from qednet.targets import DEVICES
 from tests.random_nets import as_model, sized_net

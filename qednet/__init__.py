@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from qednet.errors import CheckFailed, QedError
+from qednet._support.errors import CheckFailed, QedError
 
 if TYPE_CHECKING:
     from qednet.estimator import QEDClassifier

@@ -13,21 +13,21 @@ from sklearn.utils import Tags, check_random_state, estimator_html_repr
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from qednet._support.wording import in_python_terms
 from qednet.bounds.dependence import doubt_of, find_dependence
+from qednet.data.frames import columns_of, rows_of
+from qednet.data.groups_and_weights import group_name
+from qednet.flow.validation import with_provenance
 from qednet.learn.fit import fit_model
 from qednet.learn.sampling import check_sampling
 from qednet.learn.settings import Settings
-from qednet.learn.teachers.classifiers import from_classifier
-from qednet.learn.teachers.files import read_teacher
+from qednet.learn.teacher.given.classifiers import from_classifier
+from qednet.learn.teacher.given.files import read_teacher
 from qednet.model import Columns, Model
 from qednet.predictor import Predictor
-from qednet.tables.frames import columns_of, rows_of
-from qednet.tables.groups_and_weights import group_name
-from qednet.validation import with_provenance
-from qednet.wording import in_python_terms
 
 if TYPE_CHECKING:
-    from qednet.design import Design
+    from qednet.flow.design import Design
 
 
 class QEDClassifier(ClassifierMixin, BaseEstimator):

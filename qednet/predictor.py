@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qednet.engine import Scorer
-from qednet.errors import QedError, require
-from qednet.files import write_file
+from qednet._support.errors import QedError, require
+from qednet._support.files import write_file
+from qednet.backends.engine import Scorer
 from qednet.model import Model, storage
 
 if TYPE_CHECKING:
-    from qednet.design import Design
+    from qednet.flow.design import Design
 
 
 class Predictor:
@@ -68,12 +68,12 @@ class Predictor:
 
         `data` takes rows, not a file. The design has `luts`, `simulate()`, `prove()` and `synthesize()`.
         """
-        from qednet.design import export  # slow to import
+        from qednet.flow.design import export  # slow to import
 
         return export(self.model, folder, options)
 
     def _repr_html_(self) -> str:
-        from qednet.report.page import summary_html
+        from qednet.flow.report.page import summary_html
 
         return summary_html(self.model)
 
@@ -83,7 +83,7 @@ class Predictor:
                 return run(X)
             except QedError:
                 pass  # the slower way fills a missing value, or names its column
-        from qednet.tables.frames import rows_of  # pandas is slow to import, and arrays do not need it
+        from qednet.data.frames import rows_of  # pandas is slow to import, and arrays do not need it
 
         return run(rows_of(X, self.model.columns))
 

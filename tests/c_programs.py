@@ -4,7 +4,7 @@ import subprocess
 
 import numpy as np
 
-from qednet.export.c_header import c_header
+from qednet.backends.c.header import c_header
 from tests.hdl_tools import need
 
 STRICT = "-pedantic-errors -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wcast-qual -Wundef -Werror"

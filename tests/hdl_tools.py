@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from qednet._support.errors import QedWarning
+from qednet.backends.hdl.design import HardwareOptions, design_files
+from qednet.backends.hdl.folder import write_design
 from qednet.cli import main
-from qednet.errors import QedWarning
-from qednet.hdl.design import HardwareOptions, design_files
-from qednet.hdl.folder import write_design
 from qednet.model import Net
 from qednet.model.storage import dumps
-from qednet.toolchain.simulation import simulate
+from qednet.verify.toolchain.simulation import simulate
 from tests.random_nets import as_model
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))

@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 
 import qednet
 from qednet import CheckFailed, QEDClassifier, QedError
-from qednet.wording import python_wording
+from qednet._support.wording import python_wording
 from tests.hdl_tools import qed, replace_in, warm_up
 
 ROWS, KINDS = load_iris(return_X_y=True, as_frame=True)

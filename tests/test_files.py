@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from qednet.files import write_file, write_files
+from qednet._support.files import write_file, write_files
 
 EARLIER = {"a": "old", "b": "old", "stale": "old"}
 SIGNALLED_AMONG_RENAMES = """
 import itertools, os, signal, sys
-from qednet.files import write_files
+from qednet._support.files import write_files
 folder, ending, moves, is_ignored = sys.argv[1], *map(int, sys.argv[2:])
 signal.signal(ending, signal.SIG_IGN if is_ignored else signal.SIG_DFL)
 replace, count = os.replace, itertools.count()

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from qednet._support.errors import QedError
+from qednet.backends.engine import Engine
+from qednet.backends.engine.words import hex_words
+from qednet.backends.hdl.stimuli import telling_values
 from qednet.bounds.code import encode_model
-from qednet.engine import Engine
-from qednet.engine.words import hex_words
-from qednet.errors import QedError
-from qednet.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle, storage
 from qednet.model.flatten import chip_graph
 from qednet.targets import FPGAS, target_of

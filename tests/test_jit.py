@@ -9,7 +9,7 @@ import pytest
 SOURCES = {
     "main": """
 from numba.extending import intrinsic
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from toy import constants
 from toy.callees import Pair, Shade, compiled, inlined, overloaded
 from toy.constants import DERIVED, TABLE
@@ -33,7 +33,7 @@ def later(x):
 from enum import Enum
 from typing import NamedTuple
 from numba.extending import overload
-from qednet.jit import helper, kernel
+from qednet._support.jit import helper, kernel
 from toy.constants import DEFAULT, FOR_CALLEE, FOR_OVERLOAD
 
 class Pair(NamedTuple):

@@ -13,14 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from qednet import limits
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.baselines.controls import Controls, check_parameters
 from qednet.baselines.descent import Objective
 from qednet.baselines.networks import Network
 from qednet.baselines.outputs import class_scores, decisions
 from qednet.baselines.scaling import fit_scaling
 from qednet.baselines.training import Labelled, Run, best_sigmoid_scale, scale_sigmoids, train
-from qednet.errors import require
 
 
 class Baseline(ClassifierMixin, BaseEstimator):

@@ -10,12 +10,12 @@ from scipy.optimize import minimize
 from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
-from qednet import limits
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.baselines.base import Baseline, hold_out
 from qednet.baselines.jitter import Jitter
 from qednet.baselines.outputs import Cost, target_rows
 from qednet.baselines.perceptron import MLP
-from qednet.errors import require
 from qednet.learn.majority import count_cells, majority_rule
 
 # Noisy copies stop here: so many rows fill any table that the limits allow as well as noise can.

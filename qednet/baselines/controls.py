@@ -6,7 +6,7 @@ from math import isfinite
 from numbers import Integral, Real
 from typing import Any
 
-from qednet.errors import require
+from qednet._support.errors import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -10,8 +10,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 
 ROWS_A_CENTRE = 200
 

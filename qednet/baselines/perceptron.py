@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qednet._support.errors import require
 from qednet.baselines.base import NetworkClassifier
 from qednet.baselines.controls import CommonControls
 from qednet.baselines.networks import Layered, Network
 from qednet.baselines.training import Run
-from qednet.errors import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -9,9 +9,10 @@ from itertools import combinations
 
 import numpy as np
 
-from qednet import limits
+from qednet._support import limits
+from qednet._support.errors import require
+from qednet._support.progress import Progress, silent
 from qednet.baselines.slp import SLP
-from qednet.errors import require
 from qednet.learn.encoding.fields import fit_fields
 from qednet.learn.settings import Settings
 from qednet.learn.single.pairwise import pairwise_vote
@@ -19,7 +20,6 @@ from qednet.learn.single.rounding import round_plane
 from qednet.learn.single.whitened import whiten
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Direct, Expert, Field, Net, Unit, oracle
-from qednet.progress import Progress, silent
 
 
 def fit_quantized_slp(

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qednet._support.errors import require
 from qednet.baselines.controls import Controls
 from qednet.baselines.feature_maps import fit_feature_map
 from qednet.baselines.milestones import find_milestones
 from qednet.baselines.networks import Network
 from qednet.baselines.perceptron import Perceptron
 from qednet.baselines.training import Run
-from qednet.errors import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

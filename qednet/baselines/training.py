@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from qednet._support.errors import require
 from qednet.baselines.descent import Objective, descend
 from qednet.baselines.networks import Network
 from qednet.baselines.outputs import Cost, decisions, target_rows
-from qednet.errors import require
 
 # Rows, and their class indices.
 Labelled = tuple[np.ndarray, np.ndarray]

@@ -5,8 +5,8 @@ from math import ceil, lgamma, log, log1p
 
 from scipy.special import betaincc
 
+from qednet._support.errors import require
 from qednet.bounds.ranges import MAX_COUNTED_ROWS, check, check_whole
-from qednet.errors import require
 
 _SMALLEST_TRUSTED_TAIL = 1e-250
 

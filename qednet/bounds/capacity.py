@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import comb, e, lgamma, log, log2
 from typing import NamedTuple
 
+from qednet._support.errors import QedError
 from qednet.bounds.ranges import MAX_DENSE_WIDTH, check, check_whole
-from qednet.errors import QedError
 from qednet.model import BossTable, Direct, Net
 from qednet.model.flatten import flatten
 from qednet.model.graph import Argmax, Input, SparseTable, Sum, Table, Threshold

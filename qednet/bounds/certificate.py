@@ -6,10 +6,10 @@ from math import ceil, floor, log
 from pathlib import Path
 from typing import Any, Literal
 
+from qednet._support.errors import QedError
 from qednet.bounds.binomial import check_delta
 from qednet.bounds.code import encode_model
 from qednet.bounds.rates import WEIGHT_DIGITS, Results
-from qednet.errors import QedError
 from qednet.model import Label, Model
 from qednet.model.evidence import Detail
 from qednet.model.storage import read_model

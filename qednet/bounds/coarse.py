@@ -7,8 +7,8 @@ moves a row out of so large a cell, while a new row seldom lands in one that is 
 import numpy as np
 from scipy.special import bdtrc
 
+from qednet._support.errors import QedError
 from qednet.bounds.fingerprint import Sketch, exact_words, row_keys
-from qednet.errors import QedError
 
 _STORED_HASHES = 1_024
 _MOST_COLUMNS = 16

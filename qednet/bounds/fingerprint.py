@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from qednet.errors import QedError
+from qednet._support.errors import QedError
 
 # How many distinct rows a model remembers. Those with the least hashes are kept, so that two summaries
 # sample the same rows without knowing of each other.

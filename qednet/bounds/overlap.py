@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtr, betainc
 
+from qednet._support.errors import warn
 from qednet.bounds.coarse import CoarseCheck
 from qednet.bounds.dependence.columns import SUBJECTS
 from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.rates import Results
-from qednet.errors import warn
 from qednet.model import Columns, Evidence
 
 FALSE_ALARM = 1e-6

@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, replace
 from math import e, exp, lgamma, log, log2, log10, sqrt
 from typing import Any, TypedDict, Unpack
 
+from qednet._support.errors import QedError, require
 from qednet.bounds.capacity import Shape, committee, least_whole
 from qednet.bounds.ranges import check
-from qednet.errors import QedError, require
 
 DEFAULT_EPSILON = 0.1
 DEFAULT_DELTA = 0.05

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from qednet._support.plots import check_plot_path, save_plot
 from qednet.bounds.capacity import Shape
 from qednet.bounds.planning import Plan, all_plans
-from qednet.plots import check_plot_path, save_plot
 
 
 def plot_sample_sizes(path: Path, shape: Shape, clusters: int | None, marked: list[Plan]) -> None:

@@ -2,8 +2,8 @@
 
 from numbers import Integral, Real
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 
 MAX_DENSE_WIDTH = 512
 MAX_COUNTED_ROWS = 10**12

@@ -5,9 +5,9 @@ from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
+from qednet._support.errors import require
 from qednet.bounds.betting import group_bound, weighted_bound
 from qednet.bounds.binomial import upper_limit
-from qednet.errors import require
 from qednet.model import Confusion, Evidence
 from qednet.model.evidence import RATE_STEPS, Detail
 

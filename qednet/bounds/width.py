@@ -5,10 +5,10 @@ from math import ceil, exp, log
 
 import numpy as np
 
+from qednet._support.errors import require
 from qednet.bounds.capacity import Shape, reachable_cells
 from qednet.bounds.planning import DEFAULT_DELTA, DEFAULT_EPSILON, all_plans
 from qednet.bounds.ranges import MAX_COUNTED_ROWS, MAX_DENSE_WIDTH, check, check_whole
-from qednet.errors import require
 
 _SMOOTH_ROWS_A_CELL = 10_000
 

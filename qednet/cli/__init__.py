@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from qednet.errors import QedError, QedWarning
+from qednet._support.errors import QedError, QedWarning
 
 # Listed here so that `qed --help` imports none of them.
 COMMANDS = {

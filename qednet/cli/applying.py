@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet._support.progress import silent
 from qednet.cli.console import progress_bar
 from qednet.cli.options import Command, data_argument, file_options
-from qednet.progress import silent
-from qednet.tables import Paths, ReadOptions
+from qednet.data import Paths, ReadOptions
 
 if TYPE_CHECKING:
     from qednet.model import Model
@@ -38,7 +38,7 @@ def print_by_row(
     as_json: bool,
 ) -> None:
     """Prints the texts of each chunk of rows as it is read: one a line, or as the items of a JSON list."""
-    from qednet.tables import read_chunks
+    from qednet.data import read_chunks
 
     opening = "[\n"
     with progress_bar() as progress:

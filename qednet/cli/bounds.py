@@ -9,12 +9,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from qednet._support.errors import require
 from qednet.cli import bounds_output as output
 from qednet.cli.applying import part_option
 from qednet.cli.console import progress_bar
 from qednet.cli.options import data_argument, file_options, json_option
-from qednet.errors import require
-from qednet.tables import Paths, ReadOptions
+from qednet.data import Paths, ReadOptions
 
 
 def count(text: str | int) -> int:
@@ -223,7 +223,7 @@ def trained(
     )
     evaluation = None
     if data:
-        from qednet.evaluate import evaluate_file
+        from qednet.flow.evaluate import evaluate_file
 
         with progress_bar() as progress:
             evaluation = evaluate_file(model, data, read_options, unseen, delta, part, progress)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
     from qednet.bounds.planning import Plan
     from qednet.bounds.width import Advice, Occupancy
-    from qednet.evaluate import Evaluation
+    from qednet.flow.evaluate import Evaluation
     from qednet.model import ClusterCount
 
 _FOR_PLANS = (

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet.backends.hdl.names import legal_name
+from qednet.backends.hdl.options import HardwareOptions
 from qednet.cli.console import console, print_json, printable, progress_bar
 from qednet.cli.hardware_options import hardware_options
 from qednet.cli.options import (
@@ -18,15 +20,13 @@ from qednet.cli.options import (
     table_options,
     test_option,
 )
-from qednet.hdl.names import legal_name
-from qednet.hdl.options import HardwareOptions
+from qednet.data import Paths, ReadOptions
 from qednet.learn.settings import Settings
-from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
-    from qednet.build import Build
-    from qednet.hdl.core import Speed
-    from qednet.report.facts import Facts
+    from qednet.backends.hdl.core import Speed
+    from qednet.flow.build import Build
+    from qednet.flow.report.facts import Facts
 
 _MOST_NAMES = 8
 
@@ -68,9 +68,9 @@ def command(
     hardware = replace(hardware, name=name)
     folder = folder or Path("build", hardware.name)
 
-    from qednet.build import build
     from qednet.cli.results import curve_lines, summary
-    from qednet.report.facts import Facts
+    from qednet.flow.build import build
+    from qednet.flow.report.facts import Facts
 
     with progress_bar(log_steps=True) as progress:
         result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet._support.errors import require
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
     TableCommand,
@@ -17,13 +18,12 @@ from qednet.cli.options import (
     table_options,
     test_option,
 )
-from qednet.errors import require
+from qednet.data import Paths, ReadOptions
 from qednet.learn.settings import Settings
-from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
-    from qednet.compare.trial import Result
-    from qednet.tables import Dataset
+    from qednet.data import Dataset
+    from qednet.flow.compare.trial import Result
 
 
 @click.command("compare", cls=TableCommand)
@@ -65,12 +65,12 @@ def command(
 
     -m shapes the plain and the refined net. --luts (256 unless given) and --effort are for the budgeted one.
     """
-    from qednet.compare.curve import learning_curve, plot_curves
-    from qednet.compare.entrants import choose_entrants
-    from qednet.compare.trial import for_comparison, run_trial
-    from qednet.plots import check_plot_path, save_plot
-    from qednet.tables import read_labelled
-    from qednet.validation import hold_out
+    from qednet._support.plots import check_plot_path, save_plot
+    from qednet.data import read_labelled
+    from qednet.flow.compare.curve import learning_curve, plot_curves
+    from qednet.flow.compare.entrants import choose_entrants
+    from qednet.flow.compare.trial import for_comparison, run_trial
+    from qednet.flow.validation import hold_out
 
     entrants = choose_entrants(settings, [key.strip().lower() for text in only for key in text.split(",")])
     if plot_path:

@@ -12,7 +12,7 @@ import click
 from rich.cells import cell_len
 from rich.console import Console
 
-from qednet.progress import Progress, silent
+from qednet._support.progress import Progress, silent
 
 # Control characters, line breaks, surrogates, and the marks that reorder the text after them.
 _ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -4,7 +4,7 @@ import click
 
 from qednet.cli.applying import model_and_data, print_by_row
 from qednet.cli.options import json_option
-from qednet.tables import Paths, ReadOptions
+from qednet.data import Paths, ReadOptions
 
 
 @click.command("encode")
@@ -18,8 +18,8 @@ def command(model_path: str, data: Paths, read_options: ReadOptions, part: str, 
     """
     import numpy as np
 
-    from qednet.engine import Engine
-    from qednet.engine.words import hex_words
+    from qednet.backends.engine import Engine
+    from qednet.backends.engine.words import hex_words
     from qednet.model import oracle
     from qednet.model.storage import read_model
 

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet._support.errors import QedWarning
 from qednet.cli.applying import model_and_data
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import flags_of, json_option
-from qednet.errors import QedWarning
+from qednet.data import Paths, ReadOptions
+from qednet.flow.mismatch import ChipOptions
 from qednet.learn.settings import Settings
-from qednet.mismatch import ChipOptions
-from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
-    from qednet.evaluate import Evaluation
+    from qednet.flow.evaluate import Evaluation
 
 
 @click.command("eval")
@@ -47,7 +47,7 @@ def command(
 
     MODEL is a model.json or a build folder.
     """
-    from qednet.evaluate import evaluate_file
+    from qednet.flow.evaluate import evaluate_file
     from qednet.model.storage import read_model
 
     model = read_model(model_path)
@@ -63,7 +63,7 @@ def command(
 
 def _print(evaluation: "Evaluation", unseen: bool) -> None:
     from qednet.cli import results
-    from qednet.report.facts import counted, percent
+    from qednet.flow.report.facts import counted, percent
 
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
     errors, rows = counted(measured.errors, "error"), counted(measured.samples, "row")

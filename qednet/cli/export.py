@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
+from qednet.backends.hdl.options import HardwareOptions
 from qednet.cli.console import console, print_json, progress_bar
 from qednet.cli.hardware_options import hardware_options
 from qednet.cli.options import TableCommand, file_options, flags_of, json_option, paths_option
-from qednet.hdl.options import HardwareOptions
-from qednet.tables.options import Paths, ReadOptions
+from qednet.data.options import Paths, ReadOptions
 from qednet.targets import TargetOptions
 
 
@@ -33,10 +33,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Write a saved model as Verilog or VHDL, a FuseSoC core, a C header and threshold units in JSON."""
-    from qednet.export import export_design
-    from qednet.hdl.folder import design_name, read_ports
-    from qednet.hdl.ports import has_optional_port
-    from qednet.hdl.rows import read_port_values
+    from qednet.backends.hdl.folder import design_name, read_ports
+    from qednet.backends.hdl.ports import has_optional_port
+    from qednet.backends.hdl.rows import read_port_values
+    from qednet.flow.export import export_design
     from qednet.model.storage import read_model
     from qednet.targets import target_of
 

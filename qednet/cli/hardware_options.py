@@ -2,9 +2,9 @@
 
 import click
 
+from qednet.backends.hdl.options import HardwareOptions
 from qednet.cli.options import Command, flags_of
-from qednet.hdl.options import HardwareOptions
-from qednet.toolchain.tools import DEFAULT_TIMEOUT
+from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT
 
 timeout_option = click.option(
     "--timeout",

@@ -10,8 +10,8 @@ from qednet.cli.options import json_option
 
 if TYPE_CHECKING:
     from qednet.bounds.roc import Detector
-    from qednet.report.facts import Facts
-    from qednet.report.measured import Measured
+    from qednet.flow.report.facts import Facts
+    from qednet.flow.report.measured import Measured
 
 _MOST_LINES = 30
 _MOST_MATRIX_CLASSES = 12
@@ -26,10 +26,10 @@ def command(model_path: Path, in_full: bool, as_json: bool) -> None:
 
     MODEL is a model.json or a build folder. Of a folder, the ports are those of the Verilog in it.
     """
-    from qednet.hdl.folder import read_ports
+    from qednet.backends.hdl.folder import read_ports
+    from qednet.flow.report.facts import Facts
+    from qednet.flow.report.ports import core_ports
     from qednet.model.storage import read_model
-    from qednet.report.facts import Facts
-    from qednet.report.ports import core_ports
 
     facts = Facts(read_model(model_path))
     manifest = read_ports(model_path).manifest() if (model_path / "manifest.json").is_file() else {}
@@ -70,7 +70,7 @@ def _print_summary(facts: "Facts") -> None:
 
 def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> None:
     from qednet.cli.results import class_columns
-    from qednet.report.facts import percent
+    from qednet.flow.report.facts import percent
 
     head, *more = class_columns(measured)
     labels, confusion = [printable(label) for label in facts.classes], measured.confusion
@@ -97,7 +97,7 @@ def _print_thresholds(detector: "Detector", in_full: bool) -> None:
 
 
 def _print_sizes(facts: "Facts") -> None:
-    from qednet.report.facts import percent
+    from qednet.flow.report.facts import percent
 
     _print_table(
         ["Layer", facts.cell_kind[0].upper() + facts.cell_kind[1:]],

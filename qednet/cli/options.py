@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from qednet.options import Choice, Declaration, Options, Several, Switch
-from qednet.tables.options import DEFAULT_HOLDOUT, TRAINING_ONLY, Paths, ReadOptions
+from qednet._support.options import Choice, Declaration, Options, Several, Switch
+from qednet.data.options import DEFAULT_HOLDOUT, TRAINING_ONLY, Paths, ReadOptions
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

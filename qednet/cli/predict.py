@@ -7,7 +7,7 @@ import click
 from qednet.cli.applying import model_and_data, print_by_row
 from qednet.cli.console import printable
 from qednet.cli.options import json_option
-from qednet.tables import Paths, ReadOptions
+from qednet.data import Paths, ReadOptions
 
 
 @click.command("predict")
@@ -20,7 +20,7 @@ def command(model_path: str, data: Paths, read_options: ReadOptions, part: str, 
     """
     import numpy as np
 
-    from qednet.engine import Engine
+    from qednet.backends.engine import Engine
     from qednet.model.storage import read_model
 
     model = read_model(model_path)

@@ -7,7 +7,7 @@ import click
 
 from qednet.cli.console import console, print_json, printable, progress_bar
 from qednet.cli.options import json_option
-from qednet.toolchain.tools import DEFAULT_TIMEOUT
+from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT
 
 
 @click.command()
@@ -27,7 +27,7 @@ def command(folder: Path, timeout: float, netlist: bool, as_json: bool) -> None:
 
     The other answers are a counterexample, which replays in simulation, and undecided, with its cause.
     """
-    from qednet.toolchain.proving import prove
+    from qednet.verify.toolchain.proving import prove
 
     with progress_bar() as progress:
         proof = prove(folder, timeout, progress, netlist)

@@ -3,10 +3,10 @@
 from qednet.bounds.certificate import percent_down, percent_up
 from qednet.bounds.roc import OWN_THRESHOLD, Detector, Point
 from qednet.cli.console import printable
+from qednet.flow.report.facts import Facts, counted, percent
+from qednet.flow.report.measured import Measured
 from qednet.model import Label
 from qednet.model.evidence import CrossValidation
-from qednet.report.facts import Facts, counted, percent
-from qednet.report.measured import Measured
 
 Lines = list[tuple[str, str]]  # each with its heading
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from qednet._support.errors import require
 from qednet.cli.console import console, print_json, progress_bar
 from qednet.cli.hardware_options import timeout_option
 from qednet.cli.options import TableCommand, file_options, json_option, paths_option
-from qednet.errors import require
-from qednet.tables.options import Paths, ReadOptions
+from qednet.data.options import Paths, ReadOptions
 from qednet.targets import FPGAS, target_of
 
 
@@ -39,9 +39,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Check in simulation that the Verilog or VHDL in DIR equals its model. Exits with 0 only if it does."""
-    from qednet.hdl.folder import read_ports
-    from qednet.hdl.rows import read_stimuli
-    from qednet.toolchain.simulation import simulate
+    from qednet.backends.hdl.folder import read_ports
+    from qednet.backends.hdl.rows import read_stimuli
+    from qednet.verify.toolchain.simulation import simulate
 
     require(netlist or not target, "--target names the family of a netlist; add --netlist")
     ports = read_ports(folder)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from qednet._support.errors import QedWarning, require
+from qednet.backends.hdl.names import legal_name
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
     Decorator,
@@ -18,15 +20,13 @@ from qednet.cli.options import (
     table_options,
     test_option,
 )
-from qednet.errors import QedWarning, require
-from qednet.hdl.names import legal_name
+from qednet.data import Paths, ReadOptions
 from qednet.learn.settings import Settings
-from qednet.tables import Paths, ReadOptions
 
 if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
-    from qednet.sweep.pareto import Point
-    from qednet.tables import Dataset
+    from qednet.data import Dataset
+    from qednet.flow.sweep.pareto import Point
 
 
 def _numbers(text: str) -> list[int]:
@@ -105,9 +105,9 @@ def command(
     Each model is saved as it finishes. After an interruption, the same command trains only the rest.
     """
     from qednet.bounds.certificate import model_certificate
-    from qednet.sweep.run import design_grid, run_sweep
-    from qednet.tables import read_labelled
-    from qednet.validation import hold_out
+    from qednet.data import read_labelled
+    from qednet.flow.sweep.run import design_grid, run_sweep
+    from qednet.flow.validation import hold_out
 
     require(not (jobs and scheduler), "--jobs is for local processes; with --scheduler the cluster decides.")
     require(
@@ -135,8 +135,8 @@ def command(
 
 def _print(points: "list[Point]", best: Path, dataset: "Dataset", certificate: "Certificate | None") -> None:
     from qednet.bounds.certificate import percent_up
-    from qednet.report.facts import percent
-    from qednet.sweep.run import PLOT_FILE, TABLE_FILE
+    from qednet.flow.report.facts import percent
+    from qednet.flow.sweep.run import PLOT_FILE, TABLE_FILE
 
     grid = [["Design", "LUTs", "Validation", "Pareto", "Test", "Error at most"]]
     for point in points:

@@ -12,7 +12,7 @@ from qednet.cli.options import json_option
 from qednet.targets import DEVICES, FPGAS
 
 if TYPE_CHECKING:
-    from qednet.toolchain.synthesis import Synthesis
+    from qednet.verify.toolchain.synthesis import Synthesis
 
 
 @click.command()
@@ -48,7 +48,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Count the LUTs and flip-flops of the design in DIR, and for a Lattice target find its routed clock."""
-    from qednet.toolchain.synthesis import synthesize
+    from qednet.verify.toolchain.synthesis import synthesize
 
     with progress_bar(log_steps=True) as progress:
         result = synthesize(folder, target, device, speed, seeds, timeout, progress, clock_mhz)

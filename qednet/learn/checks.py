@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qednet import limits
-from qednet.errors import QedError, require
+from qednet._support import limits
+from qednet._support.errors import QedError, require
 from qednet.learn.chunks import row_chunks
 from qednet.model import Columns, Label
 

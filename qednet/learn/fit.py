@@ -6,11 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
+from qednet._support.errors import require
+from qednet._support.progress import Progress, silent
 from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.dependence import IN_TIME_ORDER
 from qednet.bounds.fingerprint import fingerprint
-from qednet.bounds.tally import Tally
-from qednet.errors import require
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
 from qednet.learn.encoding.lossy import warn_of_lossy_fields
 from qednet.learn.input_types import types_of
@@ -20,10 +20,10 @@ from qednet.learn.losses.reserve import reserve_negatives
 from qednet.learn.sampling import check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
-from qednet.learn.teachers import agreement, labels_by, opinion_of
+from qednet.learn.tally import Tally
+from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Columns, Evidence, Field, Model, Net
-from qednet.progress import Progress, silent
 
 
 def fit_model(

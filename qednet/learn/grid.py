@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from qednet.errors import require
+from qednet._support.errors import require
 
 _MOST_AXES = 3
 _LEAST_SHIFTED_LENGTH = 5  # a shorter axis holds channels, such as colours

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qednet import limits
-from qednet.errors import QedError, require
+from qednet._support import limits
+from qednet._support.errors import QedError, require
 from qednet.model import Column, Columns, SampleType
 
 _OPTION = "input_type (--input-type)"

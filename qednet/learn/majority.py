@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qednet._support.progress import Progress
+from qednet.data.splits import part_of
 from qednet.learn.chunks import row_chunks
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Net, oracle
 from qednet.model.probability import class_table, sums_by_distance
-from qednet.progress import Progress
-from qednet.splits import part_of
 
 
 def cells_of(fires: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from numbers import Real
 
 import numpy as np
 
-from qednet.errors import require
-from qednet.splits import part_of, set_aside
+from qednet._support.errors import require
+from qednet.data.splits import part_of, set_aside
 
 MAX_WEIGHT = 1e100
 TIME_SPANS = 20

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from qednet import limits
-from qednet.errors import QedError, require
-from qednet.options import Between, Parsed, Switch, Values, Whole, option
+from qednet._support import limits
+from qednet._support.errors import QedError, require
+from qednet._support.options import Between, Parsed, Switch, Values, Whole, option
 from qednet.targets import TargetOptions
 
 

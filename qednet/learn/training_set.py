@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qednet import limits
-from qednet.errors import QedWarning
+from qednet._support import limits
+from qednet._support.errors import QedWarning
 from qednet.learn.sampling import PLAIN, Sampling
 from qednet.model import SampleType
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.model.part import Part
 
 

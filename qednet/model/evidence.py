@@ -1,6 +1,6 @@
 """What a model knows of its own quality. None of it takes part in a decision."""
 
-from qednet.errors import require
+from qednet._support.errors import require
 from qednet.model.part import Part
 
 # Row counts, indexed by true class and then by predicted class.

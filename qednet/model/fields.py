@@ -1,7 +1,7 @@
 """The encoder: how a row's numbers become the codes that the Q-layer reads."""
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.model.part import Part
 from qednet.model.samples import SampleType
 

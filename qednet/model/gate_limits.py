@@ -1,7 +1,7 @@
 """The limits of the target `threshold`, as a model stores them."""
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.model.part import Part
 
 

@@ -7,7 +7,7 @@ the rank of its odds. So the margin orders rows as their probabilities do, and t
 import numpy as np
 from msgspec.structs import replace
 
-from qednet.errors import require
+from qednet._support.errors import require
 from qednet.model.net import Vote
 from qednet.model.probability import cell_probabilities, class_table
 from qednet.model.record import Model

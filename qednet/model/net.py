@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 from msgspec.structs import force_setattr, replace
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.model.fields import Field
 from qednet.model.gate_limits import GateLimits
 from qednet.model.part import Part

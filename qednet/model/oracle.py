@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qednet.errors import QedError
+from qednet._support.errors import QedError
 from qednet.model.fields import Field
 from qednet.model.net import BossTable, Direct, Expert, Net, Vote
 from qednet.model.samples import SampleType

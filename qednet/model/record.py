@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from qednet import limits
-from qednet.errors import require
+from qednet._support import limits
+from qednet._support.errors import require
 from qednet.model.columns import Columns
 from qednet.model.evidence import Evidence
 from qednet.model.net import BossTable, Direct, Net

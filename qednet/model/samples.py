@@ -2,8 +2,8 @@
 
 import re
 
-from qednet import limits
-from qednet.errors import QedError, require
+from qednet._support import limits
+from qednet._support.errors import QedError, require
 from qednet.model.part import Part
 
 

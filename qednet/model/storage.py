@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from qednet import limits
-from qednet.errors import QedError, require
+from qednet._support import limits
+from qednet._support.errors import QedError, require
 from qednet.model.record import Model
 
 FORMAT = "qednet-model"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from qednet._support.errors import QedError, require
 from qednet.circuit.builder import Builder
 from qednet.circuit.cells import Cells, Chain, Delays
 from qednet.circuit.finish import finish
@@ -16,7 +17,6 @@ from qednet.circuit.lut import lower_lut
 from qednet.circuit.netlist import Netlist
 from qednet.circuit.threshold import lower_threshold
 from qednet.circuit.values import Values
-from qednet.errors import QedError, require
 from qednet.model import Net
 from qednet.model.graph import Clip, Graph, Logarithm
 from qednet.targets.target import CUTS_PRICED, Cell, Device, Target

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from qednet.errors import require
-from qednet.options import Between, Choice, Options, Parsed, Whole, option
+from qednet._support.errors import require
+from qednet._support.options import Between, Choice, Options, Parsed, Whole, option
 
 if TYPE_CHECKING:
     from qednet.targets.target import Target

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from msgspec.structs import asdict
 
-from qednet.errors import require
+from qednet._support.errors import require
 from qednet.model import Net
 from qednet.targets.fpga import Fpga
 from qednet.targets.options import NAMES

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from qednet import limits
+from qednet._support import limits
 from qednet.circuit.cells import Delays
 from qednet.circuit.gates.figures import Figures
 from qednet.circuit.netlist import Netlist

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from qednet._support.errors import require
 from qednet.circuit.cells import Delays
 from qednet.circuit.functions import MOST_LUT_INPUTS
 from qednet.circuit.gates.argmax import Score, argmax
@@ -14,7 +15,6 @@ from qednet.circuit.gates.lower import Lowering, lower_gates
 from qednet.circuit.gates.margins import most_squares
 from qednet.circuit.gates.network import Network
 from qednet.circuit.netlist import Netlist
-from qednet.errors import require
 from qednet.model import GateLimits, Net
 from qednet.model.graph import Clip, Graph, Logarithm
 from qednet.targets.fpga import Fpga

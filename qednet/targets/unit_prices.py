@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from qednet._support.jit import kernel
 from qednet.circuit import cascade
-from qednet.jit import kernel
 from qednet.targets.target import Cell
 
 _plan_cascade = kernel(cascade.plan_cascade)

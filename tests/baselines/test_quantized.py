@@ -3,9 +3,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_blobs
 from sklearn.model_selection import train_test_split
 
+from qednet._support.errors import QedError, QedWarning
 from qednet.baselines import SLP
 from qednet.baselines.quantized import fit_quantized_slp
-from qednet.errors import QedError, QedWarning
 from qednet.learn.settings import Settings
 from qednet.model import oracle
 from qednet.targets.xilinx import XILINX

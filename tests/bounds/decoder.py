@@ -3,10 +3,10 @@
 import json
 from itertools import accumulate
 
+from qednet._support.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.bounds.code import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, RULES
 from qednet.bounds.code.arithmetic import LEAST_WIDTH, WINDOW, WORD, Encoder
 from qednet.bounds.code.cells import code_cells
-from qednet.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.model import (
     Ballot,
     BossTable,

@@ -5,14 +5,14 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import binom
 
+from qednet._support.errors import QedError
 from qednet.bounds import holdout_bound, model_certificate, occam_bound
 from qednet.bounds.certificate import Certificate, certify, certify_occam, certify_results
 from qednet.bounds.code import encode_model
 from qednet.bounds.fingerprint import fingerprint
-from qednet.bounds.tally import Tally
-from qednet.errors import QedError
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
+from qednet.learn.tally import Tally
 from qednet.model import Columns, Direct, Evidence, Expert, Field, Model, Net, Term, Unit, oracle
 from qednet.model.storage import dumps
 from tests.random_nets import as_model, random_net

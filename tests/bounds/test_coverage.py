@@ -8,8 +8,8 @@ from qednet.bounds.betting import group_bound
 from qednet.bounds.binomial import least_ruled_out
 from qednet.bounds.certificate import certify_results
 from qednet.bounds.roc import band
-from qednet.bounds.tally import Tally
 from qednet.learn.losses.reserve import DELTA, OVERSHOOT, Reserve
+from qednet.learn.tally import Tally
 from qednet.model import Direct, Expert, Field, Net, Term, Unit
 from tests.random_nets import as_model
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from qednet._support.errors import QedWarning
 from qednet.bounds.dependence import find_dependence, find_leaks, warn_of
-from qednet.errors import QedWarning
 from qednet.model import Columns
 from tests.bounds.independent_tables import ORDERS, SOURCES, independent_table
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from qednet._support.errors import QedError, QedWarning
 from qednet.bounds.fingerprint import STORED_HASHES, Sketch, fingerprint
 from qednet.bounds.overlap import Offered
-from qednet.errors import QedError, QedWarning
 from qednet.model import Evidence
 from tests.random_nets import as_model, random_net
 

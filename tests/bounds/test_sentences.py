@@ -17,8 +17,8 @@ import pytest
 from scipy.stats import binom
 
 from qednet.bounds.certificate import Certificate, certify_occam, certify_results
-from qednet.bounds.tally import Tally
-from qednet.compare.trial import error_interval
+from qednet.flow.compare.trial import error_interval
+from qednet.learn.tally import Tally
 from qednet.model import Direct, Evidence, Expert, Field, Net, Term, Unit
 from tests.random_nets import as_model
 

@@ -4,16 +4,16 @@ from itertools import product
 import numpy as np
 import pytest
 
+from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.hdl.stimuli import telling_values
+from qednet.backends.ltu_json import ltu_json
 from qednet.circuit.gates.chips import Chips
 from qednet.circuit.gates.margins import margin
 from qednet.circuit.gates.weights import Weighing, least_weights, patterns, truth_of
-from qednet.export.ltu_json import ltu_json
-from qednet.hdl.options import HardwareOptions
-from qednet.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, GateLimits, Net, Term, Unit, oracle
 from qednet.targets import target_of
 from qednet.targets.threshold import ThresholdGates
-from qednet.toolchain.proving import prove
+from qednet.verify.toolchain.proving import prove
 from tests.gate_json import classes_by_json
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, write
 from tests.random_nets import SHAPES, as_model, random_net, random_typed_net, with_counts

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 
 from qednet.bounds.binomial import holdout_bound
 from qednet.bounds.fingerprint import fingerprint
-from qednet.bounds.tally import Tally
 from qednet.cli import main
+from qednet.data.labels import class_indices
+from qednet.learn.tally import Tally
 from qednet.model import Columns, Direct, Evidence, Expert, Field, Model, Net, Term, Unit
 from qednet.model.storage import dumps
-from qednet.tables.labels import class_indices
 
 # "high" if a is at least 5. The port has a in bits 3..0 and 2 * b + 8 in bits 8..4.
 FIELDS = Field(0, 4, 0, 0), Field(1, 5, 1, -8)
@@ -71,7 +71,7 @@ def test_each_format_gives_the_same_output(tmp_path, suffix):
 
 
 def test_eval_names_a_label_that_is_no_class_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("qednet.tables.block.Request.block_length", lambda *_: 2)
+    monkeypatch.setattr("qednet.data.block.Request.block_length", lambda *_: 2)
     save_model(tmp_path)
     data = save_rows(tmp_path, y=np.array(["low", "high", "LOW", "low", "High"]))
     [warning] = qed("eval", tmp_path, data).stderr.splitlines()
@@ -80,7 +80,7 @@ def test_eval_names_a_label_that_is_no_class_once(tmp_path, monkeypatch):
 
 
 def test_many_chunks_give_one_result(tmp_path, monkeypatch):
-    monkeypatch.setattr("qednet.tables.block.Request.block_length", lambda *_: 2)
+    monkeypatch.setattr("qednet.data.block.Request.block_length", lambda *_: 2)
     model, data = save_model(tmp_path), save_rows(tmp_path)
     assert qed("predict", tmp_path, data).stdout.splitlines() == PREDICTED
     assert json.loads(qed("predict", tmp_path, data, "--json").stdout) == PREDICTED

@@ -13,11 +13,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import qednet
 import qednet.bounds
+from qednet.data import Dataset
+from qednet.flow.validation import cross_validate
 from qednet.learn.settings import Settings
-from qednet.learn.teachers.classifiers import from_classifier
+from qednet.learn.teacher.given.classifiers import from_classifier
 from qednet.model import Columns
-from qednet.tables import Dataset
-from qednet.validation import cross_validate
 from tests.hdl_tools import assert_passes, qed
 
 

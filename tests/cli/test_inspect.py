@@ -5,10 +5,10 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
+from qednet._support.files import write_files
+from qednet.backends.hdl.design import HardwareOptions, design_files
 from qednet.bounds.certificate import certify
 from qednet.cli import main
-from qednet.files import write_files
-from qednet.hdl.design import HardwareOptions, design_files
 from qednet.model import Columns, Evidence
 from qednet.model.storage import dumps
 from qednet.targets.xilinx import XILINX

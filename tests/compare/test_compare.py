@@ -12,8 +12,8 @@ from sklearn.model_selection import train_test_split
 from qednet.baselines import MLP, SLP
 from qednet.cli import main
 from qednet.cli.compare import _cells
-from qednet.compare import entrants
-from qednet.compare.trial import Result
+from qednet.flow.compare import entrants
+from qednet.flow.compare.trial import Result
 from qednet.learn.settings import Settings
 
 X, X_TEST, Y, Y_TEST = train_test_split(*load_iris(return_X_y=True), test_size=50, random_state=0)

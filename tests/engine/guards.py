@@ -10,8 +10,8 @@ import mmap
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from qednet.engine.encode_kernel import SPARE_BYTES, kernel_for
-from qednet.engine.layout import ANSWER_SIZE, BLOCK_ROWS, GROUPS, PLANE_BYTES, VECTOR_BYTES
+from qednet.backends.engine.encode_kernel import SPARE_BYTES, kernel_for
+from qednet.backends.engine.layout import ANSWER_SIZE, BLOCK_ROWS, GROUPS, PLANE_BYTES, VECTOR_BYTES
 
 GUARD = 0xA5
 MARGIN = 4 * VECTOR_BYTES

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from qednet.engine import Engine, Scorer, avx512
-from qednet.engine.assembly import NATIVE_ROWS
+from qednet.backends.engine import Engine, Scorer, avx512
+from qednet.backends.engine.assembly import NATIVE_ROWS
 from qednet.model import oracle
 from tests.random_nets import as_model, random_net
 

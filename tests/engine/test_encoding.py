@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from qednet.engine import Engine
-from qednet.errors import QedError
+from qednet._support.errors import QedError
+from qednet.backends.engine import Engine
 from qednet.model import Direct, Expert, Field, Net, oracle
 
 FIELDS = [

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import qednet
-from qednet.engine import Engine, runner
-from qednet.errors import QedError
+from qednet._support.errors import QedError
+from qednet.backends.engine import Engine, runner
 from qednet.model import oracle
 from tests.random_nets import all_codes, random_net, rows_for
 
@@ -110,7 +110,7 @@ def test_a_new_process_with_a_new_model_compiles_nothing():
     code = """
 import numpy as np
 from numba.core import event
-from qednet.engine import Engine
+from qednet.backends.engine import Engine
 from tests.random_nets import random_net
 with event.install_recorder("numba:compile") as compilations:
     Engine(random_net(5, "vote")).classify(np.zeros((600, 3)))
@@ -124,7 +124,7 @@ def test_a_generic_cpu_and_an_installation_with_nowhere_to_cache(tmp_path):
     for package in (Path(qednet.__file__).parent, ROOT / "tests"):
         shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the way stops even root, whom permissions do not.
-    blocked = tmp_path / "qednet/engine/__pycache__"
+    blocked = tmp_path / "qednet/backends/engine/__pycache__"
     blocked.touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     code = AGREES_WITH_ORACLE + "import qednet; print(qednet.__file__)"

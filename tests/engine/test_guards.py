@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.engine import Engine, Scorer, assembly, runner
+from qednet.backends.engine import Engine, Scorer, assembly, runner
 from qednet.model import oracle
 from tests.engine.guards import GuardedKernels
 from tests.random_nets import SHAPES, as_model, random_net

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.engine import Engine, assembly
-from qednet.engine.q_layer import SLICED_CUTS
+from qednet.backends.engine import Engine, assembly
+from qednet.backends.engine.q_layer import SLICED_CUTS
 from qednet.model import Ballot, BossTable, Direct, ENode, Expert, Field, Net, Term, Unit, Vote, oracle
 from tests.random_nets import SHAPES, all_codes, random_net, rows_for, sparse_expert
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import rankdata
 
-from qednet.engine import Scorer, assembly, scorer
+from qednet.backends.engine import Scorer, assembly, scorer
 from qednet.model import Ballot, Calibration, Evidence, Vote, oracle
 from qednet.model.margin import margin_range, with_threshold_port
 from qednet.model.probability import probabilities

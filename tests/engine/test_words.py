@@ -1,6 +1,6 @@
 import numpy as np
 
-from qednet.engine.words import hex_words
+from qednet.backends.engine.words import hex_words
 from qednet.model import oracle
 from tests.random_nets import random_net
 

@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.microcontroller import run
-from qednet.export.c_header import c_header
-from qednet.hdl.stimuli import telling_values
+from qednet.backends.c.header import c_header
+from qednet.backends.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle
 from qednet.predictor import Predictor
 from qednet.targets import target_of

@@ -4,9 +4,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from qednet.export import export_files
-from qednet.export.ltu_json import ltu_json
-from qednet.hdl.options import HardwareOptions
+from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.ltu_json import ltu_json
+from qednet.flow.export import export_files
 from qednet.model import oracle
 from qednet.model.storage import dumps
 from tests.gate_json import classes_by_json

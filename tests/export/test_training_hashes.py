@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import qednet
-from qednet.hdl.folder import read_ports
+from qednet.backends.hdl.folder import read_ports
 from qednet.model.storage import read_model
 from tests.hdl_tools import qed
 

@@ -6,9 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from qednet.errors import QedError
-from qednet.hdl.design import HardwareOptions, design_files
-from qednet.hdl.options import STYLES
+from qednet._support.errors import QedError
+from qednet.backends.hdl.design import HardwareOptions, design_files
+from qednet.backends.hdl.options import STYLES
 from qednet.model import Ballot, Columns, Direct, ENode, Expert, Field, Model, Net, Term, Unit, Vote, oracle
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, write
 from tests.random_nets import SHAPES, all_codes, as_model, random_net

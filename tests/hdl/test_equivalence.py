@@ -3,10 +3,10 @@ import shutil
 import msgspec
 import pytest
 
-from qednet.hdl.design import HardwareOptions, rtl_files
-from qednet.hdl.options import STYLES
+from qednet.backends.hdl.design import HardwareOptions, rtl_files
+from qednet.backends.hdl.options import STYLES
 from qednet.model import Expert
-from qednet.toolchain.tools import ToolFailed, workspace
+from qednet.verify.toolchain.tools import ToolFailed, workspace
 from tests.hdl_tools import warm_up
 from tests.random_nets import SHAPES, as_model, random_net
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from qednet.hdl.names import legal_name, quoted
+from qednet.backends.hdl.names import legal_name, quoted
 from qednet.model import Column, Columns, Model
 from tests.hdl_tools import assert_lint_clean, assert_passes, qed, write
 from tests.random_nets import random_net

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from qednet.errors import QedWarning
-from qednet.hdl.design import HardwareOptions, design_files
+from qednet._support.errors import QedWarning
+from qednet.backends.hdl.design import HardwareOptions, design_files
 from qednet.model import Direct, Expert, Field, Net, SampleType, Term, Unit, oracle
 from qednet.model.flatten import flatten
 from qednet.model.graph import Output

@@ -7,10 +7,10 @@ import pytest
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-from qednet.hdl.folder import read_ports
+from qednet.backends.hdl.folder import read_ports
 from qednet.model import oracle
-from qednet.toolchain.simulation import simulate
-from qednet.toolchain.synthesis import synthesize
+from qednet.verify.toolchain.simulation import simulate
+from qednet.verify.toolchain.synthesis import synthesize
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, qed, replace_in, write
 from tests.random_nets import as_model, random_net, random_typed_net, with_counts
 

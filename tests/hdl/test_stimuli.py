@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qednet.hdl.stimuli import telling_values
+from qednet.backends.hdl.stimuli import telling_values
 from qednet.model import Direct, Expert, Field, Net, Term, Unit, oracle
 from tests.random_nets import SHAPES, random_net
 

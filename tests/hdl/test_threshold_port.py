@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.errors import QedError
-from qednet.hdl.bench import VECTORS, stimuli_of
-from qednet.hdl.folder import read_ports
+from qednet._support.errors import QedError
+from qednet.backends.hdl.bench import VECTORS, stimuli_of
+from qednet.backends.hdl.folder import read_ports
 from qednet.model import oracle
 from qednet.model.flatten import chip_graph
 from qednet.model.margin import with_threshold_port
 from qednet.model.storage import dumps, loads
 from qednet.targets import FPGAS
-from qednet.toolchain.simulation import simulate
+from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import assert_lint_clean, assert_passes, qed, replace_in, write
 from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, as_model, random_net, random_typed_net, with_counts

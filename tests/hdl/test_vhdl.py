@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet.errors import QedError
-from qednet.hdl.design import HardwareOptions, rtl_files
-from qednet.hdl.names import legal_name
-from qednet.hdl.options import STYLES
+from qednet._support.errors import QedError
+from qednet.backends.hdl.design import HardwareOptions, rtl_files
+from qednet.backends.hdl.names import legal_name
+from qednet.backends.hdl.options import STYLES
 from qednet.model import Column, Columns, Model
 from qednet.targets import FPGAS
-from qednet.toolchain.simulation import simulate
-from qednet.toolchain.synthesis import synthesize
+from qednet.verify.toolchain.simulation import simulate
+from qednet.verify.toolchain.synthesis import synthesize
 from tests.hdl.test_design import ALL_ON, DEGENERATE, wide_sum
 from tests.hdl.test_names import AWKWARD
 from tests.hdl_tools import SCRIPTS, need, qed, replace_in, write

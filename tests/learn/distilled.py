@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from qednet._support.progress import silent
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.search.distiller import Distiller
 from qednet.learn.settings import Settings
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import TrainingSet
-from qednet.progress import silent
 
 
 def distilled(rows, y, budget, effort, rng):

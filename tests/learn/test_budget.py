@@ -5,7 +5,7 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 from qednet import QEDClassifier
-from qednet.errors import QedError, QedWarning
+from qednet._support.errors import QedError, QedWarning
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.model import oracle, storage

@@ -3,8 +3,8 @@ import pytest
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from threadpoolctl import threadpool_limits
 
-from qednet import limits
-from qednet.errors import QedError, QedWarning
+from qednet._support import limits
+from qednet._support.errors import QedError, QedWarning
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.learn.single import whitened as sample

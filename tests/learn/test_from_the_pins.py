@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import make_moons
 
 from qednet import QEDClassifier
-from qednet.errors import QedError, QedWarning
+from qednet._support.errors import QedError, QedWarning
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.model import oracle, storage

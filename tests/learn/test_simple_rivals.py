@@ -8,14 +8,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from qednet import limits
+from qednet._support import limits
 from qednet.learn.fit import fit_model
 from qednet.learn.kernels.units import MAX_TERMS
 from qednet.learn.settings import Settings
 from qednet.learn.shapes import planes
 from qednet.learn.single import fit as single
 from qednet.learn.single.pairwise import pairwise_vote
-from qednet.learn.teachers import GivenTeacher
+from qednet.learn.teacher.given import GivenTeacher
 from qednet.model import Field, Net, Term, Unit, oracle
 from qednet.targets import target_of
 

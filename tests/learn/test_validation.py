@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from qednet._support.progress import silent
 from qednet.learn.fit import fit_model
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.sampling import Sampling
@@ -15,7 +16,6 @@ from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import TrainingSet
 from qednet.model import oracle
-from qednet.progress import silent
 from qednet.targets.xilinx import XILINX
 
 ROWS = 2_000

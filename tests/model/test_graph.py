@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qednet.engine.lowering import numbers_program
-from qednet.engine.q_layer import code_reader
-from qednet.engine.runner import Engine
-from qednet.export.c_header import c_header
+from qednet.backends.c.header import c_header
+from qednet.backends.engine.lowering import numbers_program
+from qednet.backends.engine.q_layer import code_reader
+from qednet.backends.engine.runner import Engine
 from qednet.model import Direct, Expert, Field, GateLimits, Net, SampleType
 from qednet.model.graph import Output, layers
 from qednet.targets.ice40 import ICE40

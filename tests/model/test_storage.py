@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet import limits
+from qednet._support import limits
+from qednet._support.errors import QedError
+from qednet.backends.engine import Engine
+from qednet.backends.hdl.options import HardwareOptions
 from qednet.bounds.capacity import shape_of
 from qednet.bounds.certificate import certify_occam
 from qednet.bounds.planning import all_plans
-from qednet.engine import Engine
-from qednet.errors import QedError
-from qednet.export import export_files
-from qednet.hdl.options import HardwareOptions
+from qednet.flow.export import export_files
+from qednet.flow.report.facts import Facts
 from qednet.model import Direct, Expert, oracle
 from qednet.model.probability import probabilities
 from qednet.model.storage import dumps, loads, read_model
-from qednet.report.facts import Facts
 from tests.damage import damaged
 from tests.random_nets import SHAPES, as_model, random_net
 

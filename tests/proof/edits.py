@@ -6,10 +6,10 @@ import re
 
 import numpy as np
 
-from qednet.errors import QedError
-from qednet.hdl.folder import read_ports
-from qednet.toolchain.proving import prove
-from qednet.toolchain.simulation import simulate
+from qednet._support.errors import QedError
+from qednet.backends.hdl.folder import read_ports
+from qednet.verify.toolchain.proving import prove
+from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import write
 from tests.random_nets import all_codes, random_net
 

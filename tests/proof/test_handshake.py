@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from qednet.hdl.design import HardwareOptions, rtl_files
-from qednet.toolchain.tools import ToolFailed, workspace
+from qednet.backends.hdl.design import HardwareOptions, rtl_files
+from qednet.verify.toolchain.tools import ToolFailed, workspace
 from tests.hdl_tools import warm_up
 from tests.random_nets import as_model, random_net
 

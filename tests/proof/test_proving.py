@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import qednet.proof
+import qednet.verify.proof
 from qednet.model import Ballot, Direct, Expert, Field, Net, Term, Unit, Vote
 from qednet.targets import FPGAS
-from qednet.toolchain.proving import prove
-from qednet.toolchain.simulation import simulate
+from qednet.verify.toolchain.proving import prove
+from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import need, qed, replace_in, warm_up, write
 from tests.random_nets import SHAPES, all_codes, random_net, random_typed_net, random_unit
 
@@ -198,7 +198,7 @@ def test_a_fault_of_synthesis_is_found(tmp_path, monkeypatch):
         work.put({"netlist.v": text})
         return text
 
-    monkeypatch.setattr("qednet.toolchain.proving.mapped_verilog", miscompiled)
+    monkeypatch.setattr("qednet.verify.toolchain.proving.mapped_verilog", miscompiled)
     result = qed("prove", write(tmp_path, SMALL), "--netlist")
     assert result.exit_code == 1 and "netlist of net does not equal" in result.stdout, result.stdout
     assert "x = 0x4d" in result.stdout
@@ -207,7 +207,7 @@ def test_a_fault_of_synthesis_is_found(tmp_path, monkeypatch):
 def test_the_reference_shares_no_code_with_the_lowering():
     nodes = [
         n
-        for path in Path(qednet.proof.__file__).parent.glob("*.py")
+        for path in Path(qednet.verify.proof.__file__).parent.glob("*.py")
         for n in ast.walk(ast.parse(path.read_text()))
     ]
     names = {f"{n.module}.{a.name}" for n in nodes if isinstance(n, ast.ImportFrom) for a in n.names}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from qednet.toolchain.proving import prove
-from qednet.toolchain.simulation import simulate
+from qednet.verify.toolchain.proving import prove
+from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import need, replace_in, write
 from tests.proof.edits import DESIGNS, NET, outcomes
 

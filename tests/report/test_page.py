@@ -6,17 +6,17 @@ import pytest
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
+from qednet.backends.hdl.design import design_files
+from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.hdl.ports import Ports
 from qednet.bounds.certificate import certify
-from qednet.bounds.tally import Tally
-from qednet.hdl.design import design_files
-from qednet.hdl.options import HardwareOptions
-from qednet.hdl.ports import Ports
+from qednet.flow.report import regions
+from qednet.flow.report.facts import Facts, occupancy_bands
+from qednet.flow.report.network import MOST_NODES, draw_network
+from qednet.flow.report.page import report_html
+from qednet.flow.report.ports import core_ports
+from qednet.learn.tally import Tally
 from qednet.model import Column, Columns, Direct, Evidence, Expert, Model, Net, Term, Unit, Vote, oracle
-from qednet.report import regions
-from qednet.report.facts import Facts, occupancy_bands
-from qednet.report.network import MOST_NODES, draw_network
-from qednet.report.page import report_html
-from qednet.report.ports import core_ports
 from tests.random_nets import SHAPES, as_model, random_net, rows_for
 
 SECTIONS = {"certificate", "confusion", "network", "regions", "area", "occupancy", "features", "ports"}

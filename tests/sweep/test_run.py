@@ -17,10 +17,10 @@ from click.testing import CliRunner
 from joblib.externals.loky import get_reusable_executor
 
 import qednet
+from qednet._support.errors import QedError
 from qednet.bounds import holdout_bound
 from qednet.cli import main
-from qednet.errors import QedError
-from qednet.sweep import jobs, run
+from qednet.flow.sweep import jobs, run
 from qednet.targets.xilinx import XILINX
 
 GRID = ["-m", "2,3", "-k", "2", "-k", "4"]
@@ -138,7 +138,7 @@ def test_killed_and_resumed(data, reference, trained, tmp_path):
     script = """
 import os, signal
 from qednet.cli import main
-from qednet.sweep import jobs
+from qednet.flow.sweep import jobs
 calls, train = [], jobs.train
 def train_or_die(*job):
     calls.append(job)

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from qednet import QEDClassifier
-from qednet.errors import QedError
+from qednet._support.errors import QedError
 from qednet.model.storage import dumps, read_model
 from tests.hdl_tools import qed
 from tests.random_nets import as_model, random_net

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from qednet.design import export
+from qednet.flow.design import export
 from qednet.targets import DEVICES
 from tests.hdl_tools import need, warm_up
 from tests.random_nets import as_model, sized_net

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from qednet.model.storage import dumps
-from qednet.toolchain.simulation import simulate
+from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import need, qed, replace_in, warm_up, write
 from tests.random_nets import all_codes, as_model, random_net, rows_for
 

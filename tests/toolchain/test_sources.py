@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from qednet.errors import QedError
-from qednet.toolchain.sources import read_rtl
+from qednet._support.errors import QedError
+from qednet.verify.toolchain.sources import read_rtl
 from tests.hdl_tools import qed, replace_in, write
 from tests.random_nets import random_net
 

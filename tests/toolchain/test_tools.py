@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from qednet.toolchain import tools
+from qednet.verify.toolchain import tools
 from tests.hdl_tools import qed, write
 from tests.random_nets import random_net
 

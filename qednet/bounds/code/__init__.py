@@ -11,9 +11,9 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from qednet._support.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.bounds.code.arithmetic import Encoder
 from qednet.bounds.code.cells import code_cells
-from qednet.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.model import BossTable, Columns, Direct, Expert, Label, Model, Net, SampleType, Unit, Vote
 
 RULES = (Direct, Vote, BossTable)

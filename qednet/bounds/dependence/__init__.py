@@ -6,12 +6,12 @@ from shlex import quote
 
 import numpy as np
 
+from qednet._support.errors import listed, warn
 from qednet.bounds.dependence.columns import GroupSearch, TableColumn, leaks, table_columns
 from qednet.bounds.dependence.copies import find_copies
 from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.dependence.neighbours import find_alike_neighbours
 from qednet.bounds.fingerprint import row_keys
-from qednet.errors import listed, warn
 from qednet.model import Columns
 
 IN_TIME_ORDER = "the rows are in time order"

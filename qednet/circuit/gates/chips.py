@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from qednet._support.jit import kernel
 from qednet.circuit.gates.figures import gates_of
 from qednet.circuit.gates.lower import lower_gates
 from qednet.circuit.gates.margins import trip_point
 from qednet.circuit.netlist import ONE, ZERO, Bit
-from qednet.jit import kernel
 from qednet.model import Net
 from qednet.model.flatten import chip_graph
 

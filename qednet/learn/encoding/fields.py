@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from qednet import limits
+from qednet._support import limits
 from qednet.learn.chunks import row_chunks
 from qednet.learn.infinity import within_finite_range
 from qednet.model import Field

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import xlogy
 
-from qednet import limits
-from qednet.errors import QedWarning
+from qednet._support import limits
+from qednet._support.errors import QedWarning
 from qednet.learn.encoding.fields import fit_fields
 from qednet.model import Columns, Field, oracle
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from qednet import limits
+from qednet._support import limits
 from qednet.learn.encoding.lossy import telling_fields
 from qednet.learn.training_set import informative_features
 from qednet.model import Field, oracle

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.kernels.gate_experts import fit_gate, gate_values
 from qednet.learn.kernels.vector import sample_gains, sum_by_group
 

@@ -7,7 +7,7 @@ it is 1. So the best gate for a bit is two independent cuts through the partial 
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 
 _SWEEPS = 2
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.kernels.vector import absolute_sum, as_integers, sample_gains
 from qednet.targets.target import Cell
 from qednet.targets.unit_prices import unit_cells

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 
 LANES = 64
 

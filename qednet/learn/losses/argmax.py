@@ -6,7 +6,7 @@ ones. The largest key wins, and a change gains what the rows that it hands to an
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.kernels.experts import Shifts
 from qednet.learn.losses.base import VoteCriterion
 from qednet.model import Ballot, Vote

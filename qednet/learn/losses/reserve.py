@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import binom
 
+from qednet._support.errors import QedWarning, require
 from qednet.bounds.binomial import rows_to_show
-from qednet.errors import QedWarning, require
+from qednet.data.splits import part_of
 from qednet.learn.training_set import TrainingSet
-from qednet.splits import part_of
 
 # The true rate is more than this multiple of the one asked for with a chance of at most DELTA.
 OVERSHOOT, DELTA = 1.5, 0.05

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.jit import helper, kernel
+from qednet._support.jit import helper, kernel
 from qednet.learn.kernels.experts import Shifts
 from qednet.learn.losses.argmax import ArgmaxVote, vote_rule
 from qednet.learn.losses.base import VoteCriterion

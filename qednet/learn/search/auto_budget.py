@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from qednet._support.progress import Progress, silent
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.distillation import DistillationSet
 from qednet.model import Net
-from qednet.progress import Progress, silent
 
 AUTO_BUDGETS = (16, 32, 64, 128, 256, 512, 1_024)
 SHORT_EFFORT = 0.2

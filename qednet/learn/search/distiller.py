@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from qednet._support.progress import Progress
 from qednet.learn.losses.base import Examples, Loss
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
@@ -14,7 +15,6 @@ from qednet.learn.shapes.encoders import MAX_CODE_BITS, choose_encoder
 from qednet.learn.shapes.seeds import neighbour_seeds, oblique_seeds
 from qednet.learn.single.fit import single_fields
 from qednet.learn.teacher.synthetic import Synthesizer
-from qednet.progress import Progress
 
 COPIES = 60
 MAX_TARGETS = 20_000_000

@@ -6,8 +6,9 @@ from math import inf
 import numpy as np
 from msgspec import structs
 
-from qednet import limits
-from qednet.errors import QedError, require
+from qednet._support import limits
+from qednet._support.errors import QedError, require
+from qednet._support.progress import Progress
 from qednet.learn.grid import grid_of
 from qednet.learn.losses.base import Loss
 from qednet.learn.majority import tally_cells
@@ -23,7 +24,6 @@ from qednet.learn.shapes.input_logic import InputLogic, distinct_input_logic
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 from qednet.model import Evidence, Field, Net, Vote
-from qednet.progress import Progress
 
 MAX_REAL_ROWS = 100_000
 TRIAL_SHARE = 0.4  # of the rows that the long runs get

@@ -9,6 +9,7 @@ from threading import Event
 
 import numpy as np
 
+from qednet._support.progress import Progress
 from qednet.learn.chunks import in_chunks
 from qednet.learn.search.validation import ValidationRows
 from qednet.learn.shapes.boss import with_boss_table
@@ -17,7 +18,6 @@ from qednet.learn.shapes.candidates import CommitteeShape, Schedule, Shape
 from qednet.learn.shapes.distillation import NARROW_FEATURES, DistillationSet
 from qednet.learn.shapes.planes import Classifier, PlanesAlone, PlanesInVote, promising_planes
 from qednet.model import Net, oracle
-from qednet.progress import Progress
 
 TRIAL_PASSES = 20
 FINAL_PASSES = 160

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from qednet import limits
+from qednet._support import limits
 from qednet.learn.losses.base import Examples
 from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings

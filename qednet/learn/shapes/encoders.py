@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from msgspec.structs import replace
 
-from qednet import limits
+from qednet._support import limits
 from qednet.learn.encoding import views
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import (

@@ -6,7 +6,7 @@ between, each level is refitted given all the others, so an early greedy choice 
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.kernels.units import UnitRules, improve_unit, layer_fires, unit_fires
 from qednet.learn.kernels.vector import as_integers, pack_bits, sum_by_group
 from qednet.learn.shapes.assemble import assemble

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.single.clusters import Clusters
 from qednet.learn.single.whitened import WhitenedRows
 

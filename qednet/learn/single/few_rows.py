@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from qednet.data.splits import deal_folds
 from qednet.learn.majority import cells_of
 from qednet.learn.noise import class_neighbours, neighbour_noise
 from qednet.learn.single.q_layer import descend
 from qednet.learn.single.refine import Refiner
 from qednet.learn.single.whitened import WhitenedRows
 from qednet.learn.training_set import MAX_VALUES
-from qednet.splits import deal_folds
 
 JITTER = 0.5
 JITTERED_ROWS = 80_000

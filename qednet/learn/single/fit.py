@@ -6,8 +6,9 @@ import warnings
 
 import numpy as np
 
-from qednet import limits
-from qednet.errors import QedWarning, require
+from qednet._support import limits
+from qednet._support.errors import QedWarning, require
+from qednet._support.progress import Progress
 from qednet.learn.encoding.lossy import telling_fields
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.losses.classes import ClassLoss
@@ -30,7 +31,6 @@ from qednet.learn.single.rounding import IntegerPlane, single_net
 from qednet.learn.single.whitened import WhitenedRows, whiten
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Evidence, Field, Net
-from qednet.progress import Progress
 
 SEED_CLUSTERS = 24  # over all classes
 COHESION = 0.25

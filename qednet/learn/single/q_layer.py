@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from qednet._support.progress import Progress, silent
 from qednet.learn.single.bisectors import GreedyChoice
 from qednet.learn.single.refine import Refiner
 from qednet.learn.single.rounding import IntegerPlane, round_plane
 from qednet.learn.single.whitened import WhitenedRows
-from qednet.progress import Progress, silent
 
 PASSES = 2_000
 WORK_RANGE = (2e5, 2.4e7)

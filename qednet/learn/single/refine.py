@@ -6,7 +6,7 @@ row's loss when that bit flips and the row moves to the neighbouring cell.
 
 import numpy as np
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.single.whitened import WhitenedRows
 
 BATCH_ROWS = 256

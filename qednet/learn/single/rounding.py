@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from qednet.jit import kernel
+from qednet._support.jit import kernel
 from qednet.learn.single.whitened import WhitenedRows
 from qednet.model import Direct, Expert, Net, Term, Unit
 from qednet.model.net import max_weight

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qednet.data.splits import part_of
 from qednet.learn.chunks import row_chunks
 from qednet.learn.majority import cells_of, count_cells, majority_rule
 from qednet.learn.training_set import MAX_VALUES, TrainingSet, feature_scales, informative_features
 from qednet.model import Field, SampleType, oracle
-from qednet.splits import part_of
 
 MAX_ROWS = 200_000
 RIDGE = 0.01

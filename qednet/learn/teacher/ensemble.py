@@ -12,9 +12,9 @@ from scipy.optimize import minimize_scalar
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
+from qednet.data.splits import deal_folds, part_of
 from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.members import Draft, Trainer, Weights, simple_trainers, strong_trainers
-from qednet.splits import deal_folds, part_of
 
 HELD_SHARE = 0.15
 LEAST_SHARE = 0.05

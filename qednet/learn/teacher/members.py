@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from qednet.splits import part_of
+from qednet.data.splits import part_of
 
 # Boosting grows a tree a class in each round, which for more classes costs more than it brings.
 MOST_BOOSTED_CLASSES = 7

@@ -8,7 +8,7 @@ from qednet.learn.grid import Grid
 from qednet.learn.noise import nearest_neighbours, neighbour_noise
 from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.ensemble import Teacher
-from qednet.learn.teachers import Opinion
+from qednet.learn.teacher.given import Opinion
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
 NEIGHBOURS = 8

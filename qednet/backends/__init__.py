@@ -1,0 +1,1 @@
+"""What runs or prints a model: the engine, C, Verilog and VHDL."""

@@ -1,0 +1,81 @@
+"""The constants of the C header's encoder, hdl_templates/c/encoder.h.
+
+A *reading* turns one value of a row into a level. Without input types each field is one, and its level is
+its code. With them each column is one, its level is its sample less the type's lowest, and codes follow.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qednet.backends.c.text import type_bits
+from qednet.model import Model, oracle
+from qednet.model.graph import Clip, Graph, Logarithm, Node
+
+
+class Reading(NamedTuple):
+    """clip(floor(row[column] * 2**shift) - offset, 0, top)"""
+
+    column: int
+    shift: int
+    offset: int
+    top: int
+    fill: int  # the level of a missing value
+    refuses_nan: bool
+
+
+class Derivation(NamedTuple):
+    """clip(start + (level >> drop) - (minus's level >> minus_drop), 0, ceiling), and then its logarithm."""
+
+    source: int
+    drop: int
+    minus: int  # one more than the reading, or 0 for none
+    minus_drop: int
+    start: int
+    ceiling: int
+    octave: int  # the codes for each doubling of a logarithm, or else 0
+
+
+class CEncoder:
+    def __init__(self, model: Model, graph: Graph) -> None:
+        types, columns = model.net.samples, model.columns.inputs
+        self.fields = list(graph.codes.values())
+        self.read_columns = {column for field in self.fields for column in field.columns}
+
+        def reading(column: int, shift: int, offset: int, top: int, fill: int) -> Reading:
+            refuses_nan = column in self.read_columns and columns[column].fill is None
+            return Reading(column, shift, offset, top, fill, refuses_nan)
+
+        fills = np.array([[column.fill or 0.0 for column in columns]])
+        filled = oracle.port_values(model.net, fills)[0].tolist()
+        if types:
+            self.readings = [
+                reading(i, t.point, t.lowest, t.highest - t.lowest, filled[i] - t.lowest)
+                for i, t in enumerate(types)
+            ]
+        else:
+            self.readings = [
+                reading(f.column, f.shift, f.offset, f.max_code, fill)
+                for f, fill in zip(self.fields, filled, strict=True)
+            ]
+        self.derivations = [_derivation(code) for code in graph.codes] if types else []
+
+        low, high = min((t.lowest for t in types), default=0), max((t.highest for t in types), default=0)
+        # No type of 32 bits holds both u32 and a negative sample. That is then given as its two's complement.
+        self.samples_are_signed = low < 0 and high < 2**31
+        self.sample_bits = min(32, type_bits(low, high))
+        self.level_bits = max(16, self.sample_bits)
+        reach = max((abs(r.offset) + r.top for r in self.readings), default=0)
+        self.float_bits = 32 if reach <= 2**30 else 64  # of the arithmetic that floors a float
+
+
+def _derivation(code: Node) -> Derivation:
+    assert isinstance(code, Clip | Logarithm)
+    (source, _, drop), *others = code.terms
+    head, start = (source.index or 0, drop), source.low >> drop
+    if isinstance(code, Logarithm):
+        return Derivation(*head, 0, 0, start, source.high >> drop, 1 << code.mantissa)
+    for minus, _, minus_drop in others:
+        start -= minus.low >> minus_drop
+        return Derivation(*head, (minus.index or 0) + 1, minus_drop, start - code.offset, code.high, 0)
+    return Derivation(*head, 0, 0, start - code.offset, code.high, 0)

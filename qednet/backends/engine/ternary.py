@@ -1,0 +1,115 @@
+"""A program's multiplexers, tables and adders as gates of at most three inputs, each with any truth table."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qednet.backends.engine import layout
+from qednet.backends.engine.instructions import ONE, ZERO, Instruction, Signal, signals_in
+
+GATE_OPERATIONS = (layout.TABLES, layout.MUX, layout.ADD)
+
+# Bit i of a truth table is the output when input k has bit k of i. These are the inputs themselves.
+INPUT_TRUTHS = 0xAA, 0xCC, 0xF0
+_MUX, _PARITY, _MAJORITY = 0xE4, 0x96, 0xE8
+_TABLE_WORDS = 9
+
+# A literal is twice a value's number, plus 1 if it is inverted. Value 0 is never true.
+_FALSE, _TRUE = 0, 1
+
+
+class Gate(NamedTuple):
+    result: int
+    truth: int
+    inputs: tuple[int, ...]
+
+
+class Circuit(NamedTuple):
+    gates: list[Gate]  # each after those that it reads
+    inputs: dict[int, int]  # the offset of the plane that each value starts in
+    outputs: dict[int, int]  # and of the plane that it must end in
+
+
+def ternary_gates(
+    instructions: Sequence[Instruction], given: Mapping[Signal, int], outputs: Mapping[Signal, int]
+) -> Circuit:
+    """`given` and `outputs` hold the offsets of their signals' planes. The first includes the constants."""
+    network = _Network(len(given))
+    literals = {signal: 2 * value for value, signal in enumerate(given)} | {ONE: _TRUE}
+    assert literals[ZERO] == _FALSE
+    for operation, results, words in instructions:
+        if operation == layout.MUX:
+            literals[results[0]] = network.gate(_MUX, *(literals[s] for s in signals_in(words[1:])))
+        elif operation == layout.ADD:
+            addends = [literals[signal] for signal in signals_in(words[2:])]
+            literals.update(
+                zip(results, (network.gate(t, *addends) for t in (_PARITY, _MAJORITY)), strict=True)
+            )
+        elif operation == layout.TABLES:
+            for i, result in enumerate(results):
+                table = words[3 + _TABLE_WORDS * i :][:_TABLE_WORDS]
+                inputs = [literals[signal] for signal in signals_in(words[:2] + table[1:5])]
+                nibbles = np.array(table[5:], np.int32).view(np.uint8) // layout.TRUTH_SCALE
+                literals[result] = network.table((nibbles[::2] | nibbles[1::2] << 4).tolist(), inputs)
+    ends = {network.copy(literals[signal]): offset for signal, offset in outputs.items()}
+    needed, gates = set(ends), []
+    for gate in reversed(network.gates):
+        if gate.result in needed:
+            needed.update(gate.inputs)
+            gates.append(gate)
+    return Circuit(gates[::-1], dict(enumerate(given.values())), ends)
+
+
+class _Network:
+    """Folds constants and inversions into the gates that read them, and shares repeats."""
+
+    def __init__(self, n_inputs: int) -> None:
+        self.gates: list[Gate] = []
+        self._n_inputs = n_inputs
+        self._known: dict[tuple[int, tuple[int, ...]], int] = {}
+
+    def gate(self, truth: int, *literals: int) -> int:
+        """The literal of a function of three others."""
+        values = sorted({literal >> 1 for literal in literals} - {0})
+        columns = dict(zip(values, INPUT_TRUTHS, strict=False))
+        truth, read = _narrowed(truth, *(columns.get(lit >> 1, 0) ^ 0xFF * (lit & 1) for lit in literals))
+        inputs, inverted = tuple(values[k] for k in read), truth & 1
+        if len(inputs) < 2:
+            return 2 * sum(inputs) + inverted
+        key = truth ^ 0xFF * inverted, inputs
+        return 2 * (self._known.get(key) or self._known.setdefault(key, self._add(*key))) + inverted
+
+    def table(self, truths: list[int], inputs: list[int]) -> int:
+        """The later inputs choose among truth tables of the first three."""
+        if truths[: len(truths) // 2] == truths[len(truths) // 2 :]:
+            return self.table(truths[: len(truths) // 2], inputs[:-1])
+        if len(truths) == 1:
+            return self.gate(truths[0], *inputs)
+        low, high = truths[: len(truths) // 2], truths[len(truths) // 2 :]
+        return self.gate(_MUX, inputs[-1], self.table(low, inputs[:-1]), self.table(high, inputs[:-1]))
+
+    def copy(self, literal: int) -> int:
+        """A new value that equals the literal."""
+        return self._add(INPUT_TRUTHS[0] ^ 0xFF * (literal & 1), (literal >> 1,))
+
+    def _add(self, truth: int, inputs: tuple[int, ...]) -> int:
+        self.gates.append(Gate(self._n_inputs + len(self.gates), truth, inputs))
+        return self.gates[-1].result
+
+
+@cache
+def composed(truth: int, first: int, second: int, third: int) -> int:
+    """The truth table of a function whose inputs have these truth tables."""
+    cells = ((first >> i & 1) + 2 * (second >> i & 1) + 4 * (third >> i & 1) for i in range(8))
+    return sum((truth >> cell & 1) << i for i, cell in enumerate(cells))
+
+
+@cache
+def _narrowed(truth: int, *columns: int) -> tuple[int, tuple[int, ...]]:
+    """The composed function on just the inputs that matter to it, and their places."""
+    truth = composed(truth, *columns)
+    read = tuple(k for k, own in enumerate(INPUT_TRUTHS) if (truth & own) >> (1 << k) != truth & ~own)
+    moved = dict(zip(read, INPUT_TRUTHS, strict=False))
+    return composed(truth, *(moved.get(k, 0) for k in range(3))), read

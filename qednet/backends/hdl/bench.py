@@ -1,0 +1,129 @@
+"""The self-checking test bench and its vectors."""
+
+import numpy as np
+
+from qednet.backends.hdl.languages import Language
+from qednet.backends.hdl.ports import Ports
+from qednet.backends.hdl.registers import BusWord, RegisterMap
+from qednet.backends.hdl.templates import render
+from qednet.model import SampleType, oracle
+
+VECTORS = "sim/vectors.hex"
+# Several times what the bench's pauses make an AXI4-Lite access take on average.
+_CLOCKS_AN_ACCESS = 32
+
+
+def bench_paths(ports: Ports, language: Language) -> tuple[str, str]:
+    """The checker, and the bench around it."""
+    stem = f"sim/{ports.options.name}"
+    return f"{stem}_check{language.suffix}", f"{stem}_tb{language.suffix}"
+
+
+def bench_files(ports: Ports, stimuli: np.ndarray, language: Language) -> dict[str, str]:
+    """`stimuli` (rows, values) are those on the classifier's input port, and then any threshold.
+
+    Rows that come without a threshold get one at their own margin, or just below it.
+    """
+    if ports.threshold and stimuli.shape[1] == len(ports.row_types):
+        stimuli = np.column_stack([stimuli, margins_of(ports, stimuli) - np.arange(len(stimuli)) % 2])
+    values = ports.template_values() | {
+        "language": language,
+        "accesses": ports.registers and _accesses(ports.registers),
+        "rows": len(stimuli),
+        "clocks": clocks_needed(ports, len(stimuli)),
+        "vector_bits": 4 * (1 + _digits(ports.stimulus_width) + _result_digits(ports)),
+        "row_digits": _digits(ports.stimulus_width),
+        "result_digits": _result_digits(ports),
+    }
+    checker, bench = bench_paths(ports, language)
+    return {
+        bench: render(language.template("bench"), **values),
+        checker: render(language.template(f"check_{ports.options.interface}"), **values),
+        VECTORS: "".join(f"{line}\n" for line in vector_lines(ports, stimuli)),
+    }
+
+
+def clocks_needed(ports: Ports, rows: int) -> int:
+    """Within this many clocks the bench is done with a sound design, for all its gaps and stalls."""
+    if registers := ports.registers:
+        return rows * (len(_accesses(registers)) * _CLOCKS_AN_ACCESS + registers.latency) + 200
+    beats = ports.stream.beats if ports.stream else 1
+    return 2 * (rows * beats + ports.options.stages) + 200
+
+
+def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:
+    """What the bench does on the bus for each row: whether to write, and the word to write or that is due."""
+    held = [word._replace(signal="held") for word in registers.words("THRESHOLD")]  # from the row before
+    return [
+        *((False, word) for word in registers.words("DIGEST") + held),
+        *((True, word) for word in registers.words("THRESHOLD", "ROW")),
+        *((False, word) for word in registers.words("CLASS", "SCORES")),
+    ]
+
+
+def vector_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:
+    """For each row: a 1 that marks the line as whole, the input, and the model's result as {scores, y}."""
+    net = ports.model.net
+    values, thresholds = np.hsplit(stimuli, [len(ports.row_types)])
+    if ports.threshold:
+        scores = np.column_stack([thresholds, margins_of(ports, values)])
+        results = scores.argmax(axis=1).astype(object)
+    else:
+        codes = _codes(ports, values)
+        results = oracle.classify(net, codes).astype(object)
+    if ports.scores:
+        scores = (scores if ports.threshold else oracle.scores(net, codes)) - ports.scores.offset
+        results += _pack(scores, [ports.scores.width] * net.n_classes) << net.output_width
+    row_digits, result_digits = _digits(ports.stimulus_width), _result_digits(ports)
+    inputs = _pack(values, [value.width for value in ports.row_types])
+    if ports.threshold:
+        inputs += _pack(thresholds, [ports.threshold.width]) << ports.row_width
+    return [f"1_{row:0{row_digits}x}_{y:0{result_digits}x}" for row, y in zip(inputs, results, strict=True)]
+
+
+def margins_of(ports: Ports, values: np.ndarray) -> np.ndarray:
+    """The model's margin for each row of values on the classifier's input port."""
+    return oracle.margins(ports.model.net, _codes(ports, values))
+
+
+def _codes(ports: Ports, values: np.ndarray) -> np.ndarray:
+    net = ports.model.net
+    if not ports.raw:
+        return oracle.codes_at_port(net, values)
+    codes = np.empty_like(values)
+    for i, field in enumerate(net.fields):
+        codes[:, i] = oracle.encode_column(values[:, i], field)
+    return codes
+
+
+def stimuli_of(ports: Ports, lines: list[str]) -> np.ndarray:
+    """The inverse of `vector_lines`. A line of another form raises ValueError."""
+    words = np.array([int(row, 16) for _, row, _ in (line.split("_") for line in lines)], object)
+    stimuli = _unpack(words, ports.row_types)
+    if ports.threshold:
+        return np.hstack([stimuli, _unpack(words >> ports.row_width, (ports.threshold,))])
+    return stimuli
+
+
+def _unpack(words: np.ndarray, types: tuple[SampleType, ...]) -> np.ndarray:
+    values = np.empty((len(words), len(types)), np.int64)
+    for i, value in enumerate(types):
+        values[:, i] = (words - value.lowest) % (1 << value.width) + value.lowest
+        words = words >> value.width
+    return values
+
+
+def _pack(values: np.ndarray, widths: list[int]) -> np.ndarray:
+    """Each row as one Python integer, in two's complement, with its first value in the low bits."""
+    words = np.zeros(len(values), object)
+    for i, width in reversed(list(enumerate(widths))):
+        words = words << width | (values[:, i] & ((1 << width) - 1)).astype(object)
+    return words
+
+
+def _result_digits(ports: Ports) -> int:
+    return _digits(ports.model.net.output_width + ports.scores_width)
+
+
+def _digits(bits: int) -> int:
+    return -(-bits // 4)

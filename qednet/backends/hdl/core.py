@@ -1,0 +1,129 @@
+"""The core's netlist as the options ask for it, its area and its estimated speed."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from qednet._support.errors import QedError, require
+from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.hdl.raw import raw_type
+from qednet.circuit.netlist import Netlist, Register
+from qednet.circuit.timing import estimate
+from qednet.model import Net
+from qednet.model.flatten import chip_graph
+from qednet.model.graph import Graph
+from qednet.targets import Area, Target, target_of
+
+
+class ClockOutOfReach(QedError):
+    """No pipeline reaches the clock. `stages` is the shortest that comes nearest."""
+
+    def __init__(self, message: str, stages: int) -> None:
+        super().__init__(message)
+        self.stages = stages
+
+
+@dataclass(frozen=True)
+class Speed:
+    """The manifest's `timing`. The times are estimates, and threshold gates have none."""
+
+    target: str
+    clock_mhz: float | None
+    estimated_fmax_mhz: float | None
+    estimated_latency_ns: float | None  # of the core, at the clock that was asked for if it reaches that
+    logic_levels: int
+    stages: int
+    device: str | None = None  # the part that the times are for
+    speed_grade: int | None = None
+
+    @property
+    def part(self) -> str:
+        return f"the {self.target} {self.device}" + f" at speed grade {self.speed_grade}" * bool(
+            self.speed_grade
+        )
+
+    def sentence(self) -> str:
+        levels = f"{self.logic_levels} level{'s' * (self.logic_levels != 1)} of logic"
+        if self.estimated_fmax_mhz is None:
+            return f"up to {levels} in each of {self.stages} stages" if self.stages > 1 else levels
+        if self.stages:
+            stages = f"{self.stages} stage{'s' * (self.stages != 1)} of up to {levels}"
+            text = (
+                f"{self.estimated_fmax_mhz:.0f} MHz in {stages}, and {self.estimated_latency_ns:.1f} ns to y"
+            )
+        else:
+            text = f"{self.estimated_latency_ns:.1f} ns to y, through {levels} and no register"
+        if self.clock_mhz:
+            text += "; short of" if self.estimated_fmax_mhz < self.clock_mhz else " at"
+            text += f" {self.clock_mhz:g} MHz"
+        return f"estimated {text}, on {self.part}"
+
+
+def check_pipeline(target: Target, options: HardwareOptions) -> None:
+    require(
+        target.device or options.pipeline != "auto",
+        f"--pipeline auto needs delays, and those of {target.cell_kind} are not known. "
+        "Give a number of stages.",
+    )
+
+
+def with_stages(net: Net, options: HardwareOptions) -> HardwareOptions:
+    """The options with a number in place of `--pipeline auto`."""
+    if options.pipeline != "auto":
+        return options
+    check_pipeline(target_of(net), options)
+    options = replace(options, pipeline=_auto_stages(net, options))
+    speed = speed_of(net, options)
+    if (speed.estimated_fmax_mhz or 0) < (options.clock_mhz or 0):
+        raise ClockOutOfReach(
+            f"no pipeline reaches {options.clock_mhz:g} MHz on {speed.part}: the fastest is estimated at "
+            f"{speed.estimated_fmax_mhz:.0f} MHz, with --pipeline {options.stages}.",
+            options.stages,
+        )
+    return options
+
+
+def core_graph(net: Net, options: HardwareOptions) -> Graph:
+    return chip_graph(net, options.scores, raw_type(net, options))
+
+
+@lru_cache(maxsize=2)
+def _auto_stages(net: Net, options: HardwareOptions) -> int:
+    assert options.clock_mhz
+    target = target_of(net)
+    netlist = target.lower(core_graph(net, options), options.style)
+    return target.stages_for(netlist, options.clock_mhz)
+
+
+@lru_cache(maxsize=2)
+def core_netlist(net: Net, options: HardwareOptions) -> Netlist:
+    target = target_of(net)
+    netlist = target.lower(core_graph(net, options), options.style)
+    return target.pipelined(netlist, options.stages)
+
+
+def core_area(net: Net, options: HardwareOptions) -> Area:
+    """In the `lut` style, since only synthesis can count the other."""
+    return target_of(net).area(core_netlist(net, replace(options, style="lut")))
+
+
+def check_fit(net: Net, options: HardwareOptions) -> None:
+    target = target_of(net)
+    if options.style == "lut":
+        target.check_fit(core_area(net, options).total, "the design")
+    flip_flops = sum(node.width for node in core_netlist(net, options).nodes if isinstance(node, Register))
+    target.check_fit(flip_flops + options.stages, "the design", "flip-flops")
+
+
+def speed_of(net: Net, options: HardwareOptions) -> Speed:
+    target = target_of(net)
+    timing = estimate(core_netlist(net, options), target.delays)
+    speed = Speed(net.target, options.clock_mhz, None, None, timing.levels, timing.stages)
+    if target.device is None:
+        return speed
+    return replace(
+        speed,
+        estimated_fmax_mhz=timing.rounded_mhz,
+        estimated_latency_ns=round(timing.latency_ns(options.clock_mhz), 2),
+        device=target.device.name,
+        speed_grade=target.device.speed_grade,
+    )

@@ -1,0 +1,86 @@
+"""What a user may ask of the hardware."""
+
+from dataclasses import dataclass
+
+from qednet._support import limits
+from qednet._support.errors import require
+from qednet._support.options import Between, Choice, Options, Switch, Whole, option
+from qednet.backends.hdl.names import check_name
+
+STYLES = ("lut", "threshold")
+DEFAULT_CLOCK_MHZ = 100
+
+
+@dataclass(frozen=True)
+class HardwareOptions(Options):
+    name: str = "net"
+    style: str = option(
+        "lut", Choice(*STYLES), "Tables and adders for an FPGA, or one threshold cell a node."
+    )
+    pipeline: int | str = option(
+        0,
+        Whole(0, limits.MAX_STAGES, "auto"),
+        "Register stages, which is the core's latency in clocks; or auto, the fewest that reach --clock-mhz.",
+        metavar="STAGES",
+    )
+    clock_mhz: float | None = option(
+        None,
+        Between(0),
+        f"The clock to reach. Without it, export's constraint file says {DEFAULT_CLOCK_MHZ}.",
+        metavar="MHZ",
+    )
+    interface: str = option(
+        "plain",
+        Choice("plain", "axis", "axil"),
+        "The bare core, or a wrapper around it: an AXI4-Stream block, or AXI4-Lite registers.",
+    )
+    bus_width: int | None = option(
+        None,
+        Whole(8, limits.MAX_BUS_WIDTH),
+        "Width of the input stream.  [default: a whole row]",
+        metavar="BITS",
+    )
+    scores: bool = option(False, Switch(), "Bring the class scores out.")
+    raw_width: int | None = option(
+        None,
+        Whole(1, limits.MAX_RAW_WIDTH),
+        "Add the encoder, to take integer samples this wide.",
+        metavar="BITS",
+    )
+    raw_signed: bool | None = option(
+        None,
+        Switch(),
+        "Whether samples are two's complement.  [default: whichever fits the model's range]",
+        "--raw-signed/--raw-unsigned",
+    )
+    threshold_port: bool | None = option(
+        None,
+        Switch(),
+        "With two classes, add the input `threshold`, which moves the operating point.  "
+        "[default: if the model was built with it]",
+        "--threshold-port/--no-threshold-port",
+    )
+    language: str = option(
+        "verilog", Choice("verilog", "vhdl"), "Verilog-2001 or VHDL-2008, with the same ports."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name(self.name, self.language)
+        if self.clock_mhz is None:
+            require(self.pipeline != "auto", "--pipeline auto needs the clock to reach; add --clock-mhz MHZ")
+        else:
+            require(
+                0.001 <= self.clock_mhz <= 10_000, f"--clock-mhz takes 0.001 to 10000, not {self.clock_mhz:g}"
+            )
+        if self.bus_width is not None:
+            require(self.interface == "axis", "--bus-width is the width of a stream; add --interface axis")
+            require(self.bus_width % 8 == 0, f"--bus-width takes a multiple of 8, not {self.bus_width}")
+        if self.raw_width is None:
+            require(self.raw_signed is None, "--raw-signed and --raw-unsigned need --raw-width BITS")
+
+    @property
+    def stages(self) -> int:
+        """`pipeline`, once `Ports` has put a number in place of auto."""
+        assert isinstance(self.pipeline, int)
+        return self.pipeline

@@ -1,0 +1,56 @@
+"""The ports of each kind of module, for whatever must declare or connect them all."""
+
+from typing import NamedTuple
+
+from qednet.backends.hdl.registers import WORD_BITS
+from qednet.model.graph import Graph
+
+
+class Pin(NamedTuple):
+    name: str
+    is_input: bool
+    width: int | None = None  # None for a control bit, which is no vector
+
+
+def _inputs(**widths: int | None) -> list[Pin]:
+    return [Pin(name, True, width) for name, width in widths.items() if width != 0]
+
+
+def _outputs(**widths: int | None) -> list[Pin]:
+    return [Pin(name, False, width) for name, width in widths.items() if width != 0]
+
+
+def classifier_pins(graph: Graph, row_port: str, pipelined: bool) -> list[Pin]:
+    """Those of the core, where the graph's x is called `row_port`."""
+    control = None if pipelined else 0
+    return [
+        *_inputs(clk=control, rst=control, x_valid=control),
+        *(Pin(row_port if name == "x" else name, True, width) for name, width in graph.inputs.items()),
+        *_outputs(y_valid=control),
+        *(Pin(name, False, port.width * len(port.values)) for name, port in sorted(graph.outputs.items())),
+    ]
+
+
+def stream_pins(threshold: int, bus_width: int, result_width: int) -> list[Pin]:
+    return [
+        *_inputs(axis_aclk=None, aresetn=None, threshold=threshold),
+        *_inputs(s_axis_tdata=bus_width, s_axis_tvalid=None),
+        *_outputs(s_axis_tready=None),
+        *_inputs(s_axis_tlast=None),
+        *_outputs(m_axis_tdata=result_width, m_axis_tvalid=None),
+        *_inputs(m_axis_tready=None),
+        *_outputs(m_axis_tlast=None),
+    ]
+
+
+def register_pins(address_width: int) -> list[Pin]:
+    return [
+        *_inputs(s_axi_aclk=None, s_axi_aresetn=None),
+        *_inputs(s_axi_awaddr=address_width, s_axi_awprot=3, s_axi_awvalid=None),
+        *_outputs(s_axi_awready=None),
+        *_inputs(s_axi_wdata=WORD_BITS, s_axi_wstrb=WORD_BITS // 8, s_axi_wvalid=None),
+        *_outputs(s_axi_wready=None, s_axi_bresp=2, s_axi_bvalid=None),
+        *_inputs(s_axi_bready=None, s_axi_araddr=address_width, s_axi_arprot=3, s_axi_arvalid=None),
+        *_outputs(s_axi_arready=None, s_axi_rdata=WORD_BITS, s_axi_rresp=2, s_axi_rvalid=None),
+        *_inputs(s_axi_rready=None),
+    ]

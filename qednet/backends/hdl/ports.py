@@ -1,0 +1,204 @@
+"""The outside of a design: its modules, the layout of their ports, and the manifest that states both."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from qednet._support.errors import require
+from qednet.backends.hdl.core import Speed, core_area, core_graph, core_netlist, speed_of, with_stages
+from qednet.backends.hdl.languages import LANGUAGES
+from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.hdl.pins import classifier_pins, register_pins, stream_pins
+from qednet.backends.hdl.raw import raw_type
+from qednet.backends.hdl.registers import RegisterMap
+from qednet.bounds.roc import threshold_table
+from qednet.circuit.netlist import Netlist
+from qednet.model import Model, Net
+from qednet.model.margin import with_threshold_port
+from qednet.model.storage import digest, origin
+from qednet.targets import Area
+
+# The wrapper registers the row on its way in and the result on its way out.
+_STREAM_REGISTERS = 2
+
+
+class Stream(NamedTuple):
+    bus_width: int
+    beats: int  # a row
+    result_width: int
+    scores_lsb: int
+    latency: int  # clocks from the transfer of a row's last beat to that of its result, if nothing stalls
+
+    @property
+    def queue_bits(self) -> int:
+        """A queue with more places than the latency is never full while the output flows."""
+        return self.latency.bit_length()
+
+
+def has_optional_port(net: Net, threshold_port: bool | None) -> bool:
+    """Whether the core may have `samples` or `threshold`, which its own name must then avoid."""
+    return bool(net.samples or net.threshold_port or threshold_port)
+
+
+class Ports:
+    """A row goes through a bus wrapper, if there is one, to the core."""
+
+    def __init__(self, model: Model, options: HardwareOptions, named_digest: str | None = None) -> None:
+        self.saved_model = model  # as in the folder's model.json
+        self.digest = named_digest or digest(model)  # a design that is already written has named its own
+        if options.threshold_port is not None:
+            model = with_threshold_port(model, options.threshold_port)
+        net = model.net
+        self.threshold = net.threshold_type
+        require(
+            options.name not in (net.port, self.threshold and "threshold"),
+            f"--name {options.name} is the name of this design's port. Give another.",
+        )
+        self.model, self.options = model, with_stages(net, options)
+        self.language = LANGUAGES[options.language]
+        self.graph = core_graph(net, options)
+        self.scores = self.graph.outputs.get("scores")
+        self.scores_width = self.scores.width * net.n_classes if self.scores else 0
+        self.raw = raw_type(net, options)
+        # What a bus wrapper or the bench drives: the core, its input port, and the values on it.
+        self.classifier = options.name + "_raw" * bool(self.raw)
+        self.row_port = "samples" if self.raw else net.port
+        self.row_types = (self.raw,) * len(net.fields) if self.raw else net.port_types
+        self.row_width = self.graph.inputs["x"]
+        # A test vector holds a row, and above it the threshold to judge it by.
+        self.stimulus_width = self.row_width + self._threshold_width
+        self.stream = self._stream() if options.interface == "axis" else None
+        self.registers = self._registers() if options.interface == "axil" else None
+        self.top = self.classifier if options.interface == "plain" else f"{options.name}_{options.interface}"
+
+        self.classifier_pins = classifier_pins(self.graph, self.row_port, self.options.stages > 0)
+        self.clock_port: str | None
+        if self.stream:
+            self.top_pins = stream_pins(
+                self._threshold_width, self.stream.bus_width, self.stream.result_width
+            )
+            self.clock_port, self.top_latency = "axis_aclk", self.stream.latency
+        elif self.registers:
+            self.top_pins = register_pins(self.registers.address_width)
+            self.clock_port, self.top_latency = "s_axi_aclk", self.registers.latency
+        else:
+            self.top_pins = self.classifier_pins
+            self.clock_port, self.top_latency = "clk" if self.options.stages else None, self.options.stages
+
+    @property
+    def _threshold_width(self) -> int:
+        return self.threshold.width if self.threshold else 0
+
+    @property
+    def netlist(self) -> Netlist:
+        return core_netlist(self.model.net, self.options)
+
+    def _registers(self) -> RegisterMap:
+        score_bits = self.scores.width if self.scores else 0
+        return RegisterMap(self.digest, self.model.net, self.row_width, score_bits, self.options.stages)
+
+    def _stream(self) -> Stream:
+        bus_width = self.options.bus_width or _whole_bytes(self.row_width)
+        scores_lsb = _whole_bytes(self.model.net.output_width)
+        return Stream(
+            bus_width=bus_width,
+            beats=-(-self.row_width // bus_width),
+            result_width=scores_lsb + _whole_bytes(self.scores_width),
+            scores_lsb=scores_lsb,
+            latency=self.options.stages + _STREAM_REGISTERS,
+        )
+
+    def features(self) -> list[dict[str, Any]]:
+        """The fields. They are the port x, unless the model has input types."""
+        net, columns, features = self.model.net, self.model.columns.inputs, []
+        lsbs = net.port_lsbs
+        for i, field in enumerate(net.fields):
+            column = columns[field.column]
+            feature = {
+                "name": column.name,
+                "column": column.index,
+                "lsb": None if net.samples else lsbs[i],
+                "bits": field.bits,
+                "shift": field.shift,
+                "offset": field.offset,
+                "minus": None if field.minus is None else columns[field.minus].index,
+                "mantissa": field.mantissa,
+                "category": column.category,
+                "fill": column.fill,
+                "sample_lsb": i * self.raw.width if self.raw else None,
+            }
+            features.append({key: value for key, value in feature.items() if value is not None})
+        return features
+
+    def inputs(self) -> list[dict[str, Any]]:
+        """The values on the port `samples` of a model with input types."""
+        net = self.model.net
+        read = {column for field in net.fields for column in field.columns}
+        return [
+            {
+                "name": c.name,
+                "column": c.index,
+                "type": str(t),
+                "lsb": lsb,
+                "bits": t.width,
+                "read": i in read,
+            }
+            for i, (c, t, lsb) in enumerate(
+                zip(self.model.columns.inputs, net.samples, net.port_lsbs, strict=False)
+            )
+        ]
+
+    def _about_threshold(self) -> dict[str, Any] | None:
+        if self.threshold is None:
+            return None
+        low, high = self.model.net.margin_range
+        return {
+            "width": self.threshold.width,
+            "signed": True,
+            "lowest": low - 1,
+            "highest": high,
+            "default": 0,
+            "table": threshold_table(self.model),
+        }
+
+    def area(self) -> Area:
+        return core_area(self.model.net, self.options)
+
+    def speed(self) -> Speed:
+        return speed_of(self.model.net, self.options)
+
+    def manifest(self) -> dict[str, Any]:
+        return {
+            "top": self.top,
+            "core": self.classifier,
+            "classes": list(self.model.classes),
+            "input_width": self.row_width,
+            "output_width": self.model.net.output_width,
+            "latency": self.options.stages,
+            "input_port": self.row_port,
+            "inputs": self.inputs() or None,
+            "features": self.features(),
+            "scores": self.scores and {"offset": self.scores.offset, "width": self.scores.width},
+            "threshold": self._about_threshold(),
+            "samples": self.raw and {"width": self.raw.width, "signed": self.raw.signed},
+            "stream": self.stream and self.stream._asdict(),
+            "registers": self.registers and self.registers.manifest(),
+            "timing": asdict(self.speed()),
+            "version": version("qednet"),
+            "digest": self.digest,
+            "options": asdict(self.options),
+        }
+
+    def template_values(self) -> dict[str, Any]:
+        return vars(self) | {
+            "name": self.options.name,
+            "latency": self.options.stages,
+            "origin": origin(self.saved_model),
+            "net": self.model.net,
+            "features": self.features(),
+            "sample_inputs": self.inputs(),
+        }
+
+
+def _whole_bytes(bits: int) -> int:
+    return -(-bits // 8) * 8

@@ -1,0 +1,54 @@
+"""The type of the samples that --raw-width takes, and what a model loses by it."""
+
+import warnings
+
+from qednet._support.errors import QedWarning, require
+from qednet.backends.hdl.names import quoted
+from qednet.backends.hdl.options import HardwareOptions
+from qednet.model import Model, Net, SampleType
+from qednet.model.flatten import flatten
+from qednet.model.graph import Clip
+
+
+def raw_type(net: Net, options: HardwareOptions) -> SampleType | None:
+    """Unless the options say, it is unsigned, or two's complement if that reaches more of the codes."""
+    if options.raw_width is None:
+        return None
+    require(
+        not net.samples, "this model has input types, so it takes samples already. Leave out --raw-width."
+    )
+    signs = (False, True) if options.raw_signed is None else (options.raw_signed,)
+    return max((SampleType(options.raw_width, sign) for sign in signs), key=lambda raw: sum(_spans(net, raw)))
+
+
+def warn_of_lost_codes(model: Model, raw: SampleType) -> None:
+    fields, columns = model.net.fields, model.columns.inputs
+    # A field's range is rounded up to a power of two, so the data may fill as little as half of it.
+    if narrow := [
+        f for f, span in zip(fields, _spans(model.net, raw), strict=True) if span < f.max_code // 2
+    ]:
+        warnings.warn(
+            f"{raw.width}-bit {'signed' if raw.signed else 'unsigned'} samples reach under half of the range "
+            f"that the model reads in {len(narrow)} of its features, such as "
+            f"{quoted(columns[narrow[0].column].name)}. Check --raw-width and --raw-signed.",
+            QedWarning,
+            stacklevel=3,
+        )
+    if fractional := [field for field in fields if field.shift > 0]:
+        warnings.warn(
+            f"the model tells fractions apart in {len(fractional)} of its features, such as "
+            f"{quoted(columns[fractional[0].column].name)}, but --raw-width takes whole numbers. "
+            "Train on the integer samples that the hardware will see.",
+            QedWarning,
+            stacklevel=3,
+        )
+
+
+def _spans(net: Net, raw: SampleType) -> list[int]:
+    """How far each code moves between the lowest sample and the highest."""
+    spans = []
+    for code in flatten(net, raw).codes:
+        assert isinstance(code, Clip)
+        low, high = (min(max(level - code.offset, 0), code.high) for level in code.level_range)
+        spans.append(high - low)
+    return spans

@@ -1,0 +1,45 @@
+"""A user's file of rows, as inputs for a test bench."""
+
+import numpy as np
+
+from qednet._support.errors import QedError, require
+from qednet._support.progress import Progress, silent
+from qednet.backends.hdl.names import quoted
+from qednet.backends.hdl.ports import Ports
+from qednet.data import Paths, ReadOptions, Source, read_chunks
+from qednet.model import Model, oracle
+
+
+def read_port_values(
+    path: Source, model: Model, options: ReadOptions, progress: Progress = silent
+) -> np.ndarray:
+    return oracle.port_values(model.net, _read_rows(path, model, options, progress))
+
+
+def read_stimuli(path: Source, ports: Ports, options: ReadOptions, progress: Progress = silent) -> np.ndarray:
+    return stimuli_for(_read_rows(path, ports.model, options, progress), ports, Paths.of(path))
+
+
+def stimuli_for(rows: np.ndarray, ports: Ports, source: object) -> np.ndarray:
+    """The values on the classifier's input port, for each numeric row. A message calls the rows `source`."""
+    model, samples = ports.model, ports.raw
+    require(len(rows), f"{source} has no rows")
+    if samples is None:
+        return oracle.port_values(model.net, rows)
+    columns = [field.column for field in model.net.fields]
+    values = rows[:, columns].astype(np.float64)
+    unfit = (values != np.floor(values)) | (values < samples.lowest) | (values > samples.highest)
+    if unfit.any():
+        row, i = np.argwhere(unfit)[0]
+        raise QedError(
+            f"{source}: row {row + 1}, column {quoted(model.columns.inputs[columns[i]].name)} holds "
+            f"{values[row, i]}, but this design takes whole numbers from {samples.lowest} to "
+            f"{samples.highest}. Give such samples, or export with a wider --raw-width or with none."
+        )
+    return values.astype(np.int64)
+
+
+def _read_rows(path: Source, model: Model, options: ReadOptions, progress: Progress) -> np.ndarray:
+    chunks = [rows for rows, _ in read_chunks(path, model.columns, options, False, progress) if len(rows)]
+    require(chunks, f"{Paths.of(path)} has no rows")
+    return np.concatenate(chunks)

@@ -1,0 +1,99 @@
+"""Labels: reading them, and finding their classes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qednet._support import limits
+from qednet._support.errors import QedError, listed, quoted, require
+from qednet.data.block import Block, Numbers, Text, whole_if_possible
+from qednet.data.notation import HEX_CODE, MARKS_FOR_A_GAP
+
+
+def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarray:
+    """The index of each label in `classes`, or -1. Files do not keep types, so "1", 1 and 1.0 match."""
+    known = classes.tolist() if isinstance(classes, np.ndarray) else classes
+    exact = {label: i for i, label in enumerate(known)}
+    loose = {_meaning(label): i for i, label in enumerate(known) if not re.fullmatch(HEX_CODE, str(label))}
+    labels = np.asarray(labels)
+    distinct, codes = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
+    indices = [exact.get(label, loose.get(_meaning(label), -1)) for label in distinct.tolist()]
+    return np.array(indices, np.int64)[codes]
+
+
+def _meaning(label: Any) -> Any:
+    if not isinstance(label, str):
+        return label
+    if label.lower() in ("true", "false"):
+        return label.lower() == "true"
+    try:
+        return int(label) if re.fullmatch(r"[+-]?[0-9]{1,30}", label) else float(label)
+    except ValueError:
+        return label
+
+
+def labels_of_array(matrix: np.ndarray, name: str, start: int) -> np.ndarray:
+    """From one label a row, or from one-hot rows."""
+    if matrix.dtype.kind not in "biufU":
+        raise QedError(f"{name} holds {matrix.dtype} values, but labels are numbers or text")
+    if matrix.shape[1] > 1:
+        if (wrong := ((matrix == 1).sum(axis=1) != 1) | (np.count_nonzero(matrix, axis=1) != 1)).any():
+            fault = f"{name} has {matrix.shape[1]:,} columns, but its row {start + wrong.argmax() + 1}"
+            raise QedError(f"{fault} is not one-hot. Give one label a row, or a single 1 among 0s.")
+        return matrix.argmax(axis=1)
+    labels = matrix[:, 0].astype(matrix.dtype.newbyteorder("="), copy=False)
+    absent = labels == "" if labels.dtype.kind == "U" else ~np.isfinite(labels)
+    require(not absent.any(), f"row {start + absent.argmax() + 1} of {name} has no label. Remove that row.")
+    return labels
+
+
+def label_cells(block: Block, at: int) -> Numbers | Text:
+    """A block's labels. Those of a text file stay text for now, since a later block may hold a word."""
+    cells = block.column(at)
+    labels = cells if isinstance(cells, Numbers) else cells.text()
+    absent = ~np.isfinite(labels.values) if isinstance(labels, Numbers) else labels.codes < 0
+    _refuse_absent(absent, block, at)
+    if isinstance(labels, Text) and len(longest := max(labels.values, key=len)) > limits.MAX_LABEL_LENGTH:
+        fault = f"the label {quoted(longest)} is over the limit of {limits.MAX_LABEL_LENGTH} characters"
+        raise QedError(f"{fault}. Name the right column with --label.")
+    return labels
+
+
+def _refuse_absent(absent: np.ndarray, block: Block, at: int) -> None:
+    if absent.any():
+        row = int(absent.argmax())
+        flag = "" if block.lines is None else f" (--skip-lines {block.lines[row]})"
+        remedy = f"Leave the row out{flag}, or name the right column with --label"
+        raise QedError(f"{block.place(row, at)}: the label is missing. {remedy}.")
+
+
+def typed_labels(labels: Numbers | Text, block: Block, at: int) -> np.ndarray:
+    """Labels with the type that their file states, or else with the one that their spelling shows."""
+    if isinstance(labels, Numbers):  # whole numbers in a matrix of floats are floats only by necessity
+        return whole_if_possible(labels.values) if isinstance(block.cells, np.ndarray) else labels.values
+    words = labels.values
+    are_hex = all(map(str.isalnum, words)) and any(re.fullmatch(HEX_CODE, word) for word in words)
+    are_plain = not are_hex and not any(re.fullmatch("0[0-9]+|(?i:true|false)", word) for word in words)
+    if block.origin in ("text", "sheet") and set(words) <= {"False", "True"}:
+        return (np.array(words) == "True")[labels.codes]
+    if block.origin in ("text", "sheet") and are_plain:
+        from qednet.data.cells import Written
+
+        numbers, _ = Written.spelt(words, block.column(at)).numbers()
+        is_gap = np.array([word.lower() in MARKS_FOR_A_GAP for word in words])
+        if not is_gap.all() and np.isfinite(numbers[~is_gap]).all():
+            _refuse_absent(is_gap[labels.codes], block, at)
+            numbers = whole_if_possible(numbers)
+            # 7 and 7.0 are one class, but 1.1 and 1.10 may be two, and so may integers that round alike.
+            if numbers.dtype.kind != "f" or len(np.unique(numbers)) == len(numbers):
+                return numbers[labels.codes]
+    return np.array(words)[labels.codes]
+
+
+def class_named(classes: Sequence[Any], name: object, flag: str) -> Any:
+    """The command line names classes in text, whatever the type of the labels."""
+    [index] = class_indices(classes, [name])
+    require(index >= 0, f"{flag} names {quoted(name)}, but the classes are {listed(list(classes))}")
+    return classes[index]

@@ -1,0 +1,183 @@
+"""Measures a model on labelled rows, in constant memory."""
+
+from dataclasses import dataclass, replace
+from math import log
+from typing import Any
+
+import numpy as np
+
+from qednet._support.errors import listed, require
+from qednet._support.progress import Progress, silent
+from qednet.bounds.certificate import Certificate, certify, certify_results
+from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
+from qednet.bounds.dependence.copies import copies_finding, repeat_too_evenly
+from qednet.bounds.fingerprint import name_hashes
+from qednet.bounds.overlap import Offered, doubt_of_test, repeats_the_build
+from qednet.bounds.rates import Results
+from qednet.circuit.gates.chips import Chips
+from qednet.data import Paths, ReadOptions, Source, read_labelled_chunks
+from qednet.data.block import Part, Request
+from qednet.data.doubts import doubt_unknown_labels
+from qednet.data.groups_and_weights import GroupNumbers
+from qednet.data.labels import class_indices, class_named
+from qednet.flow.mismatch import ChipOptions, Spread
+from qednet.flow.report.measured import Measured
+from qednet.learn.settings import Settings
+from qednet.learn.tally import Tally
+from qednet.model import Label, Model, oracle
+from qednet.targets import TargetOptions, target_of
+
+# Of the first rows, which are kept to look for dependence in.
+_EXAMINED_VALUES = 2**20
+_FALSE_ALARM = 0.001
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    classes: tuple[Label, ...]
+    measured: Measured
+    certificate: Certificate | None
+    certified_here: bool  # whether the certificate rests on these rows; if not, it is the build's
+    contradiction: str | None  # what these rows show against the build's certificate
+    spread: Spread | None  # over chips with mismatch
+
+    def as_dict(self) -> dict[str, Any]:
+        measured = self.measured
+        return {
+            "rows": measured.samples,
+            "errors": measured.errors,
+            "accuracy": (measured.samples - measured.errors) / measured.samples,
+            "error": measured.error,
+            "unknown": measured.unknown,
+            "classes": self.classes,
+            "confusion": measured.confusion,
+            "recall": measured.recalls,
+            "precision": measured.precisions,
+            "certificate": self.certificate and self.certificate.as_dict(),
+            "certified_here": self.certified_here,
+            "contradicts_certificate": self.contradiction is not None,
+            "mismatch": self.spread and self.spread.as_dict(),
+        } | measured.further_figures()
+
+
+class _Candidates:
+    """Rows that the user declares unseen, and the certificate that they earn."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._offered = model, Offered(model.evidence, model.columns)
+        self._first: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._room = max(1_000, _EXAMINED_VALUES // len(model.columns.inputs))
+
+    def add(self, rows: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> None:
+        self._offered.add(rows, y)
+        if self._room > 0:
+            first = slice(self._room)
+            self._first.append((rows[first].copy(), y[first], y[:0] if groups is None else groups[first]))
+            self._room -= len(y)
+
+    def certificate(
+        self, tally: Tally, names: tuple[str, ...], settings: Settings, delta: float
+    ) -> Certificate | None:
+        """`names` are those of the rows' groups."""
+        evidence = self._model.evidence
+        doubt = IN_TIME_ORDER if settings.ordered or evidence.ordered else None
+        results = tally.results(None if settings.independent else doubt or self._examine(names))
+        if repeats_the_build(evidence, results) or not self._offered.is_unseen():
+            return None
+        return replace(certify_results(self._model, results, delta), on_trust=evidence.fingerprint is None)
+
+    def _examine(self, names: tuple[str, ...]) -> str | None:
+        """Warns of all that speaks against the rows, and returns the first such doubt."""
+        evidence, columns = self._model.evidence, self._model.columns
+        rows, y, groups = map(np.concatenate, zip(*self._first, strict=True))
+        findings = find_dependence(rows, y, columns, groups=groups if names else None)
+        counts = self._offered.sketch.counts  # of the whole file, where copies may lie far apart
+        if not (names or any(found.of_copies for found in findings)) and repeat_too_evenly(counts):
+            findings.insert(0, copies_finding(counts.sum(), len(counts)))
+        warn_of(findings)
+        shared = len({*name_hashes(names)} & {*evidence.group_fingerprint}) if names else None
+        trained = evidence.training_detail
+        return doubt_of_test(columns, trained.doubt, bool(trained.groups), shared) or doubt_of(findings)
+
+
+def evaluate_file(
+    model: Model,
+    path: Source,
+    options: ReadOptions,
+    unseen: bool = False,
+    delta: float = 0.05,
+    part: Part = "train",
+    progress: Progress = silent,
+    settings: Settings | None = None,
+    drawn: ChipOptions | None = None,
+) -> Evaluation:
+    """`unseen` is the user's word that the rows played no part in making or choosing the model.
+
+    Of `settings`, only `positive`, `ordered` and `independent` count.
+    """
+    settings, path = settings or Settings(), Paths.of(path)
+    classes, positive = model.classes, 1
+    if settings.positive is not None:
+        require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
+        positive = classes.index(class_named(classes, settings.positive, "--positive"))
+    evidence, tally, groups = model.evidence, Tally(model), GroupNumbers()
+    built = certify(model, delta) if evidence.training or evidence.holdout else None
+    candidates = _Candidates(model) if unseen else None
+    chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
+    first_unknown, has_weight = np.empty(0), False
+    request = Request(options, model.columns, True, part, settings.independent)
+    for chunk in read_labelled_chunks(path, request, groups, progress):
+        y = class_indices(model.classes, chunk.labels)
+        tally.add(chunk.rows, y, chunk.groups, chunk.weights)
+        has_weight |= chunk.weights is None or bool(chunk.weights.any())
+        if not len(first_unknown):
+            first_unknown = chunk.labels[y < 0]
+        if candidates:
+            candidates.add(chunk.rows, y, chunk.groups)
+        if chips:
+            chip_errors += chips.errors(oracle.port_values(model.net, chunk.rows), y)
+    require(has_weight, f"{path}: every sample weight is 0. Give some rows a weight above 0.")
+    results = tally.results()
+    require(
+        any(map(any, results.confusion)),
+        f"{path}: none of its labels is a class of the model ({listed(list(model.classes))}). "
+        "Name the right column with --label.",
+    )
+    doubt_unknown_labels(first_unknown, path)
+    earned = candidates.certificate(tally, tuple(groups), settings, delta) if candidates else None
+    against = _contradiction(model, built, results) if built else None
+    if positive == 0:
+        built, earned = (found and found.turned_to(model.classes[0]) for found in (built, earned))
+    measured = Measured("evaluated", model, results, earned, positive)
+    spread = None
+    if chips and drawn:
+        spread = Spread.of((chip_errors / measured.samples).tolist(), measured.error, drawn)
+    return Evaluation(model.classes, measured, earned or built, earned is not None, against, spread)
+
+
+def _chips(model: Model, drawn: ChipOptions) -> Chips | None:
+    """A model for an FPGA is first mapped to gates of the default limits."""
+    if drawn.mismatch is None:
+        return None
+    net = TargetOptions("threshold").chosen(target_of(model.net)).adopt(model.net)
+    return Chips(net, drawn.mismatch, drawn.chips, np.random.default_rng(drawn.seed))
+
+
+def _contradiction(model: Model, certificate: Certificate, new: Results) -> str | None:
+    """What `new` shows against the limits that the build's rows give, even if those were withheld."""
+    built = Results.of_holdout(model.evidence) or Results.of_training(model.evidence)
+    assert built is not None
+    # A weighted rate is not a plain one, and rows that name no group may all be of one.
+    if bool(built.detail.weights) != bool(new.detail.weights) or (built.n_groups and not new.n_groups):
+        return None
+    # Under max_fpr the promise is about each class, and holds whatever their shares are.
+    rates: dict[int | None, str] = (
+        {0: "false-positive rate", 1: "recall"} if certificate.max_fpr else {None: "error"}
+    )
+    log_choices = (certificate.model_bits or 0) * log(2) + log(len(rates))
+    for label, name in rates.items():
+        least = 1 - new.limit(label, _FALSE_ALARM, of_right=True)
+        if least > built.limit(label, certificate.delta, log_choices):
+            here, there = (abs((label == 1) - (results.estimate(label) or 0)) for results in (new, built))
+            return f"their {name} is {here:.1%}, where the build measured {there:.1%}"
+    return None

@@ -1,0 +1,113 @@
+"""The facts about a model that the report, `qed inspect` and the build summary share."""
+
+from dataclasses import asdict, dataclass
+from math import ceil, log10
+from typing import Any
+
+import numpy as np
+from msgspec import to_builtins
+
+from qednet.bounds.certificate import certify
+from qednet.bounds.rates import Results
+from qednet.flow.report.features import column_name, features_of
+from qednet.flow.report.measured import Measured
+from qednet.model import BossTable, Direct, Model, Net
+from qednet.model.flatten import chip_graph
+from qednet.targets import Area, target_of
+
+# The least count of rows in each band of the occupancy table.
+_BANDS = {"0": 0, "1": 1, "2-9": 2, "10-99": 10, "100-999": 100, "1,000 or more": 1000}
+
+
+@dataclass(frozen=True)
+class Band:
+    rows_a_cell: str
+    cells: int
+    row_share: float
+
+
+class Facts:
+    """Its attributes are the keys of the JSON. `area` is that of a design, in place of the bare core's."""
+
+    def __init__(self, model: Model, area: Area | None = None) -> None:
+        net, evidence, target = model.net, model.evidence, target_of(model.net)
+        self.shape, self.classes = describe_shape(net), model.classes
+        self.q_nodes, self.experts = len(net.q_layer), len(net.experts)
+        self.cells = sum(len(expert.outputs) for expert in net.tables)
+        self.input_width, self.output_width = net.input_width, net.output_width
+
+        trained, held = Results.of_training(evidence), Results.of_holdout(evidence)
+        certificate = certify(model) if trained or held else None
+        self.training = (
+            Measured("training", model, trained, None if held else certificate) if trained else None
+        )
+        self.holdout = Measured("held-out", model, held, certificate) if held else None
+        self.certificate, self.cross_validation = certificate, evidence.cross_validation
+
+        graph = chip_graph(net)
+        self.area, self.target, self.device = area or target.area(target.lower(graph)), net.target, net.device
+        self.cell_kind, self.lut_inputs = target.cell_kind, target.lut_inputs
+        self.gates = target.figures(graph)  # in place of LUTs
+        self.input_port = net.port  # where the area is counted from
+
+        read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
+        counts, clusters = evidence.cell_counts, evidence.clusters
+        self.features = features_of(model)
+        self.unused_columns = [column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read]
+        self.occupancy = occupancy_bands(np.sum(counts, axis=1)) if counts else None
+        self.clusters = f"{clusters.split:,} of {clusters.total:,} clusters split" if clusters else None
+        self.teacher_agreement, self.teacher_accuracy = evidence.teacher_agreement, evidence.teacher_accuracy
+        self.curve = [{"area": area, "accuracy": accuracy} for area, accuracy in evidence.curve]
+
+    @property
+    def measured(self) -> Measured | None:
+        """The most telling results that there are."""
+        return self.holdout or self.training
+
+    @property
+    def from_pins(self) -> bool:
+        return self.input_port == "samples"
+
+    @property
+    def size(self) -> str:
+        size = f"{self.area.total:,} {self.cell_kind}" + " from the pins" * self.from_pins
+        return f"{size}, {self.gates.details()}" if self.gates else size
+
+    def as_dict(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name) for name in ("training", "holdout", "certificate")}
+        own = to_builtins({name: value for name, value in vars(self).items() if name not in parts})
+        own |= {"luts": None, **asdict(self.gates)} if self.gates else {"luts": self.area.total}
+        further = self.measured.further_figures() if self.measured else {}
+        return own | {name: part and part.as_dict() for name, part in parts.items()} | further
+
+
+def describe_shape(net: Net) -> str:
+    units = counted(len(net.q_layer), "Q node")
+    if isinstance(net.decision, Direct):
+        expert = net.experts[0]
+        if expert.nodes is None:
+            return f"QED net of {units} and {counted(len(expert.outputs), 'cell')}"
+        return f"QED net of {units} and {counted(len(expert.nodes), 'sparse E node')}"
+    rule = "a boss table" if isinstance(net.decision, BossTable) else "summed votes"
+    advisers = f" and {counted(len(net.advisers), 'adviser')}" if net.advisers else ""
+    return f"committee of {counted(len(net.experts), 'expert')}{advisers} over {units}, joined by {rule}"
+
+
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count:,} {noun}{plural * (count != 1)}"
+
+
+def percent(rate: float | None) -> str:
+    """Small rates get more digits, so that a few errors never read as none."""
+    if rate is None:
+        return "-"
+    nearest = min(rate, 1 - rate)  # to none or to all
+    decimals = 1 if not 0 < nearest < 0.01 else max(2, ceil(-log10(nearest)) - 1)
+    return f"{rate:.{decimals}%}"
+
+
+def occupancy_bands(rows_by_cell: np.ndarray) -> list[Band]:
+    bands = np.searchsorted(list(_BANDS.values()), rows_by_cell, side="right") - 1
+    cells, rows = np.bincount(bands), np.bincount(bands, rows_by_cell)
+    shares = rows / max(1, rows.sum())
+    return [Band(*band) for band in zip(_BANDS, cells.tolist(), shares.tolist(), strict=False)]

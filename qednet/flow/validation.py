@@ -1,0 +1,141 @@
+"""Holds rows out as their sampling demands, and measures a model on them. For build, sweep and compare."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from qednet._support.errors import QedError, QedWarning, warn
+from qednet._support.progress import Progress, silent
+from qednet.backends.engine import Scorer
+from qednet.bounds.betting import group_rates
+from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, find_leaks, warn_of
+from qednet.bounds.fingerprint import name_hashes, row_keys
+from qednet.bounds.overlap import Offered, doubt_of_test
+from qednet.data import Dataset
+from qednet.data.labels import class_indices, class_named
+from qednet.data.splits import deal_folds, part_of
+from qednet.learn.fit import fit_model
+from qednet.learn.settings import Settings
+from qednet.learn.tally import Tally
+from qednet.learn.teacher.given import agreement, opinion_of
+from qednet.model import Label, Model
+from qednet.model.evidence import CrossValidation
+
+# Of the test rows, the share that may be copies of copied training rows before they stop being a test.
+_MOST_SHARED_COPIES = 0.1
+_STORED_GROUPS = 256
+_TEACHER_SAW = "the teacher may have learned from the held-out rows"
+
+
+def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
+    """Looks for dependence among the rows, warns of it, and makes test rows if there are none."""
+    classes, y = np.unique(dataset.labels, return_inverse=True)
+    findings = []
+    if not (settings.ordered or settings.independent):
+        findings = find_dependence(dataset.rows, y, dataset.columns, dataset.dropped, dataset.groups)
+    copied = any(finding.of_copies for finding in findings)
+    doubt = IN_TIME_ORDER if settings.ordered else dataset.doubt or doubt_of(findings)
+    dataset = replace(dataset, doubt=doubt, copy_sets=row_keys(dataset.rows, y) if copied else None)
+    warn_of(find_leaks(dataset.rows, y, dataset.columns, copied))
+    split = dataset.split(share, settings.seed, settings.ordered)
+    if dataset.test_rows is not None:
+        warn_of(findings, "training rows", certified=False)  # alone, that does a test no harm
+        if not (settings.ordered or settings.independent):
+            doubt = _examine(dataset, dataset.test_rows, class_indices(classes, dataset.test_labels))
+        return replace(dataset, test_doubt=None if settings.independent else doubt)
+    warn_of(findings)
+    if settings.teacher is not None and split.test_rows is not None and not settings.independent:
+        warn(
+            f"{_TEACHER_SAW}, so they earn no guarantee. Give rows that it never saw with --test, or vouch "
+            "that it saw none of this table with --independent."
+        )
+        return replace(split, test_doubt=split.test_doubt or _TEACHER_SAW)
+    return split
+
+
+def _examine(dataset: Dataset, rows: np.ndarray, y: np.ndarray) -> str | None:
+    """Warns of all that speaks against these test rows, and returns the first such doubt."""
+    groups, trained = dataset.test_groups, () if dataset.groups is None else dataset.groups
+    warn_of(findings := find_dependence(rows, y, dataset.columns, None, groups), "test rows")
+    shared = None if groups is None else len(np.intersect1d(groups, trained))
+    doubt = doubt_of_test(dataset.columns, dataset.doubt, len(trained) > 0, shared) or doubt_of(findings)
+    copies = 0 if dataset.copy_sets is None else np.isin(row_keys(rows, y), dataset.copy_sets).mean()
+    return (
+        f"{copies:.0%} of the test rows are copies of training rows"
+        if copies > _MOST_SHARED_COPIES
+        else doubt
+    )
+
+
+def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
+    classes, weights, positive = np.unique(labels).tolist(), settings.class_weight, settings.positive
+    if isinstance(weights, Mapping):
+        weights = {class_named(classes, name, "--class-weight"): weight for name, weight in weights.items()}
+    positive = None if positive is None else class_named(classes, positive, "--positive")
+    return replace(settings, class_weight=weights, positive=positive)
+
+
+def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent) -> Model:
+    """A model of the training rows, with the evidence of the test rows if it has not seen them."""
+    model = fit_model(data.rows, data.labels, settings, data.columns, progress, data.groups, data.weights)
+    groups = () if data.groups is None else np.unique(data.groups)
+    model = with_provenance(model, data.doubt, (data.group_names[group] for group in groups))
+    if (rows := data.test_rows) is None:
+        return model
+    y = class_indices(model.classes, data.test_labels)
+    if not Offered(model.evidence, model.columns).add(rows, y).is_unseen():
+        return model
+    if settings.teacher is not None:
+        opinion = opinion_of(settings.teacher, model.columns, model.classes, rows)
+        model = model.with_evidence(**agreement(opinion, model.net, rows, y))
+    held = Tally(model).add(rows, y, data.test_groups, data.test_weights).results(data.test_doubt)
+    return model.with_evidence(
+        holdout=held.confusion, holdout_unknown=held.unknown, holdout_detail=held.detail
+    )
+
+
+def with_provenance(model: Model, doubt: str | None, group_names: Iterable[str]) -> Model:
+    """Records why no guarantee can rest on the training rows, if so, and which groups they came from."""
+    detail, hashes = model.evidence.training_detail, tuple(name_hashes(group_names)[:_STORED_GROUPS])
+    detail = msgspec.structs.replace(detail, doubt=doubt or detail.doubt)
+    return model.with_evidence(training_detail=detail, group_fingerprint=hashes)
+
+
+def cross_validate(
+    dataset: Dataset, settings: Settings, classes: tuple[Label, ...], progress: Progress = silent
+) -> CrossValidation | None:
+    """Trains again without each fold of the groups. It chooses nothing, so held-out groups may take part.
+
+    The folds of a search share the effort of one. `classes` are those whose recalls are wanted.
+    """
+    groups, weights = dataset.groups, dataset.weights
+    # In time order a fold would learn from the future, and from a teacher it may learn its own answers.
+    leaks = settings.ordered or (settings.teacher is not None and not settings.independent)
+    if groups is None or leaks or (folds := min(settings.folds, len(np.unique(groups)))) < 2:
+        return None
+    fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))
+    if settings.budget is not None:
+        settings = replace(settings, effort=settings.effort / folds)
+    wrong = np.zeros(len(groups), bool)
+    for fold in range(folds):
+        progress("Cross-validating by groups", fold / folds)
+        try:
+            with warnings.catch_warnings(action="ignore", category=QedWarning):  # the build has given them
+                part = dataset.divided(fold_of != fold, fold_of == fold)
+                model = fit_model(
+                    part.rows, part.labels, settings, part.columns, silent, part.groups, part.weights
+                )
+        except QedError as error:
+            warn(f"the groups cannot be cross-validated: in one fold, {error}")
+            return None
+        said = Scorer(model).classify(np.asarray(part.test_rows))
+        wrong[fold_of == fold] = said != class_indices(model.classes, part.test_labels)
+    errors, y = group_rates(wrong, groups, weights), class_indices(classes, dataset.labels)
+    misses = (
+        group_rates(wrong[y == c], groups[y == c], part_of(weights, y == c)) for c in range(len(classes))
+    )
+    recalls = tuple(1 - float(rates.mean()) if len(rates) else None for rates in misses)
+    return CrossValidation(folds, len(errors), float(errors.mean()), float(errors.max()), recalls)

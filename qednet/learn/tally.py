@@ -1,0 +1,97 @@
+"""Counts how a model does on labelled rows, a chunk at a time. Memory grows with groups, not with rows."""
+
+from typing import Self
+
+import numpy as np
+
+from qednet.backends.engine import Scorer
+from qednet.bounds.rates import Results
+from qednet.data.splits import part_of
+from qednet.learn.chunks import row_chunks
+from qednet.model import Model
+from qednet.model.evidence import RATE_STEPS, Detail, GroupRates, RateCounts, WeightSums
+
+
+class Tally:
+    def __init__(self, model: Model) -> None:
+        self._model, self._engine, self._n_classes = model, Scorer(model), model.net.n_classes
+        # Each of these has a last entry for the classes that the model does not know.
+        self._confusion = np.zeros((self._n_classes + 1, self._n_classes), np.int64)
+        self._weight_sums = np.zeros((self._n_classes + 1, 2, 2))  # right or wrong; weights or squares
+        self._heaviest = np.zeros(self._n_classes + 1)
+        self._by_margin, self._by_group_and_class = _Sums(), _Sums()
+
+    def add(
+        self,
+        rows: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> Self:
+        """Takes numeric rows and their class indices, which are -1 for a class new to the model."""
+        for chunk in row_chunks(rows):
+            classes = y[chunk].astype(np.int64) % (self._n_classes + 1)
+            weight = part_of(weights, chunk)
+            if self._n_classes == 2:
+                margins, known = self._engine.margins(rows[chunk]), classes < 2
+                self._by_margin.add(margins[known], classes[known], part_of(weight, known))
+                said = margins > 0
+            else:
+                said = self._engine.classify(rows[chunk])
+            cells = np.bincount(classes * self._n_classes + said, minlength=self._confusion.size)
+            self._confusion += cells.reshape(self._confusion.shape)
+            wrong = (said != classes).astype(np.int64)
+            if weight is not None:
+                np.add.at(self._weight_sums, (classes, wrong), weight[:, None] ** (1, 2))
+                np.maximum.at(self._heaviest, classes, weight)
+            if groups is not None:
+                self._by_group_and_class.add(groups[chunk] * (self._n_classes + 1) + classes, wrong, weight)
+        return self
+
+    def results(self, doubt: str | None = None) -> Results:
+        confusion = tuple(map(tuple, self._confusion[:-1].tolist()))
+        weights = self._weights()
+        sums = self._by_margin.sums.astype(float if weights else np.int64)
+        by_margin = tuple(zip(self._by_margin.keys.tolist(), *sums.T.tolist(), strict=True)) or None
+        detail = Detail(by_margin, weights, self._group_rates(), doubt)
+        unknown = int(self._confusion[-1].sum())
+        return Results(confusion, unknown, detail, self._model.evidence.heaviest_weight)
+
+    def _weights(self) -> tuple[WeightSums, ...] | None:
+        """Equal weights are kept too: they may be what is left when rows of weight 0 are set aside."""
+        if not self._heaviest.any():
+            return None
+        return tuple(
+            WeightSums(most, (right[0], right[1]), (wrong[0], wrong[1]))
+            for most, (right, wrong) in zip(self._heaviest.tolist(), self._weight_sums.tolist(), strict=True)
+        )
+
+    def _group_rates(self) -> GroupRates | None:
+        sums = self._by_group_and_class.sums
+        if not sums.any():
+            return None
+        groups, classes = np.divmod(self._by_group_and_class.keys, self._n_classes + 1)
+        whole = np.column_stack([np.bincount(groups, column) for column in sums.T])
+        misses = tuple(_rate_counts(sums[classes == label]) for label in range(self._n_classes))
+        return GroupRates(_rate_counts(whole), misses)
+
+
+def _rate_counts(right_and_wrong: np.ndarray) -> RateCounts:
+    right, wrong = right_and_wrong[right_and_wrong.any(axis=1)].T
+    # The slack keeps rounding error from lifting a rate that is a whole number of steps.
+    steps = np.ceil(RATE_STEPS * (wrong / (right + wrong)) - 1e-9).astype(np.int64)
+    return tuple(zip(*(part.tolist() for part in np.unique(steps, return_counts=True)), strict=True))
+
+
+class _Sums:
+    """For each whole-number key that occurs, the weight of the rows on side 0 and on side 1."""
+
+    def __init__(self) -> None:
+        self.keys, self.sums = np.empty(0, np.int64), np.empty((0, 2))
+
+    def add(self, keys: np.ndarray, sides: np.ndarray, weights: np.ndarray | None) -> None:
+        merged = np.union1d(self.keys, keys)
+        places = 2 * np.searchsorted(merged, keys) + sides
+        sums = np.bincount(places, weights, 2 * len(merged)).reshape(-1, 2).astype(np.float64)
+        sums[np.searchsorted(merged, self.keys)] += self.sums
+        self.keys, self.sums = merged, sums

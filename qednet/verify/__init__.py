@@ -1,0 +1,1 @@
+"""Checks a written design against its model, by proof and with outside tools."""

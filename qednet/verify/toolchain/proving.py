@@ -1,0 +1,174 @@
+"""Proves the design in a folder equal to its model.json, or finds an input on which it is not."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from qednet._support.files import write_file
+from qednet._support.progress import Progress, silent
+from qednet.backends.hdl.bench import margins_of, stimuli_of, vector_lines
+from qednet.backends.hdl.folder import read_ports
+from qednet.backends.hdl.ports import Ports
+from qednet.backends.hdl.stimuli import telling_values
+from qednet.backends.hdl.templates import render
+from qednet.targets import target_of
+from qednet.verify.proof.claim import Claim, Refuted, Trace, prove_claim
+from qednet.verify.proof.deciders import OutOfTime
+from qednet.verify.proof.equivalence import Undecided
+from qednet.verify.proof.reference import Form
+from qednet.verify.toolchain.elaboration import elaborate
+from qednet.verify.toolchain.sources import read_rtl, translated
+from qednet.verify.toolchain.subset import Source
+from qednet.verify.toolchain.synthesis import mapped_verilog
+from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
+
+_BENCH = "counterexample.v"
+_BENCH_MARK = b"// A counterexample written by qednet"
+_MOST_PROBES = 4096
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Each value is all the bits of a port, read as an unsigned number."""
+
+    clocks: list[dict[str, int]]  # the inputs on each clock; one entry if there is no pipeline
+    row_clock: int  # the place in `clocks` of the row whose answer is wrong
+    expected: dict[str, int]  # the outputs that are due on the last clock
+    found: dict[str, int]
+    bench: str  # the path of a test bench that replays it
+    replayed_in: str | None  # the simulator that has shown it, if one is installed
+
+
+@dataclass(frozen=True)
+class Proof:
+    verdict: Literal["proved", "counterexample", "undecided"]
+    module: str  # the one whose ports take a row and give its answer
+    wrapper: str | None  # the bus wrapper around it
+    latency: int
+    input_bits: int  # so there are 2**input_bits inputs
+    outputs: list[str]
+    netlist: str | None = None  # the target, if the source was proved and the verdict is on its netlist
+    seconds: float = 0
+    parts: dict[str, int] = field(default_factory=dict)  # how many of each layer were proved apart
+    counterexample: Counterexample | None = None
+    cause: str | None = None  # why it is undecided
+
+    @property
+    def proved(self) -> bool:
+        return self.verdict == "proved"
+
+    def lines(self) -> list[str]:
+        subject = f"the {self.netlist} netlist of {self.module}" if self.netlist else self.module
+        if shown := self.counterexample:
+            inputs = ", ".join(
+                f"{port} = {value:#x}" for port, value in shown.clocks[shown.row_clock].items()
+            )
+            wrong = [port for port, due in shown.expected.items() if shown.found[port] != due]
+            replay = f"It was replayed in {shown.replayed_in}. " if shown.replayed_in else ""
+            return [
+                f"COUNTEREXAMPLE: {subject} does not equal the model.",
+                f"  On {inputs}",
+                *(
+                    f"  {p} is {shown.found[p]:#x}, and the model gives {shown.expected[p]:#x}."
+                    for p in wrong
+                ),
+                f"  {replay}The test bench is {shown.bench}",
+            ]
+        if not self.proved:
+            return [f"UNDECIDED: {self.cause}."] + [
+                "  That is for the netlist. The source is proved."
+            ] * bool(self.netlist)
+        stages = f", after {self.latency} clock{'s' * (self.latency > 1)}" * (self.latency > 0)
+        lines = [f"PROVED: {subject} equals the model on all 2^{self.input_bits} inputs{stages}."]
+        return lines + [f"  Its wrapper {self.wrapper} is as qednet writes it."] * bool(self.wrapper)
+
+
+def prove(
+    folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = silent, netlist: bool = False
+) -> Proof:
+    """The manifest only says what to prove: which module, with which ports and what latency.
+
+    With `netlist`, the proof of the source is followed by one of what Yosys makes of it.
+    """
+    start, ports, rtl = time.monotonic(), read_ports(folder), read_rtl(folder)
+    options = ports.options
+    compares_pairs = options.style == "threshold" and not ports.model.net.gate_limits
+    claim = Claim(ports.model.net, Form(ports.raw, options.scores, compares_pairs), options.stages)
+    proof = Proof(
+        "undecided",
+        module=ports.classifier,
+        wrapper=None if ports.top == ports.classifier else ports.top,
+        latency=claim.latency,
+        input_bits=ports.stimulus_width,
+        outputs=list(claim.outputs),
+    )
+    with workspace(folder / "logs", timeout) as work:
+        try:
+            progress("Reading the design", 0)
+            source = Source(ports, rtl)
+            verilog, warnings = translated(work, ports, rtl)
+            module, more = elaborate(work, verilog, ports.top, ports.classifier, netlist)
+            if warnings or more:
+                raise Undecided(source.locate([*warnings, *more][0]))
+            try:
+                parts = prove_claim(claim, module, _probes(ports), start + timeout, progress)
+                if netlist:
+                    progress("Synthesizing", 0)
+                    proof = replace(proof, netlist=(target := target_of(ports.model.net).fpga.name))
+                    bare = Ports(ports.saved_model, replace(options, interface="plain"))
+                    verilog = {"netlist.v": mapped_verilog(work, bare, target, verilog)}
+                    mapped, _ = elaborate(work, verilog, bare.top, bare.top)
+                    prove_claim(claim, mapped, _probes(ports), start + timeout, progress, module)
+                proof = replace(proof, verdict="proved", parts=parts)
+            except Refuted as refutation:
+                progress("Replaying the counterexample", 0)
+                shown = _replay(work, ports, claim, verilog, refutation.trace)
+                proof = replace(proof, verdict="counterexample", counterexample=shown)
+        except (Undecided, ToolFailed) as failure:
+            proof = replace(proof, cause=str(failure))
+        except OutOfTime:
+            proof = replace(proof, cause="the time ran out. Raise timeout (--timeout)")
+    return replace(proof, seconds=round(time.monotonic() - start, 2))
+
+
+def _probes(ports: Ports) -> np.ndarray:
+    net, rng = ports.model.net, np.random.default_rng(0)
+    rows = telling_values(net, raw=ports.raw)
+    rows = rows[rng.permutation(len(rows))[:_MOST_PROBES]]
+    if ports.threshold:
+        rows = np.column_stack([rows, margins_of(ports, rows) - rng.integers(2, size=len(rows))])
+    return rows
+
+
+def _replay(
+    work: Workspace, ports: Ports, claim: Claim, sources: Mapping[str, bytes], trace: Trace
+) -> Counterexample:
+    name = ports.options.name
+    if "y" in trace.expected:
+        _confirm_by_oracle(ports, trace)
+    path = work.free_path("counterexample", ".v", lambda _, content: content.startswith(_BENCH_MARK))
+    ends = {"inputs": claim.inputs, "outputs": claim.outputs}
+    bench = render(_BENCH, name=name, module=ports.classifier, file=path.name, trace=trace, **ends)
+    work.put({_BENCH: bench})
+    write_file(path, bench)
+    simulator = None
+    if find("iverilog"):
+        simulator, top = "icarus", f"{name}_counterexample"
+        work.run("prove-compile", "iverilog", "-g2012", "-s", top, "-o", "replay", _BENCH, *sources)
+        if "FAIL" not in work.run("prove-replay", "vvp", "-n", "replay"):
+            raise Undecided(
+                f"as Yosys reads the design it is wrong on the input in {path}, but not in Icarus"
+            )
+    return Counterexample(**vars(trace), bench=str(path), replayed_in=simulator)
+
+
+def _confirm_by_oracle(ports: Ports, trace: Trace) -> None:
+    inputs = trace.clocks[trace.row_clock]
+    row = inputs[ports.row_port] | inputs.get("threshold", 0) << ports.row_width
+    [line] = vector_lines(ports, stimuli_of(ports, [f"1_{row:x}_0"]))
+    due = trace.expected["y"] | trace.expected.get("scores", 0) << ports.model.net.output_width
+    assert int(line.split("_")[-1], 16) == due, "the proof's reference differs from the oracle"
