@@ -213,5 +213,6 @@ def test_the_reference_shares_no_code_with_the_lowering():
     names = {f"{n.module}.{a.name}" for n in nodes if isinstance(n, ast.ImportFrom) for a in n.names}
     names |= {a.name for n in nodes if isinstance(n, ast.Import) for a in n.names}
     ours = [name.split(".") for name in names if name.startswith("qednet.")]
-    assert {parts[1] for parts in ours} == {"model", "progress", "proof"}
+    assert {parts[1] for parts in ours} == {"model", "_support", "verify"}
+    assert {parts[2] for parts in ours if parts[1] == "verify"} == {"proof"}
     assert not {"graph", "flatten"} & {part for parts in ours for part in parts}
