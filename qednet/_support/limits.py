@@ -18,6 +18,14 @@ MAX_MARGIN = 2**30  # of a net with the threshold port
 MAX_EVIDENCE_VALUE = 1e100  # so that probabilities stay finite
 MAX_MODEL_BYTES = 256 * 2**20
 
+# A stream's front end.
+MAX_WINDOW = 2**16
+MAX_CHANNELS = 256
+MAX_SIGNALS = 8_192
+MAX_PATTERN_INPUTS = 6
+MAX_TAPS = 16
+MAX_TAP_WEIGHT = 256
+
 # Training a single QED net.
 MAX_AUTO_Q_NODES = 10
 MAX_CELL_COUNTS = 2**22  # cells times classes

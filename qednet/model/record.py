@@ -6,6 +6,7 @@ from qednet._support import limits
 from qednet._support.errors import require
 from qednet.model.columns import Columns
 from qednet.model.evidence import Evidence
+from qednet.model.front_end import FrontEnd
 from qednet.model.net import BossTable, Direct, Net
 from qednet.model.part import Part
 
@@ -17,17 +18,24 @@ class Model(Part, frozen=True):
     columns: Columns
     net: Net
     evidence: Evidence = Evidence()
+    # With one, the columns are the channels of a stream, and the net reads the rows that it makes of them.
+    front_end: FrontEnd | None = None
 
     def __post_init__(self) -> None:
         require(len(self.classes) == self.net.n_classes, "the net needs one label a class")
         require(len(set(self.classes)) == len(self.classes), "two classes have the same label")
         require(len({type(label) for label in self.classes}) == 1, "the labels are of mixed types")
-        require(
-            all(field.column < len(self.columns.inputs) for field in self.net.fields),
-            "a field reads a column that does not exist",
-        )
-        if self.net.samples:
-            require(len(self.net.samples) == len(self.columns.inputs), "each column needs one input type")
+        types = self.net.samples
+        if self.front_end:
+            require(types == self.front_end.feature_types, "the net's input types are not the front end's")
+            types = self.front_end.channels
+        else:
+            require(
+                all(field.column < len(self.columns.inputs) for field in self.net.fields),
+                "a field reads a column that does not exist",
+            )
+        if types:
+            require(len(types) == len(self.columns.inputs), "each column needs one input type")
             require(all(c.category is None for c in self.columns.inputs), "text has no input type")
         self._check_evidence()
 

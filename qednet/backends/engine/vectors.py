@@ -175,3 +175,8 @@ def call(builder: Any, result: Any, address: Any, *arguments: Any) -> None:
     """Calls a `numba.cfunc` of 64-bit integers by its address."""
     signature = ir.FunctionType(ir.VoidType(), [I64] * len(arguments))
     builder.call(builder.inttoptr(address, signature.as_pointer()), arguments)
+
+
+@intrinsic
+def popcount(typing: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])

@@ -1,0 +1,168 @@
+"""The compiled loops of a front end. Each signal is worked out for a chunk of samples before the next is."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from qednet._support.jit import helper, kernel
+from qednet.backends.engine.vectors import popcount
+
+CHUNK = 2048
+WORDS = CHUNK // 64 + 1  # a register has one more value than there are samples
+_ONE, _ALL = np.uint64(1), ~np.uint64(0)
+
+
+class Op(IntEnum):
+    SET = 0
+    ADD = 1
+    COMPARE = 2
+    PATTERN = 3
+    UNPACK = 4
+    DELAY = 5
+    DELAY_BIT = 6
+    LEAK = 7
+    # These give a value only where a block starts or a window ends.
+    COUNT = 8
+    TOTAL = 9
+    HIGHEST = 10
+    LOWEST = 11
+    HOLD = 12
+    HOLD_STATE = 13
+
+
+@helper
+def _bit(words: np.ndarray, time: int) -> int:
+    return int(np.int64(words[time >> 6] >> np.uint64(time & 63) & _ONE))
+
+
+@helper
+def ones_between(words: np.ndarray, start: int, stop: int) -> int:
+    """How many of the bits from `start` up to `stop` are set. There must be a word at `stop`."""
+    count = popcount(words[stop >> 6] & ~(_ALL << np.uint64(stop & 63)))
+    for word in words[start >> 6 : stop >> 6]:
+        count += popcount(word)
+    return count - popcount(words[start >> 6] & ~(_ALL << np.uint64(start & 63)))
+
+
+@kernel
+def _slide(ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndarray, length: int) -> None:
+    n_words, term = length // 64 + 1, bits[-1]
+    for op in ops:
+        kind, target, drop = op[0], op[1], op[3]
+        own, own_bits = values[target], bits[target]
+        if kind == Op.PATTERN:
+            own_bits[:] = 0
+            for cell in range(1 << op[2]):
+                if op[4] >> cell & 1:
+                    term[:] = _ALL
+                    for i in range(op[2]):
+                        read, flip = bits[op[5 + i]], np.uint64(0) if cell >> i & 1 else _ALL
+                        for word in range(n_words):
+                            term[word] &= read[word] ^ flip
+                    for word in range(n_words):
+                        own_bits[word] |= term[word]
+            continue
+        source, source_bits = values[op[2]], bits[op[2]]
+        if kind == Op.SET:
+            weight = op[4]
+            for time in range(length):
+                own[time] = weight * (source[time] >> drop)
+        elif kind == Op.ADD:
+            weight = op[4]
+            for time in range(length):
+                own[time] += weight * (source[time] >> drop)
+        elif kind == Op.COMPARE:
+            threshold = op[4]
+            for word in range((length + 63) // 64):
+                packed, lanes = np.uint64(0), source[64 * word : 64 * word + 64]
+                for lane in range(64):
+                    packed |= np.uint64(lanes[lane] >= threshold) << np.uint64(lane)
+                own_bits[word] = packed
+        elif kind == Op.UNPACK:
+            for time in range(length):
+                own[time] = _bit(source_bits, time)
+        elif kind == Op.DELAY_BIT:
+            own_bits[0] = source_bits[0] << _ONE | np.uint64(state[target])
+            for word in range(n_words - 1):
+                own_bits[word + 1] = source_bits[word + 1] << _ONE | source_bits[word] >> np.uint64(63)
+            state[target] = _bit(own_bits, length)
+        else:
+            own[0] = level = state[target]
+            if kind == Op.DELAY:
+                for time in range(length):
+                    own[time + 1] = source[time] >> drop
+            else:
+                shift = op[4]
+                for time in range(length):
+                    level += (source[time] >> drop) - (level >> shift)
+                    own[time + 1] = level
+            state[target] = own[length]
+
+
+@kernel
+def _gather(
+    ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndarray, start: int, stop: int, left: int
+) -> None:
+    """Takes a run of samples, of which only the first can start a block or be held."""
+    for op in ops:
+        kind, target, source, drop = op[0], op[1], op[2], op[3]
+        if kind >= Op.HOLD:
+            if left == op[4]:
+                value = state[source] if kind == Op.HOLD_STATE else values[source, start]
+                state[target] = min(max((value >> drop) - op[5], 0), op[6])
+            continue
+        is_first = left & op[4] - 1 == op[4] - 1 or left >= op[5] - 1
+        level = state[target]
+        if is_first:
+            level = 0 if kind <= Op.TOTAL else values[source, start] >> drop
+        if kind == Op.COUNT:
+            level += ones_between(bits[source], start + is_first, stop)
+        else:
+            run = values[source, start + is_first : stop]
+            if kind == Op.TOTAL:
+                for time in range(len(run)):
+                    level += run[time] >> drop
+            elif kind == Op.HIGHEST:
+                for time in range(len(run)):
+                    level = max(level, run[time] >> drop)
+            else:
+                for time in range(len(run)):
+                    level = min(level, run[time] >> drop)
+        state[target] = level
+
+
+@kernel
+def run_front_end(
+    samples: np.ndarray,
+    until_first: int,
+    runs: np.ndarray,
+    ops: np.ndarray,
+    block_ops: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    bits: np.ndarray,
+    state: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """`until_first` is the place among `samples` of the first window's last, which may have passed."""
+    answer = 0
+    for first in range(0, len(samples), CHUNK):
+        chunk = samples[first : first + CHUNK]
+        for channel in range(chunk.shape[1]):
+            for time in range(len(chunk)):
+                values[channel, time] = chunk[time, channel]
+        _slide(ops, values, bits, state, len(chunk))
+        start = 0
+        while start < len(chunk):
+            left = (until_first - first - start) % len(runs)
+            stop = min(start + runs[left], len(chunk))
+            _gather(block_ops, values, bits, state, start, stop, left)
+            if stop - start > left and first + stop > until_first:
+                for i in range(len(features)):
+                    signal, place = features[i]
+                    if place == 2:
+                        rows[answer, i] = state[signal]
+                    else:
+                        rows[answer, i] = _bit(bits[signal], stop) if place else values[signal, stop]
+                answer += 1
+            start = stop

@@ -1,0 +1,216 @@
+"""What turns samples into rows for a net: a Q-layer that slides over time, and counters behind it.
+
+A signal has one whole number for each sample. The channels are the first signals, and each later one reads
+earlier ones. A register is 0 when a recording starts, and what it takes from a sample shows at the next.
+"""
+
+from functools import cached_property
+from typing import assert_never
+
+from qednet._support import limits
+from qednet._support.errors import require
+from qednet.model.part import Part
+from qednet.model.samples import SampleType
+
+
+class Tap(Part, frozen=True, array_like=True):
+    """weight * (signal >> drop)"""
+
+    signal: int
+    weight: int = 1
+    drop: int = 0
+
+
+class Filter(Part, frozen=True, tag="filter", tag_field="kind"):
+    """The sum of its taps."""
+
+    taps: tuple[Tap, ...]
+
+
+class Comparator(Part, frozen=True, tag="comparator", tag_field="kind"):
+    """A threshold unit: 1 if the sum of its taps is at least the threshold."""
+
+    taps: tuple[Tap, ...]
+    threshold: int
+
+
+class Pattern(Part, frozen=True, tag="pattern", tag_field="kind"):
+    """outputs[cell], where bit i of the cell is the signal inputs[i]."""
+
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+class Register(Part, frozen=True, tag_field="kind", kw_only=True):
+    """Each kind reads one value: signal >> drop."""
+
+    signal: int
+    drop: int = 0
+
+
+class Delay(Register, frozen=True, tag="delay"):
+    """Takes the value."""
+
+
+class Leak(Register, frozen=True, tag="leak"):
+    """A leaky integrator. It adds the value less itself >> shift, so that this follows the value's mean."""
+
+    shift: int
+
+
+class Counter(Register, frozen=True, tag="counter"):
+    """Adds the value. The first sample of a block only clears it, which spares a bit and a multiplexer."""
+
+    span: int
+
+
+class Extreme(Register, frozen=True, tag="extreme"):
+    """Takes the value if that is higher, or with `lowest` lower, and from the first sample of a block."""
+
+    span: int
+    lowest: bool = False
+
+
+class Hold(Register, frozen=True, tag="hold"):
+    """Takes clip(value - offset, 0, 2**bits - 1) from the sample that has `left` more after it in its hop."""
+
+    left: int
+    bits: int
+    offset: int = 0
+
+
+Signal = Filter | Comparator | Pattern | Delay | Leak | Counter | Extreme | Hold
+
+
+class FrontEnd(Part, frozen=True, dict=True):
+    """After `window` samples, and then after every `hop`, the registers in `features` are a row for the net.
+
+    A hop is the run of samples that ends with a window's last. It is cut into blocks of `span` from its end.
+    """
+
+    window: int
+    hop: int
+    channels: tuple[SampleType, ...]
+    signals: tuple[Signal, ...]  # numbered after the channels
+    features: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        most = limits.MAX_WINDOW
+        require(1 <= min(self.window, self.hop) <= max(self.window, self.hop) <= most, "a bad window or hop")
+        require(1 <= len(self.channels) <= limits.MAX_CHANNELS, f"1 to {limits.MAX_CHANNELS} channels fit")
+        require(len(self.signals) <= limits.MAX_SIGNALS, f"over {limits.MAX_SIGNALS:,} signals")
+        require(
+            self.features and all(isinstance(self.numbered.get(f), Register) for f in self.features),
+            "the net must read registers of the front end",
+        )
+        for number, signal in self.numbered.items():
+            require(all(0 <= read < number for read in reads(signal)), "a signal reads a later one")
+        for signal in self.signals:
+            self._check(signal)
+
+    def _check(self, signal: Signal) -> None:
+        require(
+            isinstance(signal, Hold)
+            or not any(isinstance(self.numbered.get(n), Counter | Extreme | Hold) for n in reads(signal)),
+            "only a hold can read a counter, an extreme or a hold",
+        )
+        match signal:
+            case Pattern(inputs, outputs):
+                require(1 <= len(inputs) <= limits.MAX_PATTERN_INPUTS, "a pattern has too many inputs")
+                require(self.bits.issuperset(inputs), "a pattern reads a signal that is no bit")
+                require(len(outputs) == 1 << len(inputs) and {*outputs} <= {0, 1}, "a pattern's table is bad")
+            case Comparator():
+                require(abs(signal.threshold) <= limits.MAX_THRESHOLD, "a threshold is beyond 2^50")
+            case Counter() | Extreme():
+                is_usable = 0 < signal.span <= limits.MAX_WINDOW and signal.span.bit_count() == 1
+                require(is_usable, "a span is no power of two")
+            case Hold():
+                require(0 <= signal.left < self.hop, "a hold waits for a sample that no hop has")
+                require(abs(signal.offset) <= 1 << limits.MAX_RAW_WIDTH, "a hold's offset is too large")
+        assert self.ranges  # which checks the widths
+
+    @cached_property
+    def numbered(self) -> dict[int, Signal]:
+        return dict(enumerate(self.signals, len(self.channels)))
+
+    @cached_property
+    def bits(self) -> frozenset[int]:
+        """The signals that a pattern may read: comparators, patterns, and delays of those."""
+        bits: set[int] = set()
+        for number, signal in self.numbered.items():
+            if isinstance(signal, Comparator | Pattern) or (
+                isinstance(signal, Delay) and signal.signal in bits
+            ):
+                bits.add(number)
+        return frozenset(bits)
+
+    @cached_property
+    def ranges(self) -> list[tuple[int, int]]:
+        """Limits that each signal never leaves. They always hold 0."""
+        ranges = [(channel.lowest, channel.highest) for channel in self.channels]
+
+        def of(signal: int, weight: int, drop: int) -> list[int]:
+            require(0 <= drop < _type(*ranges[signal]).width, "all bits of a signal are dropped")
+            require(1 <= abs(weight) <= limits.MAX_TAP_WEIGHT, "a tap's weight is zero or too large")
+            return sorted(weight * (end >> drop) for end in ranges[signal])
+
+        for signal in self.signals:
+            if isinstance(signal, Register):
+                low, high = of(signal.signal, 1, signal.drop)
+            match signal:
+                case Filter() | Comparator():
+                    require(
+                        1 <= len(signal.taps) <= limits.MAX_TAPS, f"a sum has 1 to {limits.MAX_TAPS} taps"
+                    )
+                    low, high = map(
+                        sum, zip(*(of(t.signal, t.weight, t.drop) for t in signal.taps), strict=True)
+                    )
+                    if isinstance(signal, Comparator):
+                        low, high = 0, 1
+                case Pattern():
+                    low, high = 0, 1
+                case Leak():
+                    require(1 <= signal.shift < limits.MAX_RAW_WIDTH, "a leak's shift is out of range")
+                    low, high = low << signal.shift, (high + 1 << signal.shift) - 1
+                case Counter():
+                    added = max(1, self.block(signal.span) - 1)
+                    low, high = low * added, high * added
+                case Hold():
+                    require(1 <= signal.bits <= limits.MAX_INPUT_BITS, "a hold has too many bits, or none")
+                    low, high = 0, (1 << signal.bits) - 1
+                case Delay() | Extreme():
+                    pass
+                case _:
+                    assert_never(signal)
+            ranges.append((low, high))
+            _type(low, high)  # which refuses one that is too wide
+        return ranges
+
+    def type_of(self, signal: int) -> SampleType:
+        return _type(*self.ranges[signal])
+
+    @property
+    def feature_types(self) -> tuple[SampleType, ...]:
+        return tuple(map(self.type_of, self.features))
+
+    def answers(self, samples: int) -> int:
+        """How many windows end in a recording of this length."""
+        return max(0, (samples - self.window) // self.hop + 1)
+
+    def block(self, span: int) -> int:
+        """The length of the longest block of this span."""
+        return min(span, self.window, self.hop)
+
+    def starts_block(self, span: int, left: int) -> bool:
+        """Whether a sample that has `left` more after it in its hop does. All do that lie between windows."""
+        return left % span == span - 1 or left >= min(self.window, self.hop) - 1
+
+
+def reads(signal: Signal) -> tuple[int, ...]:
+    if isinstance(signal, Register):
+        return (signal.signal,)
+    return signal.inputs if isinstance(signal, Pattern) else tuple(tap.signal for tap in signal.taps)
+
+
+def _type(low: int, high: int) -> SampleType:
+    return SampleType(max(~low, high).bit_length() + 1 if low < 0 else max(1, high.bit_length()), low < 0)
