@@ -46,6 +46,12 @@ class Settings(TargetOptions):
         "How the columns reach the chip, such as u8, s12 or s16.10. The encoder is then built and counted.",
         metavar="TYPE[,COLUMN=TYPE...]",
     )
+    window: int | None = option(
+        None, Whole(1, limits.MAX_WINDOW), "The rows are samples in time. Answer after each N of them."
+    )
+    hop: int | None = option(
+        None, Whole(1, limits.MAX_WINDOW), "After the first window, answer every H samples.", metavar="H"
+    )
     max_inputs: int | None = option(None, Whole(1), "The most columns that the net may read.")
     latency_ns: float | None = option(
         None, Between(0), "Under --luts, the longest estimated time from the port to y.", metavar="NS"
@@ -110,6 +116,15 @@ class Settings(TargetOptions):
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
         target = self.chosen()
+        if self.window:
+            require(
+                self.input_type, "window (--window) needs the samples' type; give input_type (--input-type)"
+            )
+            require(target.lut_inputs, "window (--window) needs flip-flops, so the target must be an FPGA")
+            for misplaced in self.given("q_nodes", "refine", "clusters", "shape", "max_inputs", "teacher"):
+                raise QedError(f"{misplaced} is for rows of features, and cannot go with window (--window)")
+        else:
+            require(not self.hop, "hop (--hop) is the step between windows; give window (--window)")
         budget = self.declared()[target.budget_option]
         for misplaced in self.given("luts", "gates", *["latency_ns"] * (target.device is None)):
             kind = "threshold gates" if misplaced.name == "gates" else "an FPGA"
@@ -119,7 +134,7 @@ class Settings(TargetOptions):
             )
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
-        if self.budget is None:
+        if self.budget is None and not self.window:
             for misplaced in self.given("effort", "latency_ns", "shape"):
                 raise QedError(f"{misplaced} is for the search under a budget; give {budget}")
         else:

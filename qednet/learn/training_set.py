@@ -1,7 +1,9 @@
 """The rows that a trainer is given, and the part of them that it can afford to look at."""
 
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +16,30 @@ MAX_VALUES = 48_000_000  # in any copy of the rows
 LEAST_SPREAD = 1 / 16  # of a feature's range
 
 
+class Privileged(NamedTuple):
+    """The rows with more columns after their own, which no net may read, and a teacher that reads all."""
+
+    rows: np.ndarray
+    teacher: Callable[[np.ndarray], np.ndarray]
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     rows: np.ndarray  # (rows, columns), in the table's units
     y: np.ndarray  # indices of classes, all of which occur
     sampling: Sampling = PLAIN
     types: tuple[SampleType, ...] = ()
+    privileged: Privileged | None = None
 
     @property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
 
     def take(self, chosen: np.ndarray) -> "TrainingSet":
-        return replace(self, rows=self.rows[chosen], y=self.y[chosen], sampling=self.sampling.take(chosen))
+        privileged = self.privileged and self.privileged._replace(rows=self.privileged.rows[chosen])
+        return TrainingSet(
+            self.rows[chosen], self.y[chosen], self.sampling.take(chosen), self.types, privileged
+        )
 
     def pick(self, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """About `most` rows in random order, and the weight that each stands for. Rare classes stay whole."""

@@ -4,8 +4,8 @@ A signal has one whole number for each sample. The channels are the first signal
 earlier ones. A register is 0 when a recording starts, and what it takes from a sample shows at the next.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import assert_never
 
 from qednet._support import limits
 from qednet._support.errors import require
@@ -80,6 +80,7 @@ class Hold(Register, frozen=True, tag="hold"):
 
 
 Signal = Filter | Comparator | Pattern | Delay | Leak | Counter | Extreme | Hold
+Range = tuple[int, int]
 
 
 class FrontEnd(Part, frozen=True, dict=True):
@@ -105,8 +106,9 @@ class FrontEnd(Part, frozen=True, dict=True):
         )
         for number, signal in self.numbered.items():
             require(all(0 <= read < number for read in reads(signal)), "a signal reads a later one")
-        for signal in self.signals:
+        for number, signal in self.numbered.items():
             self._check(signal)
+            self.type_of(number)
 
     def _check(self, signal: Signal) -> None:
         require(
@@ -127,7 +129,6 @@ class FrontEnd(Part, frozen=True, dict=True):
             case Hold():
                 require(0 <= signal.left < self.hop, "a hold waits for a sample that no hop has")
                 require(abs(signal.offset) <= 1 << limits.MAX_RAW_WIDTH, "a hold's offset is too large")
-        assert self.ranges  # which checks the widths
 
     @cached_property
     def numbered(self) -> dict[int, Signal]:
@@ -145,49 +146,14 @@ class FrontEnd(Part, frozen=True, dict=True):
         return frozenset(bits)
 
     @cached_property
-    def ranges(self) -> list[tuple[int, int]]:
-        """Limits that each signal never leaves. They always hold 0."""
+    def ranges(self) -> list[Range]:
         ranges = [(channel.lowest, channel.highest) for channel in self.channels]
-
-        def of(signal: int, weight: int, drop: int) -> list[int]:
-            require(0 <= drop < _type(*ranges[signal]).width, "all bits of a signal are dropped")
-            require(1 <= abs(weight) <= limits.MAX_TAP_WEIGHT, "a tap's weight is zero or too large")
-            return sorted(weight * (end >> drop) for end in ranges[signal])
-
         for signal in self.signals:
-            if isinstance(signal, Register):
-                low, high = of(signal.signal, 1, signal.drop)
-            match signal:
-                case Filter() | Comparator():
-                    require(
-                        1 <= len(signal.taps) <= limits.MAX_TAPS, f"a sum has 1 to {limits.MAX_TAPS} taps"
-                    )
-                    low, high = map(
-                        sum, zip(*(of(t.signal, t.weight, t.drop) for t in signal.taps), strict=True)
-                    )
-                    if isinstance(signal, Comparator):
-                        low, high = 0, 1
-                case Pattern():
-                    low, high = 0, 1
-                case Leak():
-                    require(1 <= signal.shift < limits.MAX_RAW_WIDTH, "a leak's shift is out of range")
-                    low, high = low << signal.shift, (high + 1 << signal.shift) - 1
-                case Counter():
-                    added = max(1, self.block(signal.span) - 1)
-                    low, high = low * added, high * added
-                case Hold():
-                    require(1 <= signal.bits <= limits.MAX_INPUT_BITS, "a hold has too many bits, or none")
-                    low, high = 0, (1 << signal.bits) - 1
-                case Delay() | Extreme():
-                    pass
-                case _:
-                    assert_never(signal)
-            ranges.append((low, high))
-            _type(low, high)  # which refuses one that is too wide
+            ranges.append(range_of(signal, ranges, min(self.window, self.hop)))
         return ranges
 
     def type_of(self, signal: int) -> SampleType:
-        return _type(*self.ranges[signal])
+        return type_holding(*self.ranges[signal])
 
     @property
     def feature_types(self) -> tuple[SampleType, ...]:
@@ -196,10 +162,6 @@ class FrontEnd(Part, frozen=True, dict=True):
     def answers(self, samples: int) -> int:
         """How many windows end in a recording of this length."""
         return max(0, (samples - self.window) // self.hop + 1)
-
-    def block(self, span: int) -> int:
-        """The length of the longest block of this span."""
-        return min(span, self.window, self.hop)
 
     def starts_block(self, span: int, left: int) -> bool:
         """Whether a sample that has `left` more after it in its hop does. All do that lie between windows."""
@@ -212,5 +174,34 @@ def reads(signal: Signal) -> tuple[int, ...]:
     return signal.inputs if isinstance(signal, Pattern) else tuple(tap.signal for tap in signal.taps)
 
 
-def _type(low: int, high: int) -> SampleType:
+def range_of(signal: Signal, ranges: Sequence[Range], longest_block: int) -> Range:
+    """Limits that it never leaves, given those of the signals before it. They always hold 0."""
+
+    def tapped(tap: Tap) -> list[int]:
+        require(0 <= tap.drop < type_holding(*ranges[tap.signal]).width, "all bits of a signal are dropped")
+        require(1 <= abs(tap.weight) <= limits.MAX_TAP_WEIGHT, "a tap's weight is zero or too large")
+        return sorted(tap.weight * (end >> tap.drop) for end in ranges[tap.signal])
+
+    if isinstance(signal, Pattern):
+        return 0, 1
+    taps = [Tap(signal.signal, 1, signal.drop)] if isinstance(signal, Register) else signal.taps
+    require(1 <= len(taps) <= limits.MAX_TAPS, f"a sum has 1 to {limits.MAX_TAPS} taps")
+    low, high = map(sum, zip(*map(tapped, taps), strict=True))
+    match signal:
+        case Comparator():
+            return 0, 1
+        case Leak():
+            require(1 <= signal.shift < limits.MAX_RAW_WIDTH, "a leak's shift is out of range")
+            return low << signal.shift, (high + 1 << signal.shift) - 1
+        case Counter():
+            added = max(1, min(signal.span, longest_block) - 1)
+            return low * added, high * added
+        case Hold():
+            require(1 <= signal.bits <= limits.MAX_INPUT_BITS, "a hold has too many bits, or none")
+            return 0, (1 << signal.bits) - 1
+    return low, high
+
+
+def type_holding(low: int, high: int) -> SampleType:
+    """Refuses a range that is too wide for a sample."""
     return SampleType(max(~low, high).bit_length() + 1 if low < 0 else max(1, high.bit_length()), low < 0)

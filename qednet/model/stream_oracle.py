@@ -16,13 +16,6 @@ from qednet.model.front_end import (
     Pattern,
     Register,
 )
-from qednet.model.oracle import sample_column
-
-
-def samples_of(front_end: FrontEnd, rows: np.ndarray) -> np.ndarray:
-    """Numeric rows (time, channels), as the chip receives them."""
-    channels = front_end.channels
-    return np.column_stack([sample_column(rows, channels, c) for c in range(len(channels))])
 
 
 def features(front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:

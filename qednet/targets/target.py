@@ -14,6 +14,7 @@ from qednet.circuit.pipeline import enough_stages, fewest_stages, pipeline
 from qednet.circuit.timing import estimate
 from qednet.model import Net
 from qednet.model.flatten import chip_graph
+from qednet.model.front_end import FrontEnd
 from qednet.model.graph import Graph
 
 if TYPE_CHECKING:
@@ -90,6 +91,10 @@ class Target(ABC):
     def size(self, net: Net, stages: int | str = 0, clock_mhz: float | None = None) -> int:
         """The cells of the core, with a number of stages or "auto"."""
         return self.area(self.lower(chip_graph(net))).total
+
+    def front_end_size(self, front_end: FrontEnd) -> int:
+        """The cells of a stream's front end, with its count of samples."""
+        return sum(front_end.type_of(number).width for number in front_end.numbered)
 
     @property
     @abstractmethod

@@ -1,8 +1,11 @@
 """Runs a front end on a recording of any length, a piece at a time, with its bits packed over time."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from qednet.backends.engine.front_end_kernel import CHUNK, WORDS, Op, run_front_end
+from qednet.model import SampleType
 from qednet.model.front_end import (
     Comparator,
     Counter,
@@ -16,6 +19,9 @@ from qednet.model.front_end import (
     Signal,
     reads,
 )
+from qednet.model.oracle import sample_column
+
+_PIECE = 2**16
 
 
 class FrontEndRunner:
@@ -41,9 +47,9 @@ class FrontEndRunner:
         self._state = np.zeros(count, np.int64)
         self.taken = 0
 
-    def reset(self) -> None:
-        """Starts a new recording."""
-        self._state[:] = self.taken = 0
+    def reset(self, lead: int = 0) -> None:
+        """Starts a new recording. Training lets `lead` samples pass before the first window."""
+        self._state[:], self.taken = 0, -lead
 
     def feed(self, samples: np.ndarray) -> np.ndarray:
         """The rows (answers, features) of the windows that end among these next samples (time, channels)."""
@@ -66,6 +72,28 @@ class FrontEndRunner:
             rows,
         )
         return rows
+
+
+def samples_of(types: tuple[SampleType, ...], rows: np.ndarray) -> np.ndarray:
+    """Numeric rows (time, channels) as the chip receives them, in a type that also holds their filters."""
+    samples = np.empty(rows.shape, np.int32 if max(kind.width for kind in types) <= 24 else np.int64)
+    for start in range(0, len(rows), _PIECE):
+        for channel in range(len(types)):
+            samples[start : start + _PIECE, channel] = sample_column(
+                rows[start : start + _PIECE], types, channel
+            )
+    return samples
+
+
+def window_rows(front_end: FrontEnd, rows: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The net's row for each window of the recordings between these edges, and its last sample's place."""
+    runner, found, places = FrontEndRunner(front_end), [], []
+    for start, stop in pairwise(edges.tolist()):
+        runner.reset()
+        for first in range(start, stop, _PIECE):
+            found.append(runner.feed(samples_of(front_end.channels, rows[first : min(first + _PIECE, stop)])))
+        places.append(np.arange(start + front_end.window - 1, stop, front_end.hop))
+    return np.vstack(found), np.concatenate(places)
 
 
 def _takes_bits(front_end: FrontEnd, signal: Signal) -> bool:

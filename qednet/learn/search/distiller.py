@@ -14,6 +14,7 @@ from qednet.learn.shapes.distillation import WIDE_ROWS, DistillationSet, unit_ru
 from qednet.learn.shapes.encoders import MAX_CODE_BITS, choose_encoder
 from qednet.learn.shapes.seeds import neighbour_seeds, oblique_seeds
 from qednet.learn.single.fit import single_fields
+from qednet.learn.teacher.mixing import Mixer
 from qednet.learn.teacher.synthetic import Synthesizer
 
 COPIES = 60
@@ -29,7 +30,12 @@ class Distiller:
     """Draws sets that share their codes, from the rows that the teacher knows by then."""
 
     def __init__(
-        self, source: Synthesizer, loss: Loss, budget: Budget, settings: Settings, rng: np.random.Generator
+        self,
+        source: Synthesizer | Mixer,
+        loss: Loss,
+        budget: Budget,
+        settings: Settings,
+        rng: np.random.Generator,
     ) -> None:
         self.source, self.loss, self.budget, self.settings, self.rng = source, loss, budget, settings, rng
         levels, y = source.levels[source.known], source.real.y[source.known]

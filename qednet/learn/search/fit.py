@@ -21,6 +21,7 @@ from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.shapes.input_logic import InputLogic, distinct_input_logic
+from qednet.learn.teacher.mixing import Mixer
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 from qednet.model import Evidence, Field, Net, Vote
@@ -72,7 +73,11 @@ def _prepared(
     n_columns = training.rows.shape[1]
     picked, weights = training.pick(min(MAX_REAL_ROWS, MAX_VALUES // n_columns), rng)
     real = training.take(picked)
-    source = Synthesizer(real, weights, rng, settings.teacher, grid_of(settings.shape, n_columns))
+    source = (
+        Mixer(real, weights)
+        if real.privileged
+        else Synthesizer(real, weights, rng, settings.teacher, grid_of(settings.shape, n_columns))
+    )
     progress("Training the teacher", 1)
     loss = loss.aimed(source.answers)
     distiller = Distiller(source, loss, budget, settings, rng)

@@ -1,0 +1,1 @@
+"""Learns a front end and its net from recordings."""

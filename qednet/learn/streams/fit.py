@@ -1,0 +1,107 @@
+"""Learns a front end in its share of the budget, and then a net in what is left."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from qednet._support.errors import require
+from qednet._support.progress import Progress
+from qednet.backends.engine.front_end import samples_of
+from qednet.learn.settings import Settings
+from qednet.learn.streams.library import Library
+from qednet.learn.streams.measuring import MeasuredWindows
+from qednet.learn.streams.selection import Selection
+from qednet.learn.streams.teacher import taught_rows
+from qednet.learn.streams.windows import Runs, WindowSource
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Evidence, Net, SampleType
+from qednet.model.front_end import FrontEnd
+
+FRONT_END_SHARE = 0.48
+STEPS, CELLS_A_STEP = 60, 5
+TEACHER_STEPS = 70  # each adds a feature that only the teacher reads
+
+NetTrainer = Callable[[TrainingSet, Settings], tuple[Net, Evidence]]
+
+
+def default_luts(n_classes: int) -> int:
+    """The budget of a stream that is given none."""
+    return 512 if n_classes <= 4 else 1024
+
+
+def fit_stream(
+    rows: np.ndarray,
+    types: tuple[SampleType, ...],
+    runs: Runs,
+    class_weights: np.ndarray,
+    fit_net: NetTrainer,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[FrontEnd, Net, Evidence]:
+    """`rows` are (time, channels), and `runs` says which of them have which class."""
+    window, target, luts = (
+        settings.window,
+        settings.chosen(),
+        settings.luts or default_luts(len(class_weights)),
+    )
+    assert window and isinstance(luts, int) and target.lut_inputs
+    hop, rng = settings.hop or window, np.random.default_rng([settings.seed, 4])
+    samples = samples_of(types, rows)
+    source = WindowSource(samples, types, runs.in_enough_groups(window), window, hop)
+    library = Library(window, hop, types, target.lut_inputs)
+    registers, wide = _choose(source, library, class_weights, replace(settings, luts=luts), rng, progress)
+    spare, least = luts - target.front_end_size(library.front_end(registers)), _least_net(len(class_weights))
+    require(
+        spare >= least,
+        f"{settings.declared()['luts']} is {luts}, too small for a window of {window:,} samples. "
+        f"Give at least {luts - spare + least}.",
+    )
+    training = taught_rows(wide, len(registers), source, min(1, settings.effort**0.5), rng, progress)
+    net, evidence = fit_net(training, replace(settings, luts=spare, window=None, hop=None))
+    read = sorted({column for field in net.fields for column in field.columns}) or [0]
+    return library.front_end([registers[column] for column in read]), _on_columns(net, read), evidence
+
+
+def _choose(
+    source: WindowSource,
+    library: Library,
+    class_weights: np.ndarray,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[list[int], FrontEnd]:
+    """The registers that the net may read, and a front end that gives the teacher those and many more."""
+    assert isinstance(settings.luts, int)
+    cells, effort, size = (
+        FRONT_END_SHARE * settings.luts,
+        settings.effort**0.5,
+        settings.chosen().front_end_size,
+    )
+    windows = MeasuredWindows(source, library, min(1, effort), rng, progress)
+    y = source.runs.y[windows.runs]
+    weights = source.weights(windows.runs) * class_weights[y]
+    selection = Selection(windows, y, weights / weights.mean(), rng)
+    steps = max(4, round(effort * (STEPS + cells / CELLS_A_STEP)))
+    selection.run(cells - source.hop.bit_length(), steps, progress, "Choosing the counters")
+    while len(selection.features) > 1 and size(library.front_end(selection.registers)) > cells:
+        selection.drop_weakest()
+    registers = selection.registers
+    selection.run(np.inf, round(effort * TEACHER_STEPS), progress, "Choosing the teacher's counters")
+    return registers, library.front_end(selection.registers)
+
+
+def _least_net(n_classes: int) -> int:
+    """Cells for each bit of the class and its registers, and for the valid bits beside them."""
+    return 3 * (n_classes - 1).bit_length() + 6
+
+
+def _on_columns(net: Net, read: list[int]) -> Net:
+    fields = tuple(
+        structs.replace(
+            f, column=read.index(f.column), minus=None if f.minus is None else read.index(f.minus)
+        )
+        for f in net.fields
+    )
+    return structs.replace(net, fields=fields, samples=tuple(net.samples[column] for column in read))

@@ -1,0 +1,109 @@
+"""All the signals that a search has thought of, each once, with what it would cost."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from qednet.model import SampleType
+from qednet.model.front_end import (
+    Comparator,
+    Counter,
+    Delay,
+    Extreme,
+    Filter,
+    FrontEnd,
+    Hold,
+    Leak,
+    Pattern,
+    Register,
+    Signal,
+    range_of,
+    reads,
+    type_holding,
+)
+
+# Cells that tell where in a hop a block starts or a hold takes its value.
+_DECODER = 2
+
+Piece = int | tuple[str, int]  # a signal's number, or a decoder that several share
+
+
+class Library:
+    def __init__(self, window: int, hop: int, channels: tuple[SampleType, ...], lut_inputs: int) -> None:
+        self.window, self.hop, self.channels, self.lut_inputs = window, hop, channels, lut_inputs
+        self.signals: dict[int, Signal] = {}
+        self.ranges = [(channel.lowest, channel.highest) for channel in channels]
+        self._numbers: dict[Signal, int] = {}
+        self._parts: list[dict[Piece, int]] = [{} for _ in channels]
+
+    def add(self, signal: Signal) -> int:
+        """Its number."""
+        if signal not in self._numbers:
+            number = self._numbers[signal] = len(self.ranges)
+            self.signals[number] = signal
+            self.ranges.append(range_of(signal, self.ranges, min(self.window, self.hop)))
+            parts = self.parts(reads(signal)) | {number: self._price(signal, self.width(number))}
+            if isinstance(signal, Counter | Extreme):
+                parts["span", signal.span] = _DECODER
+            elif isinstance(signal, Hold):
+                parts["left", signal.left] = _DECODER
+            self._parts.append(parts)
+        return self._numbers[signal]
+
+    def delayed(self, number: int, lag: int) -> int:
+        for _ in range(lag):
+            number = self.add(Delay(signal=number))
+        return number
+
+    def undelayed(self, number: int) -> tuple[int, int]:
+        """The inverse of `delayed`."""
+        lag = 0
+        while isinstance(signal := self.signals.get(number), Delay):
+            number, lag = signal.signal, lag + 1
+        return number, lag
+
+    def width(self, number: int) -> int:
+        low, high = self.ranges[number]
+        return max(~low, high).bit_length() + (low < 0)
+
+    def parts(self, numbers: Iterable[int]) -> dict[Piece, int]:
+        """All that these signals need, with its price in cells."""
+        parts: dict[Piece, int] = {}
+        for number in numbers:
+            parts |= self._parts[number]
+        return parts
+
+    def _price(self, signal: Signal, width: int) -> int:
+        """An estimate, in cells of a LUT and a flip-flop. The target's count has the last word."""
+        match signal:
+            case Comparator(taps, threshold):
+                source = type_holding(*self.ranges[taps[0].signal])
+                level = threshold - source.lowest
+                compared = source.width - (level & -level).bit_length()
+                return -(-compared // (self.lut_inputs - 1))
+            case Filter(taps):
+                return (len(taps) - 1) * (width + 1) + sum(
+                    self.width(t.signal) for t in taps if t.weight < 0
+                ) // 2
+            case Pattern():
+                return 1
+            case Leak():
+                return width + self.width(signal.signal) * 3 // 2
+            case Extreme():
+                return 5 * width // 2 + 1
+        return width
+
+    def front_end(self, features: Sequence[int]) -> FrontEnd:
+        first = len(self.channels)
+        needed = sorted(part for part in self.parts(features) if isinstance(part, int))
+        numbers = dict(zip([*range(first), *needed], range(first + len(needed)), strict=True))
+        signals = tuple(_renumbered(self.signals[number], numbers) for number in needed)
+        return FrontEnd(self.window, self.hop, self.channels, signals, tuple(numbers[f] for f in features))
+
+
+def _renumbered(signal: Signal, numbers: dict[int, int]) -> Signal:
+    if isinstance(signal, Register):
+        return replace(signal, signal=numbers[signal.signal])
+    if isinstance(signal, Pattern):
+        return replace(signal, inputs=tuple(numbers[bit] for bit in signal.inputs))
+    return replace(signal, taps=tuple(replace(tap, signal=numbers[tap.signal]) for tap in signal.taps))
