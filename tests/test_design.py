@@ -75,7 +75,7 @@ def test_errors_name_pythons_arguments(model, tmp_path, options, message):
 def test_the_errors_of_fit_and_of_the_checks_do_too(model, tmp_path):
     with pytest.raises(QedError, match=r"^effort is for the search under a budget; give luts$"):
         QEDClassifier(effort=2).fit(ROWS, KINDS)
-    with pytest.raises(QedError, match=r"^speed is for target='ecp5' alone"):
+    with pytest.raises(QedError, match=r"^speed=8: the grades of xilinx are none"):
         model.export(tmp_path).synthesize(speed=8)
     with pytest.raises(QedError, match=r"^simulator must be icarus or"):
         model.export(tmp_path).simulate(simulator="vcs")
