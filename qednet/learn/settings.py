@@ -111,12 +111,11 @@ class Settings(TargetOptions):
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
         target = self.chosen()
         budget = self.declared()[target.budget_option]
-        for misplaced in self.given("luts", "gates", *["latency_ns"] * (target.device is None)):
-            kind = "threshold gates" if misplaced.name == "gates" else "an FPGA"
-            require(
-                misplaced == budget,
-                f"{misplaced} is for {kind}. The target (--target) {target.name} is limited by {budget}.",
-            )
+        if target.budget_option == "gates":
+            for misplaced in self.given("luts", "latency_ns"):
+                raise QedError(f"{misplaced} is for an FPGA. Threshold gates are limited by {budget}.")
+        elif self.gates:
+            raise QedError("gates (--gates) counts threshold gates; set target (--target) to threshold")
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
         if self.budget is None:
