@@ -1,6 +1,6 @@
 """Accuracy against area under `--luts`, beside the peers' designs in peers.csv.
 
-    python benchmarks/frontier.py --data DIR [--target ice40] [--plot docs/frontier.png]
+    python benchmarks/frontier.py --data DIR [--target ice40] [--plot docs/reference/frontier.png]
     python benchmarks/frontier.py --data DIR --budgets auto
     python benchmarks/frontier.py --data DIR --sets mnist --shape 28x28 --budgets 1024 2048
 

@@ -18,7 +18,7 @@ from qednet.cli import main
 from tests.hdl_tools import qed, warm_up
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 @pytest.fixture(autouse=True)
@@ -76,13 +76,13 @@ def test_ci_runs_the_readmes_test_command():
 
 
 def test_the_teachers_page():
-    run_page("docs/teachers.md")
+    run_page("docs/guide/teachers.md")
 
 
 def test_the_tutorial():
     if not shutil.which("yosys"):
         warm_up("yosys")
-    printed = "".join(run_page("docs/tutorial.md"))
+    printed = "".join(run_page("docs/guide/tutorial.md"))
     assert printed.count("PASS") == 3 and "PROVED" in printed
     assert int(re.search(r"^LUTs +(\d+),", printed, re.MULTILINE)[1]) <= 100
     assert len(Path("build/labels.txt").read_text().split()) == 569
@@ -102,18 +102,18 @@ def test_the_example_tables_need_no_pandas(script):
 
 def test_the_commands_page_runs_and_names_every_json_key():
     run_line("python examples/cancer_table.py")
-    _, built, _, inspected = run_page("docs/commands.md")
-    text = (ROOT / "docs/commands.md").read_text("utf-8")
+    _, built, _, inspected = run_page("docs/reference/commands.md")
+    text = (ROOT / "docs/reference/commands.md").read_text("utf-8")
     assert [key for key in json.loads(built) | json.loads(inspected) if f"`{key}`" not in text] == []
 
 
 def test_the_python_page():
-    run_page("docs/python.md")
+    run_page("docs/reference/python.md")
     assert Path("export/wine/rtl/wine.v").is_file() and qednet.load("best.json").classes.tolist() == [0, 1, 2]
 
 
 def test_the_model_on_the_format_page_does_what_the_page_says():
-    Path("model.json").write_text(blocks("docs/model-format.md")[0][1])
+    Path("model.json").write_text(blocks("docs/reference/model-format.md")[0][1])
     celsius = np.array([[-50], [19.9], [20], [90]])
     assert qednet.load("model.json").predict(celsius).tolist() == ["cold", "cold", "warm", "warm"]
 
@@ -121,7 +121,7 @@ def test_the_model_on_the_format_page_does_what_the_page_says():
 def test_the_manual_names_every_command_and_only_flags_that_exist():
     context = click.Context(main)
     commands = [main.get_command(context, name) for name in main.list_commands(context)]
-    text = (ROOT / "docs/commands.md").read_text("utf-8")
+    text = (ROOT / "docs/reference/commands.md").read_text("utf-8")
     assert [name for name in main.list_commands(context) if f"`qed {name}" not in text] == []
     flags = {
         flag
@@ -130,13 +130,15 @@ def test_the_manual_names_every_command_and_only_flags_that_exist():
         for flag in parameter.opts + parameter.secondary_opts
     }
     for page in ("commands", "data", "limits", "model-format", "python", "tutorial"):
-        named = re.findall(r"(?<![\w-])--[a-z][a-z-]*", (ROOT / f"docs/{page}.md").read_text("utf-8"))
+        named = re.findall(
+            r"(?<![\w-])--[a-z][a-z-]*", next(ROOT.glob(f"docs/*/{page}.md")).read_text("utf-8")
+        )
         assert set(named) - flags <= {"--help"}, page
 
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"/{page.name}) |" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,7 +11,7 @@ from qednet._support.errors import require
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CommonControls:
-    """The complexity controls of both perceptrons. docs/baselines.md gives each one's section in Raudys."""
+    """The complexity controls of both perceptrons, as docs/reference/baselines.md lists them."""
 
     max_iter: int = 300
     learning_step: float | str = "auto"

@@ -1,4 +1,4 @@
-"""Sample sizes to plan with, and guarantees on the true error. docs/bounds.md says what each assumes."""
+"""Sample sizes, and guarantees on the true error. docs/reference/bounds.md says what each assumes."""
 
 from qednet.bounds.binomial import holdout_bound, occam_bound
 from qednet.bounds.certificate import model_certificate

@@ -1,4 +1,4 @@
-"""Threshold gates of limited fan-in and weight. docs/gates.md describes them."""
+"""Threshold gates of limited fan-in and weight. docs/reference/gates.md describes them."""
 
 from dataclasses import dataclass
 from functools import lru_cache

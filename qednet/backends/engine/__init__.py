@@ -1,4 +1,4 @@
-"""The fast, bit-exact evaluator of a net. docs/engine.md explains how it works."""
+"""The fast, bit-exact evaluator of a net. docs/internals/engine.md explains how it works."""
 
 from qednet.backends.engine.runner import Engine
 from qednet.backends.engine.scorer import Scorer

@@ -1,4 +1,4 @@
-"""The Verilog and VHDL that simulation and synthesis must read alike. docs/proof.md states the subset.
+"""The Verilog and VHDL that simulation and synthesis must read alike, as in docs/reference/proof.md.
 
 Each reader is a parser that knows only what is allowed, so that whatever it has not heard of is refused.
 """
