@@ -13,7 +13,6 @@ from sklearn.utils import Tags, check_random_state, estimator_html_repr
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from qednet._support.wording import in_python_terms
 from qednet.bounds.dependence import doubt_of, find_dependence
 from qednet.data.frames import columns_of, rows_of
 from qednet.data.groups_and_weights import group_name
@@ -167,7 +166,6 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         self.shape = shape
         self.n_jobs = n_jobs
 
-    @in_python_terms
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Trains on every row of X (rows, features). A DataFrame's text columns become one-hot bits.
 

@@ -11,7 +11,6 @@ from sklearn.datasets import load_iris
 
 import qednet
 from qednet import CheckFailed, QEDClassifier, QedError
-from qednet._support.wording import python_wording
 from tests.hdl_tools import qed, replace_in, warm_up
 
 ROWS, KINDS = load_iris(return_X_y=True, as_frame=True)
@@ -79,10 +78,6 @@ def test_the_errors_of_fit_and_of_the_checks_do_too(model, tmp_path):
         model.export(tmp_path).synthesize(speed=8)
     with pytest.raises(QedError, match=r"^simulator must be icarus or"):
         model.export(tmp_path).simulate(simulator="vcs")
-
-
-def test_a_users_text_is_not_reworded():
-    assert python_wording("column '--luts' of my--name.csv") == "column '--luts' of my--name.csv"
 
 
 def test_a_notebook_shows_the_summary(model):

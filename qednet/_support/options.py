@@ -1,15 +1,20 @@
 """Declares an option once: its default, the values that it takes, its flag and its help.
 
-An `Options` checks its values when it is made. `cli.options.flags_of` gives a command its flags.
+An `Options` checks its values when it is made. An option that belongs to no such set is a lone `Option`.
+`cli.options` makes flags of both, and `wording.arg` names them in messages.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 from qednet._support.errors import QedError
+from qednet._support.wording import SPELLINGS, arg, dashed
+
+# The heading that `--help` puts first, for the few options that most users need.
+MAIN = "Main options"
 
 
 class Values:
@@ -48,18 +53,35 @@ class Whole(Values):
 
 @dataclass(frozen=True)
 class Between(Values):
-    above: float
-    below: float = math.inf
+    low: float
+    high: float = math.inf
+    closed: bool = False  # whether the ends are allowed too
 
     @property
     def allowed(self) -> str:  # type: ignore[override]
-        return f"a number above {self.above:g}" + f" and below {self.below:g}" * (self.below < math.inf)
+        if self.closed:
+            return f"a number from {self.low:g} to {self.high:g}"
+        return f"a number above {self.low:g}" + f" and below {self.high:g}" * (self.high < math.inf)
 
     def parse(self, text: str) -> float:
         return float(text)
 
     def plain(self, value: Any) -> float | None:
-        return float(value) if isinstance(value, Real) and self.above < float(value) < self.below else None
+        if not isinstance(value, Real):
+            return None
+        number = float(value)
+        is_end = self.closed and number in (self.low, self.high)
+        return number if is_end or self.low < number < self.high else None
+
+
+class Share(Values):
+    allowed = "a share from 0 to below 1"
+
+    def parse(self, text: str) -> float:
+        return float(text)
+
+    def plain(self, value: Any) -> float | None:
+        return float(value) if isinstance(value, Real) and 0 <= float(value) < 1 else None
 
 
 class Choice(Values):
@@ -94,60 +116,59 @@ class Parsed(Values):
 
 
 @dataclass(frozen=True)
-class Declaration:
+class Option:
     name: str
     default: Any
     values: Values
     help: str
-    flags: tuple[str, ...]  # as click takes them
-    metavar: str | None
+    flags: tuple[str, ...] = ()  # as click takes them; by default the name with dashes
+    metavar: str | None = None
+    heading: str = MAIN  # in `--help`
+    argument: str | None = None  # what Python calls it, if not by its name
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "flags", self.flags or (dashed(self.name),))
+        SPELLINGS[self.name] = self.flags[0], self.argument or self.name
 
     def __str__(self) -> str:
-        """How a message names the option, to Python's callers and the command line's alike."""
-        return f"{self.name} ({self.flags[0]})"
+        """A switch that is on by default can only have been given as off."""
+        return arg(self.name, False if self.default is True else None)
+
+    def checked(self, value: Any) -> Any:
+        """The value in Python's own types."""
+        if value is None and self.default is None:
+            return None
+        if (plain := self.values.plain(value)) is None:
+            raise QedError(f"{arg(self.name)} must be {self.values.allowed}, not {value!r}")
+        return plain
+
+    def as_field(self, **changes: Any) -> Any:
+        """For a second `Options` that takes it."""
+        return field(default=self.default, metadata=vars(replace(self, **changes)))
 
 
-def checked(name: str, values: Values, value: Any) -> Any:
-    """An argument that is no field of an `Options`, in Python's own types. It may be None."""
-    return None if value is None else _plain(name, values, value)
-
-
-def _plain(name: object, values: Values, value: Any) -> Any:
-    if (plain := values.plain(value)) is None:
-        raise QedError(f"{name} must be {values.allowed}, not {value!r}")
-    return plain
-
-
-def option(default: Any, values: Values, help: str, *flags: str, metavar: str | None = None) -> Any:
-    """A field of an `Options`. Its flag is its name with dashes, unless others are given."""
-    return field(
-        default=default, metadata={"values": values, "help": help, "flags": flags, "metavar": metavar}
-    )
+def option(default: Any, values: Values, help: str, *flags: str, **details: str) -> Any:
+    """A field of an `Options`. `details` are an `Option`'s `metavar`, `heading` and `argument`."""
+    return field(default=default, metadata={"values": values, "help": help, "flags": flags, **details})
 
 
 @dataclass(frozen=True)
 class Options:
-    @classmethod
-    def declared(cls) -> dict[str, Declaration]:
-        def flags(name: str, given: tuple[str, ...]) -> tuple[str, ...]:
-            return given or (f"--{name.replace('_', '-')}",)
+    """`class Stream(Options, heading="Streams")` gives that heading to each option that has none."""
 
-        return {
-            f.name: Declaration(
-                f.name, f.default, **{**f.metadata, "flags": flags(f.name, f.metadata["flags"])}
-            )
-            for f in fields(cls)
-            if f.metadata
+    declared: ClassVar[dict[str, Option]] = {}
+
+    def __init_subclass__(cls, heading: str = MAIN) -> None:
+        cls.declared = cls.declared | {
+            name: Option(**{"name": name, "default": member.default, "heading": heading, **member.metadata})
+            for name, member in vars(cls).items()
+            if isinstance(member, Field)
         }
 
     def __post_init__(self) -> None:
-        for name, declared in self.declared().items():
-            value = getattr(self, name)
-            if value is None and declared.default is None:
-                continue
-            object.__setattr__(self, name, _plain(declared, declared.values, value))
+        for name, declared in self.declared.items():
+            object.__setattr__(self, name, declared.checked(getattr(self, name)))
 
-    def given(self, *names: str) -> list[Declaration]:
+    def given(self, *names: str) -> list[Option]:
         """Those of these options that are not at their defaults."""
-        declared = self.declared()
-        return [declared[name] for name in names if getattr(self, name) != declared[name].default]
+        return [self.declared[name] for name in names if getattr(self, name) != self.declared[name].default]

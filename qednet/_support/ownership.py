@@ -12,6 +12,7 @@ from pathlib import Path
 
 from qednet._support.errors import QedError
 from qednet._support.files import as_bytes
+from qednet._support.wording import flag_hint
 
 # The key under which a folder's record, such as manifest.json, holds the digest of each file.
 DIGESTS = "sha256"
@@ -24,7 +25,7 @@ class Ownership:
     folder: Path
     is_marked: Callable[[str, bytes], bool]  # given a file's name and content
     recorded: Mapping[str, str] = field(default_factory=dict)
-    remedy: str = "give another folder with -o"
+    remedy: str = field(default_factory=lambda: f"give another folder{flag_hint('folder')}")
 
     def is_ours(self, name: str) -> bool:
         path = self.folder / name

@@ -1,45 +1,43 @@
-"""Messages name the command line's flags. A caller from Python gets the names of its arguments instead."""
+"""How a message names an option: by its flag on the command line, and by its argument in Python."""
 
-import re
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from qednet._support.errors import QedError
+# By an option's name, its flag and its argument. Each declaration enters its own.
+SPELLINGS: dict[str, tuple[str, str]] = {}
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-_ARGUMENTS = {"-o": "folder", "--seed": "random_state", "--group": "groups", "--raw-unsigned": "raw_signed"}
-_FLAGS = (
-    "bits bus-width class-weight clock-mhz clusters device effort gates group independent input-bits "
-    "input-type interface language latency-ns luts max-fan-in max-fpr max-inputs max-weight mismatch name "
-    "ordered pipeline positive raw-signed raw-unsigned raw-width sample-weight scores seed simulator speed "
-    "style target teacher threshold-port timeout"
-)
-_FLAG = rf"(?<![\w'\"-])(?:-o|--(?:{'|'.join(_FLAGS.split())}))(?![\w-])"
-_BOTH_NAMES = re.compile(r"(?<=\w) \(--?[a-z][a-z/-]*\)")
-_WITH_VALUE = re.compile(rf"({_FLAG})(?: (?:(\d+)|(auto|axis|axil|ecp5|threshold|vhdl)|MHZ|BITS)\b)?")
+# One entry for each command that is running. It is no context variable, since threads would not inherit that.
+_commands: list[None] = []
 
 
-def python_wording(message: str) -> str:
-    def argument(found: re.Match[str]) -> str:
-        flag, number, word = found.groups()
-        name = _ARGUMENTS.get(flag) or flag[2:].replace("-", "_")
-        return f"{name}={number or repr(word)}" if number or word else name
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Within it, messages name flags."""
+    _commands.append(None)
+    try:
+        yield
+    finally:
+        _commands.pop()
 
-    return _WITH_VALUE.sub(argument, _BOTH_NAMES.sub("", message))
+
+def dashed(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
-def in_python_terms(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For the public functions that the command line does not call."""
+def arg(name: str, value: object = None) -> str:
+    """An option as the user would type it: `--bus-width 8` or `bus_width=8`.
 
-    @wraps(function)
-    def reworded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        try:
-            return function(*args, **kwargs)
-        except QedError as error:
-            error.args = (python_wording(str(error)),)
-            raise
+    Call it where the message is made. At import it is not yet known who will read it.
+    """
+    flag, argument = SPELLINGS.get(name, (dashed(name), name))
+    if not _commands:
+        return argument if value is None else f"{argument}={value!r}"
+    if value is None or isinstance(value, bool):
+        return flag.split("/")[-1 if value is False else 0]
+    return f"{flag} {shlex.quote(str(value))}"
 
-    return reworded
+
+def flag_hint(name: str, value: object = None) -> str:
+    """Such as " (--drop id)", to follow a remedy that takes no argument in Python, where it is empty."""
+    return f" ({arg(name, value)})" if _commands else ""

@@ -6,6 +6,7 @@ from math import ceil, lgamma, log, log1p
 from scipy.special import betaincc
 
 from qednet._support.errors import require
+from qednet._support.wording import arg
 from qednet.bounds.ranges import MAX_COUNTED_ROWS, check, check_whole
 
 _SMALLEST_TRUSTED_TAIL = 1e-250
@@ -53,7 +54,7 @@ def rows_to_show(rate: float, delta: float = 0.05) -> int:
 
 
 def check_delta(delta: float) -> None:
-    require(0 < delta < 1, f"--delta of a certificate must be above 0 and below 1, not {delta}")
+    require(0 < delta < 1, f"{arg('delta')} of a certificate must be above 0 and below 1, not {delta}")
 
 
 def least_ruled_out(is_ruled_out: Callable[[float], bool]) -> float:

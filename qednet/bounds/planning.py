@@ -10,6 +10,7 @@ from math import e, exp, lgamma, log, log2, log10, sqrt
 from typing import Any, TypedDict, Unpack
 
 from qednet._support.errors import QedError, require
+from qednet._support.wording import arg
 from qednet.bounds.capacity import Shape, committee, least_whole
 from qednet.bounds.ranges import check
 
@@ -92,7 +93,7 @@ def planned_shape(
 ) -> Shape:
     """One dense net, or with `experts` a voting committee, `each` of them as `committee` describes."""
     if q_nodes is None or features is None:
-        raise QedError("give the net's shape: both -m and --features")
+        raise QedError(f"give the net's shape: both {arg('q_nodes')} and {arg('features')}")
     tables = None if experts is None else committee(q_nodes, classes, experts, **each)
     return Shape(q_nodes, features, bits, classes, tables)
 
@@ -115,7 +116,8 @@ def _solve(
     """Each bound is ln delta = log_factor(n) - n epsilon^2 / divisor."""
     check(samples=samples, epsilon=epsilon, delta=delta)
     if samples and epsilon:
-        require(not delta, "give at most two of --samples, --epsilon and --delta; the third is solved for")
+        three = f"{arg('samples')}, {arg('epsilon')} and {arg('delta')}"
+        require(not delta, f"give at most two of {three}; the third is solved for")
         log_delta = log_factor(samples) - samples * epsilon**2 / divisor
         delta = exp(min(0, log_delta))
         return Plan(bound, "delta", samples, epsilon, delta, log_delta / log(10), delta == 1)

@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from qednet._support.plots import check_plot_path, save_plot
+from qednet._support.wording import arg
 from qednet.bounds.capacity import Shape
 from qednet.bounds.planning import Plan, all_plans
 
 
 def plot_sample_sizes(path: Path, shape: Shape, clusters: int | None, marked: list[Plan]) -> None:
     """A curve through each of the `marked` plans, which `all_plans` gave for this shape."""
-    check_plot_path(path, "--plot")
+    check_plot_path(path, arg("plot"))
     figure = Figure(figsize=(7.5, 4.5), layout="constrained")
     axes = figure.subplots()
     finest = max(1e-12, min(0.01, *(plan.epsilon / 2 for plan in marked)))

@@ -4,6 +4,7 @@ from numbers import Integral, Real
 
 from qednet._support import limits
 from qednet._support.errors import require
+from qednet._support.wording import arg
 
 MAX_DENSE_WIDTH = 512
 MAX_COUNTED_ROWS = 10**12
@@ -34,7 +35,7 @@ def check(**arguments: float | None) -> None:
             low, high = _REAL[name]
             require(
                 isinstance(value, Real) and low <= float(value) <= high,
-                f"{flag(name)} must be a number from {low:g} to {high:g}, not {value}",
+                f"{arg(name)} must be a number from {low:g} to {high:g}, not {value}",
             )
 
 
@@ -42,10 +43,5 @@ def check_whole(name: str, value: float, low: int, high: int) -> None:
     largest = f"{high:,}" if high < 10**12 else f"{high:.3g}"
     require(
         isinstance(value, Integral) and low <= int(value) <= high,
-        f"{flag(name)} must be a whole number from {low} to {largest}, not {value}",
+        f"{arg(name)} must be a whole number from {low} to {largest}, not {value}",
     )
-
-
-def flag(name: str) -> str:
-    short = {"q_nodes": "-m/", "bits": "-k/"}.get(name, "")
-    return f"{short}--{name.replace('_', '-')}"

@@ -6,6 +6,7 @@ from math import ceil, exp, log
 import numpy as np
 
 from qednet._support.errors import require
+from qednet._support.wording import arg
 from qednet.bounds.capacity import Shape, reachable_cells
 from qednet.bounds.planning import DEFAULT_DELTA, DEFAULT_EPSILON, all_plans
 from qednet.bounds.ranges import MAX_COUNTED_ROWS, MAX_DENSE_WIDTH, check, check_whole
@@ -67,7 +68,7 @@ def study_width(
     delta: float | None = None,
 ) -> tuple[Occupancy | None, Advice | None]:
     """The rows that a given width needs, and the width that given rows support."""
-    require(q_nodes is not None or samples is not None, "give -m, --samples or both")
+    require(q_nodes is not None or samples is not None, f"give {arg('q_nodes')}, {arg('samples')} or both")
     check(features=features, bits=bits, classes=classes, epsilon=epsilon, delta=delta)
     epsilon, delta = epsilon or DEFAULT_EPSILON, delta or DEFAULT_DELTA
     advice = None if samples is None else _advise(samples, features, bits, classes, epsilon, delta)

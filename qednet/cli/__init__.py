@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from qednet._support.errors import QedError, QedWarning
+from qednet._support.wording import command_line
 
 # Listed here so that `qed --help` imports none of them.
 COMMANDS = {
@@ -37,7 +38,7 @@ class _Qed(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings():
+        with command_line(), warnings.catch_warnings():
             warnings.simplefilter("default", QedWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:

@@ -6,27 +6,30 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet._support.options import Between, Choice, Option, Switch
 from qednet._support.progress import silent
 from qednet.cli.console import progress_bar
-from qednet.cli.options import Command, data_argument, file_options
+from qednet.cli.options import data_argument, file_options, flags, together
 from qednet.data import Paths, ReadOptions
 
 if TYPE_CHECKING:
     from qednet.model import Model
 
-
-part_option = click.option(
-    "--part",
-    type=click.Choice(["train", "test"]),
-    default="train",
-    help="Of a file of arrays that has both, read X (train) or X_test (test).  [default: train]",
+PART = Option(
+    "part",
+    "train",
+    Choice("train", "test"),
+    "Of a file of arrays that has both, read X (train) or X_test (test).",
+    heading=ReadOptions.declared["table"].heading,
 )
+UNSEEN = Option("unseen", False, Switch(), "Certify the error from DATA, which played no part in any choice.")
+DELTA = Option("delta", 0.05, Between(0, 1), "The chance allowed that a certificate fails.", metavar="CHANCE")
 
 
-def model_and_data(command: Command) -> Command:
-    """Gives `model_path`, `data`, `read_options` and `part`."""
-    command = data_argument()(part_option(file_options(command)))
-    return click.argument("model_path", metavar="MODEL")(command)
+# Gives `model_path`, `data`, `read_options` and `part`.
+model_and_data = together(
+    click.argument("model_path", metavar="MODEL"), data_argument(), flags(PART), file_options
+)
 
 
 def print_by_row(

@@ -2,7 +2,6 @@
 
 import re
 from fractions import Fraction
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,13 @@ from click.core import ParameterSource
 
 from qednet._support.errors import require
 from qednet.cli import bounds_output as output
-from qednet.cli.applying import part_option
+from qednet.cli.applying import DELTA, PART, UNSEEN
 from qednet.cli.console import progress_bar
-from qednet.cli.options import data_argument, file_options, json_option
+from qednet.cli.options import data_argument, file_options, flags, json_option, together
 from qednet.data import Paths, ReadOptions
+from qednet.learn.settings import Settings
+
+_Q_NODES, _BITS = Settings.declared["q_nodes"], Settings.declared["bits"]
 
 
 def count(text: str | int) -> int:
@@ -34,33 +36,22 @@ def _count_option(*names: str, help: str, **settings: Any) -> Any:
     return click.option(*names, type=count, metavar="N", show_default=True, help=help, **settings)
 
 
-def _together(*options: Any) -> Any:
-    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
-
-
-_goal_options = _together(
+_goal_options = together(
     _count_option("-n", "--samples", help="Training rows."),
     click.option("--epsilon", type=float, help="Precision: error above the best net's.  [default: 0.1]"),
     click.option("--delta", type=float, help="The chance allowed of missing it.  [default: 0.05]"),
 )
 _classes_option = _count_option("--classes", default=2, help="Classes.")
-_size_options = _together(
-    _count_option("-m", "--q-nodes", help="Threshold units in the Q-layer."),
+_size_options = together(
+    _count_option(*_Q_NODES.flags, help=_Q_NODES.help),
     _count_option("-d", "--features", help="Features."),
     _classes_option,
 )
-_bits_option = _count_option("-k", "--bits", default=4, help="Bits a weight.")
-_committee_options = _together(
+_bits_option = _count_option(*_BITS.flags, default=_BITS.default, help="Bits a weight.")
+_committee_options = together(
     _count_option("--experts", help="Describe a voting committee of this many experts."),
     _count_option("--expert-inputs", default=6, help="Q bits that each expert reads."),
     _count_option("--vote-bits", default=1, help="Bits in each expert's vote."),
-)
-_certificate_delta = click.option(
-    "--delta",
-    type=float,
-    default=0.05,
-    show_default=True,
-    help="The chance allowed that a certificate fails.",
 )
 
 
@@ -81,7 +72,7 @@ def command(
     delta: float | None,
     plot: Path | None,
     as_json: bool,
-    **flags: Any,
+    **sizes: Any,
 ) -> None:
     """How many rows a net needs, and how far a trained one can be trusted.
 
@@ -95,7 +86,7 @@ def command(
 
     from qednet.bounds.planning import all_plans, planned_shape
 
-    shape = planned_shape(**flags)
+    shape = planned_shape(**sizes)
     plans = all_plans(shape, clusters, samples=samples, epsilon=epsilon, delta=delta)
     if plot:
         from qednet.bounds.plot import plot_sample_sizes
@@ -116,15 +107,15 @@ def vc(
     epsilon: float | None,
     delta: float | None,
     as_json: bool,
-    **flags: Any,
+    **sizes: Any,
 ) -> None:
     """Sample size from a VC dimension, given or derived."""
     from qednet.bounds.planning import planned_shape, vc_bound
 
-    shaped = any(flags[name] is not None for name in ("q_nodes", "features", "experts"))
+    shaped = any(sizes[name] is not None for name in ("q_nodes", "features", "experts"))
     require(shaped == (vc_dim is None), "give either --vc-dim, or -m and --features")
     if vc_dim is None:
-        vc_dim = planned_shape(bits=1, **flags).vc_dim
+        vc_dim = planned_shape(bits=1, **sizes).vc_dim
     output.print_plan(vc_bound(vc_dim, samples=samples, epsilon=epsilon, delta=delta), as_json)
 
 
@@ -135,13 +126,13 @@ def vc(
 @_goal_options
 @json_option
 def union(
-    samples: int | None, epsilon: float | None, delta: float | None, as_json: bool, **flags: Any
+    samples: int | None, epsilon: float | None, delta: float | None, as_json: bool, **sizes: Any
 ) -> None:
     """Sample size from counting the nets with k-bit weights."""
     from qednet.bounds.planning import planned_shape, union_plan
 
     output.print_plan(
-        union_plan(planned_shape(**flags), samples=samples, epsilon=epsilon, delta=delta), as_json
+        union_plan(planned_shape(**sizes), samples=samples, epsilon=epsilon, delta=delta), as_json
     )
 
 
@@ -150,11 +141,11 @@ def union(
 @_classes_option
 @_goal_options
 @json_option
-def cluster(as_json: bool, **flags: Any) -> None:
+def cluster(as_json: bool, **sizes: Any) -> None:
     """Sample size for a net that splits no cluster."""
     from qednet.bounds.planning import cluster_bound
 
-    output.print_plan(cluster_bound(**flags), as_json)
+    output.print_plan(cluster_bound(**sizes), as_json)
 
 
 @command.command()
@@ -162,18 +153,18 @@ def cluster(as_json: bool, **flags: Any) -> None:
 @_bits_option
 @_goal_options
 @json_option
-def cells(as_json: bool, **flags: Any) -> None:
+def cells(as_json: bool, **sizes: Any) -> None:
     """The rows that fill m units' cells; the m that rows support."""
     from qednet.bounds.width import study_width
 
-    output.print_width(study_width(**flags), as_json)
+    output.print_width(study_width(**sizes), as_json)
 
 
 @command.command()
 @_count_option("--errors", required=True, help="Errors on the held-out rows.")
 @_count_option("-n", "--samples", required=True, help="Held-out rows.")
 @_count_option("--candidates", default=1, help="Models among which these rows picked the best.")
-@_certificate_delta
+@flags(DELTA)
 @json_option
 def holdout(errors: int, samples: int, candidates: int, delta: float, as_json: bool) -> None:
     """A guarantee from errors counted on held-out rows."""
@@ -189,10 +180,8 @@ def holdout(errors: int, samples: int, candidates: int, delta: float, as_json: b
 @command.command("model")
 @click.argument("model_path", metavar="MODEL", type=Path)
 @data_argument(required=False)
-@click.option("--unseen", is_flag=True, help="Declare that DATA played no part in training or in any choice.")
 @click.option("--epsilon", type=float, default=0.1, show_default=True, help="Precision of the sample sizes.")
-@_certificate_delta
-@part_option
+@flags(UNSEEN, DELTA, PART)
 @file_options
 @json_option
 def trained(

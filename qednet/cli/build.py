@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qednet.backends.hdl.names import legal_name
-from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.hdl.options import NAME, HardwareOptions
 from qednet.cli.console import console, print_json, printable, progress_bar
-from qednet.cli.hardware_options import hardware_options
 from qednet.cli.options import (
     TableCommand,
     data_argument,
+    flags,
     flags_of,
-    holdout_option,
+    folder_option,
     json_option,
     table_options,
     test_option,
 )
 from qednet.data import Paths, ReadOptions
+from qednet.data.options import HOLDOUT
 from qednet.learn.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,18 +34,11 @@ _MOST_NAMES = 8
 
 @click.command("build", cls=TableCommand)
 @data_argument()
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder to write.  [default: build/NAME]",
-)
+@folder_option("build/NAME")
 @test_option
-@holdout_option
 @flags_of(Settings, "settings")
-@hardware_options
+@flags(HOLDOUT, NAME)
+@flags_of(HardwareOptions, "hardware")
 @table_options
 @json_option
 def command(

@@ -12,13 +12,14 @@ from qednet.cli.console import console, print_grid, print_json, printable, progr
 from qednet.cli.options import (
     TableCommand,
     data_argument,
+    flags,
     flags_of,
-    holdout_option,
     json_option,
     table_options,
     test_option,
 )
 from qednet.data import Paths, ReadOptions
+from qednet.data.options import HOLDOUT
 from qednet.learn.settings import Settings
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
     help="Also plot error against training rows, beside the bounds, in FILE or learning-curve.png.",
 )
 @test_option
-@holdout_option
+@flags(HOLDOUT)
 @flags_of(
     Settings, "settings", "q_nodes", "bits", "input_bits", "luts", "effort", "ordered", "independent", "seed"
 )

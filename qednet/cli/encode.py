@@ -3,11 +3,11 @@
 import click
 
 from qednet.cli.applying import model_and_data, print_by_row
-from qednet.cli.options import json_option
+from qednet.cli.options import TableCommand, json_option
 from qednet.data import Paths, ReadOptions
 
 
-@click.command("encode")
+@click.command("encode", cls=TableCommand)
 @model_and_data
 @json_option
 def command(model_path: str, data: Paths, read_options: ReadOptions, part: str, as_json: bool) -> None:

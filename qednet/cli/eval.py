@@ -1,14 +1,13 @@
 """qed eval"""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from qednet._support.errors import QedWarning
-from qednet.cli.applying import model_and_data
+from qednet._support.errors import warn
+from qednet.cli.applying import DELTA, UNSEEN, model_and_data
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
-from qednet.cli.options import flags_of, json_option
+from qednet.cli.options import TableCommand, flags, flags_of, json_option
 from qednet.data import Paths, ReadOptions
 from qednet.flow.mismatch import ChipOptions
 from qednet.learn.settings import Settings
@@ -17,18 +16,9 @@ if TYPE_CHECKING:
     from qednet.flow.evaluate import Evaluation
 
 
-@click.command("eval")
+@click.command("eval", cls=TableCommand)
 @model_and_data
-@click.option(
-    "--unseen", is_flag=True, help="Certify the error from these rows, which played no part in any choice."
-)
-@click.option(
-    "--delta",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.05,
-    show_default=True,
-    help="The chance that the certificate fails.",
-)
+@flags(UNSEEN, DELTA)
 @flags_of(Settings, "settings", "positive", "ordered", "independent")
 @flags_of(ChipOptions, "drawn")
 @json_option
@@ -56,7 +46,7 @@ def command(
     if as_json:
         print_json(evaluation.as_dict())
         if evaluation.contradiction:
-            warnings.warn(_contradiction(evaluation), QedWarning, stacklevel=1)
+            warn(_contradiction(evaluation))
     else:
         _print(evaluation, unseen)
 

@@ -6,25 +6,33 @@ from pathlib import Path
 
 import click
 
-from qednet.backends.hdl.options import HardwareOptions
+from qednet.backends.hdl.options import NAME, HardwareOptions
 from qednet.cli.console import console, print_json, progress_bar
-from qednet.cli.hardware_options import hardware_options
-from qednet.cli.options import TableCommand, file_options, flags_of, json_option, paths_option
+from qednet.cli.options import (
+    TableCommand,
+    file_options,
+    flags,
+    flags_of,
+    folder_option,
+    json_option,
+    paths_option,
+)
 from qednet.data.options import Paths, ReadOptions
 from qednet.targets import TargetOptions
 
 
 @click.command(cls=TableCommand)
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
-@click.option("-o", "--output", metavar="DIR", type=click.Path(path_type=Path), help="[default: export/NAME]")
-@hardware_options
+@folder_option("export/NAME")
+@flags(NAME)
+@flags_of(HardwareOptions, "hardware")
 @flags_of(TargetOptions, "chip")
 @paths_option("--data", help="Real rows to add to the test vectors.")
 @file_options
 @json_option
 def command(
     model_path: Path,
-    output: Path | None,
+    folder: Path | None,
     name: str | None,
     hardware: HardwareOptions,
     chip: TargetOptions,
@@ -45,21 +53,21 @@ def command(
         has_port = has_optional_port(model.net, hardware.threshold_port)
         name = design_name(model_path, has_port, hardware.language)
     hardware = replace(hardware, name=name)
-    output = output or Path("export", hardware.name)
+    folder = folder or Path("export", hardware.name)
     with progress_bar() as progress:
         real = None if data is None else read_port_values(data, model, read_options, progress)
         progress("Writing", 0)
-        files = export_design(model, output, hardware, chip, real)
+        files = export_design(model, folder, hardware, chip, real)
 
-    ports = read_ports(output)
+    ports = read_ports(folder)
     target, speed, cells = target_of(ports.model.net), ports.speed(), ports.area().total
     figures = target.figures(ports.graph)
     if as_json:
         size = asdict(figures) if figures else {"luts": cells}
-        print_json({"folder": str(output), "files": list(files), "timing": asdict(speed)} | size)
+        print_json({"folder": str(folder), "files": list(files), "timing": asdict(speed)} | size)
         return
-    console.print(f"Wrote to {output}:", *files, sep="\n  ")
+    console.print(f"Wrote to {folder}:", *files, sep="\n  ")
     details = figures.details() if figures else "for the core in the lut style"
     console.print(f"Size: {cells:,} {target.cell_kind}, {details}.")
     console.print(f"Speed: {speed.sentence()}.")
-    console.print(f"Next: qed sim {shlex.quote(str(output))}")
+    console.print(f"Next: qed sim {shlex.quote(str(folder))}")

@@ -1,38 +1,33 @@
-"""The flags that several commands share."""
+"""Makes flags of the options that the library declares, and holds those that several commands share."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import click
 
-from qednet._support.options import Choice, Declaration, Options, Several, Switch
-from qednet.data.options import DEFAULT_HOLDOUT, TRAINING_ONLY, Paths, ReadOptions
+from qednet._support.options import MAIN, Choice, Option, Options, Several, Switch
+from qednet.backends.hdl.options import FOLDER
+from qednet.data.options import TRAINING_ONLY, Paths, ReadOptions
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
-def _bundle(name: str, make: Callable[..., Any], flags: Mapping[str, Decorator]) -> Decorator:
-    """Adds `flags` to a command, which receives `make(**their values)` as its one argument `name`."""
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def bundled(*args: Any, **values: Any) -> Any:
-            bundle = make(**{flag: values.pop(flag) for flag in flags})
-            return command(*args, **values, **{name: bundle})
-
-        decorated: Command = bundled
-        for option in reversed(list(flags.values())):
-            decorated = option(decorated)
-        return decorated
-
-    return decorate
+class _Flag(click.Option):
+    def __init__(self, *args: Any, heading: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.heading = heading
 
 
-def _flag(declared: Declaration) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def _flag(declared: Option) -> Decorator:
     values = declared.values
 
     def parse(text: Any) -> Any:
@@ -49,16 +44,44 @@ def _flag(declared: Declaration) -> Decorator:
     elif not isinstance(values, Switch):
         details = {"type": parse, "metavar": declared.metavar or "N", "show_default": True}
     return click.option(
-        *declared.flags, declared.name, default=declared.default, help=declared.help, **details
+        *declared.flags,
+        declared.name,
+        cls=_Flag,
+        default=declared.default,
+        help=declared.help,
+        heading=declared.heading,
+        callback=lambda _context, _flag, value: declared.checked(value),
+        **details,
     )
+
+
+def flags(*declared: Option) -> Decorator:
+    """Gives a command each of these options as an argument of its own."""
+    return together(*map(_flag, declared))
 
 
 def flags_of(options: type[Options], argument: str, *names: str) -> Decorator:
     """Gives a command these options as `argument`, with flags for those that are named, or else for all."""
-    declared = options.declared()
-    return _bundle(argument, options, {name: _flag(declared[name]) for name in names or declared})
+    names = names or tuple(options.declared)
+
+    def bundle(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(*args: Any, **values: Any) -> Any:
+            given = options(**{name: values.pop(name) for name in names})
+            return command(*args, **values, **{argument: given})
+
+        return bundled
+
+    return together(flags(*(options.declared[name] for name in names)), bundle)
 
 
+def folder_option(default: str) -> Decorator:
+    return flags(replace(FOLDER, help=f"{FOLDER.help}  [default: {default}]"))
+
+
+design_argument = click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
@@ -77,12 +100,22 @@ def paths_option(*flags: str, help: str) -> Decorator:
 
 
 class TableCommand(click.Command):
-    """Gives --test and --data all the files that follow them, as a shell expands `--test new/*.csv`.
+    """A command that reads a table. It has so many flags that its help puts them under headings."""
 
-    Otherwise all test files but the first would become training data, in silence.
-    """
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {MAIN: []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "heading", MAIN), []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Gives --test and --data all the files that follow them, as a shell expands `--test new/*.csv`.
+
+        Otherwise all test files but the first would become training data, in silence.
+        """
         spread, flag = [], None
         for before, argument in pairwise(["", *args]):
             if argument.startswith("-"):
@@ -109,16 +142,8 @@ test_option = paths_option(
     "--test", "test_path", help="Labelled rows to measure on, in place of held-out ones."
 )
 
-holdout_option = click.option(
-    "--holdout",
-    type=click.FloatRange(0, 1, max_open=True),
-    default=DEFAULT_HOLDOUT,
-    show_default=True,
-    help="Share of the rows kept out of training to measure the error, if there are no test rows.",
-)
-
 # Both give `read_options`. A command that applies a model takes the first, since the model fixes the columns.
 file_options = flags_of(
-    ReadOptions, "read_options", *(name for name in ReadOptions.declared() if name not in TRAINING_ONLY)
+    ReadOptions, "read_options", *(name for name in ReadOptions.declared if name not in TRAINING_ONLY)
 )
 table_options = flags_of(ReadOptions, "read_options")

@@ -6,21 +6,13 @@ from pathlib import Path
 import click
 
 from qednet.cli.console import console, print_json, printable, progress_bar
-from qednet.cli.options import json_option
-from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT
+from qednet.cli.options import design_argument, flags, json_option
+from qednet.verify.toolchain.options import NETLIST, TIMEOUT
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(0, min_open=True),
-    default=DEFAULT_TIMEOUT,
-    show_default=True,
-    help="How long the proof may take.",
-)
-@click.option("--netlist", is_flag=True, help="Then synthesize it, and prove the netlist too.")
+@design_argument
+@flags(TIMEOUT, NETLIST)
 @json_option
 def command(folder: Path, timeout: float, netlist: bool, as_json: bool) -> None:
     """Prove that the Verilog or VHDL in DIR equals its model on every input. Exits with 0 only if it does.

@@ -7,25 +7,15 @@ import click
 
 from qednet._support.errors import require
 from qednet.cli.console import console, print_json, progress_bar
-from qednet.cli.hardware_options import timeout_option
-from qednet.cli.options import TableCommand, file_options, json_option, paths_option
+from qednet.cli.options import TableCommand, design_argument, file_options, flags, json_option, paths_option
 from qednet.data.options import Paths, ReadOptions
-from qednet.targets import FPGAS, target_of
+from qednet.verify.toolchain.options import FPGA, NETLIST, SIMULATOR, TIMEOUT
 
 
 @click.command(cls=TableCommand)
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@design_argument
 @paths_option("--data", help="Run every row of this table, in place of the design's vectors.")
-@click.option(
-    "--simulator",
-    type=click.Choice(["icarus", "verilator", "yosys", "ghdl"]),
-    help="[default: ghdl for VHDL, verilator for a long run, or else the first that is installed]",
-)
-@click.option("--netlist", is_flag=True, help="Synthesize first, and simulate the netlist.")
-@click.option(
-    "--target", type=click.Choice(list(FPGAS)), help="The family for --netlist.  [default: the model's]"
-)
-@timeout_option
+@flags(SIMULATOR, NETLIST, FPGA, TIMEOUT)
 @file_options
 @json_option
 def command(
@@ -41,6 +31,7 @@ def command(
     """Check in simulation that the Verilog or VHDL in DIR equals its model. Exits with 0 only if it does."""
     from qednet.backends.hdl.folder import read_ports
     from qednet.backends.hdl.rows import read_stimuli
+    from qednet.targets import target_of
     from qednet.verify.toolchain.simulation import simulate
 
     require(netlist or not target, "--target names the family of a netlist; add --netlist")

@@ -1,32 +1,57 @@
 """qed sweep"""
 
 import shlex
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from qednet._support.errors import QedWarning, require
+from qednet._support.errors import require, warn
+from qednet._support.options import Between, Option, Values, Whole
 from qednet.backends.hdl.names import legal_name
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
     Decorator,
     TableCommand,
     data_argument,
+    flags,
     flags_of,
-    holdout_option,
+    folder_option,
     json_option,
     table_options,
     test_option,
 )
 from qednet.data import Paths, ReadOptions
+from qednet.data.options import HOLDOUT, TESTING
 from qednet.learn.settings import Settings
 
 if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
     from qednet.data import Dataset
     from qednet.flow.sweep.pareto import Point
+
+_WORKERS = "Workers"
+_VALIDATION = Option(
+    "validation",
+    0.2,
+    Between(0, 1),
+    "Share of the training rows that ranks the designs.",
+    (),
+    "SHARE",
+    TESTING,
+)
+_JOBS = Option(
+    "jobs",
+    None,
+    Whole(1),
+    "Designs to train at once.  [default: one a core]",
+    ("-j", "--jobs"),
+    "N",
+    _WORKERS,
+)
+_SCHEDULER = Option(
+    "scheduler", None, Values(), "Train on the Dask cluster with this scheduler.", (), "ADDRESS", _WORKERS
+)
 
 
 def _numbers(text: str) -> list[int]:
@@ -45,28 +70,12 @@ def _list_option(*names: str, help: str) -> Decorator:
 
 @click.command("sweep", cls=TableCommand)
 @data_argument()
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder to write, or to resume from.  [default: build/NAME-sweep]",
-)
+@folder_option("build/NAME-sweep")
 @_list_option("--luts", "budgets", help="Budgets.  [default: 64,128,256,512,1024, if there is no -m or -k]")
 @_list_option("-m", "--q-nodes", help="Sizes of the Q-layer, in place of budgets.")
 @_list_option("-k", "--bits", help="Bits a weight; under --luts, the most.  [default: 4]")
-@click.option(
-    "--validation",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.2,
-    show_default=True,
-    help="Share of the training rows set aside to rank the designs.",
-)
 @test_option
-@holdout_option
-@click.option("-j", "--jobs", type=click.IntRange(1), help="Designs to train at once.  [default: one a core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Train on the Dask cluster with this scheduler.")
+@flags(HOLDOUT, _VALIDATION, _JOBS, _SCHEDULER)
 @flags_of(
     Settings,
     "settings",
@@ -121,7 +130,7 @@ def command(
         dataset = hold_out(dataset, holdout, settings)
         points, failures = run_sweep(dataset, designs, folder, validation, jobs, scheduler, progress)
     for name, cause in failures.items():
-        warnings.warn(f"{name} was not trained: {cause}", QedWarning, stacklevel=1)
+        warn(f"{name} was not trained: {cause}")
     best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
     # The designs share their test rows, so one certificate tells what all the bounds assume.
     certificate = model_certificate(best) if points[0].error_bound else None

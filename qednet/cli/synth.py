@@ -7,35 +7,16 @@ from typing import TYPE_CHECKING
 import click
 
 from qednet.cli.console import console, print_json, progress_bar
-from qednet.cli.hardware_options import timeout_option
-from qednet.cli.options import json_option
-from qednet.targets import DEVICES, FPGAS
+from qednet.cli.options import design_argument, flags, json_option
+from qednet.verify.toolchain.options import CLOCK, DEVICE, FPGA, SEEDS, SPEED, TIMEOUT
 
 if TYPE_CHECKING:
     from qednet.verify.toolchain.synthesis import Synthesis
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--target", type=click.Choice(list(FPGAS)), help="[default: the model's]")
-@click.option(
-    "--device", type=click.Choice(list(DEVICES)), help="[default: the model's, or the target's first]"
-)
-@click.option("--speed", metavar="GRADE", type=int, help="An ECP5's speed grade.  [default: the fastest]")
-@click.option(
-    "--seeds",
-    type=click.IntRange(0, 99),
-    default=3,
-    show_default=True,
-    help="Placements to take the median clock of. With 0, only count.",
-)
-@click.option(
-    "--clock-mhz",
-    metavar="MHZ",
-    type=click.FloatRange(0.001, 10_000),
-    help="The clock to meet.  [default: the one that the design was written for]",
-)
-@timeout_option
+@design_argument
+@flags(FPGA, DEVICE, SPEED, SEEDS, CLOCK, TIMEOUT)
 @json_option
 def command(
     folder: Path,

@@ -12,6 +12,7 @@ import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, quoted, require
+from qednet._support.wording import flag_hint
 from qednet.data.options import ReadOptions
 from qednet.model import Columns
 
@@ -91,7 +92,7 @@ class Unusable:
 
     def text(self) -> Text:
         fault = f"column {quoted(self.name)} holds {self.kind} values, which qednet does not read"
-        raise QedError(f"{fault}. Convert it, or leave it out (--drop).")
+        raise QedError(f"{fault}. Convert it, or leave it out{flag_hint('drop')}.")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from qednet._support.errors import QedError, quoted, require
-from qednet.data.options import Fill
+from qednet.data.options import HOLDOUT, Fill
 from qednet.data.rows import filled, has_gaps
 from qednet.data.splits import part_of, set_aside
 from qednet.model import Columns
@@ -52,7 +52,7 @@ class Dataset:
 
     def split(self, holdout: float, seed: int, ordered: bool = False) -> "Dataset":
         """Makes a share of the rows, or of the groups, the test rows, unless there are test rows already."""
-        require(0 <= holdout < 1, f"--holdout is a share from 0 to below 1, not {holdout}")
+        HOLDOUT.checked(holdout)
         if self.test_rows is not None or holdout == 0:
             return self
         rng = np.random.default_rng(seed)

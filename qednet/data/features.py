@@ -27,8 +27,10 @@ class Feature:
         self._is_text, self._has_numbers = is_text or isinstance(block.column(at), Text), False
         self._pieces: list[Numbers | Text] = []
         self._first_word: tuple[str, str] | None = None  # its place, and the word
-        self._remedy = f"take it as categories (--text {self._name}), or leave it out (--drop {self._name})"
+        self._drop = f" (--drop {self._name})"
+        self._remedy = f"take it as categories (--text {self._name}), or leave it out{self._drop}"
         if block.origin == "python":
+            self._drop = ""
             self._remedy = "make the column categorical with .astype('category'), or leave it out"
 
     def add(self, block: Block) -> "Feature":
@@ -65,7 +67,7 @@ class Feature:
             len(text.values) <= limits.MAX_CATEGORIES,
             f"column {self._name} has over {limits.MAX_CATEGORIES:,} different texts "
             f"({listed(text.values[:3])}), the limit for categories. If they are numbers, write them "
-            f"plainly. If they are IDs or notes, leave the column out (--drop {self._name}).",
+            f"plainly. If they are IDs or notes, leave the column out{self._drop}.",
         )
         return text
 
@@ -75,7 +77,7 @@ class Feature:
             return Numbers(_joined([piece.numbers()[0] for piece in pieces]))
         text = self._counted(Text.joined([piece.text() for piece in pieces]))
         if not (text.values and (self._is_text or self._first_word)):
-            raise QedError(f"column {self._name} has no values. Leave it out (--drop {self._name}).")
+            raise QedError(f"column {self._name} has no values. Leave it out{self._drop}.")
         if not self._is_text and 2 * len(list(filter(NUMERAL.match, text.values))) > len(text.values):
             doubt = f"column {self._name} looks like numbers or dates ({listed(text.values[:3])})"
             require(len(text.values) <= _FEW_CATEGORIES, f"{doubt}. Write plain numbers, {self._remedy}.")

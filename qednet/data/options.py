@@ -9,14 +9,34 @@ from pathlib import Path
 from typing import Literal
 
 from qednet._support.errors import QedError, require
-from qednet._support.options import Choice, Options, Parsed, Several, Switch, Values, Whole, option
+from qednet._support.options import (
+    MAIN,
+    Choice,
+    Option,
+    Options,
+    Parsed,
+    Several,
+    Share,
+    Switch,
+    Values,
+    Whole,
+    option,
+)
 
 Fill = Literal["median", "mean"] | float | None
 
 # A file, a folder or a pattern such as runs/*.csv, or several of them, which hold one table.
 Source = str | PathLike[str] | Sequence[str | PathLike[str]]
 
-DEFAULT_HOLDOUT = 0.2
+TESTING = "Testing and the guarantee"
+HOLDOUT = Option(
+    "holdout",
+    0.2,
+    Share(),
+    "Share of the rows kept out of training to measure the error, if there are no test rows.",
+    metavar="SHARE",
+    heading=TESTING,
+)
 
 # The options that only training takes, since a model fixes its columns.
 TRAINING_ONLY = ("drop", "text", "fill")
@@ -63,11 +83,15 @@ def _lines(text: str) -> tuple[range, ...]:
 
 
 @dataclass(frozen=True)
-class ReadOptions(Options):
+class ReadOptions(Options, heading="Reading the table"):
     """Columns are given by name, or by number from 1. What is None is found from the file."""
 
     label: str | None = option(
-        None, Values(), "The label's column, by name or number from 1.  [default: the last]", metavar="COLUMN"
+        None,
+        Values(),
+        "The label's column, by name or number from 1.  [default: the last]",
+        metavar="COLUMN",
+        heading=MAIN,
     )
     label_file: str | None = option(None, Values(), "An .npy of labels for an .npy of rows.", metavar="FILE")
     separator: str | None = option(  # a space stands for any run of spaces and tabs
@@ -101,7 +125,12 @@ class ReadOptions(Options):
         metavar="median|mean|NUMBER",
     )
     group: str | None = option(
-        None, Values(), "The column that tells which rows belong together, as of a patient.", metavar="COLUMN"
+        None,
+        Values(),
+        "The column that tells which rows belong together, as of a patient.",
+        metavar="COLUMN",
+        heading=TESTING,
+        argument="groups",
     )
     sample_weight: str | None = option(
         None, Values(), "The column that tells how much each row counts.", metavar="COLUMN"
@@ -113,7 +142,11 @@ class ReadOptions(Options):
         metavar="file|folder|tree|PATTERN",
     )
     group_from: str | None = option(
-        None, Values(), "Group rows in the same way.", metavar="file|folder|PATTERN"
+        None,
+        Values(),
+        "Group rows by name, as --label-from labels them.",
+        metavar="file|folder|PATTERN",
+        heading=TESTING,
     )
     table: str | None = option(
         None, Values(), "The tree, array or member to read, of a file that has several.", metavar="NAME"

@@ -15,7 +15,7 @@ from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.ports import Ports
 from qednet.data import Dataset, ReadOptions, Source, read_labelled
 from qednet.data.labels import class_indices
-from qednet.data.options import DEFAULT_HOLDOUT
+from qednet.data.options import HOLDOUT
 from qednet.flow.report.page import report_html
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
 from qednet.learn.settings import Settings
@@ -56,7 +56,7 @@ def build(
     dataset = read_labelled(data, reading, test_path, progress, settings.independent)
     if settings.teacher is not None:
         settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
-    if dataset.test_rows is not None and holdout not in (0, DEFAULT_HOLDOUT):
+    if dataset.test_rows is not None and holdout not in (0, HOLDOUT.default):
         warn("--holdout has no effect, because there are test rows")
     whole = dataset if dataset.groups is not None else None  # else its memory is freed
     dataset = hold_out(dataset, holdout, settings)

@@ -1,13 +1,11 @@
 """The hardware flow from Python: export a model, then simulate, prove and synthesize the folder."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from qednet._support.errors import CheckFailed, require
-from qednet._support.options import Between, Choice, Whole, checked
-from qednet._support.wording import in_python_terms
 from qednet.backends.hdl.core import Speed
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.names import legal_name
@@ -18,11 +16,11 @@ from qednet.circuit.gates.figures import Figures
 from qednet.data.frames import rows_of
 from qednet.flow.export import export_design
 from qednet.model import Model, oracle
-from qednet.targets import FPGAS, TargetOptions, target_of
+from qednet.targets import TargetOptions, target_of
+from qednet.verify.toolchain.options import CLOCK, FPGA, SEEDS, SIMULATOR, SPEED, TIMEOUT
 from qednet.verify.toolchain.proving import Proof, prove
-from qednet.verify.toolchain.simulation import SIMULATORS, Simulation, simulate
+from qednet.verify.toolchain.simulation import Simulation, simulate
 from qednet.verify.toolchain.synthesis import Synthesis, synthesize
-from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -32,74 +30,68 @@ class Design:
     folder: Path
 
     @property
-    @in_python_terms
     def luts(self) -> int | None:
         """The core's LUTs in the `lut` style, as its options make it; None if it is of gates."""
         return None if self.gates else read_ports(self.folder).area().total
 
     @property
-    @in_python_terms
     def gates(self) -> Figures | None:
         """The count, depth and margin of the core's threshold gates, if those are its target."""
         ports = read_ports(self.folder)
         return target_of(ports.model.net).figures(ports.graph)
 
     @property
-    @in_python_terms
     def timing(self) -> Speed:
         """The estimated clock and latency."""
         return read_ports(self.folder).speed()
 
-    @in_python_terms
     def simulate(
         self,
         data: Any = None,
         *,
         simulator: str | None = None,
         netlist: bool = False,
-        timeout: float = DEFAULT_TIMEOUT,
+        timeout: float = TIMEOUT.default,
     ) -> Simulation:
         """Runs the design's test vectors, or else the rows of `data`. Raises CheckFailed unless all agree.
 
         With `netlist`, it synthesizes first and runs the result.
         """
-        checked("simulator", Choice(*SIMULATORS), simulator)
+        SIMULATOR.checked(simulator)
         ports = read_ports(self.folder)
         stimuli = None if data is None else stimuli_for(rows_of(data, ports.model.columns), ports, "data")
         target = target_of(ports.model.net).fpga.name if netlist else None
-        result = simulate(self.folder, stimuli, simulator, target, checked("timeout", Between(0), timeout))
+        result = simulate(self.folder, stimuli, simulator, target, TIMEOUT.checked(timeout))
         if not result.passed:
             raise CheckFailed(result.lines(ports.language.title), result)
         return result
 
-    @in_python_terms
-    def prove(self, *, netlist: bool = False, timeout: float = DEFAULT_TIMEOUT) -> Proof:
+    def prove(self, *, netlist: bool = False, timeout: float = TIMEOUT.default) -> Proof:
         """Proves that the design equals its model on every input, or else raises CheckFailed."""
-        proof = prove(self.folder, checked("timeout", Between(0), timeout), netlist=netlist)
+        proof = prove(self.folder, TIMEOUT.checked(timeout), netlist=netlist)
         if not proof.proved:
             raise CheckFailed(proof.lines(), proof)
         return proof
 
-    @in_python_terms
     def synthesize(
         self,
         target: str | None = None,
         *,
         device: str | None = None,
         speed: int | None = None,
-        seeds: int = 3,
+        seeds: int = SEEDS.default,
         clock_mhz: float | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
+        timeout: float = TIMEOUT.default,
     ) -> Synthesis:
         """Counts LUTs, and routes for a Lattice chip. Raises CheckFailed if that misses the clock."""
         result = synthesize(
             self.folder,
-            checked("target", Choice(*FPGAS), target),
+            FPGA.checked(target),
             device,
-            checked("speed", Whole(1), speed),
-            checked("seeds", Whole(0, 99), seeds),
-            checked("timeout", Between(0), timeout),
-            clock_mhz=checked("clock_mhz", Between(0), clock_mhz),
+            SPEED.checked(speed),
+            SEEDS.checked(seeds),
+            TIMEOUT.checked(timeout),
+            clock_mhz=CLOCK.checked(clock_mhz),
         )
         if result.meets_clock is False:
             verdict = f"the routed design reaches {result.fmax_mhz:.1f} MHz, short of {result.clock_mhz:g}."
@@ -107,16 +99,12 @@ class Design:
         return result
 
 
-@in_python_terms
 def export(model: Model, folder: str | PathLike[str], options: dict[str, Any]) -> Design:
     """`options` are those of `HardwareOptions` and `TargetOptions`, and `data`."""
-    folder, names = (
-        Path(folder),
-        [*(field.name for field in fields(HardwareOptions)), *TargetOptions.declared(), "data"],
-    )
+    folder, names = Path(folder), ["name", *HardwareOptions.declared, *TargetOptions.declared, "data"]
     for name in options:
         require(name in names, f"export has no option {name!r}. It takes {', '.join(names)}.")
-    target = TargetOptions(**{name: options.pop(name, None) for name in TargetOptions.declared()})
+    target = TargetOptions(**{name: options.pop(name, None) for name in TargetOptions.declared})
     data = options.pop("data", None)
     if options.get("name") is None:
         language = options.get("language", "verilog")

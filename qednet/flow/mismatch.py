@@ -7,13 +7,16 @@ from typing import Any
 from qednet._support import limits
 from qednet._support.errors import QedError
 from qednet._support.options import Between, Options, Whole, option
+from qednet._support.wording import arg
+from qednet.learn.settings import Settings
 
 # Unless the user states an accuracy, a chip is good if it is this close to an exact one.
 DEFAULT_LOSS = 0.01
+_HEADING = "Chips with mismatch"
 
 
 @dataclass(frozen=True)
-class ChipOptions(Options):
+class ChipOptions(Options, heading=_HEADING):
     mismatch: float | None = option(
         None,
         Between(0, 1),
@@ -27,13 +30,13 @@ class ChipOptions(Options):
         "The accuracy at which to give the yield.  [default: a point below an exact chip's]",
         metavar="SHARE",
     )
-    seed: int = option(0, Whole(0), "Seeds the chips.")
+    seed: int = Settings.declared["seed"].as_field(heading=_HEADING)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.mismatch is None:
             for misplaced in self.given("chips", "min_accuracy", "seed"):
-                raise QedError(f"{misplaced} is for drawing chips; give mismatch (--mismatch)")
+                raise QedError(f"{misplaced} is for drawing chips; give {arg('mismatch')}")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, require
+from qednet._support.wording import arg
 from qednet.learn.chunks import row_chunks
 from qednet.model import Columns, Label
 
@@ -64,8 +65,8 @@ def with_positive_second(
     """Everything downstream takes class 1 as the positive one, the chip's `y` and its margin included."""
     if positive is None:
         return classes, y
-    require(len(classes) == 2, f"positive (--positive) needs two classes, and there are {len(classes)}")
-    require(positive in classes, f"positive (--positive) is {positive!r}, but the classes are {classes}")
+    require(len(classes) == 2, f"{arg('positive')} needs two classes, and there are {len(classes)}")
+    require(positive in classes, f"{arg('positive')} is {positive!r}, but the classes are {classes}")
     return (classes, y) if positive == classes[1] else (classes[::-1], 1 - y)
 
 
@@ -79,7 +80,7 @@ def weigh_classes(
         return sizes.sum() / (len(classes) * sizes)
     require(
         isinstance(class_weight, Mapping),
-        f"class_weight (--class-weight) must be 'balanced' or a weight for each label, not {class_weight!r}",
+        f"{arg('class_weight')} must be 'balanced' or a weight for each label, not {class_weight!r}",
     )
     # A fold of cross-validation may lack a class, so spare labels are a fault only if a class has no weight.
     unknown = [label for label in class_weight if label not in classes]

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from qednet._support.errors import require
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.dependence import IN_TIME_ORDER
 from qednet.bounds.fingerprint import fingerprint
@@ -50,7 +51,7 @@ def fit_model(
     class_weights = weigh_classes(settings.class_weight, classes, y, sampling.weights)
     require(
         settings.max_fpr is None or len(classes) == 2,
-        f"max_fpr (--max-fpr) needs two classes, and there are {len(classes)}. Use class weights instead.",
+        f"{arg('max_fpr')} needs two classes, and there are {len(classes)}. Use class weights instead.",
     )
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))

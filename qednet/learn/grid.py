@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 
 from qednet._support.errors import require
+from qednet._support.wording import arg
 
 _MOST_AXES = 3
 _LEAST_SHIFTED_LENGTH = 5  # a shorter axis holds channels, such as colours
@@ -52,15 +53,15 @@ def grid_of(shape: object, n_columns: int) -> Grid | None:
     lengths = re.split(r"\s*[x,\N{MULTIPLICATION SIGN}]\s*", text.strip().lower())
     require(
         len(lengths) <= _MOST_AXES and all(re.fullmatch("[1-9][0-9]{0,8}", length) for length in lengths),
-        f"shape (--shape) takes 1 to {_MOST_AXES} lengths, such as 64, 28x28 or 32x32x3, not {shape!r}",
+        f"{arg('shape')} takes 1 to {_MOST_AXES} lengths, such as 64, 28x28 or 32x32x3, not {shape!r}",
     )
     grid = Grid(tuple(map(int, lengths)))
     require(
         prod(grid.shape) <= n_columns,
-        f"shape (--shape) {text} takes {prod(grid.shape):,} columns, but there are {n_columns:,} features",
+        f"{arg('shape')} {text} takes {prod(grid.shape):,} columns, but there are {n_columns:,} features",
     )
     require(
         grid.steps,
-        f"shape (--shape) {text} is too small to shift; some length must be {_LEAST_SHIFTED_LENGTH} or more",
+        f"{arg('shape')} {text} is too small to shift; some length must be {_LEAST_SHIFTED_LENGTH} or more",
     )
     return grid

@@ -8,9 +8,9 @@ import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, require
+from qednet._support.wording import arg, flag_hint
 from qednet.model import Column, Columns, SampleType
 
-_OPTION = "input_type (--input-type)"
 # A type that is suggested for fractions keeps this many bits of the largest value, if it cannot be exact.
 _SUGGESTED_BITS = 16
 
@@ -19,13 +19,17 @@ def parse_types(given: Any) -> tuple[SampleType | None, dict[str, SampleType]]:
     """The type of all other columns, and those of the named ones. Takes `u8,gain=s12`, or a mapping."""
     if isinstance(given, Mapping):
         return None, {str(name): SampleType.named(str(kind)) for name, kind in given.items()}
-    require(isinstance(given, str), f"{_OPTION} must be text such as 'u8' or 'u8,gain=s12', not {given!r}")
+    require(
+        isinstance(given, str),
+        f"{arg('input_type')} must be text such as 'u8' or 'u8,gain=s12', not {given!r}",
+    )
     parts = [part.rpartition("=") for part in re.split(r"(?<=[0-9]) *,", given) if part.strip()]
     defaults = [SampleType.named(kind) for _, equals, kind in parts if not equals]
     named = {name.strip(): SampleType.named(kind) for name, equals, kind in parts if equals}
     require(
         len(defaults) <= 1 and len(defaults) + len(named) == len(parts),
-        f"{_OPTION} gives a column two types. Give one type for all, then COLUMN=TYPE for each that differs.",
+        f"{arg('input_type')} gives a column two types. "
+        "Give one type for all, then COLUMN=TYPE for each that differs.",
     )
     return (defaults[0] if defaults else None), named
 
@@ -36,15 +40,15 @@ def types_of(given: Any, columns: Columns, rows: np.ndarray) -> tuple[SampleType
     for column in columns.inputs:
         require(
             column.category is None,
-            f"column {column.name!r} holds text, but under {_OPTION} the chip gets numbers alone. "
-            "Put in the numbers that the chip will get, or leave the column out (--drop).",
+            f"column {column.name!r} holds text, but under {arg('input_type')} the chip gets numbers alone. "
+            f"Put in the numbers that the chip will get, or leave the column out{flag_hint('drop')}.",
         )
     chosen = {_place_of(name, columns): sample for name, sample in named.items()}
     types = []
     for place, column in enumerate(columns.inputs):
         if (sample := chosen.get(place, default)) is None:
             raise QedError(
-                f"{_OPTION} gives column {column.name!r} no type. Start with a type for all others."
+                f"{arg('input_type')} gives column {column.name!r} no type. Start with a type for all others."
             )
         types.append(sample)
     _check_values(types, columns, rows)
@@ -59,7 +63,7 @@ def _place_of(name: str, columns: Columns) -> int:
         if name in known:
             return known.index(name)
     shown = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
-    raise QedError(f"{_OPTION} names {name!r}, which is no feature. The features are {shown}.")
+    raise QedError(f"{arg('input_type')} names {name!r}, which is no feature. The features are {shown}.")
 
 
 def _check_values(types: list[SampleType], columns: Columns, rows: np.ndarray) -> None:
@@ -100,7 +104,7 @@ def _misfit(column: Column, values: np.ndarray, sample: SampleType) -> str:
         f"holds {'' if sample.point else 'whole numbers from '}{low:.10g} to {high:.10g}."
     )
     if fitting := _fitting_type(values):
-        return f"{message} Under {_OPTION}, {column.name}={fitting} would hold it."
+        return f"{message} Under {arg('input_type')}, {column.name}={fitting} would hold it."
     return f"{message} No type of up to {limits.MAX_RAW_WIDTH} bits would hold it, so scale it first."
 
 

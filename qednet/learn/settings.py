@@ -6,8 +6,13 @@ from typing import Any, Literal
 
 from qednet._support import limits
 from qednet._support.errors import QedError, require
-from qednet._support.options import Between, Parsed, Switch, Values, Whole, option
+from qednet._support.options import MAIN, Between, Parsed, Switch, Values, Whole, option
+from qednet._support.wording import arg
+from qednet.data.options import TESTING
 from qednet.targets import TargetOptions
+from qednet.targets.options import TARGET
+
+_ERRORS = "Which errors matter"
 
 
 def _class_weight(text: str) -> dict[str, float] | str | None:
@@ -18,7 +23,7 @@ def _class_weight(text: str) -> dict[str, float] | str | None:
 
 
 @dataclass(frozen=True)
-class Settings(TargetOptions):
+class Settings(TargetOptions, heading="Training"):
     q_nodes: int | Literal["auto"] = option(
         "auto", Whole(1, word="auto"), "Threshold units in the Q-layer.", "-m", "--q-nodes", metavar="M"
     )
@@ -36,15 +41,20 @@ class Settings(TargetOptions):
         None,
         Whole(1, word="auto"),
         "Find the most accurate net within N LUTs; or with auto, the smallest that is about as good as any.",
+        heading=MAIN,
     )
     gates: int | Literal["auto"] | None = option(
-        None, Whole(1, word="auto"), "With --target threshold, the same within N gates."
+        None,
+        Whole(1, word="auto"),
+        "With --target threshold, the budget in gates, as for --luts.",
+        heading=TARGET,
     )
     input_type: str | Mapping[str, str] | None = option(
         None,
         Values(),
         "How the columns reach the chip, such as u8, s12 or s16.10. The encoder is then built and counted.",
         metavar="TYPE[,COLUMN=TYPE...]",
+        heading=MAIN,
     )
     max_inputs: int | None = option(None, Whole(1), "The most columns that the net may read.")
     latency_ns: float | None = option(
@@ -67,33 +77,50 @@ class Settings(TargetOptions):
         Parsed(_class_weight, "balanced or a list such as signal=5,noise=1"),
         "How much an error on each class counts.",
         metavar="balanced|LABEL=W,...",
+        heading=_ERRORS,
     )
     max_fpr: float | None = option(
-        None, Between(0, 1), "With two classes, the false-positive rate to stay under.", metavar="RATE"
+        None,
+        Between(0, 1),
+        "With two classes, the false-positive rate to stay under.",
+        metavar="RATE",
+        heading=_ERRORS,
     )
     positive: bool | int | float | str | None = option(
-        None, Values(), "Of two classes, the one to detect.  [default: the second]", metavar="LABEL"
+        None,
+        Values(),
+        "Of two classes, the one to detect.  [default: the second]",
+        metavar="LABEL",
+        heading=_ERRORS,
     )
     ordered: bool = option(
-        False, Switch(), "The rows are in time order. Test on the last ones, and give no guarantee."
+        False,
+        Switch(),
+        "The rows are in time order. Test on the last ones, and give no guarantee.",
+        heading=TESTING,
     )
     independent: bool = option(
-        False, Switch(), "Vouch that the rows, or their groups, are independent, whatever they look like."
+        False,
+        Switch(),
+        "Vouch that the rows, or their groups, are independent, whatever they look like.",
+        heading=TESTING,
     )
-    folds: int = option(5, Whole(0), "With groups, the folds of the cross-validated estimate. 0 skips it.")
-    seed: int = option(0, Whole(0), "Seeds the hold-out and the training.")
+    folds: int = option(
+        5, Whole(0), "With groups, the folds of the cross-validated estimate. 0 skips it.", heading=TESTING
+    )
+    seed: int = option(0, Whole(0), "Seeds all that is drawn at random.", argument="random_state")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(
             not (self.ordered and self.independent),
-            "ordered (--ordered) says that the rows depend on one another, and independent (--independent) "
-            "that they do not. Give only one.",
+            f"{arg('ordered')} says that the rows depend on one another, and {arg('independent')} that "
+            "they do not. Give only one.",
         )
-        require(self.n_jobs != 0, "n_jobs (--jobs) must be at least 1, or -1 for one a core")
+        require(self.n_jobs != 0, f"{arg('n_jobs')} must be at least 1, or -1 for one a core")
         require(
             self.shape is None or self.max_inputs is None,
-            "shape (--shape) needs every column, so it cannot go with max_inputs (--max-inputs)",
+            f"{arg('shape')} needs every column, so it cannot go with {arg('max_inputs')}",
         )
 
     @property
@@ -110,12 +137,12 @@ class Settings(TargetOptions):
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
         target = self.chosen()
-        budget = self.declared()[target.budget_option]
+        budget = self.declared[target.budget_option]
         if target.budget_option == "gates":
             for misplaced in self.given("luts", "latency_ns"):
                 raise QedError(f"{misplaced} is for an FPGA. Threshold gates are limited by {budget}.")
         elif self.gates:
-            raise QedError("gates (--gates) counts threshold gates; set target (--target) to threshold")
+            raise QedError(f"{arg('gates')} counts threshold gates; give {arg('target', 'threshold')}")
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
         if self.budget is None:

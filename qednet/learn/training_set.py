@@ -1,12 +1,11 @@
 """The rows that a trainer is given, and the part of them that it can afford to look at."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qednet._support import limits
-from qednet._support.errors import QedWarning
+from qednet._support.errors import warn
 from qednet.learn.sampling import PLAIN, Sampling
 from qednet.model import SampleType
 
@@ -42,7 +41,7 @@ def informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     varying = np.flatnonzero(codes.min(axis=0) < codes.max(axis=0))
     if not len(varying):
         message = "every feature is constant, so the model gives the same class to all rows"
-        warnings.warn(message, QedWarning, stacklevel=2)
+        warn(message)
     if len(varying) <= limits.MAX_SEARCHED_FEATURES:
         return varying
     mean = codes.mean(axis=0)

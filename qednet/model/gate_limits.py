@@ -2,6 +2,7 @@
 
 from qednet._support import limits
 from qednet._support.errors import require
+from qednet._support.wording import arg
 from qednet.model.part import Part
 
 
@@ -15,15 +16,15 @@ class GateLimits(Part, frozen=True):
     def __post_init__(self) -> None:
         require(
             self.max_fan_in >= 2,
-            f"max_fan_in (--max-fan-in) is {self.max_fan_in}, but it takes at least 2 to combine two bits",
+            f"{arg('max_fan_in')} is {self.max_fan_in}, but it takes at least 2 to combine two bits",
         )
         require(
             1 <= self.max_weight <= limits.MAX_GATE_WEIGHT,
-            f"max_weight (--max-weight) is {self.max_weight}, but it takes 1 to {limits.MAX_GATE_WEIGHT:,}",
+            f"{arg('max_weight')} is {self.max_weight}, but it takes 1 to {limits.MAX_GATE_WEIGHT:,}",
         )
         require(
             0 <= self.mismatch <= limits.MAX_MISMATCH,
-            f"mismatch (--mismatch) is {self.mismatch:g}, but it takes 0 to {limits.MAX_MISMATCH}, such as "
+            f"{arg('mismatch')} is {self.mismatch:g}, but it takes 0 to {limits.MAX_MISMATCH}, such as "
             "0.05 for 5%. Above that, not even a gate of two inputs is reliable.",
         )
 

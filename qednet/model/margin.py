@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from qednet._support.errors import require
+from qednet._support.wording import arg
 from qednet.model.net import Vote
 from qednet.model.probability import cell_probabilities, class_table
 from qednet.model.record import Model
@@ -44,6 +45,6 @@ def with_threshold_port(model: Model, has_port: bool = True) -> Model:
 def require_two_classes(n_classes: int) -> None:
     require(
         n_classes == 2,
-        f"threshold_port (--threshold-port) needs two classes, and there are {n_classes}. "
-        "Bring the class scores out with --scores instead.",
+        f"{arg('threshold_port')} needs two classes, and there are {n_classes}. "
+        f"Bring the class scores out with {arg('scores', True)} instead.",
     )

@@ -1,6 +1,6 @@
 """The hardware that a net can be built for, and how a user names it.
 
-A new family of FPGAs is one file beside `ice40.py`, and its module's name in `options.NAMES`.
+A new family of FPGAs is one file beside `ice40.py`, and its module's name in `options.FPGA_NAMES`.
 """
 
 from importlib import import_module

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from qednet._support.errors import QedError, require
+from qednet._support.wording import arg
 from qednet.circuit.builder import Builder
 from qednet.circuit.cells import Cells, Chain, Delays
 from qednet.circuit.finish import finish
@@ -61,13 +62,12 @@ class Fpga(Target):
         if name is None:
             return self
         devices = {device.name: device for device in self.devices}
-        require(name in devices, f"--device {name}: those of {self.name} are {', '.join(devices)}")
+        require(name in devices, f"{arg('device', name)}: those of {self.name} are {', '.join(devices)}")
         return replace(self, named_device=devices[name])
 
     def with_limits(self, **limits: Any) -> "Fpga":
         for name in limits:
-            flag = f"--{name.replace('_', '-')}"
-            raise QedError(f"{name} ({flag}) is for threshold gates; set target (--target) to threshold")
+            raise QedError(f"{arg(name)} is for threshold gates; give {arg('target', 'threshold')}")
         return self
 
     def adopt(self, net: Net) -> Net:
@@ -98,7 +98,7 @@ class Fpga(Target):
         if (part := self.named_device) and cells > part.luts:
             raise QedError(
                 f"{what} does not fit the {self.name} {part.name}: it needs {cells:,} {kind}, and there are "
-                f"{part.luts:,}. Choose a larger --device, or build with a smaller --luts."
+                f"{part.luts:,}. Choose a larger {arg('device')}, or build with a smaller {arg('luts')}."
             )
 
     @property

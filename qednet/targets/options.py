@@ -4,22 +4,26 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from qednet._support.errors import require
-from qednet._support.options import Between, Choice, Options, Parsed, Whole, option
+from qednet._support.options import MAIN, Between, Choice, Options, Parsed, Whole, option
+from qednet._support.wording import arg
 
 if TYPE_CHECKING:
     from qednet.targets.target import Target
 
 # Each is a module here, which holds its target under that name in capitals. The default is first.
-NAMES = ("xilinx", "ecp5", "ice40", "gowin", "threshold")
+FPGA_NAMES = ("xilinx", "ecp5", "ice40", "gowin")
+NAMES = (*FPGA_NAMES, "threshold")
+TARGET = "The target"
 DEFAULT_FAN_IN, DEFAULT_WEIGHT = 8, 15
 
 
 @dataclass(frozen=True)
-class TargetOptions(Options):
+class TargetOptions(Options, heading=TARGET):
     target: str | None = option(
         None,
         Choice(*NAMES),
-        "The family of FPGAs, or threshold gates.  [default: the device's, the model's, or xilinx]",
+        "The family of chips.  [default: the device's, the model's, or xilinx]",
+        heading=MAIN,
     )
     device: str | None = option(
         None,
@@ -45,7 +49,8 @@ class TargetOptions(Options):
         from qednet.targets.registry import DEVICES, TARGETS
 
         require(
-            self.device in (None, *DEVICES), f"--device {self.device}: the parts are {', '.join(DEVICES)}"
+            self.device in (None, *DEVICES),
+            f"{arg('device', self.device)}: the parts are {', '.join(DEVICES)}",
         )
         earlier = earlier or TARGETS[NAMES[0]]
         name = self.target or (DEVICES[self.device] if self.device else earlier).name

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from qednet._support.errors import require
+from qednet._support.wording import arg
 from qednet.circuit.cells import Delays
 from qednet.circuit.functions import MOST_LUT_INPUTS
 from qednet.circuit.gates.argmax import Score, argmax
@@ -30,7 +31,10 @@ class ThresholdGates(Target):
     name, lut_inputs, cell_name, budget_option = "threshold", None, "gate", "gates"
 
     def with_device(self, name: str | None) -> "ThresholdGates":
-        require(name is None, f"--device {name} is an FPGA, so it cannot go with --target threshold")
+        require(
+            name is None,
+            f"{arg('device', name)} is an FPGA, so it cannot go with {arg('target', 'threshold')}",
+        )
         return self
 
     def with_limits(self, **limits: Any) -> "ThresholdGates":

@@ -238,7 +238,7 @@ MISTAKES = {
     "narrow test rows": ({"X": ROWS, "y": LABELS, "X_test": ROWS[:, 1:], "y_test": LABELS}, "5 columns"),
     "no such label": (["pond.csv", "--label", "sort"], "no column 'sort'"),
     "a shape beside a budget": (["pond.csv", "-m", "3", "--luts", "64"], "chooses the shape itself"),
-    "too many cells": (["pond.csv", "-m", "60"], r"\(-m\)"),
+    "too many cells": (["pond.csv", "-m", "60"], "-m is at most"),
     "too many bits": (["pond.csv", "-k", "17"], "from 1 to 16"),
     "a keyword as the name": (["pond.csv", "--name", "table"], "--name"),
     "an unknown class": (["pond.csv", "--class-weight", "newt=2"], "names 'newt'"),
@@ -263,8 +263,8 @@ def test_a_mistake_gets_a_message_and_changes_nothing(case):
 
 def test_help_imports_no_numerical_library():
     script = (
-        "import sys; from qednet.cli import main\n"
-        "for words in ['--help'], ['build', '--help']: main(words, standalone_mode=False)\n"
+        "import sys; from qednet.cli import COMMANDS, main\n"
+        "for name in ['', *COMMANDS]: main([*name.split(), '--help'], standalone_mode=False)\n"
         "sys.exit(str({'numpy', 'numba', 'sklearn', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "set()\n"

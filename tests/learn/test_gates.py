@@ -100,8 +100,8 @@ def test_a_released_model_maps_to_gates_and_back():
         ("--target threshold --gates 2", "Give at least 3"),
         ("--target threshold --luts 50", "--gates"),
         ("--target threshold --pipeline auto --clock-mhz 50", "number of stages"),
-        ("--gates 50", "(--target) to threshold"),
-        ("--mismatch 0.05", "(--target) to threshold"),
+        ("--gates 50", "give --target threshold"),
+        ("--mismatch 0.05", "give --target threshold"),
     ],
 )
 def test_limits_that_no_net_can_meet_say_what_is_needed(flags, needed):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qednet._support.errors import QedError, require
+from qednet._support.wording import arg
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.raw import raw_type
 from qednet.circuit.netlist import Netlist, Register
@@ -61,7 +62,7 @@ class Speed:
 def check_pipeline(target: Target, options: HardwareOptions) -> None:
     require(
         target.device or options.pipeline != "auto",
-        f"--pipeline auto needs delays, and those of {target.cell_kind} are not known. "
+        f"{arg('pipeline', 'auto')} needs delays, and those of {target.cell_kind} are not known. "
         "Give a number of stages.",
     )
 
@@ -76,7 +77,7 @@ def with_stages(net: Net, options: HardwareOptions) -> HardwareOptions:
     if (speed.estimated_fmax_mhz or 0) < (options.clock_mhz or 0):
         raise ClockOutOfReach(
             f"no pipeline reaches {options.clock_mhz:g} MHz on {speed.part}: the fastest is estimated at "
-            f"{speed.estimated_fmax_mhz:.0f} MHz, with --pipeline {options.stages}.",
+            f"{speed.estimated_fmax_mhz:.0f} MHz, with {arg('pipeline', options.stages)}.",
             options.stages,
         )
     return options

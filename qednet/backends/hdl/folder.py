@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Annotated
 
 import msgspec
 
-from qednet._support.errors import QedError, QedWarning, require
+from qednet._support.errors import QedError, require, warn
 from qednet._support.files import write_files
 from qednet._support.ownership import DIGESTS, Ownership, digests, is_model_file, opens_with
+from qednet._support.wording import flag_hint
 from qednet.backends.hdl.names import legal_name
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.ports import Ports
@@ -78,13 +78,9 @@ def write_design(folder: Path, files: Mapping[str, str | bytes], build_folder: b
     stale = [name for name in left if name != MANIFEST and ownership.is_ours(name)]
     write_files(folder, written, remove=stale)
     if REPORT in stale:
-        warnings.warn(f"removed {folder / REPORT}, which was of the earlier design", QedWarning, stacklevel=2)
+        warn(f"removed {folder / REPORT}, which was of the earlier design")
     for name in (name for name in left if name not in (*stale, REPORT)):
-        warnings.warn(
-            f"{folder / name} is no part of the new design, but is kept because someone changed it",
-            QedWarning,
-            stacklevel=2,
-        )
+        warn(f"{folder / name} is no part of the new design, but is kept because someone changed it")
 
 
 def is_export(folder: Path) -> bool:
@@ -97,8 +93,10 @@ def is_export(folder: Path) -> bool:
 
 def _require_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    require(nearest.is_dir(), f"{nearest} is a file. Give a folder with -o.")
-    require(os.access(nearest, os.W_OK), f"{nearest} is not writable. Give another folder with -o.")
+    require(nearest.is_dir(), f"{nearest} is a file. Give a folder{flag_hint('folder')}.")
+    require(
+        os.access(nearest, os.W_OK), f"{nearest} is not writable. Give another folder{flag_hint('folder')}."
+    )
 
 
 def _ownership(folder: Path, earlier: _Contents | None) -> Ownership:

@@ -6,6 +6,7 @@ import unicodedata
 
 from qednet._support import limits
 from qednet._support.errors import require
+from qednet._support.wording import arg
 
 # IEEE 1800-2017, which holds all of Verilog's. Many tools read a .v file as SystemVerilog.
 _KEYWORDS = """
@@ -82,8 +83,9 @@ def check_name(name: str, language: str) -> None:
     unit, underscores = ("VHDL entity", "single inner ") if language == "vhdl" else ("Verilog module", "")
     require(
         name == legal,
-        f"--name {name!r} cannot name a {unit}. Give up to {limits.MAX_NAME_LENGTH} letters, digits and "
-        f"{underscores}underscores that start with a letter and are not a reserved word, such as {legal}.",
+        f"{arg('name')} {name!r} cannot name a {unit}. Give up to {limits.MAX_NAME_LENGTH} letters, digits "
+        f"and {underscores}underscores that start with a letter and are not a reserved word, "
+        f"such as {legal}.",
     )
 
 

@@ -1,18 +1,25 @@
 """What a user may ask of the hardware."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from qednet._support import limits
 from qednet._support.errors import require
-from qednet._support.options import Between, Choice, Options, Switch, Whole, option
+from qednet._support.options import Between, Choice, Option, Options, Parsed, Switch, Values, Whole, option
+from qednet._support.wording import arg
 from qednet.backends.hdl.names import check_name
 
 STYLES = ("lut", "threshold")
 DEFAULT_CLOCK_MHZ = 100
+_HEADING = "The hardware"
+
+# Each command has its own default for these two.
+FOLDER = Option("folder", None, Parsed(Path, "a path"), "The folder to write.", ("-o", "--output"), "DIR")
+NAME = Option("name", None, Values(), "The module's name.  [default: after the input]", (), "NAME", _HEADING)
 
 
 @dataclass(frozen=True)
-class HardwareOptions(Options):
+class HardwareOptions(Options, heading=_HEADING):
     name: str = "net"
     style: str = option(
         "lut", Choice(*STYLES), "Tables and adders for an FPGA, or one threshold cell a node."
@@ -25,7 +32,7 @@ class HardwareOptions(Options):
     )
     clock_mhz: float | None = option(
         None,
-        Between(0),
+        Between(0.001, 10_000, closed=True),
         f"The clock to reach. Without it, export's constraint file says {DEFAULT_CLOCK_MHZ}.",
         metavar="MHZ",
     )
@@ -67,17 +74,20 @@ class HardwareOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_name(self.name, self.language)
-        if self.clock_mhz is None:
-            require(self.pipeline != "auto", "--pipeline auto needs the clock to reach; add --clock-mhz MHZ")
-        else:
-            require(
-                0.001 <= self.clock_mhz <= 10_000, f"--clock-mhz takes 0.001 to 10000, not {self.clock_mhz:g}"
-            )
+        require(
+            self.clock_mhz or self.pipeline != "auto",
+            f"{arg('pipeline', 'auto')} needs the clock to reach; add {arg('clock_mhz')}",
+        )
         if self.bus_width is not None:
-            require(self.interface == "axis", "--bus-width is the width of a stream; add --interface axis")
-            require(self.bus_width % 8 == 0, f"--bus-width takes a multiple of 8, not {self.bus_width}")
-        if self.raw_width is None:
-            require(self.raw_signed is None, "--raw-signed and --raw-unsigned need --raw-width BITS")
+            width = arg("bus_width")
+            require(
+                self.interface == "axis", f"{width} is the width of a stream; add {arg('interface', 'axis')}"
+            )
+            require(self.bus_width % 8 == 0, f"{width} takes a multiple of 8, not {self.bus_width}")
+        require(
+            self.raw_width or self.raw_signed is None,
+            f"{arg('raw_signed', self.raw_signed)} needs {arg('raw_width')}",
+        )
 
     @property
     def stages(self) -> int:

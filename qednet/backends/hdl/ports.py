@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from qednet._support.errors import require
+from qednet._support.wording import arg
 from qednet.backends.hdl.core import Speed, core_area, core_graph, core_netlist, speed_of, with_stages
 from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.options import HardwareOptions
@@ -52,7 +53,7 @@ class Ports:
         self.threshold = net.threshold_type
         require(
             options.name not in (net.port, self.threshold and "threshold"),
-            f"--name {options.name} is the name of this design's port. Give another.",
+            f"{arg('name', options.name)} is the name of this design's port. Give another.",
         )
         self.model, self.options = model, with_stages(net, options)
         self.language = LANGUAGES[options.language]

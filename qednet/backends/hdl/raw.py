@@ -1,8 +1,7 @@
 """The type of the samples that --raw-width takes, and what a model loses by it."""
 
-import warnings
-
-from qednet._support.errors import QedWarning, require
+from qednet._support.errors import require, warn
+from qednet._support.wording import arg
 from qednet.backends.hdl.names import quoted
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.model import Model, Net, SampleType
@@ -15,7 +14,8 @@ def raw_type(net: Net, options: HardwareOptions) -> SampleType | None:
     if options.raw_width is None:
         return None
     require(
-        not net.samples, "this model has input types, so it takes samples already. Leave out --raw-width."
+        not net.samples,
+        f"this model has input types, so it takes samples already. Leave out {arg('raw_width')}.",
     )
     signs = (False, True) if options.raw_signed is None else (options.raw_signed,)
     return max((SampleType(options.raw_width, sign) for sign in signs), key=lambda raw: sum(_spans(net, raw)))
@@ -27,20 +27,16 @@ def warn_of_lost_codes(model: Model, raw: SampleType) -> None:
     if narrow := [
         f for f, span in zip(fields, _spans(model.net, raw), strict=True) if span < f.max_code // 2
     ]:
-        warnings.warn(
+        warn(
             f"{raw.width}-bit {'signed' if raw.signed else 'unsigned'} samples reach under half of the range "
             f"that the model reads in {len(narrow)} of its features, such as "
-            f"{quoted(columns[narrow[0].column].name)}. Check --raw-width and --raw-signed.",
-            QedWarning,
-            stacklevel=3,
+            f"{quoted(columns[narrow[0].column].name)}. Check {arg('raw_width')} and {arg('raw_signed')}."
         )
     if fractional := [field for field in fields if field.shift > 0]:
-        warnings.warn(
+        warn(
             f"the model tells fractions apart in {len(fractional)} of its features, such as "
-            f"{quoted(columns[fractional[0].column].name)}, but --raw-width takes whole numbers. "
-            "Train on the integer samples that the hardware will see.",
-            QedWarning,
-            stacklevel=3,
+            f"{quoted(columns[fractional[0].column].name)}, but {arg('raw_width')} takes whole numbers. "
+            "Train on the integer samples that the hardware will see."
         )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from qednet._support.errors import QedError, require
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.backends.hdl.names import quoted
 from qednet.backends.hdl.ports import Ports
 from qednet.data import Paths, ReadOptions, Source, read_chunks
@@ -34,7 +35,7 @@ def stimuli_for(rows: np.ndarray, ports: Ports, source: object) -> np.ndarray:
         raise QedError(
             f"{source}: row {row + 1}, column {quoted(model.columns.inputs[columns[i]].name)} holds "
             f"{values[row, i]}, but this design takes whole numbers from {samples.lowest} to "
-            f"{samples.highest}. Give such samples, or export with a wider --raw-width or with none."
+            f"{samples.highest}. Give such samples, or export with a wider {arg('raw_width')} or with none."
         )
     return values.astype(np.int64)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from shlex import quote
 
 import numpy as np
 
 from qednet._support.errors import listed, warn
+from qednet._support.wording import arg, flag_hint
 from qednet.bounds.dependence.columns import GroupSearch, TableColumn, leaks, table_columns
 from qednet.bounds.dependence.copies import find_copies
 from qednet.bounds.dependence.finding import Finding
@@ -19,7 +19,6 @@ MOST_ROWS = 8_000
 _STRETCHES = 40
 _MOST_COMPARED = 64  # columns
 _MOST_NAMED = 2
-_NO_GUARANTEE = " No guarantee is given, unless --independent vouches for the rows."
 
 
 def find_dependence(
@@ -59,10 +58,13 @@ def find_leaks(rows: np.ndarray, y: np.ndarray, columns: Columns, has_copies: bo
     if len({column.index for column in columns.inputs}) == 1:
         return []
     sample = _sample(rows, y, has_copies)
-    remedy = "If it will be unknown when the model is used, leave it out with --drop "
+    remedy = "If it will be unknown when the model is used, leave it out"
     return [
         Finding(
-            f"column {name!r} alone gives the label of every row", remedy + quote(name), False, column=name
+            f"column {name!r} alone gives the label of every row",
+            remedy + flag_hint("drop", name),
+            False,
+            column=name,
         )
         for name in (column.name for column in table_columns(rows, columns) if leaks(column, y, sample))
     ]
@@ -77,8 +79,9 @@ def warn_of(findings: list[Finding], rows_name: str = "", certified: bool = True
     """`certified` is whether the certificate rests on these rows. Columns past a few share a line."""
     by_column = [finding for finding in findings if finding.column is not None]
     further = by_column[_MOST_NAMED:]
+    withheld = f" No guarantee is given, unless {arg('independent', True)} vouches for the rows."
     messages = [
-        f"{finding.seen}. {finding.remedy}." + _NO_GUARANTEE * (finding.strong and certified)
+        f"{finding.seen}. {finding.remedy}." + withheld * (finding.strong and certified)
         for finding in findings
         if finding not in further
     ]

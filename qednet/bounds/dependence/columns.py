@@ -1,13 +1,13 @@
 """Columns that tell too much: one that names a subject or a run, and one that gives the label away."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import fdtrc
 
+from qednet._support.wording import arg
 from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.dependence.neighbours import centred_ranks, means_by
 from qednet.model import Columns
@@ -85,7 +85,7 @@ class GroupSearch:
         return Finding(
             f"column {column.name!r} {SUBJECTS}: "
             f"rows that share one of its {len(distinct):,} values are alike",
-            f"If the model will meet new ones, give --group {shlex.quote(column.name)}",
+            f"If the model will meet new ones, give {arg('group', column.name)}",
             strong=named or bool(in_blocks),
             column=column.name,
         )

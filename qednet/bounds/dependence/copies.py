@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import gammainccinv, gammaincinv
 
+from qednet._support.wording import arg
 from qednet.bounds.dependence.finding import Finding
 from qednet.bounds.fingerprint import row_keys
 
@@ -27,7 +28,7 @@ def find_copies(rows: np.ndarray, y: np.ndarray) -> Finding | None:
 def copies_finding(rows: int, distinct: int) -> Finding:
     return Finding(
         f"{1 - distinct / rows:.0%} of the rows are copies of other rows, more than chance explains",
-        "A copy is no new evidence, so remove the copies; to stress some rows, use --sample-weight",
+        f"A copy is no new evidence, so remove the copies; to stress some rows, use {arg('sample_weight')}",
         strong=True,
         of_copies=True,
     )

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from qednet._support.wording import arg
 from qednet.bounds.dependence.finding import Finding
 
 _MOST_AXES = 24
@@ -38,8 +39,8 @@ def find_alike_neighbours(rows: np.ndarray, y: np.ndarray) -> Finding | None:
     strong, correlation = max(found)
     return Finding(
         f"neighbouring rows are too alike to be independent (correlation {correlation:.2f})",
-        "If they come in recordings, subjects or runs, name the column with --group; if they are one series "
-        "in time, give --ordered",
+        f"If they come in recordings, subjects or runs, name the column with {arg('group')}; if they are one "
+        f"series in time, give {arg('ordered', True)}",
         bool(strong),
     )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from joblib import Parallel, cpu_count, delayed
 
 from qednet._support.errors import QedError, QedWarning, warn
+from qednet._support.wording import command_line
 from qednet.data import Dataset
 from qednet.flow.validation import fit_and_test
 from qednet.learn.settings import Settings
@@ -28,7 +29,7 @@ class Outcome(NamedTuple):
 
 def train(name: str, settings: Settings, dataset: Dataset) -> Outcome:
     """One job. It writes nothing, since a worker need not share the user's disk."""
-    with warnings.catch_warnings(record=True) as caught:
+    with command_line(), warnings.catch_warnings(record=True) as caught:  # a sweep is only a command
         warnings.simplefilter("always", QedWarning)
         try:
             model = fit_and_test(dataset, settings)

@@ -105,7 +105,7 @@ def run_sweep(
 def _key(dataset: Dataset, settings: Settings, validation: float) -> str:
     """A digest of all that decides a model, but for what its name says."""
     unnamed = replace(settings, luts=None, q_nodes="auto", bits=Settings.bits)
-    changed = [declared.name for declared in unnamed.given(*unnamed.declared())]
+    changed = [declared.name for declared in unnamed.given(*unnamed.declared)]
     options = {name: getattr(unnamed, name) for name in (*_ALWAYS_KEYED, *changed)}
     digest = hashlib.sha256(msgspec.json.encode([options, validation, dataset.columns]))
     sampling = (dataset.groups, dataset.weights, dataset.test_groups, dataset.test_weights)

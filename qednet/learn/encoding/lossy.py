@@ -1,6 +1,5 @@
 """Notices a column whose codes hide what its values tell of the class, and mends it if a window can."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -9,7 +8,8 @@ from msgspec.structs import replace
 from scipy.special import xlogy
 
 from qednet._support import limits
-from qednet._support.errors import QedWarning
+from qednet._support.errors import warn
+from qednet._support.wording import arg
 from qednet.learn.encoding.fields import fit_fields
 from qednet.model import Columns, Field, oracle
 
@@ -45,13 +45,11 @@ def warn_of_lossy_fields(
 ) -> None:
     if lossy := _lossy(fields, rows, y, limits.MAX_INPUT_BITS):
         worst, others = columns.inputs[fields[lossy[0]].column].name, len(lossy) - 1
-        warnings.warn(
+        warn(
             f"the encoding of column {worst!r}{f', and of {others:,} more,' if others else ''} loses "
             "information: values that tell the classes apart get the same code, as happens when they span "
-            "many decades. Give input_type (--input-type), under which the net can take a logarithm, or "
-            "take one in the table.",
-            QedWarning,
-            stacklevel=2,
+            f"many decades. Give {arg('input_type')}, under which the net can take a logarithm, or "
+            "take one in the table."
         )
 
 

@@ -1,13 +1,13 @@
 """Negative rows that are kept from training, to place an operating point that holds on new rows."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import binom
 
-from qednet._support.errors import QedWarning, require
+from qednet._support.errors import require, warn
+from qednet._support.wording import arg
 from qednet.bounds.binomial import rows_to_show
 from qednet.data.splits import part_of
 from qednet.learn.training_set import TrainingSet
@@ -67,7 +67,7 @@ def reserve_negatives(
     share = min(np.clip(needed / len(negatives), SHARE, MOST_SHARE), max(MOST_ROWS, needed) / len(negatives))
     kept, aside = sampling.take(negatives).set_aside(len(negatives), share, rng)
     unit = "rows of the negative class" if sampling.groups is None else "groups that hold negative rows"
-    require(kept.any(), f"max_fpr (--max-fpr) needs at least two {unit}")
+    require(kept.any(), f"{arg('max_fpr')} needs at least two {unit}")
     reserved, learned = negatives[aside], y == 1
     # The positives of a reserved group or time go too, or the net would learn that such rows are positive.
     apart = learned
@@ -84,12 +84,10 @@ def reserve_negatives(
     )
     if reserve.size < needed:
         enough = math.ceil(needed / MOST_SHARE * len(reserved) / reserve.size)
-        warnings.warn(
+        warn(
             f"there are too few negative rows to assure a false-positive rate of {max_fpr:g} on new rows. It "
             f"takes {needed:,} that are kept from training, and so {enough:,} among the training rows, which "
             f"hold {len(negatives):,}. The strictest threshold that they allow is used. Give more rows, or "
-            "raise max_fpr (--max-fpr).",
-            QedWarning,
-            stacklevel=2,
+            f"raise {arg('max_fpr')}."
         )
     return training.take(learned), reserve

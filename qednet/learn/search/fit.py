@@ -9,6 +9,7 @@ from msgspec import structs
 from qednet._support import limits
 from qednet._support.errors import QedError, require
 from qednet._support.progress import Progress
+from qednet._support.wording import arg
 from qednet.learn.grid import grid_of
 from qednet.learn.losses.base import Loss
 from qednet.learn.majority import tally_cells
@@ -90,7 +91,7 @@ def _prepared(
 def _budget(training: TrainingSet, settings: Settings) -> Budget:
     least, target = (training.n_classes - 1).bit_length(), settings.chosen()
     luts = settings.budget if isinstance(settings.budget, int) else AUTO_BUDGETS[-1]
-    flag, cell = settings.declared()[target.budget_option], target.cell_name
+    flag, cell = settings.declared[target.budget_option], target.cell_name
     require(
         luts >= least,
         f"{flag} is {luts}, too small for any model: the index of {training.n_classes} classes has "
@@ -120,7 +121,7 @@ def _smallest_net(search: Search, effort: float, rng: np.random.Generator) -> Ne
         quickest = budget.latency_of(net)
         cause = f"takes about {quickest:.1f} ns" if quickest < inf else "misses the clock"
         raise QedError(
-            f"latency_ns (--latency-ns) allows {budget.latency_ns:g} ns, but on {budget.target.name} even "
+            f"{arg('latency_ns')} allows {budget.latency_ns:g} ns, but on {budget.target.name} even "
             f"the quickest net {cause}. Allow more time, or choose a faster target."
         )
     return net

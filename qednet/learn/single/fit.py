@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-import warnings
 
 import numpy as np
 
 from qednet._support import limits
-from qednet._support.errors import QedWarning, require
+from qednet._support.errors import require, warn
 from qednet._support.progress import Progress
+from qednet._support.wording import arg
 from qednet.learn.encoding.lossy import telling_fields
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.losses.classes import ClassLoss
@@ -47,7 +47,7 @@ def fit_single(
     n_units = choose_width(settings.q_nodes, len(training.y), n_classes)
     require(
         (settings.clusters or 0) * n_classes <= limits.MAX_CLUSTERS,
-        f"with {n_classes} classes, clusters (--clusters) is at most {limits.MAX_CLUSTERS // n_classes:,}",
+        f"with {n_classes} classes, {arg('clusters')} is at most {limits.MAX_CLUSTERS // n_classes:,}",
     )
     rng = np.random.default_rng(settings.seed)
     progress("Clustering the classes", 0)
@@ -67,7 +67,7 @@ def fit_single(
     else:
         point = operating_point(layer, counts, data, reserve)
         if not point.table.any():
-            _warn("max_fpr (--max-fpr) is so low that no cell can say the positive class. Raise it.")
+            warn(f"{arg('max_fpr')} is so low that no cell can say the positive class. Raise it.")
         net = single_net(data, point.layer, settings.bits, point.table)
         counts = tally_cells(net, training, progress)
         # These weights give much the same decision, so the probabilities cross one half where it changes.
@@ -126,20 +126,16 @@ def choose_width(q_nodes: int | str, n_rows: int, n_classes: int) -> int:
     require(
         q_nodes <= most,
         f"{q_nodes} Q nodes are too many to build, as each doubles the E-layer. With {n_classes} classes, "
-        f"q_nodes (-m) is at most {most}; for a larger model, give a budget with luts (--luts).",
+        f"{arg('q_nodes')} is at most {most}; for a larger model, give a budget with {arg('luts')}.",
     )
     if 1 << q_nodes > n_rows:
-        _warn(
+        warn(
             f"{n_rows:,} rows cannot fill the {1 << q_nodes:,} cells of {q_nodes} Q nodes. "
-            f"Use q_nodes (-m) of at most {int(math.log2(n_rows))}, or auto."
+            f"Use {arg('q_nodes')} of at most {int(math.log2(n_rows))}, or auto."
         )
     elif 1 << q_nodes < n_classes:
-        _warn(
+        warn(
             f"{q_nodes} Q nodes make {1 << q_nodes} cells, so some of the {n_classes} classes can never be "
-            f"predicted. Use q_nodes (-m) of at least {math.ceil(math.log2(n_classes))}, or auto."
+            f"predicted. Use {arg('q_nodes')} of at least {math.ceil(math.log2(n_classes))}, or auto."
         )
     return q_nodes
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, QedWarning, stacklevel=2)

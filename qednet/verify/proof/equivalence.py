@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from qednet._support.progress import Progress
+from qednet._support.wording import arg
 from qednet.verify.proof.deciders import Answer, Decider, OutOfTime, Solver
 from qednet.verify.proof.logic import Patterns, Word
 from qednet.verify.proof.matching import Matcher
@@ -28,7 +29,7 @@ def prove_equal(
     """Returns how many parts of each layer were proved apart, or else raises `Differs` or `Undecided`."""
     logic = decider.logic
     search = Search(decider, outputs, logic.differ(outputs, reference(Layers())), *probes)
-    cause, unproved = "the time ran out. Raise timeout (--timeout)", []
+    cause, unproved = f"the time ran out. Raise {arg('timeout')}", []
     with suppress(OutOfTime):
         search.try_probes()
         for decider.level in _LEVELS:

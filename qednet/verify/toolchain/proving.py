@@ -10,6 +10,7 @@ import numpy as np
 
 from qednet._support.files import write_file
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.backends.hdl.bench import margins_of, stimuli_of, vector_lines
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.ports import Ports
@@ -21,10 +22,11 @@ from qednet.verify.proof.deciders import OutOfTime
 from qednet.verify.proof.equivalence import Undecided
 from qednet.verify.proof.reference import Form
 from qednet.verify.toolchain.elaboration import elaborate
+from qednet.verify.toolchain.options import TIMEOUT
 from qednet.verify.toolchain.sources import read_rtl, translated
 from qednet.verify.toolchain.subset import Source
 from qednet.verify.toolchain.synthesis import mapped_verilog
-from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
+from qednet.verify.toolchain.tools import ToolFailed, Workspace, find, workspace
 
 _BENCH = "counterexample.v"
 _BENCH_MARK = b"// A counterexample written by qednet"
@@ -88,7 +90,7 @@ class Proof:
 
 
 def prove(
-    folder: Path, timeout: float = DEFAULT_TIMEOUT, progress: Progress = silent, netlist: bool = False
+    folder: Path, timeout: float = TIMEOUT.default, progress: Progress = silent, netlist: bool = False
 ) -> Proof:
     """The manifest only says what to prove: which module, with which ports and what latency.
 
@@ -131,7 +133,7 @@ def prove(
         except (Undecided, ToolFailed) as failure:
             proof = replace(proof, cause=str(failure))
         except OutOfTime:
-            proof = replace(proof, cause="the time ran out. Raise timeout (--timeout)")
+            proof = replace(proof, cause=f"the time ran out. Raise {arg('timeout')}")
     return replace(proof, seconds=round(time.monotonic() - start, 2))
 
 

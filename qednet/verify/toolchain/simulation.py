@@ -9,6 +9,7 @@ import numpy as np
 
 from qednet._support.errors import QedError, require
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.backends.hdl.bench import (
     VECTORS,
     bench_files,
@@ -21,9 +22,10 @@ from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.languages import VERILOG, VHDL
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.templates import render
+from qednet.verify.toolchain.options import TIMEOUT
 from qednet.verify.toolchain.sources import VHDL_STANDARD, read_rtl, verilog_of
 from qednet.verify.toolchain.synthesis import mapped_verilog
-from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, find, workspace
+from qednet.verify.toolchain.tools import ToolFailed, Workspace, find, workspace
 
 # The outputs of the bench's checker.
 _COUNTERS = ("checked", "wrong", "first_wrong", "faults")
@@ -66,7 +68,7 @@ def simulate(
     stimuli: np.ndarray | None = None,
     simulator: str | None = None,
     netlist: str | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
+    timeout: float = TIMEOUT.default,
     progress: Progress = silent,
 ) -> Simulation:
     """Compares the design in a folder with its model.json, on its own vectors or else on `stimuli`.
@@ -77,7 +79,7 @@ def simulate(
     runs_vhdl = ports.language is VHDL and not netlist and simulator in (None, "ghdl")
     require(
         runs_vhdl or simulator != "ghdl",
-        f"GHDL runs VHDL, and {'a netlist' if netlist else folder} is Verilog. Leave out --simulator.",
+        f"GHDL runs VHDL, and {'a netlist' if netlist else folder} is Verilog. Leave out {arg('simulator')}.",
     )
     language = VHDL if runs_vhdl else VERILOG
     with workspace(folder / "logs", timeout) as work:
@@ -207,4 +209,3 @@ _SIMULATORS: dict[str, tuple[str, Callable[[Workspace, Ports, list[str]], dict[s
     "verilator": ("verilator", _verilator),
     "yosys": ("yosys", _yosys),
 }
-SIMULATORS = (*_SIMULATORS, "ghdl")

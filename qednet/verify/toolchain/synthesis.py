@@ -9,13 +9,15 @@ from statistics import median
 
 from qednet._support.errors import QedError, require
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.templates import render
 from qednet.circuit.timing import estimate
 from qednet.targets import FPGAS, Fpga, TargetOptions, target_of
+from qednet.verify.toolchain.options import SEEDS, TIMEOUT
 from qednet.verify.toolchain.sources import read_rtl, verilog_of
-from qednet.verify.toolchain.tools import DEFAULT_TIMEOUT, ToolFailed, Workspace, workspace
+from qednet.verify.toolchain.tools import ToolFailed, Workspace, workspace
 
 # Out of reach of most designs, so that the placer never stops trying.
 _GOAL_MHZ = 400
@@ -47,8 +49,8 @@ def synthesize(
     target: str | None = None,
     device: str | None = None,
     speed: int | None = None,
-    seeds: int = 3,
-    timeout: float = DEFAULT_TIMEOUT,
+    seeds: int = SEEDS.default,
+    timeout: float = TIMEOUT.default,
     progress: Progress = silent,
     clock_mhz: float | None = None,
 ) -> Synthesis:
@@ -61,7 +63,9 @@ def synthesize(
     fpga = TargetOptions(target, device).chosen(target_of(net)).fpga
     slowness = dict(fpga.nextpnr.speeds if fpga.nextpnr else ())
     grades = ", ".join(map(str, slowness)) or "none"
-    require(speed is None or speed in slowness, f"--speed {speed}: the grades of {fpga.name} are {grades}")
+    require(
+        speed is None or speed in slowness, f"{arg('speed', speed)}: the grades of {fpga.name} are {grades}"
+    )
     speed = speed or fpga.device.speed_grade
     with workspace(folder / "logs", timeout) as work:
         progress("Synthesizing", 0)
@@ -189,8 +193,9 @@ def _route(work: Workspace, fpga: Fpga, speed: int | None, seed: int) -> float:
             if used > present:
                 raise QedError(
                     f"the design does not fit the {fpga.name} {fpga.device.name}: with its timing harness it "
-                    f"needs {used:,} {kind} cells, and there are {present:,}. Choose a larger --device, or "
-                    f"build with a smaller --luts. The log is {work.log_path(step)}"
+                    f"needs {used:,} {kind} cells, and there are {present:,}. Choose a larger "
+                    f"{arg('device')}, or build with a smaller {arg('luts')}. "
+                    f"The log is {work.log_path(step)}"
                 ) from None
         raise
     clocks = json.loads(work.result(step, "timing.json"))["fmax"].values()
