@@ -49,11 +49,11 @@ def test_a_model_with_more_bits_than_rows_earns_nothing():
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        ((11, 10), "--errors must be a whole number from 0 to 10,"),
-        ((0.5, 10), "--errors"),
-        ((0, 0), "--samples"),
-        ((0, 10, 1), "--delta"),
-        ((0, 10, float("nan")), "--delta"),
+        ((11, 10), "errors must be a whole number from 0 to 10,"),
+        ((0.5, 10), "errors"),
+        ((0, 0), "samples"),
+        ((0, 10, 1), "delta"),
+        ((0, 10, float("nan")), "delta"),
     ],
 )
 def test_meaningless_arguments_are_named(arguments, message):

@@ -33,7 +33,7 @@ def test_overlapping_windows_are_seen(seed):
     rng = np.random.default_rng(seed)
     rows = np.lib.stride_tricks.sliding_window_view(rng.normal(size=1_000), 8)[::2]
     [found] = findings(rows, (rows.sum(axis=1) > 0).astype(int))
-    assert found.strong and "--ordered" in found.remedy
+    assert found.strong and "ordered=True" in found.remedy
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -36,5 +36,5 @@ def test_held_out_rows_leave_no_trace(fill, tmp_path):
 
 @pytest.mark.parametrize("holdout", [0.999, 1, -0.1, float("nan")])
 def test_a_split_must_leave_training_rows(holdout, tmp_path):
-    with pytest.raises(QedError, match="--holdout"):
+    with pytest.raises(QedError, match="holdout"):
         read(tmp_path).split(holdout, seed=0)

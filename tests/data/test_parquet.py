@@ -41,7 +41,7 @@ def test_a_null_is_a_missing_value(tmp_path):
 
 def test_dates_are_refused_unless_dropped(tmp_path):
     frame = FRAME.assign(when=pd.Timestamp("2020-01-01"))
-    with pytest.raises(QedError, match=r"'when' holds timestamp.*--drop"):
+    with pytest.raises(QedError, match=r"'when' holds timestamp.*leave it out"):
         read(frame, tmp_path, label="kind")
     assert np.array_equal(read(frame, tmp_path, label="kind", drop=("when",)).rows, ROWS)
 

@@ -45,7 +45,7 @@ def test_auto_gives_a_slow_clock_the_same_ports_as_a_fast_one(tmp_path):
             "no pipeline reaches 2000 MHz on the ecp5 25k at speed",
         ),
         (["--clock-mhz", "1e9"], "0.001 to 10000"),
-        (["--clock-mhz", "nan"], "above 0"),
+        (["--clock-mhz", "nan"], "0.001 to 10000"),
     ],
 )
 def test_a_clock_that_cannot_be_had(tmp_path, flags, message):

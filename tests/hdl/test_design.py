@@ -182,16 +182,16 @@ def test_a_manifest_cannot_have_files_outside_its_folder_removed(tmp_path):
     [
         ({"pipeline": -1}, "pipeline.* from 0 to 64"),
         ({"pipeline": 10**9}, "pipeline.* from 0 to 64"),
-        ({"bus_width": 32}, "add --interface axis"),
+        ({"bus_width": 32}, "add interface='axis'"),
         ({"interface": "axis", "bus_width": 12}, "multiple of 8"),
         ({"interface": "axis", "bus_width": 0}, "from 8 to 4096"),
-        ({"raw_width": 0}, "raw-width.* from 1 to 32"),
-        ({"raw_signed": True}, "need --raw-width"),
+        ({"raw_width": 0}, "raw_width.* from 1 to 32"),
+        ({"raw_signed": True}, "needs raw_width"),
         ({"style": "gates"}, "lut or threshold"),
         ({"name": "class"}, "such as class_net"),
     ],
 )
-def test_bad_options_name_the_flag(options, message):
+def test_bad_options_name_the_argument(options, message):
     with pytest.raises(QedError, match=message):
         HardwareOptions(**options)
 

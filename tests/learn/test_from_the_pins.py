@@ -147,10 +147,10 @@ def test_a_limit_on_latency_gives_a_shallower_net(clock_mhz):
 
 
 def test_a_latency_that_no_net_can_meet_is_refused():
-    with pytest.raises(QedError, match=r"--latency-ns.*quickest net takes about \d"):
+    with pytest.raises(QedError, match=r"latency_ns.*quickest net takes about \d"):
         fit(BYTES, SIDES, luts=40, latency_ns=0.1)
 
 
 def test_a_single_net_cannot_be_steered():
-    with pytest.raises(QedError, match=r"--latency-ns.*give luts"):
+    with pytest.raises(QedError, match=r"latency_ns.*give luts"):
         fit(BYTES, SIDES, latency_ns=10)
