@@ -268,7 +268,7 @@ def _fit(
             rows, np.unique(y, return_inverse=True)[1], columns, groups=sampling.groups
         )
     names = () if groups is None else set(np.asarray(groups).tolist())
-    return with_provenance(model, doubt_of(findings), (group_name(str(name)) for name in names))
+    return with_provenance(model, doubt_of(findings), {group_name(str(name)) for name in names})
 
 
 def _is_frame(X: Any) -> bool:

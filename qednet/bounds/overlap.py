@@ -5,7 +5,9 @@ however often that row repeats. Copying shows as too many rows that one file hol
 more often than the other.
 """
 
-from typing import Self
+import os
+from collections.abc import Collection
+from typing import Literal, Self
 
 import numpy as np
 from scipy.special import bdtr, betainc
@@ -16,6 +18,9 @@ from qednet.bounds.dependence.columns import SUBJECTS
 from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.rates import Results
 from qednet.model import Columns, Evidence
+
+# What tells the groups of some rows apart, if they have any.
+Grouping = Literal["files", "named"] | None
 
 FALSE_ALARM = 1e-6
 MANY_REPEATS = 0.1
@@ -74,23 +79,31 @@ def repeats_the_build(evidence: Evidence, results: Results) -> bool:
     return repeats
 
 
+def grouping_of(names: Collection[str]) -> Grouping:
+    """A file that is a group is named by its whole path."""
+    if not names:
+        return None
+    return "files" if all(map(os.path.isabs, names)) else "named"
+
+
 def doubt_of_test(
-    columns: Columns, training_doubt: str | None, grouped: bool, shared: int | None
+    columns: Columns, training_doubt: str | None, trained: Grouping, offered: Grouping, shared: int
 ) -> str | None:
     """Why test rows earn no guarantee, from what is known of the training rows.
 
-    Those may have been `grouped`. `shared` counts the groups in both, and is None if these rows name none.
+    `shared` counts the groups in both. A new file may hold a known patient, so files stand in for no names.
     """
     if shared:
         doubt = "groups among the test rows have the names of training groups"
         remedy = "Leave them out; if only the names are the same, give --independent."
         warn(f"{doubt}, so they say nothing sure of a new group. {remedy}")
         return doubt
-    if grouped and shared is None:
+    if trained and offered not in (trained, "named"):
         return "the training rows come in groups, and these rows name none"
     # Test rows are read without the dropped columns, so they cannot clear themselves of such a column.
-    name, is_subject, _ = (training_doubt or "").partition(f" {SUBJECTS}")
-    if is_subject and shared is None and all(name != f"column {c.name!r}" for c in columns.inputs):
+    seen, is_subject, _ = (training_doubt or "").partition(f" {SUBJECTS}")
+    name = seen[seen.find("column ") :]
+    if is_subject and offered != "named" and all(name != f"column {c.name!r}" for c in columns.inputs):
         return f"the dropped {name} {SUBJECTS} in the training rows"
     return None
 

@@ -12,7 +12,7 @@ from qednet.bounds.certificate import Certificate, certify, certify_results
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
 from qednet.bounds.dependence.copies import copies_finding, repeat_too_evenly
 from qednet.bounds.fingerprint import name_hashes
-from qednet.bounds.overlap import Offered, doubt_of_test, repeats_the_build
+from qednet.bounds.overlap import Grouping, Offered, doubt_of_test, grouping_of, repeats_the_build
 from qednet.bounds.rates import Results
 from qednet.circuit.gates.chips import Chips
 from qednet.data import Paths, ReadOptions, Source, read_labelled_chunks
@@ -63,7 +63,8 @@ class Evaluation:
 class _Candidates:
     """Rows that the user declares unseen, and the certificate that they earn."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, options: ReadOptions) -> None:
+        self._groups_are_asked_for = bool(options.group_from or not options.label_from)
         self._model, self._offered = model, Offered(model.evidence, model.columns)
         self._first: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._room = max(1_000, _EXAMINED_VALUES // len(model.columns.inputs))
@@ -95,9 +96,10 @@ class _Candidates:
         if not (names or any(found.of_copies for found in findings)) and repeat_too_evenly(counts):
             findings.insert(0, copies_finding(counts.sum(), len(counts)))
         warn_of(findings)
-        shared = len({*name_hashes(names)} & {*evidence.group_fingerprint}) if names else None
-        trained = evidence.training_detail
-        return doubt_of_test(columns, trained.doubt, bool(trained.groups), shared) or doubt_of(findings)
+        shared, detail = len({*name_hashes(names)} & {*evidence.group_fingerprint}), evidence.training_detail
+        trained: Grouping = ("files" if evidence.grouped_by_file else "named") if detail.groups else None
+        offered = "named" if names and self._groups_are_asked_for else grouping_of(names)
+        return doubt_of_test(columns, detail.doubt, trained, offered, shared) or doubt_of(findings)
 
 
 def evaluate_file(
@@ -122,7 +124,7 @@ def evaluate_file(
         positive = classes.index(class_named(classes, settings.positive, "--positive"))
     evidence, tally, groups = model.evidence, Tally(model), GroupNumbers()
     built = certify(model, delta) if evidence.training or evidence.holdout else None
-    candidates = _Candidates(model) if unseen else None
+    candidates = _Candidates(model, options) if unseen else None
     chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
     first_unknown, has_weight = np.empty(0), False
     request = Request(options, model.columns, True, part, settings.independent)

@@ -1,7 +1,7 @@
 """Holds rows out as their sampling demands, and measures a model on them. For build, sweep and compare."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import msgspec
@@ -13,7 +13,7 @@ from qednet.backends.engine import Scorer
 from qednet.bounds.betting import group_rates
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, find_leaks, warn_of
 from qednet.bounds.fingerprint import name_hashes, row_keys
-from qednet.bounds.overlap import Offered, doubt_of_test
+from qednet.bounds.overlap import Offered, doubt_of_test, grouping_of
 from qednet.data import Dataset
 from qednet.data.labels import class_indices, class_named
 from qednet.data.splits import deal_folds, part_of
@@ -58,16 +58,20 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
 
 def _examine(dataset: Dataset, rows: np.ndarray, y: np.ndarray) -> str | None:
     """Warns of all that speaks against these test rows, and returns the first such doubt."""
-    groups, trained = dataset.test_groups, () if dataset.groups is None else dataset.groups
-    warn_of(findings := find_dependence(rows, y, dataset.columns, None, groups), "test rows")
-    shared = None if groups is None else len(np.intersect1d(groups, trained))
-    doubt = doubt_of_test(dataset.columns, dataset.doubt, len(trained) > 0, shared) or doubt_of(findings)
+    warn_of(findings := find_dependence(rows, y, dataset.columns, None, dataset.test_groups), "test rows")
+    trained, tested = _names(dataset, dataset.groups), _names(dataset, dataset.test_groups)
+    kinds, shared = (grouping_of(trained), grouping_of(tested)), len(trained & tested)
+    doubt = doubt_of_test(dataset.columns, dataset.doubt, *kinds, shared) or doubt_of(findings)
     copies = 0 if dataset.copy_sets is None else np.isin(row_keys(rows, y), dataset.copy_sets).mean()
     return (
         f"{copies:.0%} of the test rows are copies of training rows"
         if copies > _MOST_SHARED_COPIES
         else doubt
     )
+
+
+def _names(dataset: Dataset, groups: np.ndarray | None) -> set[str]:
+    return set() if groups is None else {dataset.group_names[group] for group in np.unique(groups)}
 
 
 def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
@@ -81,8 +85,7 @@ def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
 def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent) -> Model:
     """A model of the training rows, with the evidence of the test rows if it has not seen them."""
     model = fit_model(data.rows, data.labels, settings, data.columns, progress, data.groups, data.weights)
-    groups = () if data.groups is None else np.unique(data.groups)
-    model = with_provenance(model, data.doubt, (data.group_names[group] for group in groups))
+    model = with_provenance(model, data.doubt, _names(data, data.groups))
     if (rows := data.test_rows) is None:
         return model
     y = class_indices(model.classes, data.test_labels)
@@ -97,11 +100,12 @@ def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent)
     )
 
 
-def with_provenance(model: Model, doubt: str | None, group_names: Iterable[str]) -> Model:
+def with_provenance(model: Model, doubt: str | None, group_names: set[str]) -> Model:
     """Records why no guarantee can rest on the training rows, if so, and which groups they came from."""
     detail, hashes = model.evidence.training_detail, tuple(name_hashes(group_names)[:_STORED_GROUPS])
     detail = msgspec.structs.replace(detail, doubt=doubt or detail.doubt)
-    return model.with_evidence(training_detail=detail, group_fingerprint=hashes)
+    by_file = grouping_of(group_names) == "files"
+    return model.with_evidence(training_detail=detail, group_fingerprint=hashes, grouped_by_file=by_file)
 
 
 def cross_validate(

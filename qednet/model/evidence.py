@@ -105,6 +105,7 @@ class Evidence(Part, frozen=True):
     fingerprint: str | None = None
     coarse_fingerprint: str | None = None  # of the training rows too, but it outlasts rounding
     group_fingerprint: tuple[int, ...] = ()  # of the training groups' names
+    grouped_by_file: bool = False  # whether each training group was a file, and not such as a patient
     training_detail: Detail = Detail()
     holdout_detail: Detail = Detail()
     cross_validation: CrossValidation | None = None

@@ -23,7 +23,7 @@ class _Envelope(msgspec.Struct):
 
 def _version_for(model: Model) -> int:
     """The oldest that has all of its keys, so that a model keeps the digest that its designs name."""
-    if model.net.device or model.evidence.teacher_accuracy is not None:
+    if model.net.device or model.evidence.teacher_accuracy is not None or model.evidence.grouped_by_file:
         return 4
     return 3 if model.net.advisers else 2
 

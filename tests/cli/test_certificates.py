@@ -13,6 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import qednet
 import qednet.bounds
+from qednet.bounds.dependence.columns import SUBJECTS
+from qednet.bounds.overlap import doubt_of_test
 from qednet.data import Dataset
 from qednet.flow.validation import cross_validate
 from qednet.learn.settings import Settings
@@ -239,3 +241,36 @@ def test_a_single_net_at_a_low_rate_comes_near_the_best_recall(seed, q_nodes):
     says = net.predict(new_rows)
     fpr, recall = says[~new_is_signal].mean(), says[new_is_signal].mean()
     assert 0.004 < fpr < 0.03 and recall > norm.sf(norm.isf(fpr) - 2.5) - 0.05
+
+
+def recordings(folder, patients, take=0):
+    """A file for each patient and class. The rows of a patient share an offset."""
+    Path(folder).mkdir()
+    for patient in patients:
+        offset = np.random.default_rng(patient).normal(size=3)
+        for label in (0, 1):
+            values = np.random.default_rng([patient, label, take]).normal(size=(6, 3)) + offset + 2 * label
+            pd.DataFrame(values, columns=list("abc")).to_csv(f"{folder}/{label}_p{patient}.csv", index=False)
+    return folder
+
+
+def test_new_files_do_not_pass_for_new_patients():
+    labels, patients = ("--label-from", "{}_*"), ("--group-from", "*_{}")
+
+    def withheld(model, folder, *flags):
+        return run("eval", model, folder, "--unseen", *labels, *flags)[0]["certificate"]["withheld"]
+
+    small = (recordings("old", range(20)), "-m", 1, "--folds", 0, *labels)
+    run("build", *small, "-o", "by_patient", *patients)
+    assert "these rows name none" in withheld("by_patient", recordings("again", range(20), take=1))
+    assert "names of training groups" in withheld("by_patient", "again", *patients)
+    assert not withheld("by_patient", recordings("new", range(20, 40)), *patients)
+    run("build", *small, "-o", "by_file")
+    assert not withheld("by_file", "new")
+
+
+@pytest.mark.parametrize("opening", ["", "taking one row of each group, "])
+def test_new_files_do_not_clear_a_dropped_column_of_subjects(opening):
+    doubt, columns = f"{opening}column 'patient' {SUBJECTS}: they are alike", Columns.numeric(2)
+    assert doubt_of_test(columns, doubt, "files", "files", 0).startswith("the dropped column 'patient' ")
+    assert doubt_of_test(columns, doubt, "files", "named", 0) is None
