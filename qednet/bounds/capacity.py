@@ -78,10 +78,11 @@ def shape_of(net: Net) -> Shape:
     if isinstance(last, Table) and isinstance(net.decision, Direct) and len(last.reads) == q_nodes:
         return Shape(q_nodes, features, net.weight_bits, classes)
     tables, cells, readable = 0.0, 0, q_nodes + len(net.advisers)
+    encoder = set(graph.cone(graph.codes))
     for node in graph.nodes:
         values = classes if node is last else node.high + 1
         match node:
-            case _ if isinstance(node, Input) or node in graph.codes:
+            case _ if isinstance(node, Input) or node in encoder:
                 pass
             case Threshold() if all(source in graph.codes for source in node.reads):
                 pass  # a shape takes the codes as its features, and counts the Q-layer itself

@@ -4,7 +4,7 @@ import numpy as np
 
 from qednet.model import Net, SampleType, oracle
 from qednet.model.flatten import flatten
-from qednet.model.graph import Argmax, Clip, Graph, Logarithm, Node, Threshold
+from qednet.model.graph import Argmax, Clip, Graph, Input, Logarithm, Node, Threshold
 
 EXHAUSTIVE_BITS = 12
 REAL_ROWS = 500
@@ -81,7 +81,8 @@ def _samples_for(graph: Graph, codes: np.ndarray, bases: np.ndarray, rng: np.ran
     for part in np.array_split(rng.permutation(len(rows)), 8):
         for place in rng.permutation(len(nodes)):
             code = nodes[place]
-            assert isinstance(code, Clip | Logarithm)
+            if not (isinstance(code, Clip | Logarithm) and all(isinstance(n, Input) for n in code.reads)):
+                continue  # it is left to the random rows
             (source, weight, drop), *subtracted = code.terms
             is_last = rng.integers(2, size=len(part))
             distinct, which = np.unique(codes[part, place] + is_last, return_inverse=True)

@@ -109,7 +109,9 @@ class _NetWriter:
             self.coder.symbol("field bits", MAX_INPUT_BITS, field.bits - 1)
             self.coder.integer("shift", field.shift)
             self.coder.integer("offset", field.offset)
-            for name, value in (("minus", field.minus), ("mantissa", field.mantissa)):
+            # Every optional key, since one that was left out would make the bound false.
+            for name in field.__struct_fields__[-len(field.__struct_defaults__) :]:
+                value = getattr(field, name)
                 if self.net.samples and self.coder.flag(("has", name), value is not None):
                     self.coder.natural(name, value or 0)
 
