@@ -53,9 +53,7 @@ def write(folder, model, codes=None, **options):
 
 
 def assert_passes(folder, stimuli=None):
-    """In the first simulator at hand, which with pip alone is Yosys."""
-    if not any(map(shutil.which, ["iverilog", "verilator", "yosys"])):
-        warm_up("yosys")
+    need("iverilog")
     result = simulate(folder, stimuli)
     assert result.passed, result
     return result

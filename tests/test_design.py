@@ -3,7 +3,6 @@
 import json
 import re
 import runpy
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,15 +10,13 @@ from sklearn.datasets import load_iris
 
 import qednet
 from qednet import CheckFailed, QEDClassifier, QedError
-from tests.hdl_tools import qed, replace_in, warm_up
+from tests.hdl_tools import need, qed, replace_in
 
 ROWS, KINDS = load_iris(return_X_y=True, as_frame=True)
 
 
 @pytest.fixture(scope="module")
 def model():
-    if not shutil.which("yosys"):
-        warm_up("yosys")
     labels = KINDS.map({0: "<b>setosa", 1: "versicolor", 2: "virginica"})
     return QEDClassifier(input_type="u7.4", q_nodes=2, random_state=0).fit(ROWS, labels)
 
@@ -34,7 +31,9 @@ def test_export_writes_what_the_command_does(model, tmp_path):
     assert typed == called and design.timing.stages == 2
 
 
+@pytest.mark.slow
 def test_a_design_is_simulated_proved_and_synthesized(model, tmp_path):
+    need("iverilog", "yosys")
     design = model.export(tmp_path, name="iris", scores=True, data=ROWS)
     assert design.simulate().passed and design.simulate(ROWS[:37]).rows == 37
     assert design.prove().input_bits == 28
@@ -42,6 +41,7 @@ def test_a_design_is_simulated_proved_and_synthesized(model, tmp_path):
 
 
 def test_a_failed_check_raises_with_its_result(model, tmp_path):
+    need("iverilog", "yosys")
     design = model.export(tmp_path, name="iris")
     replace_in(tmp_path / "rtl/iris.v", "assign y = ", "assign y = ~")
     with pytest.raises(CheckFailed, match="rows differ") as failure:
@@ -86,7 +86,9 @@ def test_a_notebook_shows_the_summary(model):
     assert "LUTs (xilinx)" not in QEDClassifier()._repr_html_()
 
 
+@pytest.mark.slow
 def test_the_example(tmp_path, monkeypatch, capsys):
+    need("iverilog", "yosys")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(Path(__file__).parents[1] / "examples/frame_to_proof.py", run_name="__main__")
     assert "proved" in capsys.readouterr().out

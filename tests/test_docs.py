@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,7 @@ import pytest
 
 import qednet
 from qednet.cli import main
-from tests.hdl_tools import qed, warm_up
+from tests.hdl_tools import need, qed
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
@@ -57,12 +56,12 @@ def run_page(page):
     return printed
 
 
+@pytest.mark.slow
 def test_the_readme_shows_a_real_run():
     (_, install), (_, session), (_, python), *_ = blocks("README.md")
     *_, summary = map(run_line, install.strip().split("pip install . && ")[1].split(" && "))
     assert float(re.search(r"error at most ([\d.]+)%", summary)[1]) < 20
-    if not shutil.which("yosys"):
-        warm_up("yosys")
+    need("iverilog", "yosys")
     for command, *shown in (part.splitlines() for part in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]):
         # Another CPU may train another net.
         printed = re.sub(r"\d[\d.,]*", "0", run_line(command))
@@ -75,13 +74,14 @@ def test_ci_runs_the_readmes_test_command():
     assert f"({blocks('README.md')[-1][1].strip()})" in (ROOT / ".ci/run").read_text()
 
 
+@pytest.mark.slow
 def test_the_teachers_page():
     run_page("docs/guide/teachers.md")
 
 
+@pytest.mark.slow
 def test_the_tutorial():
-    if not shutil.which("yosys"):
-        warm_up("yosys")
+    need("iverilog", "yosys")
     printed = "".join(run_page("docs/guide/tutorial.md"))
     assert printed.count("PASS") == 3 and "PROVED" in printed
     assert int(re.search(r"^LUTs +(\d+),", printed, re.MULTILINE)[1]) <= 100
@@ -90,6 +90,7 @@ def test_the_tutorial():
     assert json.loads(Path("build/ip/manifest.json").read_text())["top"] == "pulses_axis"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*_table.py")), ids=lambda script: script.name)
 def test_the_example_tables_need_no_pandas(script):
     """The tests install it, but the README's install does not."""
@@ -100,6 +101,7 @@ def test_the_example_tables_need_no_pandas(script):
     assert list(Path("build").glob("*.csv"))
 
 
+@pytest.mark.slow
 def test_the_commands_page_runs_and_names_every_json_key():
     run_line("python examples/cancer_table.py")
     _, built, _, inspected = run_page("docs/reference/commands.md")
@@ -107,6 +109,7 @@ def test_the_commands_page_runs_and_names_every_json_key():
     assert [key for key in json.loads(built) | json.loads(inspected) if f"`{key}`" not in text] == []
 
 
+@pytest.mark.slow
 def test_the_python_page():
     run_page("docs/reference/python.md")
     assert Path("export/wine/rtl/wine.v").is_file() and qednet.load("best.json").classes.tolist() == [0, 1, 2]

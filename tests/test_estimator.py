@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -15,6 +16,7 @@ def expected_failures(estimator):
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [QEDClassifier(), QEDClassifier(luts=12, effort=0.01)], expected_failed_checks=expected_failures
 )
@@ -26,6 +28,7 @@ def test_column_names_are_checked():
     check_dataframe_column_names_consistency("QEDClassifier", QEDClassifier(refine=False))
 
 
+@pytest.mark.slow
 def test_grid_search_over_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), QEDClassifier(random_state=0))
     search = GridSearchCV(pipeline, {"qedclassifier__bits": [1, 4]}, cv=3).fit(*load_wine(return_X_y=True))

@@ -33,6 +33,7 @@ def write_and_signal(folder, ending, moves, is_ignored=0):
     return status, {path.name: path.read_text() for path in folder.iterdir()}
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("moves", range(4))
 def test_a_signal_among_the_renames_ends_the_process_with_the_earlier_files(tmp_path, ending, moves):

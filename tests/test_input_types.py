@@ -81,6 +81,7 @@ def test_the_engine_equals_the_oracle():
             engine.classify(rows)
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("target", FPGAS)
 def test_netlists_equal_the_oracle(target):
     for net in nets(60, target=target):
@@ -92,6 +93,7 @@ def test_netlists_equal_the_oracle(target):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["xilinx", "ice40"])
 def test_every_bit_of_every_kind_of_code_is_right_on_every_input(target):
     rng = np.random.default_rng(0)
@@ -111,6 +113,7 @@ def test_every_bit_of_every_kind_of_code_is_right_on_every_input(target):
                 )
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("target", FPGAS)
 def test_oracle_engine_c_and_verilog_agree(tmp_path, target):
     variants = [{}, {"pipeline": 2, "scores": True}, {"style": "threshold"}, {"interface": "axis"}]

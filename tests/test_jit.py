@@ -111,6 +111,7 @@ def toy(tmp_path, monkeypatch):
     toy.forget()
 
 
+@pytest.mark.slow
 def test_every_edit_that_the_kernel_reaches_takes_effect(toy):
     expected, _ = toy.run()
     numbers = {"main": [100], "callees": [200, 300, 400], "emitting": [500]}

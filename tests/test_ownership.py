@@ -89,6 +89,7 @@ def put_users_file(name, rng):
         path.write_text(text)
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("seed", range(24))
 def test_folders_of_mixed_contents(seed):
     rng, users = random.Random(seed), set()

@@ -105,6 +105,7 @@ def test_weighted_sums_against_thresholds(fpga):
         )
 
 
+@pytest.mark.quick_one_in(3)
 @every_fpga
 @pytest.mark.parametrize("classes", [2, 3, 6, 11])
 def test_the_first_largest_score_wins(fpga, classes):

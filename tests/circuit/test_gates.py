@@ -28,6 +28,7 @@ def gate_net(seed, shape, limits, **sizes):
     return ThresholdGates(GateLimits(*limits)).adopt(net)
 
 
+@pytest.mark.quick_one_in(7)
 @pytest.mark.parametrize("limits", LIMITS, ids=str)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_gate_is_within_the_limits_and_the_json_gives_the_oracles_class(shape, limits):
@@ -44,6 +45,7 @@ def test_every_gate_is_within_the_limits_and_the_json_gives_the_oracles_class(sh
         assert not Chips(net, 0, 1, np.random.default_rng(0)).errors(values, expected).any()
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize(
     ("shape", "limits", "options"),
     [
@@ -56,7 +58,7 @@ def test_every_gate_is_within_the_limits_and_the_json_gives_the_oracles_class(sh
     ids=str,
 )
 def test_the_hardware_equals_the_model(tmp_path, shape, limits, options):
-    need("ghdl", "yosys")
+    need("yosys", "ghdl" if "language" in options else "iverilog")
     net = gate_net(1, shape, limits, n_classes=2 if "threshold_port" in options else 3)
     assert_passes(write(tmp_path, with_counts(as_model(net)), **options))
     assert prove(tmp_path, 120).proved

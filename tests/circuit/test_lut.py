@@ -44,6 +44,7 @@ def popcount_vote(voters, bias):
     )
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_small_nets_on_every_input(shape):
     for seed in range(60):
@@ -51,6 +52,7 @@ def test_small_nets_on_every_input(shape):
         assert_equals_oracle(net, all_codes(net))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_larger_nets(shape):
     for seed in range(6):
@@ -59,6 +61,7 @@ def test_larger_nets(shape):
         assert_equals_oracle(net, random_codes(net))
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("weight_bits", [1, 4, 9, 16])
 def test_dense_units_that_share_partial_sums(weight_bits):
     rng = np.random.default_rng(weight_bits)
@@ -81,6 +84,7 @@ def test_every_threshold_of_a_small_sum():
         assert_equals_oracle(net, all_codes(net))
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("voters", [*range(1, 30), 64, 127, 257])
 def test_counters_reach_every_total(voters):
     net = popcount_vote(voters, voters // 2)

@@ -33,6 +33,7 @@ def stage_delays(netlist):
     return longest[:-1]
 
 
+@pytest.mark.quick_one_in(7)
 @pytest.mark.parametrize("style", ["lut", "threshold"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_keeps_the_function_and_gives_every_path_the_same_latency(shape, style):
@@ -74,6 +75,7 @@ def test_the_estimate_adds_up_the_longest_path():
     assert staged.latency_ns(5000) == pytest.approx(4 * staged.period / 1000)
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("clock_mhz", [20, 150, 300, 2000])
 def test_no_fewer_stages_reach_the_clock(clock_mhz):
     for seed in range(3):

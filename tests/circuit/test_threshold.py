@@ -9,6 +9,7 @@ from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, random_net
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_equals_the_oracle_on_every_input(shape):
     for seed in range(40):

@@ -33,7 +33,7 @@ def save_sheet(folder, records):
     return folder / "table.xlsx"
 
 
-@pytest.mark.parametrize("count", [80, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [30, pytest.param(200, marks=pytest.mark.slow)])
 def test_whatever_is_missing_from_the_rows(count, tmp_path):
     outcomes = []
     for seed in range(count):

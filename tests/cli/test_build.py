@@ -111,6 +111,7 @@ def test_with_no_holdout_it_trains_the_estimators_net_on_every_row():
     assert read_model("fitted.json").net == read_model("build/pond").net
 
 
+@pytest.mark.slow
 def test_the_files_depend_on_the_seed_and_not_on_threads_or_tools():
     build("pond.csv", "-o", "here")
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
@@ -155,6 +156,7 @@ def test_values_beyond_the_training_range_saturate(scale):
     assert predicted("build/unit", "far.npy") == [False] * 3 + [True] * 3
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize(
     "classes", [[-1, 1], [3, 7, 100], ["10", "2"], [False, True], [0.5, 2.5], ["größer", "kleiner"]], ids=str
 )

@@ -76,6 +76,7 @@ def test_the_user_may_vouch_for_the_rows():
     assert built["certificate"]["error_bound"] < 0.2
 
 
+@pytest.mark.slow
 def test_groups_are_held_out_whole_and_the_bound_covers_new_ones():
     built, _ = build(subjects(0, 40), "--group", "patient", "--folds", 3)
     assert built["certificate"]["groups"] == 8 and built["holdout"]["samples"] == 8 * 40
@@ -126,6 +127,7 @@ def test_time_order_tests_on_the_last_rows_and_promises_nothing():
     assert built["error"] > 0.4 and built["certificate"]["error_bound"] is None
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("holdout", [0.2, 0])
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_copies_are_no_evidence(holdout, shuffled):

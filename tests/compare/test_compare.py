@@ -88,6 +88,7 @@ def test_a_class_seen_only_in_the_test_rows_counts_as_errors(data):
         assert row["error"] == np.mean(Y_TEST == 1)
 
 
+@pytest.mark.slow
 def test_learning_curve(data, tmp_path):
     rows = compared(data, "--only", "refined,slp", "--learning-curve", "plots/curve.svg")
     for row in rows.values():
@@ -108,6 +109,7 @@ def test_training_rows_passed_as_test_rows_get_a_warning_and_no_held_out_bound(d
     assert (tmp_path / "learning-curve.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_copied_rows_get_no_bound_on_a_learning_curve(tmp_path):
     rng = np.random.default_rng(0)
     np.savez(tmp_path / "copies.npz", X=rng.normal(size=(60, 4)).repeat(5, axis=0), y=np.arange(300) // 5 % 2)

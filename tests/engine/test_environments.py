@@ -119,6 +119,7 @@ print(len(compilations.buffer))
     assert python(code) == "0\n"
 
 
+@pytest.mark.slow
 def test_a_generic_cpu_and_an_installation_with_nowhere_to_cache(tmp_path):
     """In one process, since each costs a whole compilation."""
     for package in (Path(qednet.__file__).parent, ROOT / "tests"):

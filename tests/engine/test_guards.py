@@ -48,6 +48,7 @@ def assert_classifies(engine, labels, rows):
     )
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("label_type", ["?", "i2", "U1", "i8"])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_every_label_size_row_count_layout_and_thread_count(guards, label_type, n_classes):
@@ -60,6 +61,7 @@ def test_every_label_size_row_count_layout_and_thread_count(guards, label_type, 
             assert not guards.faults, (count, layout)
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "f2", "f4", "f8"])
 def test_the_codes_of_every_width_and_type_of_row(guards, dtype):
     for width in (1, 2, 3, 16, 17):
@@ -96,6 +98,7 @@ def test_the_margins_and_probabilities_of_every_shape_of_net(guards, shape):
         assert not guards.faults, count
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_programs_of_every_shape_of_net(guards, shape):
     for seed in range(8):
@@ -119,6 +122,7 @@ def test_machine_code_that_spills_its_registers(guards, monkeypatch):
     assert not guards.faults
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("label_type", LABEL_TYPES)
 def test_threads_that_write_side_by_side_give_the_oracles_answers(label_type, monkeypatch):
     monkeypatch.setattr(runner, "THREAD_STEPS", 1)

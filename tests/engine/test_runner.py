@@ -51,12 +51,14 @@ def showing_q_bits(fields, units):
     return Net(1 << len(units), 16, fields, tuple(units), (expert,), Direct())
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_input_of_small_nets(shape):
     for seed in range(40):
         assert_equals_oracle_on_every_input(random_net(seed, shape))
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_nets_with_wide_codes(shape):
     for seed in range(15):
@@ -88,6 +90,7 @@ def test_units_that_read_few_bits(read_bits):
         assert_equals_oracle_on_every_input(showing_q_bits(fields, units))
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("size", [127, 128, 255, 256, 257])
 def test_many_features_units_and_classes(size):
     net = random_net(size, "vote", field_bits=[3] * size, n_units=size, n_experts=3 * size, n_classes=size)
@@ -141,6 +144,7 @@ def test_a_tree_of_300_leaves():
     assert_equals_oracle(net, random_codes(net, 5000))
 
 
+@pytest.mark.slow
 def test_a_tree_deeper_than_the_recursion_limit():
     depth = 1100
     units = tuple(Unit((Term(0, 1),), i + 1) for i in range(depth))

@@ -41,6 +41,7 @@ def test_a_net_of_128_luts_needs_under_200_bytes_of_ram(tmp_path, n_fields, n_cl
     assert len(net.q_layer) // 8 < result.ram < 200
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("seed", range(8))
 def test_samples_need_no_wide_or_real_arithmetic(tmp_path, seed):
     net = random_typed_net(seed + 20, SHAPES[seed % len(SHAPES)])
@@ -87,6 +88,7 @@ def test_labels_can_stay_in_flash(tmp_path):
     assert bytes(result.answers) == b"az" and result.ram < 26
 
 
+@pytest.mark.slow
 def test_it_compiles_as_arduinos_cpp_even_with_more_margins_than_an_array_holds(tmp_path):
     net = random_net(0, "dense", [4] * 4, n_units=15, n_classes=2)
     cells = tuple(np.random.default_rng(0).integers(2, size=2**15).tolist())

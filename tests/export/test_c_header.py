@@ -83,6 +83,7 @@ def test_classes_and_scores_equal_the_oracle_on_every_input(tmp_path):
     program.check(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_margin_is_decision_functions_and_every_threshold_is_the_ports(tmp_path):
     program = Program()
     for shape, seed in itertools.product(SHAPES, range(2)):
@@ -103,6 +104,7 @@ def test_the_margin_is_decision_functions_and_every_threshold_is_the_ports(tmp_p
     program.check(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_table_of_65536_cells(tmp_path):
     rng = np.random.default_rng(0)
     bits, cuts = tuple(Field(i, 1, 0, 0) for i in range(16)), tuple(Unit((Term(i, 1),), 1) for i in range(16))
@@ -124,6 +126,7 @@ def neighbours(values, dtype):
         return np.concatenate([values, *(np.nextafter(values, dtype(way)) for way in (-np.inf, np.inf))])
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize(
     "offsets", [(-(2**62), -9, 0, 2**53 + 1, 2**62), (2**16 - 2**30, -9, 0, 2**30 - 2**16)]
 )
@@ -146,6 +149,7 @@ def test_each_encoder_is_exact_at_every_edge(tmp_path, offsets):
     program.check(tmp_path)
 
 
+@pytest.mark.quick_one_in(8)
 @pytest.mark.parametrize(
     ("names", "held"),
     [
@@ -205,6 +209,7 @@ def test_samples_give_every_kind_of_code_and_saturate_to_their_types(tmp_path, n
     program.check(tmp_path)
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize(
     ("compiler", "flags"),
     [

@@ -70,6 +70,7 @@ def test_the_constraint_names_the_top_modules_clock(tmp_path, flags, constraint)
     assert constraint in (tmp_path / "net.sdc").read_text()
 
 
+@pytest.mark.slow
 def test_fusesoc_simulates_and_lints_the_core(tmp_path, monkeypatch):
     need("iverilog", "verilator", "make")
     for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):

@@ -30,6 +30,7 @@ def test_it_lints_beside_a_file_that_has_a_timescale(tmp_path, flags):
     assert all("\n`timescale 1ns / 1ps\n" in path.read_text() for path in folder.rglob("*.v"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stages", [0, 2])
 def test_nextpnr_takes_the_constraint_file(tmp_path, stages):
     need("yosys")

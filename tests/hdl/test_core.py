@@ -54,6 +54,7 @@ def test_a_clock_that_cannot_be_had(tmp_path, flags, message):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("target", [name for name in FPGAS if name != "xilinx"])
 def test_export_for_another_target(tmp_path, target):
     wide = random_net(2, "dense", [8, 6, 3, 16, 1, 5, 12, 8], 8)

@@ -16,6 +16,7 @@ from tests.random_nets import SHAPES, all_codes, as_model, random_net
 both_styles = pytest.mark.parametrize("style", STYLES)
 
 
+@pytest.mark.quick_one_in(5)
 @both_styles
 @pytest.mark.parametrize("shape", SHAPES)
 def test_equals_the_oracle_on_every_input(tmp_path, shape, style):
@@ -31,6 +32,7 @@ INTERFACES = [{}, {"interface": "axis"}, {"interface": "axis", "bus_width": 8}]
 COMBINATIONS = list(itertools.product(STYLES, [0, 3], INTERFACES, [False, True], [None, 7]))
 
 
+@pytest.mark.quick_one_in(11)
 @pytest.mark.parametrize("case", range(len(COMBINATIONS)))
 def test_every_combination_of_options_passes_its_bench_and_lint(tmp_path, case):
     style, stages, interface, scores, raw_width = COMBINATIONS[case]
@@ -60,6 +62,7 @@ DEGENERATE = {
 ALL_ON = {"pipeline": 1, "interface": "axis", "bus_width": 8, "scores": True, "raw_width": 9}
 
 
+@pytest.mark.quick_one_in(7)
 @both_styles
 @pytest.mark.parametrize("case", DEGENERATE)
 def test_degenerate_models(tmp_path, case, style):
@@ -71,6 +74,7 @@ def test_degenerate_models(tmp_path, case, style):
     assert_lint_clean(bare, wrapped)
 
 
+@pytest.mark.quick_one_in(3)
 @both_styles
 @pytest.mark.parametrize("tie_order", [(1, 0), (2, 0, 1), (3, 4, 0, 2, 1)])
 def test_equal_scores_go_by_the_tie_order(tmp_path, tie_order, style):
@@ -100,6 +104,7 @@ LARGE = {
 }
 
 
+@pytest.mark.slow
 @both_styles
 @pytest.mark.parametrize("case", LARGE)
 def test_large_models_neither_overflow_nor_give_giant_lines(tmp_path, case, style):

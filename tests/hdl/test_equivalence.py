@@ -1,5 +1,3 @@
-import shutil
-
 import msgspec
 import pytest
 
@@ -7,14 +5,13 @@ from qednet.backends.hdl.design import HardwareOptions, rtl_files
 from qednet.backends.hdl.options import STYLES
 from qednet.model import Expert
 from qednet.verify.toolchain.tools import ToolFailed, workspace
-from tests.hdl_tools import warm_up
+from tests.hdl_tools import need
 from tests.random_nets import SHAPES, as_model, random_net
 
 
 def prove(logs, pairs):
     """Has Yosys prove that each pair of nets, one in each style, agree on y and on the scores."""
-    if not shutil.which("yosys"):
-        warm_up("yosys")
+    need("yosys")
     files, proofs = {}, []
     for i, pair in enumerate(pairs):
         for style, net in zip(STYLES, pair, strict=True):
@@ -29,6 +26,7 @@ def prove(logs, pairs):
         return work.yosys("proof", [f"read_verilog {' '.join(files)}", *prepare, *proofs])
 
 
+@pytest.mark.slow
 def test_yosys_proves_the_two_styles_equivalent(tmp_path):
     nets = [random_net(seed, shape, field_bits=[5, 4, 5], n_units=5) for shape in SHAPES for seed in range(2)]
     assert prove(tmp_path, [(net, net) for net in nets]).count("no model found: SUCCESS") == len(nets)

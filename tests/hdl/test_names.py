@@ -44,6 +44,7 @@ def test_legal_name(stem, name):
     assert legal_name(stem) == name == legal_name(name)
 
 
+@pytest.mark.slow
 def test_a_design_may_have_the_name_of_anything_inside_it(tmp_path):
     net = random_net(3, "vote", field_bits=[3, 3])
     for stem in [

@@ -22,6 +22,7 @@ def net_of(*fields):
     return Net(2, 4, fields, (Unit((Term(0, 1),), 1),), (Expert((0,), (0, 1)),), Direct())
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("target", [XILINX, ICE40], ids=["xilinx", "ice40"])
 @pytest.mark.parametrize(("width", "signed"), [(1, False), (1, True), (6, False), (6, True), (32, True)])
 def test_the_encoder_equals_the_oracle_and_saturates(width, signed, target):

@@ -46,6 +46,7 @@ def cases_for(ports):
     return [case(rows[0] * 0), *map(case, rows[:12], thresholds), *pair]
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("language", ["verilog", "vhdl"])
 @pytest.mark.parametrize(
     "options",
@@ -81,6 +82,7 @@ def test_it_passes_its_bench_and_lint(tmp_path, model, options):
     assert_lint_clean(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_bench_runs_as_gates_and_the_design_can_be_counted(tmp_path):
     need("yosys")
     net = random_net(4, "dense", field_bits=[3, 3])
@@ -89,6 +91,7 @@ def test_the_bench_runs_as_gates_and_the_design_can_be_counted(tmp_path):
     assert result.ffs > net.input_width and result.latency == 4
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -123,6 +126,7 @@ def test_the_map_is_the_documented_one_and_the_constraint_names_the_clock(tmp_pa
     assert "[get_ports s_axi_aclk]" in (tmp_path / "net.sdc").read_text()
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99"], ["g++", "-std=c++11", "-xc++"]], ids=str)
 @pytest.mark.parametrize(
     "net", [three_word_net(2), random_typed_net(0, "vote", n_classes=2)], ids=["x", "samples"]

@@ -10,6 +10,7 @@ from tests.hdl_tools import need, write
 from tests.random_nets import random_net
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize(
     "options",
     [

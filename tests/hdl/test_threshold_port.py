@@ -13,7 +13,7 @@ from qednet.model.margin import with_threshold_port
 from qednet.model.storage import dumps, loads
 from qednet.targets import FPGAS
 from qednet.verify.toolchain.simulation import simulate
-from tests.hdl_tools import assert_lint_clean, assert_passes, qed, replace_in, write
+from tests.hdl_tools import assert_lint_clean, assert_passes, need, qed, replace_in, write
 from tests.netlist_values import evaluate
 from tests.random_nets import SHAPES, all_codes, as_model, random_net, random_typed_net, with_counts
 
@@ -22,6 +22,7 @@ def two_class_model(seed, shape, **sizes):
     return with_counts(as_model(random_net(seed, shape, n_classes=2, **sizes)), seed)
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_both_styles_equal_the_model_on_every_input_at_every_threshold(shape):
     for seed in range(12):
@@ -50,6 +51,7 @@ DESIGNS = [
 ]
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize(("shape", "options"), DESIGNS)
 def test_the_bench_tries_every_value_of_the_port(tmp_path, shape, options):
     write(tmp_path, two_class_model(3, shape, field_bits=[3, 4]), threshold_port=True, **options)
@@ -72,6 +74,7 @@ def test_rows_without_thresholds_can_be_simulated(tmp_path):
 
 
 def test_the_bench_notices_a_threshold_that_comes_a_clock_late(tmp_path):
+    need("iverilog")
     write(tmp_path, two_class_model(3, "vote", field_bits=[3, 4]), threshold_port=True, interface="axis")
     replace_in(tmp_path / "rtl/net_axis.v", ".threshold(row_threshold)", ".threshold(threshold)")
     assert simulate(tmp_path).wrong

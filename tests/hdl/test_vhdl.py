@@ -76,12 +76,14 @@ def random_design(seed):
     return with_counts(as_model(replace(net, target=target)), seed), options
 
 
+@pytest.mark.quick_one_in(7)
 @pytest.mark.parametrize("seed", range(len(COMBINATIONS)))
 def test_equals_the_oracle_under_each_option_with_no_warning(tmp_path, seed):
     model, options = random_design(seed)
     assert_passes_in_silence(write_vhdl(tmp_path, model, **options))
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("target", FPGAS)
 def test_each_targets_adders(tmp_path, target):
     net = replace(wide_sum(4, 8, 100), target=target)
@@ -90,6 +92,7 @@ def test_each_targets_adders(tmp_path, target):
     assert cells & {"add", "chain", "sub"}
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("case", range(len(DEGENERATE)), ids=list(DEGENERATE))
 def test_degenerate_models(tmp_path, case):
     net = list(DEGENERATE.values())[case]
@@ -98,6 +101,7 @@ def test_degenerate_models(tmp_path, case):
     assert_passes_in_silence(write_vhdl(tmp_path, model, style=STYLES[case % 2], **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("net", [wide_sum(12, 16, 2**15 - 1), wide_sum(150, 2, 3)], ids=["wide", "long"])
 def test_sums_past_vhdls_integers_and_words_of_many_parts(tmp_path, net):
     [unit] = net.q_layer
@@ -148,6 +152,7 @@ def test_a_name_that_only_verilog_takes_is_refused_if_given_and_else_mended(tmp_
     assert "PASS: the VHDL" in qed("sim", tmp_path).output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"interface": "axis", "bus_width": 8}, {"raw_width": 6}, {"interface": "axil", "style": "threshold"}],
@@ -191,6 +196,7 @@ def bench_alone(folder):
     return subprocess.run(command, shell=True, cwd=folder / "sim", capture_output=True, text=True)
 
 
+@pytest.mark.quick_one_in(6)
 @pytest.mark.parametrize(
     ("interface", "path", "old", "new"),
     [
@@ -224,6 +230,7 @@ def test_the_bench_alone_and_a_file_of_rows(tmp_path):
     assert (result["passed"], result["checked"], result["simulator"]) == (True, 77, "ghdl")
 
 
+@pytest.mark.quick_one_in(6)
 @pytest.mark.parametrize("seed", [2, 5, 7, 8, 19, 20])
 def test_ghdls_translation_for_other_tools_equals_the_oracle(tmp_path, seed):
     need("iverilog")
@@ -231,6 +238,7 @@ def test_ghdls_translation_for_other_tools_equals_the_oracle(tmp_path, seed):
     assert simulate(write_vhdl(tmp_path, model, name="Gate", **options), simulator="icarus").passed
 
 
+@pytest.mark.slow
 def test_synthesis_counts_what_it_does_for_the_verilog(tmp_path):
     need("yosys", "iverilog")
     net = replace(wide_sum(3, 6, 20), target="ice40")
@@ -252,6 +260,7 @@ def test_errors_name_their_cause(tmp_path, monkeypatch):
         assert "apt install ghdl" in qed(command, tmp_path).output
 
 
+@pytest.mark.slow
 def test_fusesoc_simulates_the_core(tmp_path, monkeypatch):
     need("make")
     for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):

@@ -114,6 +114,7 @@ def test_advisers_read_the_q_layer_and_give_a_committee_one_bit(changes, message
         replace(random_net(0, "advised", n_units=5, n_experts=8), **changes)
 
 
+@pytest.mark.quick_one_in(5)
 @each_saved_shape
 @pytest.mark.parametrize(("damage", "trials"), [(damaged, 200), (with_damaged_value, 150)])
 def test_damage_ends_in_a_clear_error_or_in_a_model_that_works(shape, damage, trials, tmp_path):

@@ -1,12 +1,10 @@
 """Proves the stream wrapper's handshake by induction, for any pattern of stalls and resets."""
 
-import shutil
-
 import pytest
 
 from qednet.backends.hdl.design import HardwareOptions, rtl_files
 from qednet.verify.toolchain.tools import ToolFailed, workspace
-from tests.hdl_tools import warm_up
+from tests.hdl_tools import need
 from tests.random_nets import as_model, random_net
 
 NET = random_net(0, "dense", field_bits=[6, 6], n_units=2, n_classes=2)
@@ -54,8 +52,7 @@ endmodule
 
 
 def prove_handshake(logs, latency, bus_width, edit=("", "")):
-    if not shutil.which("yosys"):
-        warm_up("yosys")
+    need("yosys")
     options = HardwareOptions(pipeline=latency, interface="axis", bus_width=bus_width)
     files = rtl_files(as_model(NET), options)
     in_core = " + ".join(["row_valid", *(f"busy[{stage}]" for stage in range(latency))])
@@ -84,11 +81,13 @@ def prove_handshake(logs, latency, bus_width, edit=("", "")):
         return work.yosys("handshake", script)
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize(("latency", "bus_width"), [(0, 16), (1, 8), (3, 8), (6, 16)])
 def test_the_handshake_holds_for_ever(tmp_path, latency, bus_width):
     assert "Induction step proven: SUCCESS" in prove_handshake(tmp_path, latency, bus_width)
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize(
     "edit",
     [

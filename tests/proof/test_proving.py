@@ -1,7 +1,6 @@
 import ast
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,16 +12,15 @@ from qednet.model import Ballot, Direct, Expert, Field, Net, Term, Unit, Vote
 from qednet.targets import FPGAS
 from qednet.verify.toolchain.proving import prove
 from qednet.verify.toolchain.simulation import simulate
-from tests.hdl_tools import need, qed, replace_in, warm_up, write
+from tests.hdl_tools import need, qed, replace_in, write
 from tests.random_nets import SHAPES, all_codes, random_net, random_typed_net, random_unit
 
 SMALL = random_net(4, "vote", field_bits=[4, 3, 3], n_units=8, n_experts=8, n_classes=3)
 
 
 @pytest.fixture(autouse=True)
-def yosys():
-    if not shutil.which("yosys"):
-        warm_up("yosys")
+def tools():
+    need("yosys", "iverilog")
 
 
 def committee(n_classes, votes, target="xilinx"):
@@ -48,7 +46,6 @@ def assert_proved(folder):
 
 def assert_refuted(folder):
     """Also follows the command at the top of the bench that the proof left."""
-    need("iverilog")
     proof = prove(folder, 120)
     assert proof.verdict == "counterexample" and proof.counterexample.replayed_in == "icarus", proof
     [command] = re.findall(r"// +(iverilog .*)", Path(proof.counterexample.bench).read_text())
@@ -65,6 +62,7 @@ OPTIONS = [
 ]
 
 
+@pytest.mark.quick_one_in(6)
 @pytest.mark.parametrize("seed", range(len(OPTIONS)))
 @pytest.mark.parametrize("shape", SHAPES)
 def test_random_nets_are_proved_from_the_pins(tmp_path, shape, seed):
@@ -72,12 +70,14 @@ def test_random_nets_are_proved_from_the_pins(tmp_path, shape, seed):
     assert_proved(write(tmp_path, random_typed_net(seed, shape, target), **OPTIONS[seed]))
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("options", [{"raw_width": 9}, {"threshold_port": True, "pipeline": 2}], ids=str)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_encoder_and_the_threshold_port_are_covered(tmp_path, shape, options):
     assert_proved(write(tmp_path, random_net(1, shape, n_classes=2), **options))
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize(
     ("n_classes", "votes", "target"), [(2, 90, "xilinx"), (2, 60, "ice40"), (5, 20, "ecp5")]
 )
@@ -94,9 +94,9 @@ def test_vhdl_is_proved(tmp_path, options):
     assert prove(tmp_path).verdict == "counterexample"
 
 
+@pytest.mark.quick_one_in(6)
 @pytest.mark.parametrize("seed", range(16))
 def test_a_changed_table_is_refuted_just_if_some_answer_changes(tmp_path, seed):
-    need("iverilog")
     rng, core = np.random.default_rng(seed), write(tmp_path, SMALL) / "rtl/net.v"
     text = core.read_text()
     tables = list(re.finditer(r"(?<=localparam )(.+ = (\d+)'h)([0-9a-f_]+)", text, re.IGNORECASE))
@@ -113,6 +113,7 @@ def test_one_wrong_input_out_of_all_is_found(tmp_path):
     assert assert_refuted(tmp_path).clocks == [{"x": word}]
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_register_missing_from_one_path_is_found(tmp_path, seed):
     core = write(tmp_path, SMALL, pipeline=3) / "rtl/net.v"
@@ -179,6 +180,7 @@ def test_vhdl_tables_whose_low_half_is_0_are_proved(tmp_path):
     assert_proved(tmp_path)
 
 
+@pytest.mark.slow
 def test_an_argmax_of_ten_long_sums_is_proved(tmp_path):
     assert assert_proved(write(tmp_path, committee(10, 40))).parts["the sums"] == 10
 

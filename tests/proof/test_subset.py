@@ -16,7 +16,7 @@ from tests.proof.edits import DESIGNS, NET, outcomes
 
 @pytest.fixture(scope="module")
 def designs(tmp_path_factory):
-    need("yosys")
+    need("yosys", "iverilog", "ghdl")
     return {
         language: write(tmp_path_factory.mktemp(language), NET, language=language, pipeline=1)
         for language in ("verilog", "vhdl")

@@ -6,11 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.hdl_tools import SCRIPTS, need, warm_up
 
 EXAMPLE = Path(__file__).parents[2] / "examples/ice40_uart"
 
 
+@pytest.mark.slow
 def test_from_a_table_to_a_simulated_board_and_a_bitstream(tmp_path, monkeypatch):
     need("make", "iverilog")
     warm_up("yosys", "nextpnr-ice40")

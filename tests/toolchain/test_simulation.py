@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import subprocess
 
 import numpy as np
@@ -45,6 +44,7 @@ def bench_alone(folder):
     return subprocess.run(command, shell=True, cwd=folder / "sim", capture_output=True, text=True)
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize("options", [{}, {"pipeline": 2}, {"interface": "axis", "bus_width": 8}], ids=str)
 @pytest.mark.parametrize("fault", SABOTAGE)
 def test_the_bench_can_fail(tmp_path, fault, options):
@@ -56,6 +56,7 @@ def test_the_bench_can_fail(tmp_path, fault, options):
     assert alone.returncode != 0 and "FAIL" in alone.stdout
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize(
     ("module", "old", "new"),
     [
@@ -77,6 +78,7 @@ def test_the_bench_sees_faults_of_timing_and_handshake(tmp_path, module, old, ne
 
 
 def test_another_model_in_the_folder_is_noticed(tmp_path):
+    need("iverilog")
     write(tmp_path, NET)
     other = random_net(8, "vote", field_bits=[4, 3, 3], n_classes=3)
     (tmp_path / "model.json").write_text(dumps(as_model(other)))
@@ -95,6 +97,7 @@ def test_a_moved_folder_with_a_space_in_its_name_and_a_file_of_rows(tmp_path):
     assert qed("sim", folder, "--data", tmp_path / "rows.npy").exit_code == 1
 
 
+@pytest.mark.slow
 def test_verilator_counts_what_icarus_does(tmp_path):
     need("iverilog", "verilator", "make", "g++")
     folder = write(tmp_path / "a space", NET, pipeline=2, interface="axis", bus_width=8, scores=True)
@@ -109,6 +112,7 @@ def test_verilator_counts_what_icarus_does(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_pip_alone_is_enough(tmp_path, monkeypatch):
     warm_up("yosys")
     monkeypatch.setenv("PATH", "")
@@ -119,14 +123,15 @@ def test_pip_alone_is_enough(tmp_path, monkeypatch):
     assert result.simulator == "yosys" and 0 < result.wrong <= result.checked == result.rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["xilinx", "ecp5", "ice40"])
 def test_the_synthesized_netlist_equals_the_model(tmp_path, target):
-    if not shutil.which("yosys"):
-        warm_up("yosys")
+    need("yosys")
     write(tmp_path, NET, pipeline=2)
     assert f"PASS: the {target} netlist" in qed("sim", tmp_path, "--netlist", "--target", target).output
 
 
+@pytest.mark.slow
 def test_it_is_the_netlist_that_runs(tmp_path):
     need("iverilog", "yosys")
     write(tmp_path, NET)

@@ -24,6 +24,7 @@ def synth(folder, *arguments):
     return json.loads(result.stdout)
 
 
+@pytest.mark.slow
 def test_the_xilinx_count_is_the_area_models_and_the_encoder_stands_apart(tmp_path):
     need("yosys")
     result = synth(write(tmp_path, NET, raw_width=8))
@@ -32,6 +33,7 @@ def test_the_xilinx_count_is_the_area_models_and_the_encoder_stands_apart(tmp_pa
     assert (result["ffs"], result["fmax_mhz"], result["latency_ns"]) == (0, None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_yosys_is_within_a_tenth_of_the_area_model_and_never_above_it(shape, tmp_path):
     need("yosys")
@@ -40,23 +42,24 @@ def test_yosys_is_within_a_tenth_of_the_area_model_and_never_above_it(shape, tmp
     assert 0.9 * counted <= synth(write(tmp_path, net))["luts"] <= counted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["ice40", "gowin"])
 def test_the_count_is_the_tools_on_the_models_own_target(target, tmp_path, ice40_tools):
-    need("yosys")
     net = replace(random_net(2, "dense", [8, 6, 3, 16, 1, 5, 12, 8], 8), target=target)
     result = synth(write(tmp_path, net), "--seeds", 0)
     constants = 2 * (target == "ice40")  # the packer may need no cell to drive 0 or 1
     assert result["target"] == target and 0 <= target_of(net).size(net) - result["luts"] <= constants
 
 
+@pytest.mark.slow
 def test_an_ice40_carry_without_its_lut_takes_a_cell(tmp_path, ice40_tools):
-    need("yosys")
     write(tmp_path, replace(many_inputs(2), target="ice40"))
     body = "wire [8:0] sum = x[7:0] + x[15:8]; assign y = sum[8];"
     (tmp_path / "rtl/net.v").write_text(f"module net (input [31:0] x, output y); {body} endmodule\n")
     assert synth(tmp_path, "--seeds", 0)["luts"] == 8 + 3  # one leaves the chain, and two are constants
 
 
+@pytest.mark.slow
 def test_an_unrouted_clock_is_called_an_estimate(tmp_path):
     need("yosys")
     output = qed("synth", write(tmp_path, many_inputs(1), clock_mhz=50)).stdout
@@ -64,6 +67,7 @@ def test_an_unrouted_clock_is_called_an_estimate(tmp_path):
     assert "NOT CHECKED: by the estimate it reaches the clock of 50 MHz" in output
 
 
+@pytest.mark.slow
 def test_pip_alone_routes_on_the_ecp5_and_the_harness_is_not_counted(tmp_path, monkeypatch):
     warm_up("yosys", "nextpnr-ecp5")
     monkeypatch.setenv("PATH", "")
@@ -92,9 +96,12 @@ def many_inputs(fields):
 
 @pytest.fixture
 def ice40_tools():
-    warm_up("nextpnr-ice40", *([] if shutil.which("yosys") else ["yosys"]))
+    need("yosys")
+    if not shutil.which("nextpnr-ice40"):
+        warm_up("nextpnr-ice40")
 
 
+@pytest.mark.slow
 def test_a_wide_port_fits_the_pins(tmp_path, ice40_tools):
     write(tmp_path, many_inputs(20), clock_mhz=5000)
     output = qed("synth", tmp_path, "--target", "ice40", "--device", "hx1k", "--seeds", 1).stdout
@@ -103,6 +110,7 @@ def test_a_wide_port_fits_the_pins(tmp_path, ice40_tools):
     assert "NOT MET: it misses the clock of 5000 MHz" in output and "written for another target" in output
 
 
+@pytest.mark.slow
 def test_a_design_too_large_for_the_device(tmp_path, ice40_tools):
     write(tmp_path, many_inputs(90), interface="axis")
     result = qed("synth", tmp_path, "--target", "ice40", "--device", "hx1k")

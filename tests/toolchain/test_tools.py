@@ -79,6 +79,7 @@ def test_a_hanging_tool_is_stopped_with_its_children(design, tmp_path):
     os.close(reader)
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_tool_and_its_children_end_with_the_command(design, tmp_path, ending):
     os.mkfifo(tmp_path / "pipe")
