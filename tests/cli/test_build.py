@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,14 @@ def build(data, *flags):
     result = qed("build", data, *flags, "--json")
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
+
+
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    """A build of the pond, for tests to copy."""
+    folder = tmp_path_factory.mktemp("earlier")
+    build(save(folder, as_text(), "pond.csv"), *QUICK, "-o", folder / "out")
+    return folder / "out"
 
 
 def contents(folder):
@@ -205,8 +214,8 @@ def test_a_users_file_is_never_overwritten(name, built):
 
 
 @pytest.mark.parametrize("name", ["model.json", "manifest.json"])
-def test_a_damaged_build_can_be_built_again(name):
-    build("pond.csv", *QUICK)
+def test_a_damaged_build_can_be_built_again(earlier, name):
+    shutil.copytree(earlier, "build/pond")
     whole = contents("build/pond")
     Path("build/pond", name).write_text("{")
     build("pond.csv", *QUICK)
@@ -215,8 +224,8 @@ def test_a_damaged_build_can_be_built_again(name):
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")], ids=repr)
 @pytest.mark.parametrize("moves", [0, 3, 7])
-def test_a_build_that_stops_among_its_writes_leaves_the_earlier_one_whole(fault, moves, monkeypatch):
-    build("pond.csv", *QUICK, "-o", "out")
+def test_a_build_that_stops_among_its_writes_leaves_the_earlier_one_whole(earlier, fault, moves, monkeypatch):
+    shutil.copytree(earlier, "out")
     before, replace, count = contents("out"), os.replace, itertools.count()
 
     def failing_replace(source, target):
@@ -250,12 +259,12 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("case", MISTAKES)
-def test_a_mistake_gets_a_message_and_changes_nothing(case):
+def test_a_mistake_gets_a_message_and_changes_nothing(earlier, case):
     arguments, message = MISTAKES[case]
     if isinstance(arguments, dict):
         np.savez("bad.npz", **arguments)
         arguments = ["bad.npz"]
-    build("pond.csv", *QUICK, "-o", "out")
+    shutil.copytree(earlier, "out")
     before = contents(".")
     result = qed("build", "-o", "out", *arguments)
     assert result.exit_code != 0 and result.stdout == ""
