@@ -17,23 +17,9 @@ WINNERS_LEAD = 1 + 1e-6  # the least ratio of the decided class's odds to any ot
 def probabilities(model: Model, codes: np.ndarray) -> np.ndarray:
     """Probabilities (rows, classes). Class weights move them, as they move the decision."""
     net = model.net
-    if isinstance(net.decision, Vote) or has_graded_plane(model):
-        return score_probabilities(model, graded_scores(net, codes), oracle.classify(net, codes))
+    if isinstance(net.decision, Vote):
+        return score_probabilities(model, oracle.scores(net, codes), oracle.classify(net, codes))
     return cell_probabilities(model)[oracle.deciding_cells(net, codes)]
-
-
-def is_one_plane(net: Net) -> bool:
-    return net.n_classes == 2 and len(net.q_layer) == 1 and not isinstance(net.decision, Vote)
-
-
-def has_graded_plane(model: Model) -> bool:
-    """One plane has only two cells, so a trainer may calibrate the distance from it."""
-    return is_one_plane(model.net) and bool(model.evidence.calibration and model.evidence.cell_counts)
-
-
-def graded_scores(net: Net, codes: np.ndarray) -> np.ndarray:
-    """What a calibration reads (rows, classes): a vote's scores, or 0 and the sum of the one plane."""
-    return oracle.q_sums(net, codes) * [0, 1] if is_one_plane(net) else oracle.scores(net, codes)
 
 
 def score_probabilities(model: Model, scores: np.ndarray, decisions: np.ndarray) -> np.ndarray:

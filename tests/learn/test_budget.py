@@ -93,7 +93,13 @@ def test_class_weights_move_the_decision():
     assert low < 0.4 < 0.6 < high
 
 
-def stated_and_true_chances(log_odds):
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "log_odds",
+    [lambda a, b, c: 2 * a - b + c / 2, lambda a, b, c: 2 * np.abs(a) - b + c / 2 - 1.6],
+    ids=["flat", "bent"],
+)
+def test_probabilities_are_near_the_true_ones(log_odds):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(12_000, 3))
     truth = 1 / (1 + np.exp(-log_odds(*rows.T)))
@@ -101,16 +107,4 @@ def stated_and_true_chances(log_odds):
     model = QEDClassifier(luts=80, effort=0.1, random_state=0).fit(rows[:2000], y[:2000])
     chances = model.predict_proba(rows[2000:])
     assert np.array_equal(chances.argmax(axis=1), model.predict(rows[2000:]))
-    return chances[:, 1], truth[2000:], y[2000:]
-
-
-def test_a_committees_probabilities_are_near_the_true_ones():
-    # The boundary is bent, since one plane may win on a flat one, and it has few cells to tell apart.
-    stated, truth, y = stated_and_true_chances(lambda a, b, c: 2 * np.abs(a) - b + c / 2 - 1.6)
-    assert log_loss(y, stated) < log_loss(y, truth) + 0.04
-
-
-def test_probabilities_on_a_flat_boundary_come_true_as_often_as_they_say():
-    stated, truth, _ = stated_and_true_chances(lambda a, b, c: 2 * a - b + c / 2)
-    for side in (stated < 0.5, stated > 0.5):
-        assert stated[side].mean() == pytest.approx(truth[side].mean(), abs=0.04)
+    assert log_loss(y[2000:], chances) < log_loss(y[2000:], truth[2000:]) + 0.04

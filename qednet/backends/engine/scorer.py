@@ -10,10 +10,10 @@ from qednet.backends.engine.layout import BLOCK_ROWS
 from qednet.backends.engine.lowering import cell_program, numbers_program, ranking_program
 from qednet.backends.engine.runner import Engine
 from qednet.backends.engine.softmax import Softmax, softmax_for
-from qednet.model import Model, Vote, oracle
+from qednet.model import Model, Vote
 from qednet.model.flatten import with_margin
 from qednet.model.margin import cell_grades
-from qednet.model.probability import cell_probabilities, has_graded_plane, probabilities
+from qednet.model.probability import cell_probabilities
 
 # Probabilities are made about this many at a time, so that only the result grows with the rows.
 PIECE_VALUES = 2**17
@@ -50,10 +50,7 @@ class Scorer(Engine):
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Probabilities (rows, classes)."""
         if not self._is_vote:
-            result = self._tabulated(rows, self._cell_probabilities)  # which also checks the rows
-            for piece in self._pieces(rows, self._cell_program) if has_graded_plane(self.model) else ():
-                result[piece] = probabilities(self.model, oracle.codes_of(self.net, rows[piece]))
-            return result
+            return self._tabulated(rows, self._cell_probabilities)
         result = np.empty((len(rows), self.net.n_classes))
         for piece in self._pieces(rows, self._scoring_program):
             columns = self._columns(rows[piece], self._scoring_program, self.net.n_classes + 1)

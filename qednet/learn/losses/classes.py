@@ -14,7 +14,6 @@ from qednet.learn.losses.base import Examples, Loss, TreeCriterion, VoteCriterio
 from qednet.learn.losses.softmax import SoftmaxVote
 from qednet.learn.majority import count_cells, majority_rule
 from qednet.model import Calibration, Evidence, Net, Vote, oracle
-from qednet.model.probability import graded_scores, is_one_plane
 
 # The exponent q of a leaf's reward, at the start of a run and at its end.
 LEAF_EXPONENTS = (0.1, 0.5)
@@ -52,8 +51,8 @@ class ClassLoss(Loss):
 
     def evidence(self, net: Net, examples: Examples) -> Evidence:
         calibration = None
-        if isinstance(net.decision, Vote) or is_one_plane(net):
-            scores = in_chunks(graded_scores, net, oracle.codes_of(net, examples.rows))
+        if isinstance(net.decision, Vote):
+            scores = in_chunks(oracle.scores, net, oracle.codes_of(net, examples.rows))
             calibration = calibrate(scores, examples.targets.T)
         return Evidence(class_weights=tuple(self.class_weights.tolist()), calibration=calibration)
 

@@ -21,6 +21,7 @@ from qednet.learn.search.validation import ValidationRows
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.shapes.grading import with_grading_cuts
 from qednet.learn.shapes.input_logic import InputLogic, distinct_input_logic
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
@@ -45,7 +46,8 @@ def fit_budget(
         if budget.latency_ns is not None:
             report("Finding the shapes that are quick enough", 0)
             shapes = shapes_in_time(shapes, data, within.budget, rng)
-        return within.best(shapes, effort, rng) or _smallest_net(within, effort, rng)
+        net = within.best(shapes, effort, rng) or _smallest_net(within, effort, rng)
+        return with_grading_cuts(net, data.scoring, within.budget)
 
     if settings.budget == "auto":
         net, curve = smallest_good_net(best_within, data, budget, settings.effort, progress)

@@ -25,6 +25,7 @@ from qednet.model import Net, oracle
 
 # Planes are tried alone only if, before rounding takes its share, they could gain this much accuracy.
 LEAST_PROMISE = 0.005
+LEAST_STEP = 0.001  # and more planes, only if they could gain this much on fewer
 # Beside experts, they are tried if the teacher is this far ahead of the leading net. They must then be no
 # more than twice as far behind, or else be right where that net is wrong.
 LEAST_ROOM = 0.015
@@ -169,7 +170,10 @@ def promising_planes(
         alone = []
     if n_classes >= LEAST_PAIRED_CLASSES and LEAST_TERM_LUTS * comb(n_classes, 2) * n_features <= budget.luts:
         alone.append(OneVsOne())
-    shapes: list[PlanesAlone | PlanesInVote] = [shape for shape in alone if promise(shape) >= LEAST_PROMISE]
+    shapes: list[PlanesAlone | PlanesInVote] = []
+    for shape in alone:
+        if promise(shape) >= max([LEAST_PROMISE, *(promise(fewer) + LEAST_STEP for fewer in shapes)]):
+            shapes.append(shape)
     targets = data.scoring.targets
     room = data.loss.score(targets, targets.argmax(axis=0)) - to_beat
     if room >= LEAST_ROOM and n_features > MAX_TERMS:
