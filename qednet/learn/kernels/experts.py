@@ -6,7 +6,7 @@ import numpy as np
 
 from qednet._support.jit import kernel
 from qednet.learn.kernels.gate_experts import fit_gate, gate_values
-from qednet.learn.kernels.vector import sample_gains, sum_by_group
+from qednet.learn.kernels.vector import as_integers, importance_sample, sum_by_group, take_columns
 
 
 class Experts(NamedTuple):
@@ -140,46 +140,76 @@ def _best_swap(
 
 
 @kernel
-def refit_expert(
+def _packed_cells(inputs: np.ndarray, words: np.ndarray) -> np.ndarray:
+    cells = np.zeros(words.shape[1], np.uint32)
+    for place, slot in enumerate(inputs):
+        word, shift = words[slot >> 6], np.uint64(slot & 63)
+        for row in range(len(cells)):
+            cells[row] |= np.uint32(word[row] >> shift & np.uint64(1)) << np.uint32(place)
+    return cells
+
+
+@kernel
+def refit_experts(
     experts: Experts,
-    expert: int,
-    fires: np.ndarray,
+    chosen: np.ndarray,
+    afresh: np.ndarray,
+    values: np.ndarray,
     words: np.ndarray,
-    gains: np.ndarray,
     most_rows: int,
-    swaps: int,
     active: np.ndarray,
     worth: np.ndarray,
     temperature: float,
     rng: np.random.Generator,
 ) -> None:
-    """Swaps inputs and sets the table, for the most `gains` over the rows on which it gives 1.
+    """Refits experts that add to one score, in turn, on a sample of the rows. `words` are the packed Q bits.
 
-    `words` are the packed `fires`. It swaps on until it reads only `active` slots.
+    `values` (steps, rows) has the worth of each vote near the score as it is, which lies after half of them.
+    An expert swaps one input, or all if it starts `afresh`, and more until it reads only `active` slots.
     """
-    rows, integers, step = sample_gains(gains, most_rows, rng.random())
-    inputs, weights = experts.inputs[expert], experts.weights[expert]
-    cells, cell_gains = np.empty(len(rows), np.uint32), np.empty(1 << len(inputs), np.int64)
-    reads_evicted = False
-    while swaps > 0 or reads_evicted:
-        all_cells = _find_cells(inputs, fires)
-        for i in range(len(rows)):
-            cells[i] = all_cells[np.uint32(rows[i])]
-        firing, totals = sum_by_group(words, rows, cells, integers, len(cell_gains))
-        if experts.max_weight:
-            values = gate_values(firing, totals, weights)
-        else:
-            values = _table_values(firing, totals, len(inputs))
-        credit = step if swaps == 1 else 0.0
-        place, slot = _best_swap(values, inputs, active, worth, credit, temperature / step, rng)
-        inputs[place], table = slot, np.uint64(0)
-        for cell in range(len(cell_gains)):
-            low, high = cell & ~(1 << place), cell | 1 << place
-            inside = firing[low, slot] + firing[high, slot]
-            cell_gains[cell] = inside if cell == high else totals[low] + totals[high] - inside
-            table |= np.uint64(cell_gains[cell] > 0) << np.uint64(cell)
-        if experts.max_weight:
-            table = fit_gate(cell_gains, weights, place, experts.max_weight, experts.most_squares)
-        experts.tables[expert], swaps, reads_evicted = table, swaps - 1, False
-        for other in inputs:
-            reads_evicted |= not active[other]
+    importance = np.zeros_like(values[0])
+    for value in values:
+        for row in range(len(value)):
+            importance[row] += abs(value[row])
+    rows, weights = importance_sample(importance, most_rows, rng.random())
+    words, values = take_columns(words, rows), take_columns(values, rows)
+    rows, steps = np.arange(len(rows)).astype(np.int32), np.full(len(rows), len(values) // 2, np.int32)
+    gains, cell_gains = np.empty_like(weights), np.empty(1 << experts.inputs.shape[1], np.int64)
+    for turn, expert in enumerate(chosen):
+        inputs, table, swaps = experts.inputs[expert], experts.tables[expert], 1
+        cells = _packed_cells(inputs, words)
+        for row in range(len(rows)):
+            steps[row] -= np.int32(table >> cells[row] & np.uint64(1))
+        for step in range(len(values)):
+            value, last = values[step], len(values) - 1
+            for row in range(len(rows)):
+                gains[row] = (
+                    value[row] * weights[row] if min(max(steps[row], 0), last) == step else gains[row]
+                )
+        integers, unit = as_integers(gains)
+        if afresh[turn]:
+            inputs[:], cells[:], swaps = 0, len(cell_gains) - 1, len(inputs)
+        while swaps > 0:
+            firing, totals = sum_by_group(words, rows, cells, integers, len(cell_gains))
+            if experts.max_weight:
+                merits = gate_values(firing, totals, experts.weights[expert])
+            else:
+                merits = _table_values(firing, totals, len(inputs))
+            place, slot = _best_swap(
+                merits, inputs, active, worth, unit * (swaps == 1), temperature / unit, rng
+            )
+            inputs[place], table, swaps = slot, np.uint64(0), swaps - 1
+            for cell in range(len(cell_gains)):
+                low, high = cell & ~(1 << place), cell | 1 << place
+                inside = firing[low, slot] + firing[high, slot]
+                cell_gains[cell] = inside if cell == high else totals[low] + totals[high] - inside
+                table |= np.uint64(cell_gains[cell] > 0) << np.uint64(cell)
+            if experts.max_weight:
+                limits = experts.max_weight, experts.most_squares
+                table = fit_gate(cell_gains, experts.weights[expert], place, *limits)
+            cells = _packed_cells(inputs, words)
+            for other in inputs:
+                swaps = max(swaps, int(not active[other]))
+        experts.tables[expert] = table
+        for row in range(len(rows)):
+            steps[row] += np.int32(table >> cells[row] & np.uint64(1))

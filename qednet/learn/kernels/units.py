@@ -348,3 +348,14 @@ def random_unit(
             unit[THRESHOLD], unit[PRICE] = best, best_price
             return unit
     return np.zeros(UNIT_LENGTH, np.int32)
+
+
+@kernel
+def random_units(
+    parents: np.ndarray, codes: np.ndarray, rules: UnitRules, rng: np.random.Generator
+) -> np.ndarray:
+    units = np.empty_like(parents)
+    for index, parent in enumerate(parents):
+        for place, value in enumerate(random_unit(parent, codes, rules, rng)):
+            units[index, place] = value
+    return units

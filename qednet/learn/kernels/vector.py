@@ -155,3 +155,13 @@ def take_columns(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
         for i in range(len(columns)):
             target[i] = source[np.uint32(columns[i])]
     return taken
+
+
+@kernel
+def nonzero(values: np.ndarray) -> np.ndarray:
+    """As `np.flatnonzero`, but with no branch, which the CPU would often guess wrong."""
+    rows, count = np.empty(len(values) + 1, np.uint32), np.uint64(0)
+    for row in range(len(values)):
+        rows[count] = row
+        count += np.uint64(values[row] != 0)
+    return rows[:count]

@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet._support.jit import kernel
 from qednet.learn.kernels.experts import Shifts
+from qednet.learn.kernels.vector import nonzero
 from qednet.learn.losses.base import VoteCriterion
 from qednet.model import Ballot, Vote
 
@@ -57,6 +58,9 @@ class ArgmaxVote(VoteCriterion):
             self.ranked = np.insert(others, gains.argmax(), target)
             self.keys += (self.ranked.argsort() - old_ranks).astype(np.int16)[:, None]
 
+    def vote_values(self, score: int, reach: int) -> np.ndarray:
+        return _vote_values(self.keys, self.targets, self.ranked, self.vote, score, reach)
+
     def gains(self, shifts: Shifts) -> np.ndarray:
         return _gains(self.keys, self.targets, self.ranked, self.vote, self.top, shifts)
 
@@ -69,18 +73,38 @@ class ArgmaxVote(VoteCriterion):
 
 
 @kernel
+def _rival_keys(keys: np.ndarray, own: int) -> np.ndarray:
+    rival = np.zeros_like(keys[0])
+    for other in range(len(keys)):
+        theirs = keys[other]
+        for row in range(len(rival) * (other != own)):
+            rival[row] = max(rival[row], theirs[row])
+    return rival
+
+
+@kernel
 def _tie_gains(keys: np.ndarray, targets: np.ndarray, ranked: np.ndarray, vote: int, own: int) -> np.ndarray:
     """For each class, the gain if `own` wins the rows on which the two tie for first."""
-    rival, gains = np.zeros_like(keys[0]), np.zeros(len(keys))
-    for other in range(len(keys)):
-        if other != own:
-            for row in range(len(rival)):
-                rival[row] = max(rival[row], keys[other, row])
-    for row in range(len(rival)):
-        if keys[own, row] ^ rival[row] < vote:
-            other = ranked[rival[row] & vote - 1]
-            gains[other] += targets[own, row] - targets[other, row]
+    rival, gains = _rival_keys(keys, own), np.zeros(len(keys))
+    for row in nonzero(keys[own] ^ rival < vote):
+        other = ranked[rival[row] & vote - 1]
+        gains[other] += targets[own, row] - targets[other, row]
     return gains
+
+
+@kernel
+def _vote_values(
+    keys: np.ndarray, targets: np.ndarray, ranked: np.ndarray, vote: int, own: int, reach: int
+) -> np.ndarray:
+    rival, values = _rival_keys(keys, own), np.zeros((2 * reach, keys.shape[1]), np.float32)
+    lead, own_keys = np.empty_like(rival), keys[own]
+    for row in range(len(rival)):
+        gap = rival[row] - own_keys[row] + reach * vote
+        lead[row] = gap if 0 < gap < 2 * reach * vote else 0
+    for row in nonzero(lead):
+        stake = targets[own, row] - targets[ranked[rival[row] & vote - 1], row]
+        values[np.uint32(lead[row]) // np.uint32(vote), row] = stake
+    return values
 
 
 @kernel
@@ -98,8 +122,7 @@ def _gains(
             for row in range(len(top)):
                 top[row] = max(top[row], own[row])
     gains = np.zeros(len(top), np.float32)
-    for row in range(len(top)):
-        new, old = top[row] & vote - 1, old_top[row] & vote - 1
-        if new != old:
-            gains[row] = targets[ranked[new], row] - targets[ranked[old], row]
+    for row in nonzero((top ^ old_top) & np.int16(vote - 1)):
+        new, old = ranked[top[row] & vote - 1], ranked[old_top[row] & vote - 1]
+        gains[row] = targets[new, row] - targets[old, row]
     return gains

@@ -30,6 +30,10 @@ class VoteCriterion(ABC):
         """The criterion for a new batch, at this point of the run. It refits any parameters of its own."""
 
     @abstractmethod
+    def vote_values(self, score: int, reach: int) -> np.ndarray:
+        """(2 * reach, rows): what each vote adds, from `reach` below this score as it is to `reach` above."""
+
+    @abstractmethod
     def gains(self, shifts: Shifts) -> np.ndarray:
         """How much each row would gain by this change to its scores."""
 

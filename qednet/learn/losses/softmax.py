@@ -11,6 +11,7 @@ import numpy as np
 
 from qednet._support.jit import helper, kernel
 from qednet.learn.kernels.experts import Shifts
+from qednet.learn.kernels.vector import nonzero
 from qednet.learn.losses.argmax import ArgmaxVote, vote_rule
 from qednet.learn.losses.base import VoteCriterion
 from qednet.model import Ballot, Vote
@@ -101,6 +102,9 @@ class SoftmaxVote(VoteCriterion):
         sharpest = _SHARPEST / np.sqrt(self.votes)
         self.sharpness = float(np.clip(self.sharpness * 1.2 ** (steps / 2), sharpest / 80, sharpest))
 
+    def vote_values(self, score: int, reach: int) -> np.ndarray:
+        return _vote_values(self.totals, score, reach)
+
     def gains(self, shifts: Shifts) -> np.ndarray:
         return _gains(self.totals, shifts)
 
@@ -137,6 +141,26 @@ def _total_up(totals: _Totals) -> None:
 
 
 @kernel
+def _vote_values(totals: _Totals, target: int, reach: int) -> np.ndarray:
+    root, targets, roots = totals.root[target], totals.targets[target], totals.roots
+    all_mass, all_reward, mass, reward = totals.mass, totals.reward, np.empty_like(root), np.empty_like(root)
+    for row in range(len(root)):
+        mass[row] = max(all_mass[row] - _mass(root[row], roots), _CANCELLATION * all_mass[row])
+        reward[row] = all_reward[row] - targets[row] * root[row]
+    utilities = np.empty((2 * reach + 1, len(root)), np.float32)
+    for step in range(len(utilities)):
+        utility, factor = utilities[step], np.float32(totals.vote ** (step - reach))
+        for row in range(len(root)):
+            own = root[row] * factor
+            utility[row] = _utility(reward[row] + targets[row] * own, mass[row] + _mass(own, roots), roots)
+    for step in range(2 * reach):
+        lower, upper = utilities[step], utilities[step + 1]
+        for row in range(len(root)):
+            lower[row] = upper[row] - lower[row]
+    return utilities[:-1]
+
+
+@kernel
 def _gains(totals: _Totals, shifts: Shifts) -> np.ndarray:
     """Works in blocks of rows, which stay in the first-level cache."""
     roots, up, down, same = totals.roots, np.float32(totals.vote), np.float32(1 / totals.vote), np.float32(1)
@@ -165,13 +189,14 @@ def _gains(totals: _Totals, shifts: Shifts) -> np.ndarray:
 @kernel
 def _shift(totals: _Totals, shifts: Shifts) -> None:
     all_targets, all_root, mass, reward, utility, roots, vote = totals
+    factors = np.float32(1 / vote), np.float32(vote)
     for place, target in enumerate(shifts.classes):
         root, targets, votes = all_root[target], all_targets[target], shifts.votes[place]
-        for row in range(len(votes)):
-            if votes[row]:
-                before = root[row]
-                root[row] *= vote ** np.int64(votes[row])
-                others = max(mass[row] - _mass(before, roots), _CANCELLATION * mass[row])
-                mass[row] = others + _mass(root[row], roots)
-                reward[row] = reward[row] - targets[row] * before + targets[row] * root[row]
-                utility[row] = _utility(reward[row], mass[row], roots)
+        for row in nonzero(votes):
+            before = root[row]
+            for _ in range(abs(votes[row])):
+                root[row] *= factors[int(votes[row] > 0)]
+            others = max(mass[row] - _mass(before, roots), _CANCELLATION * mass[row])
+            mass[row] = others + _mass(root[row], roots)
+            reward[row] = reward[row] - targets[row] * before + targets[row] * root[row]
+            utility[row] = _utility(reward[row], mass[row], roots)

@@ -54,16 +54,17 @@ class AdvisedCommittee(Committee):
             is_changed[adviser] = True
         return np.flatnonzero(is_changed[self.experts.inputs].any(axis=1))
 
-    def _fit_adviser(self, slot: int, gains: np.ndarray, swaps: int) -> np.ndarray:
+    def _fit_adviser(self, slot: int, gains: np.ndarray, afresh: bool) -> np.ndarray:
         """Returns what each unit is worth to it."""
         is_unit, worth = ~self._is_adviser(), np.zeros_like(self.pool.worth)
-        self.refit_table(self.advisers, slot, gains, swaps, self.pool.active & is_unit, worth)
+        slots = self.pool.active & is_unit
+        self.refit_tables(self.advisers, np.array([slot]), np.array([afresh]), gains[None], slots, worth)
         return worth * is_unit
 
     def refit_readers(self, progress: float) -> None:
         super().refit_readers(progress)
         for slot in self.rng.permutation(self._consulted()):
-            self.pool.worth += self._fit_adviser(slot, self.gains_of_firing(slot), 1)
+            self.pool.worth += self._fit_adviser(slot, self.gains_of_firing(slot), afresh=False)
             self._advise(slot)
             self.follow(slot)
 
@@ -79,13 +80,12 @@ class AdvisedCommittee(Committee):
             self._copy_from_experts(vacant[GROWN_FROM_UNITS:][:COPIED_FROM_EXPERTS])
 
     def _grow_from_units(self, slots: np.ndarray) -> None:
-        """Each starts as a unit in use, and takes the inputs that would serve that unit's readers best."""
+        """Each takes the inputs that would best serve the readers of some unit, in its place."""
         in_use = np.flatnonzero((super().readers() > 0) & ~self._is_adviser() & self.pool.active)
         self.words = pack_bits(self.fires)
         for slot, unit in zip(slots, self.rng.permutation(in_use[in_use > 0]), strict=False):
-            inputs = self._new_adviser(slot)
-            inputs[0] = unit
-            self._fit_adviser(slot, self.gains_of_firing(unit), len(inputs) - 1)
+            self._new_adviser(slot)
+            self._fit_adviser(slot, self.gains_of_firing(unit), afresh=True)
 
     def _copy_from_experts(self, slots: np.ndarray) -> None:
         """An expert that takes up such a copy of itself has all its other inputs free."""

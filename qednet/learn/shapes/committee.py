@@ -6,7 +6,7 @@ the expert or unit is changed to collect the most of those gains.
 
 import numpy as np
 
-from qednet.learn.kernels.experts import Experts, Shifts, refit_expert, vote_shifts
+from qednet.learn.kernels.experts import Experts, Shifts, refit_experts, vote_shifts
 from qednet.learn.kernels.units import UnitRules, improve_unit, layer_fires, unit_fires
 from qednet.learn.kernels.vector import importance_sample, pack_bits, take_columns
 from qednet.learn.shapes.assemble import assemble
@@ -24,6 +24,7 @@ MAX_BATCH_BYTES = 600_000_000
 RESTART_SHARE, RESTARTS_UNTIL = 0.07, 0.7
 NOISE_LUTS, NOISE_UNTIL = 0.02, 0.9
 MAX_EXPERT_WEIGHT = 18  # no threshold function of six inputs needs more
+_EXPERTS_A_SAMPLE = 8  # of one class, which are refitted on the same rows
 _BLOCK_ROWS = 8_192
 _IMPORTANCE_EVERY = 4
 
@@ -88,29 +89,37 @@ class Committee(Learner):
 
     def refit_readers(self, progress: float) -> None:
         self.temperature = NOISE_LUTS * self.pool.lut_cost * max(0.0, 1 - progress / NOISE_UNTIL)
-        for expert in self.rng.permutation(len(self.classes)):
-            inputs, chosen = self.experts.inputs[expert], np.array([expert])
-            flips = 1 - 2 * self.votes[chosen].astype(np.int16)
-            gains = self.criterion.gains(Shifts(self.classes[chosen], flips)) * flips[0]
-            if self.rng.random() < RESTART_SHARE * (1 - progress / RESTARTS_UNTIL):
-                inputs[:] = 0
-            swaps = 1 if inputs.any() else len(inputs)
-            self.refit_table(self.experts, expert, gains, swaps, self.pool.active, self.pool.worth)
+        groups = []
+        for score in np.unique(self.classes):
+            members = self.rng.permutation(np.flatnonzero(self.classes == score))
+            groups += np.array_split(members, -(-len(members) // _EXPERTS_A_SAMPLE))
+        afresh = self.rng.random(len(self.classes)) < RESTART_SHARE * (1 - progress / RESTARTS_UNTIL)
+        afresh |= ~self.experts.inputs.any(axis=1)
+        for index in self.rng.permutation(len(groups)):
+            chosen = groups[index]
+            values = self.criterion.vote_values(self.classes[chosen[0]], min(2, len(chosen)))
+            self.refit_tables(self.experts, chosen, afresh[chosen], values, self.pool.active, self.pool.worth)
             self.criterion.shift(self._shifts(chosen, keep=True))
 
-    def refit_table(
-        self, tables: Experts, index: int, gains: np.ndarray, swaps: int, slots: np.ndarray, worth: np.ndarray
+    def refit_tables(
+        self,
+        tables: Experts,
+        chosen: np.ndarray,
+        afresh: np.ndarray,
+        values: np.ndarray,
+        slots: np.ndarray,
+        worth: np.ndarray,
     ) -> None:
-        """It may read the `slots` of this mask, and adds to `worth` what each is worth to it."""
-        batch = self.fires, self.words, gains, self.expert_rows
-        refit_expert(tables, index, *batch, swaps, slots, worth, self.temperature, self.rng)
+        """They may read the `slots` of this mask, and add to `worth` what each is worth to them."""
+        rows, temperature = self.expert_rows, self.temperature
+        refit_experts(tables, chosen, afresh, values, self.words, rows, slots, worth, temperature, self.rng)
 
     def _shifts(self, experts: np.ndarray, keep: bool) -> Shifts:
         return vote_shifts(self.experts, self.classes, experts, self.fires, self.votes, keep)
 
     def spread(self, slot: int) -> np.ndarray:
         """After a change to the slot's bits, the experts that it reaches."""
-        return np.unique(np.flatnonzero(self.experts.inputs.ravel() == slot) // self.experts.inputs.shape[1])
+        return np.flatnonzero((self.experts.inputs == slot).any(axis=1))
 
     def gains_of_firing(self, slot: int) -> np.ndarray:
         """For each row, how much better it is if the slot fires than if it does not."""

@@ -9,7 +9,7 @@ from qednet.learn.kernels.units import (
     THRESHOLD,
     UNIT_LENGTH,
     WEIGHTS,
-    random_unit,
+    random_units,
     unit_costs,
 )
 from qednet.learn.kernels.vector import LANES
@@ -92,11 +92,9 @@ class UnitPool:
     def propose(self, readers: np.ndarray) -> None:
         """New candidates: plain thresholds, mutants of units in use, and mutants of the seeds."""
         in_use = np.flatnonzero((readers > 0) & (self.units[:, FEATURES] < len(self.encoder.fields)))
-        seeds = self.data.seeds
-        for slot in np.flatnonzero(~self.active & (readers == 0)):
-            origin, parent = self.rng.random(), self.units[0]
-            if origin < 0.5 and len(in_use):
-                parent = self.units[in_use[self.rng.integers(len(in_use))]]
-            elif origin < 0.7 and len(seeds):
-                parent = seeds[self.rng.integers(len(seeds))]
-            self.units[slot] = random_unit(parent, self.data.codes, self.rules, self.rng)
+        vacant = np.flatnonzero(~self.active & (readers == 0))
+        origins, parents = self.rng.random(len(vacant)), np.zeros_like(self.units[vacant])
+        for share, known in ((0.7, self.data.seeds), (0.5, self.units[in_use])):
+            if len(known):
+                parents[origins < share] = self.rng.choice(known, np.sum(origins < share))
+        self.units[vacant] = random_units(parents, self.data.codes, self.rules, self.rng)
