@@ -33,6 +33,7 @@ NAMES = ["slp", "polynomial", "radial", "mlp", "rbf", "lvq", "vote", "weighted",
 every_estimator = pytest.mark.parametrize("estimator", QUICK, ids=NAMES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [SLP(), *QUICK[1:3], MLP(), RBFNetwork(), LVQ(), *QUICK[6:]],
@@ -64,6 +65,7 @@ def test_rows_that_are_all_alike_give_a_class(estimator):
     assert set(clone(estimator).fit(rows, ["b"] * 7 + ["a"] * 2).predict(rows)) in ({"a"}, {"b"})
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
     ("ours", "theirs"),

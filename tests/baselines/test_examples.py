@@ -34,6 +34,7 @@ def test_slp_evolution(run):
     assert wide["pseudo-Fisher"][1] < wide["Euclidean"][1]
 
 
+@pytest.mark.slow
 def test_scissors_effect(run):
     curves = dict(run("scissors_effect.py"))
     simple, complex_ = curves["Euclidean"], curves["Fisher or pseudo-Fisher"]
@@ -43,6 +44,7 @@ def test_scissors_effect(run):
         assert (simple[2:5] < later[2:5]).all() and later[-1] < simple[-1]
 
 
+@pytest.mark.slow
 def test_overtraining(run):
     errors = dict(run("overtraining.py"))
     first, least, last = errors["linear unit"]

@@ -15,7 +15,9 @@ def accuracy(net, X, y):
     return np.mean(oracle.predict(net, X) == y)
 
 
-@pytest.mark.parametrize("load", [load_breast_cancer, load_wine, load_digits])
+@pytest.mark.parametrize(
+    "load", [load_breast_cancer, load_wine, pytest.param(load_digits, marks=pytest.mark.slow)]
+)
 def test_four_bits_come_close_to_the_float_slp(load):
     X, X_test, y, y_test = train_test_split(*load(return_X_y=True), test_size=0.4, random_state=0)
     net = fit_quantized_slp(X, y, y.max() + 1, Settings())

@@ -26,6 +26,7 @@ def trained(data, shape, passes):
     return learner
 
 
+@pytest.mark.slow
 def test_advisers_make_one_vote_a_class_go_further(data):
     plain, advised = (trained(data, s, 30).settle() for s in (CommitteeShape(1), ADVISED))
     assert advised.advisers and BUDGET.target.size(advised) <= BUDGET.luts

@@ -1,12 +1,14 @@
 import json
 
 import numpy as np
+import pytest
 from sklearn.datasets import make_moons
 
 from qednet.learn.search import auto_budget
 from tests.hdl_tools import qed
 
 
+@pytest.mark.slow
 def test_an_automatic_budget_shows_its_curve_and_builds_the_smallest_good_net(tmp_path, monkeypatch):
     monkeypatch.setattr(auto_budget, "AUTO_BUDGETS", (2, 32, 256))
     rows, y = make_moons(3_400, noise=0.2, random_state=0)

@@ -26,12 +26,15 @@ def accuracy(model, rows, y):
     return (oracle.predict(model.net, rows) == y).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("luts", "least"), [(1, 0.75), (5, 0.88), (40, 0.96)])
 def test_two_classes_fit_their_budget(luts, least):
     assert accuracy(fit(MOONS[:400], SIDES[:400], luts), MOONS[400:], SIDES[400:]) > least
 
 
-@pytest.mark.parametrize(("luts", "least"), [(3, 0.5), (12, 0.8), (90, 0.9)])
+@pytest.mark.parametrize(
+    ("luts", "least"), [(3, 0.5), (12, 0.8), pytest.param(90, 0.9, marks=pytest.mark.slow)]
+)
 def test_many_classes_fit_their_budget(luts, least):
     assert accuracy(fit(BLOBS[:400], KINDS[:400], luts), BLOBS[400:], KINDS[400:]) > least
 
@@ -41,16 +44,19 @@ def test_a_budget_too_small_for_the_index_is_refused():
         fit(BLOBS, KINDS, 2)
 
 
+@pytest.mark.slow
 def test_the_threads_do_not_change_the_model():
     assert fit(BLOBS[:200], KINDS[:200], 60, n_jobs=1) == fit(BLOBS[:200], KINDS[:200], 60, n_jobs=3)
 
 
+@pytest.mark.slow
 def test_weights_and_codes_keep_to_their_widths():
     net = fit(MOONS[:300], SIDES[:300], 30, bits=1, input_bits=4).net
     assert {abs(term.weight) for unit in net.q_layer for term in unit.terms} == {1}
     assert max(field.bits for field in net.fields) <= 4
 
 
+@pytest.mark.slow
 def test_columns_that_tell_nothing_are_not_read():
     rows = np.column_stack([np.full(400, 7.0), MOONS[:400] * [1e-9, 1e12], np.zeros(400)])
     model = fit(rows, SIDES[:400], 30)
@@ -58,6 +64,7 @@ def test_columns_that_tell_nothing_are_not_read():
     assert accuracy(model, rows, SIDES[:400]) > 0.95
 
 
+@pytest.mark.slow
 def test_a_wide_table_is_learned():
     rows, kinds = make_blobs(900, 200, centers=3, cluster_std=8, random_state=0)
     assert accuracy(fit(rows[:300], kinds[:300], 60), rows[300:], kinds[300:]) > 0.9
@@ -68,11 +75,13 @@ def test_a_row_for_each_class_is_enough():
     assert accuracy(fit(rows, np.arange(3), 20), rows, np.arange(3)) == 1
 
 
+@pytest.mark.slow
 def test_rows_that_cannot_be_told_apart_give_the_larger_class():
     with pytest.warns(QedWarning, match="every feature is constant"):
         assert fit(np.ones((9, 2)), [0, 0] + [1] * 7, 20).evidence.training == ((0, 2), (0, 7))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_fpr", [0.03, 0.4])
 def test_max_fpr_holds_on_new_rows_with_nearly_the_best_recall(max_fpr):
     rows, y = make_moons(23_000, noise=0.4, random_state=0)
@@ -87,6 +96,7 @@ def test_max_fpr_holds_on_new_rows_with_nearly_the_best_recall(max_fpr):
     assert says[is_positive].mean() > best_recall - 0.05
 
 
+@pytest.mark.slow
 def test_class_weights_move_the_decision():
     rows, y = make_moons(400, noise=0.5, random_state=0)
     low, high = (oracle.predict(fit(rows, y, 30, class_weight={1: w}).net, rows).mean() for w in (0.15, 6))

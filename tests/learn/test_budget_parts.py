@@ -45,8 +45,12 @@ def test_each_shape_learns_within_its_budget(data, shape):
 )
 def test_only_a_large_net_over_a_wide_table_borrows_from_distant_rows(n_features, budget, strength):
     rng, kinds = np.random.default_rng(0), np.arange(40) % 2
+    untrained = np.negative  # stands for a teacher, as no copy is labelled
     source = Synthesizer(
-        TrainingSet(rng.normal(size=(40, n_features)) + 100 * kinds[:, None], kinds), np.ones(40), rng
+        TrainingSet(rng.normal(size=(40, n_features)) + 100 * kinds[:, None], kinds),
+        np.ones(40),
+        rng,
+        untrained,
     )
     sources = np.arange(40).repeat(20)
     is_high = source.jittered(sources, wideness(n_features, budget), rng) > source.levels.mean(axis=0)
@@ -123,16 +127,18 @@ def test_the_estimate_of_a_committee_is_near_the_exact_count(target, n_classes, 
     assert CommitteeShape(votes).luts(fpga, n_classes) == pytest.approx(exact, rel=0.15, abs=2)
 
 
+@pytest.fixture(scope="module")
+def oblique():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1_500, 3))
+    return distilled(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), Budget(XILINX, 24), 0.05, rng)
+
+
 @pytest.mark.parametrize(
     "shape", [CommitteeShape(2), CommitteeShape(2, is_advised=True), CommitteeShape(7), TreeShape(3)], ids=str
 )
-def test_refitting_the_units_brings_them_to_the_boundary(shape):
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(1_500, 3))
-    budget = Budget(XILINX, 24)
-    data = distilled(rows, (rows @ [1, -1, 0.6] > 0.4).astype(int), budget, 0.05, rng)
-    learner = shape.learner(data, budget, rng)
-    learner.run(12)
+def test_refitting_the_units_brings_them_to_the_boundary(shape, oblique):
+    data, learner = oblique, trained(oblique, shape, 24)
     pool, sound = learner.pool, data.score(learner.net())
     paid = pool.paid_slots(learner.readers())
     pool.units[paid, THRESHOLD] += 2 + abs(pool.units[paid, THRESHOLD]) // 4

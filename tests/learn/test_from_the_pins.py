@@ -58,12 +58,15 @@ def decades():
 
 
 @pytest.mark.parametrize("source", [small_signal, signed_fractions, common_offset, decades])
-@pytest.mark.parametrize("budget", [{}, {"luts": 64}], ids=["single", "searched"])
+@pytest.mark.parametrize(
+    "budget", [{}, pytest.param({"luts": 64}, marks=pytest.mark.slow)], ids=["single", "searched"]
+)
 def test_it_finds_the_signal_in_the_samples(source, budget):
     rows, y, kind = source()
     assert accuracy(fit(rows, y, input_type=kind, **budget), rows, y) > 0.94
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["ecp5", "ice40", "gowin"])
 def test_experts_are_learned_for_four_input_luts(target):
     net = fit(BYTES, SIDES, input_type="u8", target=target, luts=60)
@@ -100,6 +103,7 @@ def test_values_must_fit_their_types(values, kind, message):
         QEDClassifier(input_type=kind).fit(pd.DataFrame({"level": [1, 2], "gain": values}), [0, 1])
 
 
+@pytest.mark.slow
 def test_a_retrained_net_drops_into_the_same_socket(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"idle": 0, "a": BYTES[:, 0], "spare": rng.integers(-9, 9, len(SIDES))})
@@ -125,7 +129,9 @@ def test_a_retrained_net_drops_into_the_same_socket(tmp_path):
     assert_passes(tmp_path / "second")
 
 
-@pytest.mark.parametrize("budget", [{}, {"luts": 40}], ids=["single", "searched"])
+@pytest.mark.parametrize(
+    "budget", [{}, pytest.param({"luts": 40}, marks=pytest.mark.slow)], ids=["single", "searched"]
+)
 def test_max_inputs_keeps_the_columns_that_matter_together(budget):
     rng = np.random.default_rng(0)
     rows = rng.integers(256, size=(3_000, 8))
@@ -136,6 +142,7 @@ def test_max_inputs_keeps_the_columns_that_matter_together(budget):
     assert len(net.samples) == 8 and accuracy(net, rows, y) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clock_mhz", [None, 200])
 def test_a_limit_on_latency_gives_a_shallower_net(clock_mhz):
     chip = {"input_type": "u8", "target": "ecp5", "luts": 200}
@@ -146,6 +153,7 @@ def test_a_limit_on_latency_gives_a_shallower_net(clock_mhz):
     assert accuracy(net, rows, y) > 0.75
 
 
+@pytest.mark.slow
 def test_a_latency_that_no_net_can_meet_is_refused():
     with pytest.raises(QedError, match=r"latency_ns.*quickest net takes about \d"):
         fit(BYTES, SIDES, luts=40, latency_ns=0.1)

@@ -42,6 +42,7 @@ def build(source, *flags):
     return json.loads(result.stdout), y[500:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "gates", "fan_in", "weight", "flags"),
     [(MOONS, 40, 8, 15, []), (BLOBS, 90, 4, 3, ["--input-type", "u8"]), (MOONS, 60, 2, 1, [])],
@@ -69,6 +70,7 @@ def test_the_search_keeps_to_its_limits(source, gates, fan_in, weight, flags):
         )
 
 
+@pytest.mark.slow
 def test_building_for_mismatch_buys_margin():
     def loss(*flags):
         build(BLOBS, "--gates", 150, "--effort", 0.05, *flags)
@@ -142,6 +144,7 @@ def test_an_expert_gets_the_best_weight_for_its_new_input(seed):
     assert gains @ truth >= best and least_weights(truth > 0, 15)
 
 
+@pytest.mark.slow
 def test_the_example(capsys):
     main = runpy.run_path(str(Path(__file__).parents[2] / "examples/bits_and_gates.py"))["main"]
     main("plot.png", bits=(2, 6), budgets=(16,))

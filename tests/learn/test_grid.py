@@ -43,6 +43,7 @@ def test_neighbours_stop_at_the_edge():
     assert Grid((5, 5)).neighbours(25) == []
 
 
+@pytest.mark.slow
 def test_with_a_shape_a_pulse_is_known_at_places_where_training_never_had_it():
     rng = np.random.default_rng(0)
 

@@ -61,6 +61,7 @@ def area(model):
     return target_of(model.net).size(model.net)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source", [oblique_plane, correlated_features, majority_of_bits, three_planes, noisy_box, very_noisy_tree]
 )
@@ -76,6 +77,7 @@ def test_the_search_is_within_two_points_of_a_plane_a_tree_and_the_single_net(so
     assert score(searched, rows, y) >= max(scores) - 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("input_type", [None, "s8"])
 def test_a_dense_plane_joins_the_vote_where_neither_would_do_alone(input_type, monkeypatch):
     rng = np.random.default_rng(0)
@@ -99,6 +101,7 @@ def test_a_dense_plane_joins_the_vote_where_neither_would_do_alone(input_type, m
     assert score(both, rows, y) > score(fit_model(rows[:TRAINED], y[:TRAINED], settings), rows, y) + 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("input_type", [None, "s8"])
 def test_many_linear_classes_get_more_planes_than_a_single_net_can_hold(input_type):
     rng = np.random.default_rng(0)
@@ -124,6 +127,7 @@ def test_the_class_that_loses_no_pair_wins(lut_inputs):
     assert (oracle.classify(Net(6, 2, fields, units, experts, vote), codes) == ranks.argmax(axis=1)).all()
 
 
+@pytest.mark.slow
 def test_the_search_matches_the_single_net_in_its_area_where_some_features_nearly_cancel():
     rng = np.random.default_rng(1)
     y = rng.integers(3, size=9_000)
@@ -158,6 +162,7 @@ def test_the_default_net_finds_one_threshold_on_an_awkward_column(source):
     assert score(fit_model(rows[:TRAINED], y[:TRAINED], Settings()), rows, y) > 0.97
 
 
+@pytest.mark.slow
 def test_the_default_net_drops_the_bits_that_do_not_pay(monkeypatch):
     def area_and_score(seed):
         rng = np.random.default_rng(seed)

@@ -72,6 +72,7 @@ def test_the_trials_learn_nothing_from_the_held_groups():
     assert np.ptp(distiller.draw(1, silent).targets.sum(axis=0)) > 1
 
 
+@pytest.mark.slow
 def test_real_rows_choose_the_simple_net_when_the_teacher_is_wrong(monkeypatch):
     rows = np.random.default_rng(0).uniform(-1, 1, (6_000, 3))
     y = (rows[:, 0] > 0.2).astype(int)
