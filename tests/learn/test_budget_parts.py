@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
-from qednet.learn.kernels.units import THRESHOLD, layer_fires, random_units
+from qednet.learn.kernels.units import THRESHOLD, UNIT_LENGTH, layer_fires, random_units
 from qednet.learn.losses.argmax import vote_rule
 from qednet.learn.shapes.assemble import assemble
 from qednet.learn.shapes.boss import with_boss_table
@@ -60,8 +60,8 @@ def test_only_a_large_net_over_a_wide_table_borrows_from_distant_rows(n_features
 
 def test_narrowing_the_fields_changes_no_unit(data):
     rng, codes = np.random.default_rng(0), data.codes
-    parents = [np.zeros_like(data.seeds[0])] * 60 + list(data.seeds[:60])
-    units = random_units(np.array(parents), codes, data.rules, rng)
+    cuts = random_units(np.zeros((60, UNIT_LENGTH), np.int32), codes, data.rules, rng)
+    units = np.vstack([cuts, random_units(cuts, codes, data.rules, rng)])
     fires, narrowed = layer_fires(units, codes), 0
     for slot in range(len(units)):
         net = assemble(data, units, [Expert((slot,), (0, 1))], Direct())

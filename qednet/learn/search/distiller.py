@@ -6,13 +6,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from qednet._support.progress import Progress
+from qednet.learn.kernels.units import UNIT_LENGTH
 from qednet.learn.losses.base import Examples, Loss
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.dense import DensePlanes, plane_counts
 from qednet.learn.shapes.distillation import WIDE_ROWS, DistillationSet, unit_rules, wideness
 from qednet.learn.shapes.encoders import MAX_CODE_BITS, choose_encoder
-from qednet.learn.shapes.seeds import neighbour_seeds, oblique_seeds
+from qednet.learn.shapes.seeds import neighbour_seeds
 from qednet.learn.single.fit import single_fields
 from qednet.learn.teacher.synthetic import Synthesizer
 
@@ -37,12 +38,10 @@ class Distiller:
         self.encoder, self._encode = choose_encoder(
             source.space, levels, y, weights, settings.input_bits, budget.target, rng
         )
-        rules = unit_rules(self.encoder, budget.target, settings.bits)
-        self.seeds = oblique_seeds(self._encode(levels), y, rules, rng)
+        self.seeds = np.zeros((0, UNIT_LENGTH), np.int32)
         if source.grid is not None:
-            self.seeds = np.vstack(
-                [self.seeds, neighbour_seeds(self.encoder.fields, source.grid, rules, rng)]
-            )
+            rules = unit_rules(self.encoder, budget.target, settings.bits)
+            self.seeds = neighbour_seeds(self.encoder.fields, source.grid, rules, rng)
         self.wide = wideness(levels.shape[1], budget.luts)
         self.effort = min(1.0, settings.effort**0.5)
 
