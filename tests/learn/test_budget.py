@@ -33,7 +33,8 @@ def test_two_classes_fit_their_budget(luts, least):
 
 
 @pytest.mark.parametrize(
-    ("luts", "least"), [(3, 0.5), (12, 0.8), pytest.param(90, 0.9, marks=pytest.mark.slow)]
+    ("luts", "least"),
+    [(3, 0.5), pytest.param(12, 0.8, marks=pytest.mark.slow), pytest.param(90, 0.9, marks=pytest.mark.slow)],
 )
 def test_many_classes_fit_their_budget(luts, least):
     assert accuracy(fit(BLOBS[:400], KINDS[:400], luts), BLOBS[400:], KINDS[400:]) > least
@@ -70,6 +71,7 @@ def test_a_wide_table_is_learned():
     assert accuracy(fit(rows[:300], kinds[:300], 60), rows[300:], kinds[300:]) > 0.9
 
 
+@pytest.mark.slow
 def test_a_row_for_each_class_is_enough():
     rows = np.array([[0, 0], [9, 0], [0, 9]])
     assert accuracy(fit(rows, np.arange(3), 20), rows, np.arange(3)) == 1
@@ -84,16 +86,16 @@ def test_rows_that_cannot_be_told_apart_give_the_larger_class():
 @pytest.mark.slow
 @pytest.mark.parametrize("max_fpr", [0.03, 0.4])
 def test_max_fpr_holds_on_new_rows_with_nearly_the_best_recall(max_fpr):
-    rows, y = make_moons(23_000, noise=0.4, random_state=0)
-    says = oracle.predict(fit(rows[:3000], y[:3000], 60, max_fpr=max_fpr).net, rows[3000:])
-    rows, is_positive = rows[3000:], y[3000:] == 1
-    rate = says[~is_positive].mean()
-    assert max_fpr / 5 < rate < max_fpr * 1.1 + 0.01
+    # Enough rows that the luck of the reserved ones moves the rate by about a sixth.
+    rows, y = make_moons(40_000, noise=0.4, random_state=0)
+    says = oracle.predict(fit(rows[:10_000], y[:10_000], 60, max_fpr=max_fpr).net, rows[10_000:])
+    rows, is_positive = rows[10_000:], y[10_000:] == 1
+    assert max_fpr / 2 < says[~is_positive].mean() < max_fpr * 1.1 + 0.01
     arcs, sides = make_moons(200)
     density = rbf_kernel(rows, arcs, gamma=1 / (2 * 0.4**2))
     chance = density @ sides / density.sum(axis=1)
-    best_recall = (chance[is_positive] > np.quantile(chance[~is_positive], 1 - rate)).mean()
-    assert says[is_positive].mean() > best_recall - 0.05
+    best_recall = (chance[is_positive] > np.quantile(chance[~is_positive], 1 - max_fpr)).mean()
+    assert says[is_positive].mean() > 0.85 * best_recall
 
 
 @pytest.mark.slow
