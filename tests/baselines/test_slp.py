@@ -79,6 +79,7 @@ def test_after_whitening_the_first_step_is_fisher():
     assert_allclose(direction(slp.coef_), direction(LinearDiscriminantAnalysis().fit(X, y).coef_))
 
 
+@pytest.mark.slow
 def test_errors_of_the_euclidean_and_fisher_rules_in_section_4_5_1():
     y, means = np.repeat([0, 1], 30), np.outer([-1, 1], np.eye(50)[0] * 4.65 / 2)
     errors = []

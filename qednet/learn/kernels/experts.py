@@ -168,7 +168,8 @@ def refit_experts(
     An expert swaps one input, or all if it starts `afresh`, and more until it reads only `active` slots.
     """
     importance = np.zeros_like(values[0])
-    for value in values:
+    for step in range(len(values)):
+        value = values[step]
         for row in range(len(value)):
             importance[row] += abs(value[row])
     rows, weights = importance_sample(importance, most_rows, rng.random())

@@ -355,7 +355,7 @@ def random_units(
     parents: np.ndarray, codes: np.ndarray, rules: UnitRules, rng: np.random.Generator
 ) -> np.ndarray:
     units = np.empty_like(parents)
-    for index, parent in enumerate(parents):
-        for place, value in enumerate(random_unit(parent, codes, rules, rng)):
+    for index in range(len(parents)):
+        for place, value in enumerate(random_unit(parents[index], codes, rules, rng)):
             units[index, place] = value
     return units

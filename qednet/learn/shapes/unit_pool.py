@@ -96,5 +96,5 @@ class UnitPool:
         origins, parents = self.rng.random(len(vacant)), np.zeros_like(self.units[vacant])
         for share, known in ((0.7, self.data.seeds), (0.5, self.units[in_use])):
             if len(known):
-                parents[origins < share] = self.rng.choice(known, np.sum(origins < share))
+                parents[origins < share] = self.rng.choice(known, int(np.sum(origins < share)))
         self.units[vacant] = random_units(parents, self.data.codes, self.rules, self.rng)
