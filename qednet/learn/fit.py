@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from qednet._support.errors import require
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.backends.engine.front_end import window_rows
 from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.dependence import IN_TIME_ORDER
@@ -61,7 +62,7 @@ def fit_model(
     class_weights = weigh_classes(settings.class_weight, classes, y, part_of(sampling.weights, present))
     require(
         settings.max_fpr is None or len(classes) == 2,
-        f"max_fpr (--max-fpr) needs two classes, and there are {len(classes)}. Use class weights instead.",
+        f"{arg('max_fpr')} needs two classes, and there are {len(classes)}. Use class weights instead.",
     )
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))

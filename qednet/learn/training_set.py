@@ -1,6 +1,5 @@
 """The rows that a trainer is given, and the part of them that it can afford to look at."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qednet._support import limits
-from qednet._support.errors import QedWarning
+from qednet._support.errors import warn
 from qednet.learn.sampling import PLAIN, Sampling
 from qednet.model import SampleType
 
@@ -55,7 +54,7 @@ def informative_features(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     varying = np.flatnonzero(codes.min(axis=0) < codes.max(axis=0))
     if not len(varying):
         message = "every feature is constant, so the model gives the same class to all rows"
-        warnings.warn(message, QedWarning, stacklevel=2)
+        warn(message)
     if len(varying) <= limits.MAX_SEARCHED_FEATURES:
         return varying
     mean = codes.mean(axis=0)

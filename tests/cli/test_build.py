@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,14 @@ def build(data, *flags):
     result = qed("build", data, *flags, "--json")
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
+
+
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    """A build of the pond, for tests to copy."""
+    folder = tmp_path_factory.mktemp("earlier")
+    build(save(folder, as_text(), "pond.csv"), *QUICK, "-o", folder / "out")
+    return folder / "out"
 
 
 def contents(folder):
@@ -111,6 +120,7 @@ def test_with_no_holdout_it_trains_the_estimators_net_on_every_row():
     assert read_model("fitted.json").net == read_model("build/pond").net
 
 
+@pytest.mark.slow
 def test_the_files_depend_on_the_seed_and_not_on_threads_or_tools():
     build("pond.csv", "-o", "here")
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
@@ -155,6 +165,7 @@ def test_values_beyond_the_training_range_saturate(scale):
     assert predicted("build/unit", "far.npy") == [False] * 3 + [True] * 3
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize(
     "classes", [[-1, 1], [3, 7, 100], ["10", "2"], [False, True], [0.5, 2.5], ["größer", "kleiner"]], ids=str
 )
@@ -203,8 +214,8 @@ def test_a_users_file_is_never_overwritten(name, built):
 
 
 @pytest.mark.parametrize("name", ["model.json", "manifest.json"])
-def test_a_damaged_build_can_be_built_again(name):
-    build("pond.csv", *QUICK)
+def test_a_damaged_build_can_be_built_again(earlier, name):
+    shutil.copytree(earlier, "build/pond")
     whole = contents("build/pond")
     Path("build/pond", name).write_text("{")
     build("pond.csv", *QUICK)
@@ -213,8 +224,8 @@ def test_a_damaged_build_can_be_built_again(name):
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")], ids=repr)
 @pytest.mark.parametrize("moves", [0, 3, 7])
-def test_a_build_that_stops_among_its_writes_leaves_the_earlier_one_whole(fault, moves, monkeypatch):
-    build("pond.csv", *QUICK, "-o", "out")
+def test_a_build_that_stops_among_its_writes_leaves_the_earlier_one_whole(earlier, fault, moves, monkeypatch):
+    shutil.copytree(earlier, "out")
     before, replace, count = contents("out"), os.replace, itertools.count()
 
     def failing_replace(source, target):
@@ -238,7 +249,7 @@ MISTAKES = {
     "narrow test rows": ({"X": ROWS, "y": LABELS, "X_test": ROWS[:, 1:], "y_test": LABELS}, "5 columns"),
     "no such label": (["pond.csv", "--label", "sort"], "no column 'sort'"),
     "a shape beside a budget": (["pond.csv", "-m", "3", "--luts", "64"], "chooses the shape itself"),
-    "too many cells": (["pond.csv", "-m", "60"], r"\(-m\)"),
+    "too many cells": (["pond.csv", "-m", "60"], "-m is at most"),
     "too many bits": (["pond.csv", "-k", "17"], "from 1 to 16"),
     "a keyword as the name": (["pond.csv", "--name", "table"], "--name"),
     "an unknown class": (["pond.csv", "--class-weight", "newt=2"], "names 'newt'"),
@@ -248,12 +259,12 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("case", MISTAKES)
-def test_a_mistake_gets_a_message_and_changes_nothing(case):
+def test_a_mistake_gets_a_message_and_changes_nothing(earlier, case):
     arguments, message = MISTAKES[case]
     if isinstance(arguments, dict):
         np.savez("bad.npz", **arguments)
         arguments = ["bad.npz"]
-    build("pond.csv", *QUICK, "-o", "out")
+    shutil.copytree(earlier, "out")
     before = contents(".")
     result = qed("build", "-o", "out", *arguments)
     assert result.exit_code != 0 and result.stdout == ""
@@ -263,8 +274,8 @@ def test_a_mistake_gets_a_message_and_changes_nothing(case):
 
 def test_help_imports_no_numerical_library():
     script = (
-        "import sys; from qednet.cli import main\n"
-        "for words in ['--help'], ['build', '--help']: main(words, standalone_mode=False)\n"
+        "import sys; from qednet.cli import COMMANDS, main\n"
+        "for name in ['', *COMMANDS]: main([*name.split(), '--help'], standalone_mode=False)\n"
         "sys.exit(str({'numpy', 'numba', 'sklearn', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "set()\n"

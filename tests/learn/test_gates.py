@@ -42,6 +42,7 @@ def build(source, *flags):
     return json.loads(result.stdout), y[500:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "gates", "fan_in", "weight", "flags"),
     [(MOONS, 40, 8, 15, []), (BLOBS, 90, 4, 3, ["--input-type", "u8"]), (MOONS, 60, 2, 1, [])],
@@ -69,6 +70,7 @@ def test_the_search_keeps_to_its_limits(source, gates, fan_in, weight, flags):
         )
 
 
+@pytest.mark.slow
 def test_building_for_mismatch_buys_margin():
     def loss(*flags):
         build(BLOBS, "--gates", 150, "--effort", 0.05, *flags)
@@ -100,8 +102,8 @@ def test_a_released_model_maps_to_gates_and_back():
         ("--target threshold --gates 2", "Give at least 3"),
         ("--target threshold --luts 50", "--gates"),
         ("--target threshold --pipeline auto --clock-mhz 50", "number of stages"),
-        ("--gates 50", "(--target) to threshold"),
-        ("--mismatch 0.05", "(--target) to threshold"),
+        ("--gates 50", "give --target threshold"),
+        ("--mismatch 0.05", "give --target threshold"),
     ],
 )
 def test_limits_that_no_net_can_meet_say_what_is_needed(flags, needed):
@@ -142,6 +144,7 @@ def test_an_expert_gets_the_best_weight_for_its_new_input(seed):
     assert gains @ truth >= best and least_weights(truth > 0, 15)
 
 
+@pytest.mark.slow
 def test_the_example(capsys):
     main = runpy.run_path(str(Path(__file__).parents[2] / "examples/bits_and_gates.py"))["main"]
     main("plot.png", bits=(2, 6), budgets=(16,))

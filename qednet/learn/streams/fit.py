@@ -8,6 +8,7 @@ from msgspec import structs
 
 from qednet._support.errors import require
 from qednet._support.progress import Progress
+from qednet._support.wording import arg
 from qednet.backends.engine.front_end import samples_of
 from qednet.learn.settings import Settings
 from qednet.learn.streams.library import Library
@@ -55,7 +56,7 @@ def fit_stream(
     spare, least = luts - target.front_end_size(library.front_end(registers)), _least_net(len(class_weights))
     require(
         spare >= least,
-        f"{settings.declared()['luts']} is {luts}, too small for a window of {window:,} samples. "
+        f"{arg('luts')} is {luts}, too small for a window of {window:,} samples. "
         f"Give at least {luts - spare + least}.",
     )
     training = taught_rows(wide, len(registers), source, min(1, settings.effort**0.5), rng, progress)

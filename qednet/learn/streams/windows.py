@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qednet._support.errors import QedError
+from qednet._support.wording import arg
 from qednet.learn.sampling import Sampling
 from qednet.learn.streams.candidates import LONGEST_LEAK
 from qednet.model import Label, SampleType
@@ -48,7 +49,7 @@ class Runs:
         for lost in np.setdiff1d(np.arange(len(classes)), y[starts[usable]]):
             raise QedError(
                 f"the class {classes[lost]!r} never lasts for a window of {window:,} samples: its longest "
-                f"stretch has {(stops - starts)[y[starts] == lost].max():,}. Shorten window (--window)."
+                f"stretch has {(stops - starts)[y[starts] == lost].max():,}. Shorten {arg('window')}."
             )
         starts, stops = starts[usable], stops[usable]
         recording = np.searchsorted(origins, starts, "right") - 1
