@@ -3,13 +3,22 @@
 /* The classifier ${name} in C99 or C++11. It equals model.json on every input.
  * ${origin}
  *
+{% if front_end %}
+ *     ${name}_stream_t stream;
+ *     ${name}_reset(&stream);  // before each recording
+ *     int index = ${name}_step(&stream, row);  // for each sample; -1 unless it is a window's last
+{% else %}
  *     int index = ${name}_predict(row);  // doubles; -1 if a value is NaN and has no fill
  *     int index = ${name}_predict_float(row);
 {% if net.samples %}
  *     int index = ${name}_predict_samples(row);  // as the chip gets them, with no 64-bit or floating arithmetic
 {% endif %}
+{% endif %}
  *     const char *label = ${name}_label(index);
  *
+{% if front_end %}
+ * The first window ends with sample ${front_end.window} of a recording, and another after every ${front_end.hop} more.
+{% endif %}
  * It needs no heap and no writable static data, and its tables stay in flash. The functions to call follow
  * "The interface", below; a name that ends in _ is the header's own.
  *
@@ -20,7 +29,7 @@
  * A row holds these values, of which those marked * are read:
  *
 {% for column in model.columns.inputs %}
- *     ${"%-10s" | format("row[%d]" % loop.index0)} ${"*" if loop.index0 in encoder.read_columns else " "} ${"%-7s " | format(net.samples[loop.index0]) if net.samples else ""}${column.name | quoted}
+ *     ${"%-10s" | format("row[%d]" % loop.index0)} ${"*" if loop.index0 in encoder.read_columns else " "} ${"%-7s " | format(encoder.types[loop.index0]) if net.samples else ""}${column.name | quoted}
 {%- if column.category is not none %} (1 if it is ${column.category | quoted}, else 0){% endif +%}
 {% endfor %}
  */
@@ -28,11 +37,18 @@
 #ifndef QEDNET_${name}_H
 #define QEDNET_${name}_H
 
+{% if front_end %}
+#include <stddef.h>
+{% endif %}
 #include <stdint.h>
 
 #define ${NAME}_INPUTS ${model.columns.inputs | length}  /* values in a row */
+{% if front_end %}
+#define ${NAME}_WINDOW ${front_end.window}
+#define ${NAME}_HOP ${front_end.hop}
+{% endif %}
 #define ${NAME}_CODES ${[net.fields | length, 1] | max}  /* the length of an array of codes */
-#define ${NAME}_${net.port | upper}_BYTES ${(net.input_width + 7) // 8}  /* the core's port ${net.port}, in bytes */
+#define ${NAME}_${net.port | upper}_BYTES ${(port_widths | sum + 7) // 8}  /* the core's port ${net.port}, in bytes */
 #define ${NAME}_CLASSES ${net.n_classes}
 {% if margins %}
 #define ${NAME}_MARGIN_MIN (${margins[0]})
@@ -42,7 +58,7 @@
 typedef int${score_bits}_t ${name}_score_t;
 {% if net.samples %}
 typedef ${"" if encoder.samples_are_signed else "u"}int${encoder.sample_bits}_t ${name}_sample_t;
-{%- if not encoder.samples_are_signed and net.samples | selectattr("signed") | list %}  /* a negative one as its two's complement */{% endif +%}
+{%- if not encoder.samples_are_signed and encoder.types | selectattr("signed") | list %}  /* a negative one as its two's complement */{% endif +%}
 {% endif %}
 
 /* If 1, the predict functions keep no codes, and make each anew when a unit reads it. That is slower. */
@@ -77,6 +93,26 @@ typedef ${index_type} ${name}_index_;
 
 /* ---- The interface ---- */
 
+{% if front_end %}
+/* Starts a recording, whatever the stream held. */
+static inline void ${name}_reset(${name}_stream_t *stream)
+{
+    ${name}_clear_(stream);
+}
+
+/* Takes one sample of each channel. If that ends a window, returns the index of its class; or else -1. */
+static inline int ${name}_step(${name}_stream_t *stream, const ${name}_sample_t ${ROW})
+{
+    return ${name}_take_(stream, row) ? ${name}_predict_(${name}_code_of_window_, stream) : -1;
+}
+
+/* The codes of a window, for the functions below. Call it after the step that answers, and before the next. */
+static inline void ${name}_encode_window(const ${name}_stream_t *stream, ${CODES})
+{
+    ${name}_encode_(${name}_code_of_window_, stream, codes);
+}
+
+{% else %}
 /* The index of a row's class, as the core's port y gives it; or -1 if a value is NaN and has no fill. */
 {% for kind, suffix in (("double", ""), ("float", "_float")) %}
 static inline int ${name}_predict${suffix}(const ${kind} ${ROW})
@@ -113,6 +149,7 @@ static inline void ${name}_encode_samples(const ${name}_sample_t ${ROW}, ${CODES
     ${name}_encode_(${name}_code_of_sample_, row, codes);
 }
 
+{% endif %}
 {% endif %}
 /* The index of the class of encoded fields. */
 static inline int ${name}_classify(const ${CODES})
@@ -163,7 +200,7 @@ static inline int ${name}_classify_at(const ${CODES}, ${name}_score_t threshold)
 {% endif %}
 
 {% endif %}
-${table("port_width", (net.samples or net.port_types) | map(attribute="width"))}
+${table("port_width", port_widths)}
 
 /* The value of the core's port ${net.port}, lowest byte first, as its stream wrapper takes it. */
 {% if net.samples %}
@@ -174,7 +211,7 @@ static inline void ${name}_pack(const ${CODES}, uint8_t x[${NAME}_X_BYTES])
 {
     uint32_t position = 0;
     for (uint32_t i = 0; i != ${NAME}_${net.port | upper}_BYTES; i++) ${net.port}[i] = 0;
-    for (${name}_index_ i = 0; i != ${net.port_types | length}; i++) {
+    for (${name}_index_ i = 0; i != ${port_widths | length}; i++) {
 {% if net.samples %}
         const uint32_t lowest = (uint32_t)${name}_offset_(i), value = lowest + ${name}_read_sample_(row, i);
 {% else %}

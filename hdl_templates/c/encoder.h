@@ -33,16 +33,19 @@ static inline ${level_t} ${name}_level${bits}_(${name}_index_ i, int negative, u
 /* ---- The encoder ----
  *
  * Reading i takes one value of a row to a level, clip(floor(value * 2**shift) - offset, 0, top).
-{% if net.samples %}
+{% if front_end %}
+ * Each channel has one, whose level is its sample less the lowest of its type.
+{% elif net.samples %}
  * Each column has one, whose level is its sample less the lowest of its type. The codes follow from those.
 {% else %}
  * Each field has one, whose level is its code.
 {% endif %}
  */
 
-{% for key in ("column", "shift", "offset", "top", "fill", "refuses_nan") %}
+{% for key in (("offset", "top") if front_end else ("column", "shift", "offset", "top", "fill", "refuses_nan")) %}
 ${table(key, readings | map(attribute=key))}
 {% endfor %}
+{% if not front_end %}
 
 /* The level of magnitude * 2**exponent, or of its negative. */
 ${level(64)}
@@ -94,6 +97,7 @@ static inline int ${name}_refuses_${kind}_(const ${kind} *row)
     return 0;
 }
 {% endfor %}
+{% endif %}
 {% if net.samples %}
 
 static inline ${level_t} ${name}_read_sample_(const ${name}_sample_t *row, ${name}_index_ i)
@@ -102,13 +106,17 @@ static inline ${level_t} ${name}_read_sample_(const ${name}_sample_t *row, ${nam
     if (level <= ${name}_top_(i)) return level;
 {% if encoder.samples_are_signed %}
     return row[i] < 0 ? 0 : ${name}_top_(i);
-{% elif net.samples | selectattr("signed") | list %}
+{% elif encoder.types | selectattr("signed") | list %}
     return ${name}_offset_(i) && row[i] >> 31 ? 0 : ${name}_top_(i);
 {% else %}
     return ${name}_top_(i);
 {% endif %}
 }
 
+{% if front_end %}
+{% include "c/stream.h" %}
+
+{% endif %}
 /* A code is clip(start + (level >> drop) - (another level >> minus_drop), 0, ceiling). `minus` is 0, or one more
  * than the other column. If `octave` is not 0, the code is then a logarithm, which gains that much a doubling. */
 {% for key in ("source", "drop", "minus", "minus_drop", "ceiling", "octave") %}

@@ -174,6 +174,15 @@ def reads(signal: Signal) -> tuple[int, ...]:
     return signal.inputs if isinstance(signal, Pattern) else tuple(tap.signal for tap in signal.taps)
 
 
+def signals_read(front_end: FrontEnd) -> set[int]:
+    """The features, and every channel and signal that they depend on."""
+    numbers = set(front_end.features)
+    for number, signal in reversed(front_end.numbered.items()):
+        if number in numbers:
+            numbers.update(reads(signal))
+    return numbers
+
+
 def range_of(signal: Signal, ranges: Sequence[Range], longest_block: int) -> Range:
     """Limits that it never leaves, given those of the signals before it. They always hold 0."""
 

@@ -2,6 +2,7 @@
 
 A *reading* turns one value of a row into a level. Without input types each field is one, and its level is
 its code. With them each column is one, its level is its sample less the type's lowest, and codes follow.
+A stream's codes follow from the registers of its front end instead.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from qednet.backends.c.text import type_bits
 from qednet.model import Model, oracle
+from qednet.model.front_end import signals_read
 from qednet.model.graph import Clip, Graph, Logarithm, Node
 
 
@@ -38,22 +40,26 @@ class Derivation(NamedTuple):
 
 class CEncoder:
     def __init__(self, model: Model, graph: Graph) -> None:
-        types, columns = model.net.samples, model.columns.inputs
+        front_end, columns = model.front_end, model.columns.inputs
+        self.types = types = front_end.channels if front_end else model.net.samples
         self.fields = list(graph.codes.values())
         self.read_columns = {column for field in self.fields for column in field.columns}
+        if front_end:
+            self.read_columns = signals_read(front_end).intersection(range(len(types)))
 
         def reading(column: int, shift: int, offset: int, top: int, fill: int) -> Reading:
             refuses_nan = column in self.read_columns and columns[column].fill is None
             return Reading(column, shift, offset, top, fill, refuses_nan)
 
         fills = np.array([[column.fill or 0.0 for column in columns]])
-        filled = oracle.port_values(model.net, fills)[0].tolist()
         if types:
+            filled = [oracle.sample_column(fills, types, i).item() for i in range(len(types))]
             self.readings = [
                 reading(i, t.point, t.lowest, t.highest - t.lowest, filled[i] - t.lowest)
                 for i, t in enumerate(types)
             ]
         else:
+            filled = oracle.port_values(model.net, fills)[0].tolist()
             self.readings = [
                 reading(f.column, f.shift, f.offset, f.max_code, fill)
                 for f, fill in zip(self.fields, filled, strict=True)
@@ -64,7 +70,9 @@ class CEncoder:
         # No type of 32 bits holds both u32 and a negative sample. That is then given as its two's complement.
         self.samples_are_signed = low < 0 and high < 2**31
         self.sample_bits = min(32, type_bits(low, high))
-        self.level_bits = max(16, self.sample_bits)
+        self.level_bits = max(
+            16, self.sample_bits, *(type_bits(t.lowest, t.highest) for t in model.net.samples)
+        )
         reach = max((abs(r.offset) + r.top for r in self.readings), default=0)
         self.float_bits = 32 if reach <= 2**30 else 64  # of the arithmetic that floors a float
 

@@ -131,8 +131,8 @@ class CGraph:
             tables="\n".join(c_text.table(self._design, f"{name}_{key}", of) for key, of in tables.items()),
             sources=list(zip(sources, _starts(layer.nodes for layer in sources), strict=False))[::-1],
             reads_negatives=any(node.signed for node in reads),
-            read_t=_type_for((node.low, node.high) for node in reads),
-            value_t=_type_for((node.low, node.high) for node in nodes),
+            read_t=c_text.working_type((node.low, node.high) for node in reads),
+            value_t=c_text.working_type((node.low, node.high) for node in nodes),
             **values,
         )
 
@@ -145,10 +145,10 @@ def _linear(nodes: list[Linear], tables: dict[str, Sequence[int]], starts: list[
         abs(start) + sum(max(map(abs, t.extremes)) for t in n.terms)
         for n, start in zip(nodes, starts, strict=True)
     ]
-    level_t = _type_for((-reach, reach) for reach in reaches)
+    level_t = c_text.working_type((-reach, reach) for reach in reaches)
     # A small chip has no 64-bit arithmetic, and two words serve to find the sign of a long sum.
     in_two_words = level_t == "int64_t" and isinstance(nodes[0], Threshold)
-    if in_two_words := in_two_words and _type_for(term.extremes for term in terms) != "int64_t":
+    if in_two_words := in_two_words and c_text.working_type(term.extremes for term in terms) != "int64_t":
         tables |= {
             "start_low": [start % 2**32 for start in starts],
             "start_high": [start >> 32 for start in starts],
@@ -180,11 +180,6 @@ def _lay_out_trees(nodes: list[SparseTable], tables: dict[str, Sequence[int]]) -
     tables["way"] = [way_to(with_outputs(n, range(len(n.outputs))).tree, len(n.wants)) for n in nodes]
     tables |= {"if_low": [step[1] for step in steps], "if_high": [step[2] for step in steps]}
     return [step[0] for step in steps]
-
-
-def _type_for(ranges: Iterable[tuple[int, int]]) -> str:
-    bits = max((c_text.type_bits(min(low, -1), high) for low, high in ranges), default=16)
-    return "int" if bits <= 16 else f"int{bits}_t"
 
 
 def _starts(groups: Iterable[Sized]) -> list[int]:

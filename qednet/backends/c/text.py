@@ -14,12 +14,21 @@ def type_bits(low: int, high: int) -> int:
     return next(bits for bits in (8, 16, 32, 64) if needed <= bits)
 
 
+def integer_type(low: int, high: int) -> str:
+    return f"{'u' * (low >= 0)}int{type_bits(low, high)}_t"
+
+
+def working_type(ranges: Iterable[tuple[int, int]]) -> str:
+    """The narrowest signed type that holds all of these, and that arithmetic does not widen."""
+    bits = max((type_bits(min(low, -1), high) for low, high in ranges), default=16)
+    return "int" if bits <= 16 else f"int{bits}_t"
+
+
 def table(design: str, name: str, values: Iterable[int]) -> str:
     """A function that gives values[i]. The array is inside it, so it costs nothing unless it is called."""
     values = [int(value) for value in values] or [0]
     low, high = min(values), max(values)
-    bits = type_bits(low, high)
-    kind = f"{'u' * (low >= 0)}int{bits}_t"
+    bits, kind = type_bits(low, high), integer_type(low, high)
     head = f"static inline {kind} {design}_{name}_({design}_index_ i)"
     if low == high:
         return f"{head} {{ (void)i; return {low}; }}"
