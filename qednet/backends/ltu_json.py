@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 
 from msgspec import to_builtins
 
+from qednet._support.errors import require
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.ports import Ports
 from qednet.circuit.gates.figures import levels_of, margin_of
@@ -15,6 +16,7 @@ from qednet.targets import target_of
 
 def ltu_json(model: Model, options: HardwareOptions) -> str:
     """Each unit reads single bits, so a weight on a field becomes one weight for each of the field's bits."""
+    require(not model.front_end, "threshold units in JSON hold no state, so they cannot describe a stream")
     ports = Ports(model, replace(options, pipeline=0, raw_width=None, raw_signed=None))
     target = target_of(model.net)
     netlist = target.lower(ports.graph, "threshold")

@@ -53,11 +53,27 @@ class Values:
         """node - offset, modulo 2**width."""
         if offset == node.origin and not isinstance(node, Sum):
             return padded(self.of(node).bits, width)
-        if (key := (node, offset, width)) not in self._words:
+        if (key := (node, offset, width)) in self._words:
+            return self._words[key]
+        if isinstance(node, Sum) and _is_of_two_words(node) and 2 * offset % (1 << width) == 0:
+            word = self._on_one_adder(node, width)
+            word[-1] = negate(word[-1]) if offset % (1 << width) else word[-1]
+        else:
             terms, floor = self.positive_terms(node)
             # A floor below the offset is never reached; with the sum taken modulo its width, it can wrap.
-            self._words[key] = padded(self.total(node, terms, (floor - offset) % (1 << width), offset), width)
-        return self._words[key]
+            word = padded(self.total(node, terms, (floor - offset) % (1 << width), offset), width)
+        return self._words.setdefault(key, word)
+
+    def _on_one_adder(self, node: Sum, width: int) -> Number:
+        def extended(term: Operand) -> Number:
+            bits, origin = self.of(term.source, term.drop)
+            bits = [*bits[:-1], *[negate(bits[-1])] * width][:width] if origin else padded(bits, width)
+            return bits if term.weight > 0 else [negate(bit) for bit in bits]
+
+        first, second = sorted(node.terms, key=lambda term: -term.weight)
+        a, b = extended(first), extended(second)
+        with self._role(node, node.title):
+            return self.builder.add(a, b, TRUE if second.weight < 0 else FALSE, width)
 
     def positive_terms(self, node: Node) -> tuple[Weighted, int]:
         """The node as bits of positive weight, plus a constant."""
@@ -121,6 +137,13 @@ class Values:
                 winners.append((builder.any_of([low_found, found]), [*bits, found]))
             entrants = winners + [(found, [*bits, FALSE]) for found, bits in entrants[2 * len(winners) :]]
         return [builder.lookup(AND, [bit, is_positive]) for bit in entrants[0][1][drop - skipped :]]
+
+
+def _is_of_two_words(node: Sum) -> bool:
+    """Whether it is a + b or a - b, and no count of votes, which LUTs make better than a carry chain."""
+    weights = sorted(term.weight for term in node.terms)
+    has_word = any(isinstance(source, Input | Sum) for source in node.reads)
+    return has_word and not node.bias and weights in ([1, 1], [-1, 1])
 
 
 def _difference(builder: Builder, value: Value, minus: Value, offset: int) -> Value:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qednet._support.errors import require, warn
 from qednet._support.progress import Progress, silent
-from qednet.backends.hdl.core import ClockOutOfReach, Speed, check_pipeline, with_stages
+from qednet.backends.hdl.core import ClockOutOfReach, Speed, check_pipeline, stream_options, with_stages
 from qednet.backends.hdl.design import HardwareOptions, design_files
 from qednet.backends.hdl.folder import check_folder, write_design
 from qednet.backends.hdl.languages import LANGUAGES
@@ -81,7 +81,8 @@ def build(
 
 def with_clock(settings: Settings, hardware: HardwareOptions) -> Settings:
     """Tells the search of the pipeline that will be built, and restates a limit on latency for it."""
-    limit, stages, clock_mhz = settings.latency_ns, hardware.pipeline, hardware.clock_mhz
+    hardware = stream_options(settings.chosen(), hardware) if settings.window else hardware
+    limit, stages, clock_mhz = settings.latency_ns, hardware.pipeline or 0, hardware.clock_mhz
     settings = replace(settings, pipeline=stages, clock_mhz=clock_mhz if stages else None)
     if limit is None:
         return settings
@@ -101,7 +102,7 @@ def with_clock(settings: Settings, hardware: HardwareOptions) -> Settings:
 def _within_reach(model: Model, hardware: HardwareOptions) -> HardwareOptions:
     """A clock that is out of reach is no reason to lose a trained model, so it gets the fastest pipeline."""
     try:
-        return with_stages(model.net, hardware)
+        return with_stages(model, hardware)
     except ClockOutOfReach as error:
         warn(f"{error} The design has that pipeline.")
         return replace(hardware, pipeline=error.stages)

@@ -3,12 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from qednet._support.errors import QedError, warn
 from qednet.backends.c.header import c_header
-from qednet.backends.hdl.design import design_files
+from qednet.backends.hdl.design import Real, design_files
 from qednet.backends.hdl.folder import MANIFEST, MODEL, is_export, write_design
 from qednet.backends.hdl.names import header_name
 from qednet.backends.hdl.options import DEFAULT_CLOCK_MHZ, HardwareOptions
@@ -21,7 +20,7 @@ from qednet.targets import TargetOptions, target_of
 
 
 def export_design(
-    model: Model, folder: Path, options: HardwareOptions, target: TargetOptions, real: np.ndarray | None
+    model: Model, folder: Path, options: HardwareOptions, target: TargetOptions, real: Real | None
 ) -> dict[str, str]:
     """Writes the files, for `target` if not for the model's own, and returns them."""
     model = replace(model, net=target.chosen(target_of(model.net)).adopt(model.net))
@@ -51,17 +50,16 @@ def _same_training_in(folder: Path, model: Model) -> Model | None:
     return None
 
 
-def export_files(model: Model, options: HardwareOptions, real: np.ndarray | None = None) -> dict[str, str]:
+def export_files(model: Model, options: HardwareOptions, real: Real | None = None) -> dict[str, str]:
     """The text of each file by its relative path. `real` is as for `design_files`."""
     name, ports = options.name, Ports(model, options)
-    values = ports.template_values() | {"clock_mhz": options.clock_mhz or DEFAULT_CLOCK_MHZ}
+    values = ports.template_values() | {"clock_mhz": ports.options.clock_mhz or DEFAULT_CLOCK_MHZ}
     constraints = {f"{name}.sdc": render("clock.sdc", **values)}
     if not ports.clock_port:
         constraints[f"{name}_io.sdc"] = render("io.sdc", **values)
-    extras = constraints | {
-        header_name(name): c_header(model, name),
-        f"{name}.ltu.json": ltu_json(model, options),
-    }
+    extras = constraints | {header_name(name): c_header(model, name)}
+    if not model.front_end:
+        extras[f"{name}.ltu.json"] = ltu_json(model, options)
     design = design_files(model, ports.options, real, [f"{name}.core", *extras])
     rtl = [path for path in design if path.startswith("rtl/")]
     core = render("fusesoc.core", rtl=rtl, constraints=constraints, **values)

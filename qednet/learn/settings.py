@@ -1,7 +1,7 @@
 """What a user may ask of training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from qednet._support import limits
@@ -73,7 +73,7 @@ class Settings(TargetOptions, heading="Training"):
     latency_ns: float | None = option(
         None, Between(0), "Under --luts, the longest estimated time from the port to y.", metavar="NS"
     )
-    pipeline: int | str = 0  # the stages that the design will have, since registers may take cells
+    pipeline: int | str | None = None  # the stages that the design will have, since registers may take cells
     clock_mhz: float | None = None  # with one, `latency_ns` is that of the pipeline which reaches it
     effort: float = option(1.0, Between(0), "Multiplies the work of the search under --luts.", metavar="E")
     teacher: Any = option(  # noqa: RUF009 (it makes a field)
@@ -174,4 +174,6 @@ class Settings(TargetOptions, heading="Training"):
                     f"{misplaced} is for a single QED net, but {budget} chooses the shape itself. "
                     "Give only one."
                 )
+        if self.window and self.pipeline is None:
+            return replace(self, pipeline="auto", clock_mhz=self.clock_mhz or target.fpga.stream_clock_mhz)
         return self

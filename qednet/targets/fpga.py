@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,9 +20,13 @@ from qednet.circuit.netlist import Netlist
 from qednet.circuit.threshold import lower_threshold
 from qednet.circuit.values import Values
 from qednet.model import Net
+from qednet.model.front_end import FrontEnd
 from qednet.model.graph import Clip, Graph, Logarithm
+from qednet.model.machine import Machine, machine_of
 from qednet.targets.target import CUTS_PRICED, Cell, Device, Target
 
+# What a stream's design reaches unless it is asked otherwise: half of the UP5K's own oscillator.
+STREAM_CLOCK_MHZ = 24
 # With four-input LUTs: votes a class, and the LUTs a class of their counter and argmax.
 _NARROW_VOTES, _NARROW_HEAD = (1, 2, 3, 4, 7, 8, 15), (1.5, 3.4, 5.5, 7.9, 11, 15.5, 23)
 
@@ -54,6 +59,7 @@ class Fpga(Target):
     devices: tuple[Device, ...]  # the default first
     yosys: Yosys
     nextpnr: Nextpnr | None = None
+    flip_flops_a_lut: float = 1
     named_device: Device | None = None  # by the user; only then does its size apply
 
     cell_name, budget_option = "LUT", "luts"
@@ -88,6 +94,25 @@ class Fpga(Target):
 
     def packing(self, netlist: Netlist) -> Counter[str]:
         return Counter(constants=self.nextpnr.constants if self.nextpnr else 0)
+
+    def machine(self, front_end: FrontEnd) -> Machine:
+        return machine_of(front_end, self.chain.subtracts)
+
+    def front_end_size(self, front_end: FrontEnd) -> int:
+        machine = self.machine(front_end)
+        netlist = self.lower(machine.graph)
+        cells = sum(node.cells for node in netlist.nodes) + self.register_cells(machine, netlist)
+        return max(cells, ceil(machine.flip_flops / self.flip_flops_a_lut))
+
+    def register_cells(self, machine: Machine, netlist: Netlist) -> int:
+        """Beyond those of the nodes. A flip-flop's reset ignores its enable, so a LUT must join the two."""
+        return len({(register.enable, register.clear) for register in machine.registers if register.enable})
+
+    @property
+    def stream_clock_mhz(self) -> float:
+        """The clock on `device` that stands for STREAM_CLOCK_MHZ on the named part, or else the slowest."""
+        parts = [self.named_device] if self.named_device else self.devices
+        return STREAM_CLOCK_MHZ * max(part.delays.level for part in parts) / self.delays.level
 
     @property
     def cell_kind(self) -> str:

@@ -12,6 +12,7 @@ GOWIN = Fpga(
     lut_inputs=4,
     chain=Chain(shortest=3),
     counter_luts=1.37,
+    flip_flops_a_lut=0.75,
     devices=(Device("gw1n-9", 8_640, _GW1N),),
     yosys=Yosys(
         "synth_gowin -nobram -nolutram -nowidelut -noiopads",

@@ -7,6 +7,7 @@ from qednet.circuit.functions import Function, Number
 from qednet.circuit.netlist import Add, Bit, Netlist, Register, Table
 from qednet.model import Net
 from qednet.model.flatten import chip_graph
+from qednet.model.machine import Machine
 from qednet.targets.fpga import Fpga, Nextpnr, Yosys
 from qednet.targets.target import Device
 
@@ -23,17 +24,16 @@ class _Chain(Chain):
         return len(a) + bool(carry.signals)
 
 
-def _lone_flip_flops(netlist: Netlist) -> int:
-    """One shares a cell only with a LUT that nothing else reads. Each stage also has a valid bit."""
-    readers = Counter(bit for node in netlist.nodes for bit in node.reads)
+def _lone_flip_flops(netlist: Netlist, held: list[Bit]) -> int:
+    """Of those that take these bits. One shares a cell only with a LUT that nothing else reads."""
+    readers = Counter(bit for node in netlist.nodes for bit in node.reads) + Counter(netlist.output_bits)
     from_luts = set()
     for node in netlist.nodes:
         if isinstance(node, Table):
             from_luts |= {Bit(node.name, i) for i, logic in enumerate(node.outputs) if not logic.is_wiring}
         elif isinstance(node, Add):
             from_luts |= {Bit(node.name, i) for i in range(node.width - node.carries_out)}
-    held = [bit for node in netlist.nodes if isinstance(node, Register) for bit in node.data]
-    return netlist.latency + sum(bit not in from_luts or readers[bit] > 1 for bit in held)
+    return sum(bit not in from_luts or readers[bit] > 1 for bit in held)
 
 
 def _lone_carries(netlist: Netlist) -> int:
@@ -57,8 +57,13 @@ def _lone_carries(netlist: Netlist) -> int:
 
 class _Ice40(Fpga):
     def packing(self, netlist: Netlist) -> Counter[str]:
-        alone = Counter(carries=_lone_carries(netlist), registers=_lone_flip_flops(netlist))
-        return super().packing(netlist) + alone
+        held = [bit for node in netlist.nodes if isinstance(node, Register) for bit in node.data]
+        registers = _lone_flip_flops(netlist, held) + netlist.latency  # each stage has a valid bit
+        return super().packing(netlist) + Counter(carries=_lone_carries(netlist), registers=registers)
+
+    def register_cells(self, machine: Machine, netlist: Netlist) -> int:
+        held = [bit for register in machine.registers for bit in netlist.outputs[register.data][0]]
+        return _lone_carries(netlist) + _lone_flip_flops(netlist, held)
 
     def size(self, net: Net, stages: int | str = 0, clock_mhz: float | None = None) -> int:
         netlist = self.lower(chip_graph(net))

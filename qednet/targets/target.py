@@ -7,6 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from qednet._support import limits
+from qednet._support.errors import QedError
 from qednet.circuit.cells import Delays
 from qednet.circuit.gates.figures import Figures
 from qednet.circuit.netlist import Netlist
@@ -93,8 +94,8 @@ class Target(ABC):
         return self.area(self.lower(chip_graph(net))).total
 
     def front_end_size(self, front_end: FrontEnd) -> int:
-        """The cells of a stream's front end, with its count of samples."""
-        return sum(front_end.type_of(number).width for number in front_end.numbered)
+        """All the cells of a stream's design but those of its core."""
+        raise QedError(f"a stream needs flip-flops, so its target must be an FPGA, and not {self.cell_kind}")
 
     @property
     @abstractmethod

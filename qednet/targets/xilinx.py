@@ -12,6 +12,7 @@ XILINX = Fpga(
     lut_inputs=6,
     chain=Chain(shortest=3, addend_inputs=5),
     counter_luts=0.5,
+    flip_flops_a_lut=2,
     devices=(Device("xc7a35t", 20_800, _ARTIX),),
     yosys=Yosys(
         "synth_xilinx -flatten -nodsp -nobram -nolutram -nosrl -nowidelut -noiopad -noclkbuf",

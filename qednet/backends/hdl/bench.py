@@ -4,6 +4,7 @@ import numpy as np
 
 from qednet.backends.hdl.languages import Language
 from qednet.backends.hdl.ports import Ports
+from qednet.backends.hdl.recordings import windows_in
 from qednet.backends.hdl.registers import BusWord, RegisterMap
 from qednet.backends.hdl.templates import render
 from qednet.model import SampleType, oracle
@@ -22,7 +23,8 @@ def bench_paths(ports: Ports, language: Language) -> tuple[str, str]:
 def bench_files(ports: Ports, stimuli: np.ndarray, language: Language) -> dict[str, str]:
     """`stimuli` (rows, values) are those on the classifier's input port, and then any threshold.
 
-    Rows that come without a threshold get one at their own margin, or just below it.
+    Rows that come without a threshold get one at their own margin, or just below it. A stream's are clocks,
+    as `recordings.py` lays them out.
     """
     if ports.threshold and stimuli.shape[1] == len(ports.row_types):
         stimuli = np.column_stack([stimuli, margins_of(ports, stimuli) - np.arange(len(stimuli)) % 2])
@@ -36,9 +38,10 @@ def bench_files(ports: Ports, stimuli: np.ndarray, language: Language) -> dict[s
         "result_digits": _result_digits(ports),
     }
     checker, bench = bench_paths(ports, language)
+    kind = "stream_" * bool(ports.front_end) + ports.options.interface
     return {
         bench: render(language.template("bench"), **values),
-        checker: render(language.template(f"check_{ports.options.interface}"), **values),
+        checker: render(language.template(f"check_{kind}"), **values),
         VECTORS: "".join(f"{line}\n" for line in vector_lines(ports, stimuli)),
     }
 
@@ -48,7 +51,9 @@ def clocks_needed(ports: Ports, rows: int) -> int:
     if registers := ports.registers:
         return rows * (len(_accesses(registers)) * _CLOCKS_AN_ACCESS + registers.latency) + 200
     beats = ports.stream.beats if ports.stream else 1
-    return 2 * (rows * beats + ports.options.stages) + 200
+    if ports.front_end and ports.stream:
+        beats += ports.stream.latency  # any sample may end a recording
+    return 2 * (rows * beats + ports.latency) + 200
 
 
 def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:
@@ -63,6 +68,31 @@ def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:
 
 def vector_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:
     """For each row: a 1 that marks the line as whole, the input, and the model's result as {scores, y}."""
+    results = _answers(ports, stimuli) if ports.front_end else _results(ports, stimuli)
+    row_digits, result_digits = _digits(ports.stimulus_width), _result_digits(ports)
+    inputs = np.zeros(len(stimuli), object)
+    for values, (types, lsb) in zip(np.hsplit(stimuli, [len(ports.row_types)]), _layout(ports), strict=True):
+        inputs += _pack(values, [value.width for value in types]) << lsb
+    return [f"1_{row:0{row_digits}x}_{y:0{result_digits}x}" for row, y in zip(inputs, results, strict=True)]
+
+
+def _layout(ports: Ports) -> list[tuple[tuple[SampleType, ...], int]]:
+    """The types in a row and those above it, each with the place where they start."""
+    above = ((ports.threshold,) if ports.threshold else ()) + (SampleType(1),) * 2 * bool(ports.front_end)
+    return [(ports.row_types, 0), (above, ports.row_width)]
+
+
+def _answers(ports: Ports, clocks: np.ndarray) -> np.ndarray:
+    """On the clock of a window's last sample, its result with a 1 above it. Elsewhere 0."""
+    rows, places = windows_in(ports, clocks)
+    results = np.zeros(len(clocks), object)
+    if len(rows):
+        results[places] = _results(ports.core, np.hstack([rows, clocks[places, len(ports.row_types) : -2]]))
+        results[places] += 1 << ports.model.net.output_width + ports.scores_width
+    return results
+
+
+def _results(ports: Ports, stimuli: np.ndarray) -> np.ndarray:
     net = ports.model.net
     values, thresholds = np.hsplit(stimuli, [len(ports.row_types)])
     if ports.threshold:
@@ -74,11 +104,7 @@ def vector_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:
     if ports.scores:
         scores = (scores if ports.threshold else oracle.scores(net, codes)) - ports.scores.offset
         results += _pack(scores, [ports.scores.width] * net.n_classes) << net.output_width
-    row_digits, result_digits = _digits(ports.stimulus_width), _result_digits(ports)
-    inputs = _pack(values, [value.width for value in ports.row_types])
-    if ports.threshold:
-        inputs += _pack(thresholds, [ports.threshold.width]) << ports.row_width
-    return [f"1_{row:0{row_digits}x}_{y:0{result_digits}x}" for row, y in zip(inputs, results, strict=True)]
+    return results
 
 
 def margins_of(ports: Ports, values: np.ndarray) -> np.ndarray:
@@ -99,10 +125,7 @@ def _codes(ports: Ports, values: np.ndarray) -> np.ndarray:
 def stimuli_of(ports: Ports, lines: list[str]) -> np.ndarray:
     """The inverse of `vector_lines`. A line of another form raises ValueError."""
     words = np.array([int(row, 16) for _, row, _ in (line.split("_") for line in lines)], object)
-    stimuli = _unpack(words, ports.row_types)
-    if ports.threshold:
-        return np.hstack([stimuli, _unpack(words >> ports.row_width, (ports.threshold,))])
-    return stimuli
+    return np.hstack([_unpack(words >> lsb, types) for types, lsb in _layout(ports)])
 
 
 def _unpack(words: np.ndarray, types: tuple[SampleType, ...]) -> np.ndarray:
@@ -122,7 +145,7 @@ def _pack(values: np.ndarray, widths: list[int]) -> np.ndarray:
 
 
 def _result_digits(ports: Ports) -> int:
-    return _digits(ports.model.net.output_width + ports.scores_width)
+    return _digits(ports.model.net.output_width + ports.scores_width + bool(ports.front_end))
 
 
 def _digits(bits: int) -> int:

@@ -1,4 +1,4 @@
-"""The core's netlist as the options ask for it, its area and its estimated speed."""
+"""The core's netlist as the options ask for it, and its area and estimated speed with any front end."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -7,12 +7,14 @@ from qednet._support.errors import QedError, require
 from qednet._support.wording import arg
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.raw import raw_type
+from qednet.circuit.cells import Delays
 from qednet.circuit.netlist import Netlist, Register
-from qednet.circuit.timing import estimate
-from qednet.model import Net
+from qednet.circuit.timing import Timing, estimate
+from qednet.model import Model, Net
 from qednet.model.flatten import chip_graph
 from qednet.model.graph import Graph
 from qednet.targets import Area, Target, target_of
+from qednet.targets.fpga import STREAM_CLOCK_MHZ
 
 
 class ClockOutOfReach(QedError):
@@ -67,13 +69,32 @@ def check_pipeline(target: Target, options: HardwareOptions) -> None:
     )
 
 
-def with_stages(net: Net, options: HardwareOptions) -> HardwareOptions:
-    """The options with a number in place of `--pipeline auto`."""
-    if options.pipeline != "auto":
+def stream_options(target: Target, options: HardwareOptions) -> HardwareOptions:
+    """The options that choose a stream's stages, for the search too. Refuses those that are for rows."""
+    require(
+        target.lut_inputs, f"a stream needs flip-flops, so it cannot go with {arg('target', target.name)}"
+    )
+    require(not options.raw_width, f"a stream takes samples already. Leave out {arg('raw_width')}.")
+    require(
+        options.interface != "axil",
+        f"{arg('interface', 'axil')} is for rows, not for a stream. Give {arg('interface', 'axis')}.",
+    )
+    if options.pipeline is not None:
         return options
-    check_pipeline(target_of(net), options)
-    options = replace(options, pipeline=_auto_stages(net, options))
-    speed = speed_of(net, options)
+    return replace(options, pipeline="auto", clock_mhz=options.clock_mhz or target.fpga.stream_clock_mhz)
+
+
+def with_stages(model: Model, options: HardwareOptions) -> HardwareOptions:
+    """The options with a number for `pipeline`."""
+    net, target = model.net, target_of(model.net)
+    asked = stream_options(target, options) if model.front_end else options
+    if asked.pipeline != "auto":
+        return replace(options, pipeline=options.stages)
+    check_pipeline(target, asked)
+    options = replace(options, pipeline=_auto_stages(net, asked))
+    if options.clock_mhz is None:
+        return replace(options, clock_mhz=float(STREAM_CLOCK_MHZ))
+    speed = speed_of(model, options)
     if (speed.estimated_fmax_mhz or 0) < (options.clock_mhz or 0):
         raise ClockOutOfReach(
             f"no pipeline reaches {options.clock_mhz:g} MHz on {speed.part}: the fastest is estimated at "
@@ -102,22 +123,37 @@ def core_netlist(net: Net, options: HardwareOptions) -> Netlist:
     return target.pipelined(netlist, options.stages)
 
 
-def core_area(net: Net, options: HardwareOptions) -> Area:
+def area_of(model: Model, options: HardwareOptions) -> Area:
     """In the `lut` style, since only synthesis can count the other."""
-    return target_of(net).area(core_netlist(net, replace(options, style="lut")))
+    target = target_of(model.net)
+    core = target.area(core_netlist(model.net, replace(options, style="lut")))
+    if model.front_end:
+        return Area({"front end": target.front_end_size(model.front_end)} | core.by_layer)
+    return core
 
 
-def check_fit(net: Net, options: HardwareOptions) -> None:
-    target = target_of(net)
+def check_fit(model: Model, options: HardwareOptions) -> None:
+    net, target = model.net, target_of(model.net)
     if options.style == "lut":
-        target.check_fit(core_area(net, options).total, "the design")
+        target.check_fit(area_of(model, options).total, "the design")
     flip_flops = sum(node.width for node in core_netlist(net, options).nodes if isinstance(node, Register))
+    flip_flops += target.fpga.machine(model.front_end).flip_flops if model.front_end else 0
     target.check_fit(flip_flops + options.stages, "the design", "flip-flops")
 
 
-def speed_of(net: Net, options: HardwareOptions) -> Speed:
-    target = target_of(net)
-    timing = estimate(core_netlist(net, options), target.delays)
+def timing_of(model: Model, options: HardwareOptions, delays: Delays) -> Timing:
+    """A front end counts as one more stage."""
+    core = estimate(core_netlist(model.net, options), delays)
+    if not model.front_end:
+        return core
+    fpga = target_of(model.net).fpga
+    front = estimate(fpga.lower(fpga.machine(model.front_end).graph), delays)
+    return Timing(max(front.period, core.period), max(front.levels, core.levels), core.stages + 1)
+
+
+def speed_of(model: Model, options: HardwareOptions) -> Speed:
+    net, target = model.net, target_of(model.net)
+    timing = timing_of(model, options, target.delays)
     speed = Speed(net.target, options.clock_mhz, None, None, timing.levels, timing.stages)
     if target.device is None:
         return speed

@@ -24,10 +24,11 @@ class HardwareOptions(Options, heading=_HEADING):
     style: str = option(
         "lut", Choice(*STYLES), "Tables and adders for an FPGA, or one threshold cell a node."
     )
-    pipeline: int | str = option(
-        0,
+    pipeline: int | str | None = option(
+        None,
         Whole(0, limits.MAX_STAGES, "auto"),
-        "Register stages, which is the core's latency in clocks; or auto, the fewest that reach --clock-mhz.",
+        "Register stages, which is the core's latency in clocks; or auto, the fewest that reach --clock-mhz."
+        "  [default: 0, or for a stream the fewest that reach its clock]",
         metavar="STAGES",
     )
     clock_mhz: float | None = option(
@@ -92,5 +93,5 @@ class HardwareOptions(Options, heading=_HEADING):
     @property
     def stages(self) -> int:
         """`pipeline`, once `Ports` has put a number in place of auto."""
-        assert isinstance(self.pipeline, int)
-        return self.pipeline
+        assert not isinstance(self.pipeline, str)
+        return self.pipeline or 0

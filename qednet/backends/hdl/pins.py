@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from qednet.backends.hdl.registers import WORD_BITS
 from qednet.model.graph import Graph
+from qednet.model.machine import Machine
 
 
 class Pin(NamedTuple):
@@ -20,14 +21,21 @@ def _outputs(**widths: int | None) -> list[Pin]:
     return [Pin(name, False, width) for name, width in widths.items() if width != 0]
 
 
-def classifier_pins(graph: Graph, row_port: str, pipelined: bool) -> list[Pin]:
-    """Those of the core, where the graph's x is called `row_port`."""
+def classifier_pins(graph: Graph, row_port: str, row_width: int, pipelined: bool) -> list[Pin]:
+    """Those of a module that gives the core's outputs."""
     control = None if pipelined else 0
     return [
         *_inputs(clk=control, rst=control, x_valid=control),
-        *(Pin(row_port if name == "x" else name, True, width) for name, width in graph.inputs.items()),
+        *_inputs(**{row_port: row_width}, threshold=graph.inputs.get("threshold", 0)),
         *_outputs(y_valid=control),
         *(Pin(name, False, port.width * len(port.values)) for name, port in sorted(graph.outputs.items())),
+    ]
+
+
+def front_end_pins(machine: Machine) -> list[Pin]:
+    return [
+        *_inputs(clk=None, rst=None, x_valid=None, samples=machine.graph.inputs["samples"]),
+        *_outputs(row_valid=None, row=sum(register.width for register in machine.features)),
     ]
 
 

@@ -1,12 +1,14 @@
 """The outside of a design: its modules, the layout of their ports, and the manifest that states both."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cached_property
 from importlib.metadata import version
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from qednet._support.errors import require
 from qednet._support.wording import arg
-from qednet.backends.hdl.core import Speed, core_area, core_graph, core_netlist, speed_of, with_stages
+from qednet.backends.hdl.core import Speed, area_of, core_graph, core_netlist, speed_of, with_stages
 from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.pins import classifier_pins, register_pins, stream_pins
@@ -14,10 +16,12 @@ from qednet.backends.hdl.raw import raw_type
 from qednet.backends.hdl.registers import RegisterMap
 from qednet.bounds.roc import threshold_table
 from qednet.circuit.netlist import Netlist
-from qednet.model import Model, Net
+from qednet.model import Columns, Model, Net
+from qednet.model.front_end import reads
+from qednet.model.machine import Machine
 from qednet.model.margin import with_threshold_port
 from qednet.model.storage import digest, origin
-from qednet.targets import Area
+from qednet.targets import Area, target_of
 
 # The wrapper registers the row on its way in and the result on its way out.
 _STREAM_REGISTERS = 2
@@ -42,7 +46,10 @@ def has_optional_port(net: Net, threshold_port: bool | None) -> bool:
 
 
 class Ports:
-    """A row goes through a bus wrapper, if there is one, to the core."""
+    """A row goes through a bus wrapper, if there is one, to the core.
+
+    A stream's row is one sample of each channel, and its classifier holds a front end and then a `core`.
+    """
 
     def __init__(self, model: Model, options: HardwareOptions, named_digest: str | None = None) -> None:
         self.saved_model = model  # as in the folder's model.json
@@ -55,7 +62,9 @@ class Ports:
             options.name not in (net.port, self.threshold and "threshold"),
             f"{arg('name', options.name)} is the name of this design's port. Give another.",
         )
-        self.model, self.options = model, with_stages(net, options)
+        self.model, self.options = model, with_stages(model, options)
+        self.front_end = model.front_end
+        self.latency = self.options.stages + bool(self.front_end)  # of the classifier, in clocks
         self.language = LANGUAGES[options.language]
         self.graph = core_graph(net, options)
         self.scores = self.graph.outputs.get("scores")
@@ -66,13 +75,16 @@ class Ports:
         self.row_port = "samples" if self.raw else net.port
         self.row_types = (self.raw,) * len(net.fields) if self.raw else net.port_types
         self.row_width = self.graph.inputs["x"]
-        # A test vector holds a row, and above it the threshold to judge it by.
-        self.stimulus_width = self.row_width + self._threshold_width
+        if self.front_end:
+            self.row_types = self.front_end.channels
+            self.row_width = sum(channel.width for channel in self.row_types)
+        # A test vector holds a row, above it the threshold to judge it by, and then a stream's two controls.
+        self.stimulus_width = self.row_width + self._threshold_width + 2 * bool(self.front_end)
         self.stream = self._stream() if options.interface == "axis" else None
         self.registers = self._registers() if options.interface == "axil" else None
         self.top = self.classifier if options.interface == "plain" else f"{options.name}_{options.interface}"
 
-        self.classifier_pins = classifier_pins(self.graph, self.row_port, self.options.stages > 0)
+        self.classifier_pins = classifier_pins(self.graph, self.row_port, self.row_width, self.latency > 0)
         self.clock_port: str | None
         if self.stream:
             self.top_pins = stream_pins(
@@ -84,7 +96,7 @@ class Ports:
             self.clock_port, self.top_latency = "s_axi_aclk", self.registers.latency
         else:
             self.top_pins = self.classifier_pins
-            self.clock_port, self.top_latency = "clk" if self.options.stages else None, self.options.stages
+            self.clock_port, self.top_latency = "clk" if self.latency else None, self.latency
 
     @property
     def _threshold_width(self) -> int:
@@ -93,6 +105,23 @@ class Ports:
     @property
     def netlist(self) -> Netlist:
         return core_netlist(self.model.net, self.options)
+
+    @property
+    def machine(self) -> Machine:
+        assert self.front_end
+        return target_of(self.model.net).fpga.machine(self.front_end)
+
+    @cached_property
+    def core(self) -> "Ports":
+        """Of a stream: the module that takes the front end's features for a row, and gives their class."""
+        names = [register.name for register in self.machine.features]
+        model = Model(
+            self.model.classes, Columns.numeric(len(names), names), self.model.net, self.model.evidence
+        )
+        core = Ports(model, replace(self.options, interface="plain", bus_width=None), self.digest)
+        core.saved_model, core.top = self.saved_model, f"{self.options.name}_core"
+        core.classifier = core.top
+        return core
 
     def _registers(self) -> RegisterMap:
         score_bits = self.scores.width if self.scores else 0
@@ -106,11 +135,13 @@ class Ports:
             beats=-(-self.row_width // bus_width),
             result_width=scores_lsb + _whole_bytes(self.scores_width),
             scores_lsb=scores_lsb,
-            latency=self.options.stages + _STREAM_REGISTERS,
+            latency=self.latency + _STREAM_REGISTERS,
         )
 
     def features(self) -> list[dict[str, Any]]:
-        """The fields. They are the port x, unless the model has input types."""
+        """The fields. They are the port x, unless the model has input types. A stream's read no column."""
+        if self.front_end:
+            return []
         net, columns, features = self.model.net, self.model.columns.inputs, []
         lsbs = net.port_lsbs
         for i, field in enumerate(net.fields):
@@ -135,6 +166,10 @@ class Ports:
         """The values on the port `samples` of a model with input types."""
         net = self.model.net
         read = {column for field in net.fields for column in field.columns}
+        if self.front_end:
+            read = {number for signal in self.front_end.signals for number in reads(signal)}
+        types = self.row_types if net.samples else ()
+        lsbs = accumulate((kind.width for kind in types), initial=0)
         return [
             {
                 "name": c.name,
@@ -144,9 +179,7 @@ class Ports:
                 "bits": t.width,
                 "read": i in read,
             }
-            for i, (c, t, lsb) in enumerate(
-                zip(self.model.columns.inputs, net.samples, net.port_lsbs, strict=False)
-            )
+            for i, (c, t, lsb) in enumerate(zip(self.model.columns.inputs, types, lsbs, strict=False))
         ]
 
     def _about_threshold(self) -> dict[str, Any] | None:
@@ -163,10 +196,10 @@ class Ports:
         }
 
     def area(self) -> Area:
-        return core_area(self.model.net, self.options)
+        return area_of(self.model, self.options)
 
     def speed(self) -> Speed:
-        return speed_of(self.model.net, self.options)
+        return speed_of(self.model, self.options)
 
     def manifest(self) -> dict[str, Any]:
         return {
@@ -175,7 +208,8 @@ class Ports:
             "classes": list(self.model.classes),
             "input_width": self.row_width,
             "output_width": self.model.net.output_width,
-            "latency": self.options.stages,
+            "latency": self.latency,
+            **({"window": self.front_end.window, "hop": self.front_end.hop} if self.front_end else {}),
             "input_port": self.row_port,
             "inputs": self.inputs() or None,
             "features": self.features(),
@@ -193,7 +227,6 @@ class Ports:
     def template_values(self) -> dict[str, Any]:
         return vars(self) | {
             "name": self.options.name,
-            "latency": self.options.stages,
             "origin": origin(self.saved_model),
             "net": self.model.net,
             "features": self.features(),

@@ -11,6 +11,7 @@ from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register
 LINE_WIDTH = 106
 # The widest run of constant bits that goes in one literal.
 _LITERAL_BITS = 64
+RESET = Bit("rst", 0)
 
 
 class Part(NamedTuple):
@@ -70,6 +71,9 @@ class Printer(ABC):
 
     @abstractmethod
     def _inverse(self, bit: str) -> str: ...
+
+    @abstractmethod
+    def _or_reset(self, bit: str) -> str: ...
 
     @abstractmethod
     def _look_up(self, owner: str, truth: int, index: Part) -> str: ...
@@ -155,6 +159,9 @@ class Printer(ABC):
         return parts
 
     def _function(self, owner: str, logic: Logic) -> Part:
+        if rest := _unless_reset(logic):
+            # To a simulator, a table of an unknown bit is unknown, and then the reset would not take.
+            return Part(self._or_reset(self._look_up(owner, rest.truth, self._bundle(owner, rest.inputs))), 1)
         index = self._bundle(owner, logic.inputs)
         is_inverter = (index.width, logic.truth) == (1, 0b01)
         return Part(self._inverse(index.text) if is_inverter else self._look_up(owner, logic.truth, index), 1)
@@ -209,6 +216,14 @@ def _by_layer(nodes: tuple[Node, ...]) -> list[Node]:
         group_of[node.name] = latest_group[node.layer]
         groups[latest_group[node.layer]].append(node)
     return [node for group in groups for node in group]
+
+
+def _unless_reset(logic: Logic) -> Logic | None:
+    """Of a function that rst, its first input, makes 1: the function of its other inputs."""
+    values = [logic.truth >> cell & 1 for cell in range(1 << len(logic.inputs))]
+    if logic.inputs[0] != RESET or len(logic.inputs) == 1 or not all(values[1::2]):
+        return None
+    return Logic(logic.inputs[1:], sum(value << cell for cell, value in enumerate(values[::2])))
 
 
 def _continues(run: list[Bit], bit: Bit) -> bool:

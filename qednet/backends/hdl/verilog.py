@@ -70,6 +70,9 @@ class VerilogPrinter(Printer):
     def _inverse(self, bit: str) -> str:
         return f"~{bit}"
 
+    def _or_reset(self, bit: str) -> str:
+        return f"{bit} | rst"
+
     def _look_up(self, owner: str, truth: int, index: Part) -> str:
         size, table = 1 << index.width, f"{owner.upper()}_TABLE"
         self._line(f"localparam [{size - 1}:0] {table} = {size}'h{truth:0{max(1, size // 4)}x};")

@@ -23,7 +23,7 @@ class VhdlPrinter(Printer):
         self.declarations: list[str] = []
         self.components: set[str] = set()
         self.functions: set[str] = set()
-        self._ports = set(netlist.inputs)
+        self._ports = set(netlist.inputs) - {"rst", "x_valid"}  # those that are vectors even of one bit
         super().__init__(netlist, name)
 
     def _declare(self, node: Node) -> None:
@@ -81,6 +81,9 @@ class VhdlPrinter(Printer):
 
     def _inverse(self, bit: str) -> str:
         return f"not {bit}"
+
+    def _or_reset(self, bit: str) -> str:
+        return f"{bit} or rst"
 
     def _look_up(self, owner: str, truth: int, index: Part) -> str:
         self.functions.add("look_up")

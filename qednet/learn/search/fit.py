@@ -106,7 +106,7 @@ def _budget(training: TrainingSet, settings: Settings) -> Budget:
     )
     luts = min(luts, limits.MAX_SEARCHED_LUTS)
     return Budget(
-        target, luts, bool(training.types), settings.latency_ns, settings.clock_mhz, settings.pipeline
+        target, luts, bool(training.types), settings.latency_ns, settings.clock_mhz, settings.pipeline or 0
     )
 
 

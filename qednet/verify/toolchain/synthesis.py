@@ -10,10 +10,10 @@ from statistics import median
 from qednet._support.errors import QedError, require
 from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
+from qednet.backends.hdl.core import timing_of
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.templates import render
-from qednet.circuit.timing import estimate
 from qednet.targets import FPGAS, Fpga, TargetOptions, target_of
 from qednet.verify.toolchain.options import SEEDS, TIMEOUT
 from qednet.verify.toolchain.sources import read_rtl, verilog_of
@@ -74,7 +74,7 @@ def synthesize(
         )
         fpga.check_fit(result.luts + (result.encoder_luts or 0), "the design")
         if fpga.name == net.target:
-            timing = estimate(ports.netlist, fpga.delays.times(slowness[speed] if speed else 1))
+            timing = timing_of(ports.model, ports.options, fpga.delays.times(slowness[speed] if speed else 1))
             result = replace(result, estimated_fmax_mhz=timing.rounded_mhz, logic_levels=timing.levels)
         if not (fpga.nextpnr and seeds):
             return result
@@ -162,7 +162,7 @@ def _harness(ports: Ports) -> str:
         inputs, outputs = {ports.row_port: ports.row_width}, {"y": ports.model.net.output_width}
         if ports.scores:
             outputs["scores"] = ports.scores_width
-        if ports.options.stages:
+        if ports.latency:
             inputs |= {"rst": 1, "x_valid": 1}
             outputs["y_valid"] = 1
     if ports.threshold and not ports.registers:

@@ -1,0 +1,45 @@
+{% filter commented("//") %}{% include "about/stream_top.j2" %}{% endfilter %}
+//
+{% include "preamble.j2" %}
+
+module ${name} (
+    input  wire clk,
+    input  wire rst,
+    input  wire x_valid,
+    input  wire [${row_width - 1}:0] samples,
+{% if threshold %}
+    input  wire signed [${threshold.width - 1}:0] threshold,
+{% endif %}
+    output wire y_valid,
+{% if scores %}
+    output wire [${scores_width - 1}:0] scores,
+{% endif %}
+    output wire [${net.output_width - 1}:0] y
+);
+
+{% if name in ("row", "row_valid") %}
+    // A signal below happens to have the module's name.
+    /* verilator lint_off VARHIDDEN */
+
+{% endif %}
+    wire row_valid;
+    wire [${core.row_width - 1}:0] row;
+
+    ${name}_front_end front_end (
+        .clk(clk), .rst(rst), .x_valid(x_valid), .samples(samples), .row_valid(row_valid), .row(row)
+    );
+
+    ${name}_core core (
+{% if core.latency %}
+        .clk(clk), .rst(rst), .x_valid(row_valid), .y_valid(y_valid),
+{% endif %}
+        .samples(row), ${".threshold(threshold), " if threshold else ""}${".scores(scores), " if scores else ""}.y(y)
+    );
+{% if not core.latency %}
+
+    assign y_valid = row_valid;
+{% endif %}
+
+endmodule
+
+`default_nettype wire

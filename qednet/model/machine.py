@@ -1,0 +1,257 @@
+"""A front end as registers around a graph with no loop, so that no back end knows the kinds of signal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple, TypeVar, assert_never
+
+from qednet.model.front_end import (
+    Comparator,
+    Counter,
+    Delay,
+    Extreme,
+    Filter,
+    FrontEnd,
+    Hold,
+    Leak,
+    Pattern,
+    Tap,
+)
+from qednet.model.graph import Clip, Equals, Graph, Input, Node, Operand, Output, Role, Sum, Table, Threshold
+
+WINDOW_VALID = "window_valid"
+_TIMER = "timer"
+
+AnyNode = TypeVar("AnyNode", bound=Node)
+
+
+class State(NamedTuple):
+    """A register. While `enable` is high it takes `initial` if `clear` is high, and else the output `data`.
+
+    It is the graph's input `name`. Its controls are outputs of the graph, or rst.
+    """
+
+    name: str  # ends in _n if it holds the complement of each bit
+    width: int
+    initial: int  # its bits
+    enable: str | None
+    clear: str
+    note: str
+
+    @property
+    def data(self) -> str:
+        return f"{self.name}_d"
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """The graph reads rst, x_valid, samples and the registers."""
+
+    graph: Graph
+    registers: tuple[State, ...]
+    features: tuple[State, ...]  # a row for the net, while the register WINDOW_VALID is high
+
+    @property
+    def flip_flops(self) -> int:
+        return sum(register.width for register in self.registers)
+
+
+def name_of(front_end: FrontEnd, number: int) -> str:
+    """Its kind and its number, such as counter12."""
+    signal = front_end.numbered.get(number)
+    return f"{signal.__struct_config__.tag if signal else 'channel'}{number}"
+
+
+@lru_cache(maxsize=4)
+def machine_of(front_end: FrontEnd, subtracts: bool = True) -> Machine:
+    """Where adders cannot subtract, a register that is only subtracted holds its complement."""
+    return _Flattener(front_end, set() if subtracts else _subtracted(front_end)).machine()
+
+
+def _subtracted(front_end: FrontEnd) -> set[int]:
+    taps = [tap for signal in front_end.signals if isinstance(signal, Filter) for tap in signal.taps]
+    added = {tap.signal for tap in taps if tap.weight > 0}.union(front_end.features)
+    return {tap.signal for tap in taps if isinstance(front_end.numbered.get(tap.signal), Delay)} - added
+
+
+class _Flattener:
+    def __init__(self, front_end: FrontEnd, complemented: set[int]) -> None:
+        self.front_end, self.complemented = front_end, complemented
+        self.inputs = {"rst": 1, "x_valid": 1, "samples": 0}
+        self.nodes: list[Node] = []
+        self.outputs: dict[str, Output] = {}
+        self.registers: dict[int | str, State] = {}
+        self.values: dict[int, Node] = {}
+        self._sums: dict[tuple, Sum] = {}
+        self._starts: dict[int, Node] = {}
+        self.rst, self.x_valid = self._bits("rst", 0, 1), self._bits("x_valid", 0, 1)
+        self.step = self._control("step", "a sample comes", lambda valid: valid, self.x_valid)
+        self.left_bits = (front_end.hop - 1).bit_length()
+
+    def machine(self) -> Machine:
+        front_end = self.front_end
+        for number, kind in enumerate(front_end.channels):
+            lsb, role = self.inputs["samples"], Role(f"channel{number}", "channels", "")
+            self.values[number] = self._add(Input(role, None, kind.lowest, kind.highest, "samples", lsb))
+            self.inputs["samples"] += kind.width
+        self._timer()
+        for number, signal in front_end.numbered.items():
+            name = name_of(front_end, number)
+            match signal:
+                case Filter():
+                    self.values[number] = self._sum(Role(name, "filters", name), *signal.taps)
+                case Comparator():
+                    terms, role = tuple(map(self._operand, signal.taps)), Role(name, "comparators", name)
+                    self.values[number] = self._add(Threshold(role, None, 0, 1, terms, signal.threshold))
+                case Pattern():
+                    bits, role = tuple(self.values[n] for n in signal.inputs), Role(name, "patterns", name)
+                    self.values[number] = self._add(Table(role, None, 0, 1, bits, signal.outputs))
+                case _:
+                    self._register(number, signal)
+        graph = Graph(self.inputs, tuple(self.nodes), self.outputs, {})
+        features = tuple(self.registers[number] for number in front_end.features)
+        return Machine(graph, tuple(self.registers.values()), features)
+
+    def _register(self, number: int, signal: Delay | Leak | Counter | Extreme | Hold) -> None:
+        (low, high), kind = self.front_end.ranges[number], self.front_end.type_of(number)
+        stem, is_complement = name_of(self.front_end, number), number in self.complemented
+        name, role = stem + "_n" * is_complement, Role(f"next_{stem}", f"{stem.rstrip('0123456789')}s", stem)
+        self.inputs[name], ones = kind.width, kind.lowest + kind.highest
+        own: Node
+        if is_complement:
+            stored = self._add(Input(role, None, ones - high, ones - low, name, 0))
+            own = self._add(Sum.of(Role(stem, role.layer, stem), None, [Operand(stored, -1)], ones))
+        else:
+            own = self._add(Input(Role(stem, role.layer, stem), None, low, high, name, 0))
+        self.values[number] = own
+        tap, enable, clear = Tap(signal.signal, 1, signal.drop), self.step, "rst"
+        value = self._operand(tap)
+        data: Node = Sum(role, None, low, high, (value,), 0)
+        match signal:
+            case Delay():
+                note = "the last of"
+            case Leak(shift):
+                change = self._sum(Role(f"{stem}_change", "filters", stem), tap, Tap(number, -1, shift))
+                data = Sum(role, None, low, high, (Operand(own), Operand(change)), 0)
+                note = f"2**{shift} times the running mean of"
+            case Counter(span):
+                # It leaves its range only on a sample that clears it.
+                data = Sum(role, None, low, high, (Operand(own), value), 0)
+                clear = self._control(f"clear_span{span}", "a block starts", bool, self._start(span))
+                note = f"in blocks of {span}, the sum of"
+            case Extreme(span, lowest):
+                terms = value._replace(weight=-1 if lowest else 1), Operand(own, 1 if lowest else -1)
+                beats = self._add(Threshold(Role(f"beats_{stem}", role.layer, stem), None, 0, 1, terms, 1))
+                bits = self.x_valid, self._start(span), beats
+                enable = self._control(f"take_{stem}", f"{stem} moves", lambda v, s, b: v & (s | b), *bits)
+                note = f"in blocks of {span}, the {'lowest' if lowest else 'highest'} of"
+            case Hold(left, _, offset):
+                data, enable = Clip(role, None, low, high, (value,), offset), self._take(left)
+                note = f"with {left} left, less {offset} and clipped,"
+            case _:
+                assert_never(signal)
+        self._add(data)
+        if is_complement:
+            data = self._add(Sum.of(role, None, [Operand(data, -1)], ones))
+        note += f" {name_of(self.front_end, signal.signal)}" + f" >> {signal.drop}" * bool(signal.drop)
+        initial = ((1 << kind.width) - 1) * is_complement
+        self._keep(number, State(name, kind.width, initial, enable, clear, note), data)
+
+    def _timer(self) -> None:
+        """Its counts are complements, since counting up is the cheaper on some families."""
+        window, hop = self.front_end.window, self.front_end.hop
+        hops, left = divmod(window - 1, hop)
+        ends = [self.x_valid]
+        if hop > 1:
+            ends.append(last := self._left_is("hop_ends", 0, 0, self.left_bits))
+            stride = self._add(
+                Sum.of(Role("stride", _TIMER, "left_n's step"), None, [Operand(last, -hop)], 1)
+            )
+            self._count(
+                "left_n", self.left_bits, left, stride, self.step, "samples of the hop after the next"
+            )
+        if hops:
+            width = hops.bit_length()
+            role = Role("window_full", _TIMER, "whether the next hop ends a window")
+            is_full = self._add(
+                Equals(role, None, 0, 1, (Operand(self._bits("hops_n", 0, width)),), 2**width - 1)
+            )
+            enable = self._control("skip", "a hop ends early", lambda full, *e: all(e) > full, is_full, *ends)
+            one = self._add(Sum.of(role, None, [], 1))
+            self._count(
+                "hops_n", width, hops, one, enable, "hops that must end before the first window's last"
+            )
+            ends.append(is_full)
+        self.inputs[WINDOW_VALID] = 1
+        data = self._logic("window_ends", "whether this sample ends a window", lambda *e: all(e), *ends)
+        self._keep(WINDOW_VALID, State(WINDOW_VALID, 1, 0, None, "rst", "a window has just ended"), data)
+
+    def _count(self, name: str, width: int, first: int, stride: Node, enable: str, note: str) -> None:
+        self.inputs[name], own = width, self._bits(name, 0, width)
+        data = Sum(Role(f"next_{name}", _TIMER, name), None, 0, own.high, (Operand(own), Operand(stride)), 0)
+        self._keep(name, State(name, width, own.high - first, enable, "rst", note), self._add(data))
+
+    def _left_is(self, name: str, left: int, lsb: int, width: int) -> Node:
+        """Whether these bits of the count of samples left are those of `left`."""
+        role, bits = Role(name, _TIMER, "a place in the hop"), self._bits("left_n", lsb, width)
+        if not width:
+            return self._add(Sum.of(role, None, [], 1))
+        return self._add(Equals(role, None, 0, 1, (Operand(bits),), ~left >> lsb & bits.high))
+
+    def _start(self, span: int) -> Node:
+        """Whether the next sample starts a block."""
+        if span not in self._starts:
+            window, hop, name = self.front_end.window, self.front_end.hop, f"starts_span{span}"
+            reasons, shortest = [], min(window, hop)
+            if span <= shortest or shortest == 1:
+                reasons.append(self._left_is(name, -1, 0, min(span, shortest).bit_length() - 1))
+            if shortest > 1 and (window < hop or hop % span):
+                left_n, role = self._bits("left_n", 0, self.left_bits), Role(name, _TIMER, name)
+                terms = (Operand(left_n, -1),)
+                reasons.append(self._add(Threshold(role, None, 0, 1, terms, shortest - 1 - left_n.high)))
+            self._starts[span] = self._logic(name, "whether a block starts", lambda *r: any(r), *reasons)
+        return self._starts[span]
+
+    def _take(self, left: int) -> str:
+        """The enable of holds. Those of all places share a decoder of the low bits, in which they agree."""
+        differences = [s.left ^ left for s in self.front_end.signals if isinstance(s, Hold)]
+        shared = min([self.left_bits, *((d & -d).bit_length() - 1 for d in differences if d)])
+        low = self._left_is("hold_phase", left, 0, shared)
+        near = self._logic("hold_sample", "whether a hold may be due", lambda v, e: v & e, self.x_valid, low)
+        high = self._left_is(f"at_left{left}", left, shared, self.left_bits - shared)
+        return self._control(f"take_left{left}", f"{left} samples follow", lambda n, h: n & h, near, high)
+
+    def _control(self, name: str, when: str, function: Callable[..., int], *bits: Node) -> str:
+        """An output that rst also raises."""
+        if name not in self.outputs:
+            note = f"high in reset, and when {when}"
+            node = self._logic(f"{name}_lut", note, lambda rst, *b: rst | function(*b), self.rst, *bits)
+            self.outputs[name] = Output((node,), 1)
+        return name
+
+    def _logic(self, name: str, note: str, function: Callable[..., int], *bits: Node) -> Node:
+        outputs = tuple(int(function(*cell[::-1])) for cell in product((0, 1), repeat=len(bits)))
+        return self._add(Table(Role(name, _TIMER, note), None, 0, 1, bits, outputs))
+
+    def _sum(self, role: Role, *taps: Tap) -> Sum:
+        """Made once, so that a leak and a filter share their difference."""
+        terms = tuple(map(self._operand, taps))
+        key = tuple(sorted((tap.signal, tap.weight, tap.drop) for tap in taps))
+        if key not in self._sums:
+            self._sums[key] = self._add(Sum.of(role, None, terms))
+        return self._sums[key]
+
+    def _operand(self, tap: Tap) -> Operand:
+        return Operand(self.values[tap.signal], tap.weight, tap.drop)
+
+    def _bits(self, port: str, lsb: int, width: int) -> Input:
+        return self._add(Input(Role(port, _TIMER, port), None, 0, (1 << width) - 1, port, lsb))
+
+    def _keep(self, key: int | str, register: State, data: Node) -> None:
+        self.registers[key] = register
+        self.outputs[register.data] = Output((data,), register.width)
+
+    def _add(self, node: AnyNode) -> AnyNode:
+        self.nodes.append(node)
+        return node
