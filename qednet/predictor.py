@@ -10,6 +10,8 @@ import numpy as np
 from qednet._support.errors import QedError, require
 from qednet._support.files import write_file
 from qednet.backends.engine import Scorer
+from qednet.backends.engine.front_end import FrontEndRunner
+from qednet.data.stream_arrays import piece_of, recordings_of
 from qednet.model import Model, storage
 
 if TYPE_CHECKING:
@@ -17,15 +19,19 @@ if TYPE_CHECKING:
 
 
 class Predictor:
-    """What `qednet.load` returns. One may be shared between threads, and pickled."""
+    """What `qednet.load` returns. One may be shared between threads, and pickled.
+
+    A stream's model takes recordings in place of rows: an array (recordings, channels, time), or a list of
+    (channels, time). A recording's probabilities are the mean of its windows', and its label the likeliest.
+    """
 
     def __init__(self, model: Model, threads: int | None = None) -> None:
         self.model = model
         self.classes = np.array(model.classes)
         if tuple(self.classes.tolist()) != model.classes:  # NumPy rounded huge integers, or cut text at a NUL
             self.classes = np.array(model.classes, object)
-        self._engine = Scorer(model, threads, self.classes, n_checked=len(model.columns.inputs))
         columns = model.columns
+        self._engine = Scorer(model, threads, self.classes, 0 if model.front_end else len(columns.inputs))
         is_plain = len(columns.inputs) == columns.count and all(
             (c.index, c.category) == (i, None) for i, c in enumerate(columns.inputs)
         )
@@ -33,11 +39,14 @@ class Predictor:
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row of X: an array (rows, columns), or a DataFrame matched by name."""
+        if self.model.front_end:
+            return self.classes[self.predict_proba(X).argmax(axis=1)]
         return self._apply(self._engine.classify, X)
 
     def predict_packed(self, packed: np.ndarray) -> np.ndarray:
         """The labels of rows of 0 and 1, given as `numpy.packbits(X, axis=1)`."""
         packed, n_bytes = np.asarray(packed), -(-self.model.columns.count // 8)
+        require(not self.model.front_end, "a stream's model takes recordings, not packed bits")
         require(self._plain_shape, "this model drops columns or reads text, so it cannot take packed bits")
         require(
             packed.dtype == np.uint8 and packed.shape[1:] == (n_bytes,),
@@ -48,6 +57,12 @@ class Predictor:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities (rows, classes), in the order of `classes`. The likeliest is what `predict` gives."""
+        if front_end := self.model.front_end:
+            recordings = recordings_of(X, front_end.window, self.model.columns)
+            pieces = FrontEndRunner(front_end).feed_rows(recordings.rows, recordings.edges[1:-1])
+            shares = np.vstack([self._engine.probabilities(rows) for rows in pieces])
+            counts = (recordings.lengths - front_end.window) // front_end.hop + 1
+            return np.add.reduceat(shares, counts.cumsum() - counts) / counts[:, None]
         return self._apply(self._engine.probabilities, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -56,8 +71,21 @@ class Predictor:
         With two classes they are the margins (rows), above 0 just where the label is `classes[1]`. The port
         `threshold` is compared with the same numbers. Otherwise they are (rows, classes), and the argmax of
         each row is its class.
+
+        A recording's scores are its probabilities, or with two classes the second less the first.
         """
+        if self.model.front_end:
+            shares = self.predict_proba(X)
+            return shares[:, 1] - shares[:, 0] if len(self.classes) == 2 else shares
         return self._apply(self._engine.margins if len(self.classes) == 2 else self._engine.class_scores, X)
+
+    def stream(self) -> "Stream":
+        """The start of a recording, to be fed in pieces as the chip is."""
+        if not self.model.front_end:
+            raise QedError(
+                "this model classifies rows. Only one that was trained with a window has a stream."
+            )
+        return Stream(FrontEndRunner(self.model.front_end), self._engine)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which `qednet.load` and every command can read."""
@@ -86,6 +114,22 @@ class Predictor:
         from qednet.data.frames import rows_of  # pandas is slow to import, and arrays do not need it
 
         return run(rows_of(X, self.model.columns))
+
+
+class Stream:
+    """One recording as it arrives, in fixed memory. It serves one thread."""
+
+    def __init__(self, runner: FrontEndRunner, engine: Scorer) -> None:
+        self._runner, self._engine = runner, engine
+
+    def feed(self, samples: Any) -> np.ndarray:
+        """The labels of the windows that end among these next samples (channels, time)."""
+        pieces = self._runner.feed_rows(piece_of(samples, self._engine.model.columns))
+        return np.concatenate([self._engine.classify(rows) for rows in pieces])
+
+    def reset(self) -> None:
+        """Starts a new recording."""
+        self._runner.reset()
 
 
 def load(path: str | PathLike[str], threads: int | None = None) -> Predictor:

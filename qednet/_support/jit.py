@@ -19,11 +19,16 @@ from qednet._support.reach import Reach
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compiles on first call, and runs without the GIL."""
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     compiled._cache = _DiskCache(function)  # type: ignore[attr-defined]
     return compiled
+
+
+def borrowing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that can make no array, and so counts no references. Counting costs more than a short loop."""
+    return kernel(function, _nrt=False)
 
 
 def helper(function: Callable[..., Any]) -> Any:

@@ -1,4 +1,4 @@
-"""A front end in C, for hdl_templates/c/stream.h: the members of its state, and a statement for each signal."""
+"""A front end in C, for hdl_templates/c/stream.h: the members of its state, and a statement a signal."""
 
 from collections.abc import Sequence
 from typing import assert_never

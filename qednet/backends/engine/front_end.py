@@ -1,5 +1,7 @@
 """Runs a front end on a recording of any length, a piece at a time, with its bits packed over time."""
 
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,29 +21,17 @@ from qednet.model.front_end import (
     Signal,
     reads,
 )
-from qednet.model.oracle import sample_column
+from qednet.model.oracle import refuse_missing
 
-_PIECE = 2**16
+_PIECE_VALUES = 2**17  # that go in, or come out, at a time
+_NO_STARTS = np.zeros(0, np.int64)
 
 
 class FrontEndRunner:
     """Holds the state of one recording, so it serves one thread."""
 
     def __init__(self, front_end: FrontEnd) -> None:
-        self.front_end = front_end
-        count = len(front_end.ranges)
-        as_numbers = {n for s in front_end.signals if not _takes_bits(front_end, s) for n in reads(s)}
-        ops: list[tuple[int, ...]] = []
-        block_ops: list[tuple[int, ...]] = []
-        for number, signal in front_end.numbered.items():
-            is_of_blocks = isinstance(signal, Counter | Extreme | Hold)
-            (block_ops if is_of_blocks else ops).extend(_ops(front_end, number, signal))
-            if number in front_end.bits and number in as_numbers:
-                ops.append((Op.UNPACK, number, number, 0))
-        # Last first, so that a hold reads a register before that takes the sample.
-        self._ops, self._block_ops = _table(ops), _table(block_ops[::-1])
-        self._features = np.array([(f, _place(front_end, f)) for f in front_end.features], np.int64)
-        self._runs = _runs(front_end)
+        self.front_end, self._tables, count = front_end, _tables(front_end), len(front_end.ranges)
         self._values = np.zeros((count, CHUNK + 1), _number_type(front_end))
         self._bits = np.zeros((count + 1, WORDS), np.uint64)
         self._state = np.zeros(count, np.int64)
@@ -51,49 +41,72 @@ class FrontEndRunner:
         """Starts a new recording. Training lets `lead` samples pass before the first window."""
         self._state[:], self.taken = 0, -lead
 
-    def feed(self, samples: np.ndarray) -> np.ndarray:
-        """The rows (answers, features) of the windows that end among these next samples (time, channels)."""
-        front_end, before = self.front_end, self.taken
-        self.taken += len(samples)
-        rows = np.empty(
-            (front_end.answers(self.taken) - front_end.answers(before), len(self._features)), np.int64
-        )
-        samples = np.ascontiguousarray(samples, self._values.dtype)
-        run_front_end(
-            samples,
-            front_end.window - 1 - before,
-            self._runs,
-            self._ops,
-            self._block_ops,
-            self._features,
-            self._values,
-            self._bits,
-            self._state,
-            rows,
-        )
+    def feed(self, samples: np.ndarray, starts: Sequence[int] = ()) -> np.ndarray:
+        """The rows (answers, features) of the windows that end among these next samples (time, channels).
+
+        A new recording begins at each of `starts`, which are places among them, in order.
+        """
+        front_end, before, edges = self.front_end, self.taken, [0, *starts, len(samples)]
+        lengths = [stop - start for start, stop in pairwise(edges)]
+        # The kernel checks no index.
+        assert samples.shape[1:] == (len(front_end.channels),) and min(lengths) >= 0
+        lengths[0] += before
+        self.taken, count = lengths[-1], sum(map(front_end.answers, lengths)) - front_end.answers(before)
+        rows = np.empty((count, len(front_end.features)), np.int64)
+        timing = np.array(edges), front_end.window - 1 - before, front_end.window
+        by_channel = np.require(samples.T, self._values.dtype, "CAW")
+        run_front_end(by_channel, *timing, *self._tables, self._values, self._bits, self._state, rows)
         return rows
+
+    def feed_rows(self, rows: np.ndarray, starts: np.ndarray = _NO_STARTS) -> Iterator[np.ndarray]:
+        """The same for numeric rows, in pieces of a fixed size, of which there is at least one."""
+        front_end = self.front_end
+        length = _PIECE_VALUES // max(len(front_end.channels), len(front_end.features) // _shortest(front_end))
+        for first in range(0, max(len(rows), 1), length):
+            inside = starts[slice(*starts.searchsorted((first, first + length)))] - first
+            yield self.feed(samples_of(front_end.channels, rows[first : first + length]), inside.tolist())
 
 
 def samples_of(types: tuple[SampleType, ...], rows: np.ndarray) -> np.ndarray:
     """Numeric rows (time, channels) as the chip receives them, in a type that also holds their filters."""
-    samples = np.empty(rows.shape, np.int32 if max(kind.width for kind in types) <= 24 else np.int64)
-    for start in range(0, len(rows), _PIECE):
-        for channel in range(len(types)):
-            samples[start : start + _PIECE, channel] = sample_column(
-                rows[start : start + _PIECE], types, channel
-            )
+    samples = np.empty(rows.shape, np.int32 if max(kind.width for kind in types) <= 24 else np.int64, "F")
+    for start in range(0, len(rows), _PIECE_VALUES):
+        piece = slice(start, start + _PIECE_VALUES)
+        for channel, kind in enumerate(types):
+            values = rows[piece, channel]
+            if kind.point or values.dtype.kind == "f":
+                # Doubling is exact, and whatever float64 rounds or cannot hold lies beyond every type.
+                with np.errstate(over="ignore"):
+                    values = np.multiply(values, 2.0**kind.point, dtype=np.float64)
+                refuse_missing(np.floor(values, out=values), channel)
+            if values.min().item() < kind.lowest or values.max().item() > kind.highest:
+                values = values.astype(np.float64).clip(kind.lowest, kind.highest)
+            samples[piece, channel] = values
     return samples
 
 
 def window_rows(front_end: FrontEnd, rows: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The net's row for each window of the recordings between these edges, and its last sample's place."""
-    runner, found, places = FrontEndRunner(front_end), [], []
-    for start, stop in pairwise(edges.tolist()):
-        runner.reset()
-        for first in range(start, stop, _PIECE):
-            found.append(runner.feed(samples_of(front_end.channels, rows[first : min(first + _PIECE, stop)])))
-        places.append(np.arange(start + front_end.window - 1, stop, front_end.hop))
-    return np.vstack(found), np.concatenate(places)
+    pieces = FrontEndRunner(front_end).feed_rows(rows[edges[0] : edges[-1]], edges[1:-1] - edges[0])
+    counts = np.maximum(0, (np.diff(edges) - front_end.window) // front_end.hop + 1)
+    firsts = edges[:-1] + front_end.window - 1 - front_end.hop * (counts.cumsum() - counts)
+    return np.vstack(list(pieces)), firsts.repeat(counts) + front_end.hop * np.arange(counts.sum())
+
+
+@lru_cache(8)
+def _tables(front_end: FrontEnd) -> tuple[np.ndarray, ...]:
+    """The kernel's runs, operations on each sample, operations on blocks, and features."""
+    as_numbers = {n for s in front_end.signals if not _takes_bits(front_end, s) for n in reads(s)}
+    ops: list[tuple[int, ...]] = []
+    block_ops: list[tuple[int, ...]] = []
+    for number, signal in front_end.numbered.items():
+        is_of_blocks = isinstance(signal, Counter | Extreme | Hold)
+        (block_ops if is_of_blocks else ops).extend(_ops(front_end, number, signal))
+        if number in front_end.bits and number in as_numbers:
+            ops.append((Op.UNPACK, number, number, 0))
+    features = np.array([(f, _place(front_end, f)) for f in front_end.features], np.int64)
+    # Last first, so that a hold reads a register before that takes the sample.
+    return _runs(front_end), _table(ops), _table(block_ops[::-1]), features
 
 
 def _takes_bits(front_end: FrontEnd, signal: Signal) -> bool:
@@ -165,8 +178,9 @@ def _runs(front_end: FrontEnd) -> np.ndarray:
     return left - np.r_[-1, below[:-1]]
 
 
-def _number_type(front_end: FrontEnd) -> type:
+@lru_cache(8)
+def _number_type(front_end: FrontEnd) -> np.dtype:
     sizes = [max(-low, high) for low, high in front_end.ranges]
     sums = [s.taps for s in front_end.signals if isinstance(s, Filter | Comparator)]
     largest = max([*sizes, *(sum(abs(tap.weight) * sizes[tap.signal] for tap in taps) for taps in sums)])
-    return np.int32 if largest < 2**31 else np.int64
+    return np.dtype(np.int32 if largest < 2**31 else np.int64)

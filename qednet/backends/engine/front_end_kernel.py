@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from qednet._support.jit import helper, kernel
+from qednet._support.jit import borrowing_kernel, helper
 from qednet.backends.engine.vectors import popcount
 
 CHUNK = 2048
@@ -44,7 +44,7 @@ def ones_between(words: np.ndarray, start: int, stop: int) -> int:
     return count - popcount(words[start >> 6] & ~(_ALL << np.uint64(start & 63)))
 
 
-@kernel
+@borrowing_kernel
 def _slide(ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndarray, length: int) -> None:
     n_words, term = length // 64 + 1, bits[-1]
     for op in ops:
@@ -99,7 +99,7 @@ def _slide(ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndar
             state[target] = own[length]
 
 
-@kernel
+@borrowing_kernel
 def _gather(
     ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndarray, start: int, stop: int, left: int
 ) -> None:
@@ -131,10 +131,12 @@ def _gather(
         state[target] = level
 
 
-@kernel
+@borrowing_kernel
 def run_front_end(
     samples: np.ndarray,
+    edges: np.ndarray,
     until_first: int,
+    window: int,
     runs: np.ndarray,
     ops: np.ndarray,
     block_ops: np.ndarray,
@@ -144,25 +146,33 @@ def run_front_end(
     state: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """`until_first` is the place among `samples` of the first window's last, which may have passed."""
+    """Takes the samples (channels, time) between the edges, of which each inner one starts a recording.
+
+    `until_first` is the place of the last sample of the present recording's first window. It may have passed.
+    """
     answer = 0
-    for first in range(0, len(samples), CHUNK):
-        chunk = samples[first : first + CHUNK]
-        for channel in range(chunk.shape[1]):
-            for time in range(len(chunk)):
-                values[channel, time] = chunk[time, channel]
-        _slide(ops, values, bits, state, len(chunk))
-        start = 0
-        while start < len(chunk):
-            left = (until_first - first - start) % len(runs)
-            stop = min(start + runs[left], len(chunk))
-            _gather(block_ops, values, bits, state, start, stop, left)
-            if stop - start > left and first + stop > until_first:
-                for i in range(len(features)):
-                    signal, place = features[i]
-                    if place == 2:
-                        rows[answer, i] = state[signal]
-                    else:
-                        rows[answer, i] = _bit(bits[signal], stop) if place else values[signal, stop]
-                answer += 1
-            start = stop
+    for recording in range(len(edges) - 1):
+        if recording:
+            state[:] = 0
+            until_first = edges[recording] + window - 1
+        for first in range(edges[recording], edges[recording + 1], CHUNK):
+            length = min(CHUNK, edges[recording + 1] - first)
+            for channel in range(len(samples)):
+                own, given = values[channel], samples[channel, first:]
+                for time in range(length):
+                    own[time] = given[time]
+            _slide(ops, values, bits, state, length)
+            start = 0
+            while start < length:
+                left = (until_first - first - start) % len(runs)
+                stop = min(start + runs[left], length)
+                _gather(block_ops, values, bits, state, start, stop, left)
+                if stop - start > left and first + stop > until_first:
+                    for i in range(len(features)):
+                        signal, place = features[i, 0], features[i, 1]
+                        if place == 2:
+                            rows[answer, i] = state[signal]
+                        else:
+                            rows[answer, i] = _bit(bits[signal], stop) if place else values[signal, stop]
+                    answer += 1
+                start = stop
