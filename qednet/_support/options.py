@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import Field, dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from qednet._support.errors import QedError
 from qednet._support.wording import SPELLINGS, arg, dashed
@@ -55,33 +55,21 @@ class Whole(Values):
 class Between(Values):
     low: float
     high: float = math.inf
-    closed: bool = False  # whether the ends are allowed too
+    ends: Literal["()", "[)", "[]"] = "()"  # a square bracket allows its end
 
     @property
     def allowed(self) -> str:  # type: ignore[override]
-        if self.closed:
-            return f"a number from {self.low:g} to {self.high:g}"
-        return f"a number above {self.low:g}" + f" and below {self.high:g}" * (self.high < math.inf)
+        start = "above" if self.ends == "()" else "from"
+        stop = {"()": "and below", "[)": "to below", "[]": "to"}[self.ends]
+        return f"a number {start} {self.low:g}" + f" {stop} {self.high:g}" * (self.high < math.inf)
 
     def parse(self, text: str) -> float:
         return float(text)
 
     def plain(self, value: Any) -> float | None:
-        if not isinstance(value, Real):
-            return None
-        number = float(value)
-        is_end = self.closed and number in (self.low, self.high)
+        number = float(value) if isinstance(value, Real) else math.nan
+        is_end = (number == self.low and "[" in self.ends) or (number == self.high and "]" in self.ends)
         return number if is_end or self.low < number < self.high else None
-
-
-class Share(Values):
-    allowed = "a share from 0 to below 1"
-
-    def parse(self, text: str) -> float:
-        return float(text)
-
-    def plain(self, value: Any) -> float | None:
-        return float(value) if isinstance(value, Real) and 0 <= float(value) < 1 else None
 
 
 class Choice(Values):

@@ -1,12 +1,11 @@
 """The settings that the baselines take, and the values that each may have."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import isfinite
-from numbers import Integral, Real
 from typing import Any
 
 from qednet._support.errors import require
+from qednet._support.options import Between, Choice, Switch, Values, Whole
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -47,49 +46,34 @@ class Controls(CommonControls):
         return bool(self.input_noise or self.weight_noise or self.target_noise)
 
 
-@dataclass(frozen=True)
-class _Allowed:
-    """The numbers that pass a test, and some other values."""
-
-    wording: str = ""
-    test: Callable[[Any], bool] = lambda number: False
-    others: tuple[Any, ...] = ()
-
-    def also(self, *others: Any) -> "_Allowed":
-        return _Allowed(self.wording, self.test, others)
-
-    def check(self, name: str, value: Any) -> None:
-        number = isinstance(value, Real) and isfinite(value) and self.test(value)
-        choices = " or ".join(filter(None, [self.wording, *map(repr, self.others)]))
-        require(number or value in self.others, f"{name} must be {choices}, not {value!r}")
-
-
-_COUNT = _Allowed("a whole number from 1", lambda x: isinstance(x, Integral) and int(x) >= 1)
-_WHOLE = _Allowed("a whole number from 0", lambda x: isinstance(x, Integral) and int(x) >= 0)
-_POSITIVE = _Allowed("a number above 0", lambda x: x > 0)
-_AMOUNT = _Allowed("a number from 0", lambda x: x >= 0)
-_FLAG = _Allowed(others=(True, False))
-_ALLOWED = {
-    **dict.fromkeys(["max_iter", "patience", "hidden_units", "centres", "degree", "noise_copies"], _COUNT),
-    **dict.fromkeys(["target", "weight_norm"], _POSITIVE),
-    **dict.fromkeys(["learning_step", "sigmoid_scale", "step_growth", "radius"], _POSITIVE.also("auto")),
-    **dict.fromkeys(["antiregularization", "input_noise", "weight_noise", "target_noise"], _AMOUNT),
-    **dict.fromkeys(["weight_decay", "initial_spread"], _AMOUNT.also("auto")),
-    **dict.fromkeys(["balance_targets", "early_stopping", "ratio", "shared_radius"], _FLAG),
-    "batch_size": _COUNT.also("auto", None),
-    "hidden_step": _AMOUNT.also(None),
-    "noise_neighbours": _WHOLE,
-    "shrinkage": _Allowed("a number from 0 to 1", lambda x: 0 <= x <= 1, ("auto",)),
-    "validation_fraction": _Allowed("a number from 0 and below 1", lambda x: 0 <= x < 1),
-    "cost": _Allowed(others=("squares", "entropy")),
-    "activation": _Allowed(others=("tanh", "linear")),
-    "scaling": _Allowed(others=("centre", "standardize", "whiten")),
-    "feature_map": _Allowed(others=("polynomial", "radial", None)),
-    "rule": _Allowed(others=("vote", "weighted", "multinomial")),
+_COUNTS = ("max_iter", "patience", "hidden_units", "centres", "degree", "noise_copies", "batch_size")
+_SIZES = ("target", "weight_norm", "learning_step", "sigmoid_scale", "step_growth", "radius")
+_NOISES = ("input_noise", "weight_noise", "target_noise", "initial_spread")
+_ALLOWED: dict[str, Values] = {
+    **dict.fromkeys(_COUNTS, Whole(1)),
+    **dict.fromkeys(_SIZES, Between(0)),
+    **dict.fromkeys([*_NOISES, "antiregularization", "weight_decay", "hidden_step"], Between(0, ends="[)")),
+    **dict.fromkeys(["balance_targets", "early_stopping", "ratio", "shared_radius"], Switch()),
+    "noise_neighbours": Whole(0),
+    "shrinkage": Between(0, 1, "[]"),
+    "validation_fraction": Between(0, 1, "[)"),
+    "cost": Choice("squares", "entropy"),
+    "activation": Choice("tanh", "linear"),
+    "scaling": Choice("centre", "standardize", "whiten"),
+    "feature_map": Choice("polynomial", "radial"),
+    "rule": Choice("vote", "weighted", "multinomial"),
+}
+_ALSO: dict[str, tuple[str | None, ...]] = {
+    **dict.fromkeys(["learning_step", "sigmoid_scale", "step_growth", "radius"], ("auto",)),
+    **dict.fromkeys(["weight_decay", "initial_spread", "shrinkage"], ("auto",)),
+    **dict.fromkeys(["hidden_step", "feature_map"], (None,)),
+    "batch_size": ("auto", None),
 }
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
     for name, value in parameters.items():
-        if name in _ALLOWED:
-            _ALLOWED[name].check(name, value)
+        if name in _ALLOWED and _ALLOWED[name].plain(value) is None:
+            others = _ALSO.get(name, ())
+            choices = " or ".join([_ALLOWED[name].allowed, *map(repr, others)])
+            require(value in others, f"{name} must be {choices}, not {value!r}")

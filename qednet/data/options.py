@@ -11,12 +11,12 @@ from typing import Literal
 from qednet._support.errors import QedError, require
 from qednet._support.options import (
     MAIN,
+    Between,
     Choice,
     Option,
     Options,
     Parsed,
     Several,
-    Share,
     Switch,
     Values,
     Whole,
@@ -32,7 +32,7 @@ TESTING = "Testing and the guarantee"
 HOLDOUT = Option(
     "holdout",
     0.2,
-    Share(),
+    Between(0, 1, "[)"),
     "Share of the rows kept out of training to measure the error, if there are no test rows.",
     metavar="SHARE",
     heading=TESTING,

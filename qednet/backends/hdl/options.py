@@ -32,7 +32,7 @@ class HardwareOptions(Options, heading=_HEADING):
     )
     clock_mhz: float | None = option(
         None,
-        Between(0.001, 10_000, closed=True),
+        Between(0.001, 10_000, "[]"),
         f"The clock to reach. Without it, export's constraint file says {DEFAULT_CLOCK_MHZ}.",
         metavar="MHZ",
     )
