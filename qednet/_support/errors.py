@@ -1,7 +1,7 @@
 """What qednet raises when the fault is in its input and not in itself."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 
 class QedError(ValueError):
@@ -35,6 +35,10 @@ def quoted(text: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def listed(texts: Sequence[object]) -> str:
+def listed(texts: Sequence[object], show: Callable[[object], str] = quoted) -> str:
     more = f" and {len(texts) - 8:,} more" if len(texts) > 8 else ""
-    return ", ".join(map(quoted, texts[:8])) + more
+    return ", ".join(map(show, texts[:8])) + more
+
+
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count:,} {noun}{plural * (count != 1)}"

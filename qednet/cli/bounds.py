@@ -12,7 +12,7 @@ from qednet._support.errors import require
 from qednet.cli import bounds_output as output
 from qednet.cli.applying import DELTA, PART, UNSEEN
 from qednet.cli.console import progress_bar
-from qednet.cli.options import data_argument, file_options, flags, json_option, together
+from qednet.cli.options import bundled, data_argument, file_options, flags, json_option, together
 from qednet.data import Paths, ReadOptions
 from qednet.learn.settings import Settings
 
@@ -40,6 +40,7 @@ _goal_options = together(
     _count_option("-n", "--samples", help="Training rows."),
     click.option("--epsilon", type=float, help="Precision: error above the best net's.  [default: 0.1]"),
     click.option("--delta", type=float, help="The chance allowed of missing it.  [default: 0.05]"),
+    bundled("goal", dict, "samples", "epsilon", "delta"),
 )
 _classes_option = _count_option("--classes", default=2, help="Classes.")
 _size_options = together(
@@ -67,9 +68,7 @@ _committee_options = together(
 def command(
     ctx: click.Context,
     clusters: int | None,
-    samples: int | None,
-    epsilon: float | None,
-    delta: float | None,
+    goal: dict[str, Any],
     plot: Path | None,
     as_json: bool,
     **sizes: Any,
@@ -87,7 +86,7 @@ def command(
     from qednet.bounds.planning import all_plans, planned_shape
 
     shape = planned_shape(**sizes)
-    plans = all_plans(shape, clusters, samples=samples, epsilon=epsilon, delta=delta)
+    plans = all_plans(shape, clusters, **goal)
     if plot:
         from qednet.bounds.plot import plot_sample_sizes
 
@@ -101,14 +100,7 @@ def command(
 @_committee_options
 @_goal_options
 @json_option
-def vc(
-    vc_dim: int | None,
-    samples: int | None,
-    epsilon: float | None,
-    delta: float | None,
-    as_json: bool,
-    **sizes: Any,
-) -> None:
+def vc(vc_dim: int | None, goal: dict[str, Any], as_json: bool, **sizes: Any) -> None:
     """Sample size from a VC dimension, given or derived."""
     from qednet.bounds.planning import planned_shape, vc_bound
 
@@ -116,7 +108,7 @@ def vc(
     require(shaped == (vc_dim is None), "give either --vc-dim, or -m and --features")
     if vc_dim is None:
         vc_dim = planned_shape(bits=1, **sizes).vc_dim
-    output.print_plan(vc_bound(vc_dim, samples=samples, epsilon=epsilon, delta=delta), as_json)
+    output.print_plan(vc_bound(vc_dim, **goal), as_json)
 
 
 @command.command()
@@ -125,15 +117,11 @@ def vc(
 @_committee_options
 @_goal_options
 @json_option
-def union(
-    samples: int | None, epsilon: float | None, delta: float | None, as_json: bool, **sizes: Any
-) -> None:
+def union(goal: dict[str, Any], as_json: bool, **sizes: Any) -> None:
     """Sample size from counting the nets with k-bit weights."""
     from qednet.bounds.planning import planned_shape, union_plan
 
-    output.print_plan(
-        union_plan(planned_shape(**sizes), samples=samples, epsilon=epsilon, delta=delta), as_json
-    )
+    output.print_plan(union_plan(planned_shape(**sizes), **goal), as_json)
 
 
 @command.command()
@@ -141,11 +129,11 @@ def union(
 @_classes_option
 @_goal_options
 @json_option
-def cluster(as_json: bool, **sizes: Any) -> None:
+def cluster(goal: dict[str, Any], as_json: bool, **sizes: Any) -> None:
     """Sample size for a net that splits no cluster."""
     from qednet.bounds.planning import cluster_bound
 
-    output.print_plan(cluster_bound(**sizes), as_json)
+    output.print_plan(cluster_bound(**sizes, **goal), as_json)
 
 
 @command.command()
@@ -153,11 +141,11 @@ def cluster(as_json: bool, **sizes: Any) -> None:
 @_bits_option
 @_goal_options
 @json_option
-def cells(as_json: bool, **sizes: Any) -> None:
+def cells(goal: dict[str, Any], as_json: bool, **sizes: Any) -> None:
     """The rows that fill m units' cells; the m that rows support."""
     from qednet.bounds.width import study_width
 
-    output.print_width(study_width(**sizes), as_json)
+    output.print_width(study_width(**sizes, **goal), as_json)
 
 
 @command.command()

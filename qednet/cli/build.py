@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet._support.errors import listed
 from qednet.backends.hdl.names import legal_name
 from qednet.backends.hdl.options import NAME, HardwareOptions
 from qednet.cli.console import console, print_json, printable, progress_bar
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from qednet.backends.hdl.core import Speed
     from qednet.flow.build import Build
     from qednet.flow.report.facts import Facts
-
-_MOST_NAMES = 8
 
 
 @click.command("build", cls=TableCommand)
@@ -116,7 +115,7 @@ def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str,
         f", and {columns.count - len(read):,} dropped" * (len(read) < columns.count)
     )
     if categories:
-        features += f"; as one-hot bits: {_name_list(list(categories))}"
+        features += f"; as one-hot bits: {listed(list(categories), printable)}"
     label = "array y" if columns.label is None else printable(columns.label)
     if columns.named and columns.label is not None:
         label = f"column '{label}'"
@@ -128,7 +127,7 @@ def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str,
 
 
 def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> list[tuple[str, str]]:
-    lines = [("Unused", _name_list(facts.unused_columns))] if facts.unused_columns else []
+    lines = [("Unused", listed(facts.unused_columns, printable))] if facts.unused_columns else []
     lines.append(("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else "")))
     size = facts.size
     if hardware.given("style", "interface"):
@@ -140,11 +139,6 @@ def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> l
         )
     lines.append(("Speed", speed.sentence()))
     return lines
-
-
-def _name_list(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(map(printable, names[:_MOST_NAMES])) + more
 
 
 def _file_list(files: list[str]) -> str:

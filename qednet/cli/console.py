@@ -34,13 +34,18 @@ def print_json(result: Any) -> None:
     click.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
-def print_grid(lines: Sequence[Sequence[str]]) -> None:
-    """Aligned columns that are never cut to fit the terminal, since a cut count would be a wrong one."""
+def aligned(lines: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Columns that are never cut to fit the terminal, since a cut count would be a wrong one."""
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    click.echo()
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        click.echo("  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])]))
+        yield "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
+
+
+def print_grid(lines: Sequence[Sequence[str]]) -> None:
+    """Nothing, if there are no lines."""
+    if lines:
+        click.echo("\n".join(["", *aligned(lines)]))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qednet._support.errors import warn
+from qednet._support.errors import counted, warn
 from qednet.cli.applying import DELTA, UNSEEN, model_and_data
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import TableCommand, flags, flags_of, json_option
@@ -53,7 +53,7 @@ def command(
 
 def _print(evaluation: "Evaluation", unseen: bool) -> None:
     from qednet.cli import results
-    from qednet.flow.report.facts import counted, percent
+    from qednet.flow.report.facts import percent
 
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
     errors, rows = counted(measured.errors, "error"), counted(measured.samples, "row")
@@ -74,8 +74,7 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     ]
     print_grid([line + more for line, more in zip(rates, results.class_columns(measured), strict=True)])
     print_grid([["True \\ predicted", *labels], *matrix])
-    if measured.detector and measured.detector.thresholds:
-        print_grid(results.threshold_grid(measured.detector))
+    print_grid(results.threshold_grid(measured.detector))
 
     if evaluation.certificate:
         source = "from these rows" if evaluation.certified_here else "from the build"

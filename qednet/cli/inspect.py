@@ -9,7 +9,6 @@ from qednet.cli.console import console, print_grid, print_json, printable
 from qednet.cli.options import json_option
 
 if TYPE_CHECKING:
-    from qednet.bounds.roc import Detector
     from qednet.flow.report.facts import Facts
     from qednet.flow.report.measured import Measured
 
@@ -41,8 +40,6 @@ def command(model_path: Path, in_full: bool, as_json: bool) -> None:
     _print_summary(facts)
     if facts.measured:
         _print_classes(facts, facts.measured, most)
-        if detector := facts.measured.detector:
-            _print_thresholds(detector, in_full)
     _print_sizes(facts)
     _print_features(facts, most)
     console.print("\nPorts of the core")
@@ -69,7 +66,7 @@ def _print_summary(facts: "Facts") -> None:
 
 
 def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> None:
-    from qednet.cli.results import class_columns
+    from qednet.cli.results import class_columns, threshold_grid
     from qednet.flow.report.facts import percent
 
     head, *more = class_columns(measured)
@@ -87,13 +84,7 @@ def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> No
     else:
         mistakes = [[labels[i], labels[j], rows] for i, j, rows in measured.commonest_mistakes(10)]
         _print_table(["Commonest mistakes", "Taken for", "Rows"], mistakes)
-
-
-def _print_thresholds(detector: "Detector", in_full: bool) -> None:
-    from qednet.cli.results import threshold_grid
-
-    if grid := threshold_grid(detector, in_full):
-        print_grid(grid)
+    print_grid(threshold_grid(measured.detector, in_full=most is None))
 
 
 def _print_sizes(facts: "Facts") -> None:

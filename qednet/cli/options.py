@@ -60,19 +60,24 @@ def flags(*declared: Option) -> Decorator:
     return together(*map(_flag, declared))
 
 
+def bundled(argument: str, make: Callable[..., Any], *names: str) -> Decorator:
+    """In place of the arguments of these names, a command gets `make(**them)` as `argument`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapped(*args: Any, **values: Any) -> Any:
+            bundle = make(**{name: values.pop(name) for name in names})
+            return command(*args, **values, **{argument: bundle})
+
+        return wrapped
+
+    return decorate
+
+
 def flags_of(options: type[Options], argument: str, *names: str) -> Decorator:
     """Gives a command these options as `argument`, with flags for those that are named, or else for all."""
     names = names or tuple(options.declared)
-
-    def bundle(command: Command) -> Command:
-        @functools.wraps(command)
-        def bundled(*args: Any, **values: Any) -> Any:
-            given = options(**{name: values.pop(name) for name in names})
-            return command(*args, **values, **{argument: given})
-
-        return bundled
-
-    return together(flags(*(options.declared[name] for name in names)), bundle)
+    return together(flags(*(options.declared[name] for name in names)), bundled(argument, options, *names))
 
 
 def folder_option(default: str) -> Decorator:

@@ -1,9 +1,12 @@
 """How `qed build`, `eval` and `inspect` word a model's results. It is slow to import."""
 
+from collections.abc import Iterable
+
+from qednet._support.errors import counted
 from qednet.bounds.certificate import percent_down, percent_up
 from qednet.bounds.roc import OWN_THRESHOLD, Detector, Point
-from qednet.cli.console import printable
-from qednet.flow.report.facts import Facts, counted, percent
+from qednet.cli.console import aligned, printable
+from qednet.flow.report.facts import Facts, percent
 from qednet.flow.report.measured import Measured
 from qednet.model import Label
 from qednet.model.evidence import CrossValidation
@@ -24,9 +27,7 @@ def summary(facts: Facts) -> Lines:
     errors = [("Error", error), *sampling_lines(measured), *estimate_lines(facts.cross_validation, measured)]
     errors += teacher_lines(facts)
     errors += _under("Recall", _recall_lines(facts.classes, measured))
-    detector = detector_lines(measured)
-    if measured.detector:
-        detector += _under("ROC", _aligned(threshold_grid(measured.detector)))
+    detector = detector_lines(measured) + _under("ROC", aligned(threshold_grid(measured.detector)))
     return errors + detector if facts.certificate.max_fpr is None else detector + errors
 
 
@@ -96,10 +97,9 @@ def detector_lines(measured: Measured) -> Lines:
     return [("Positive", text + ("" if detector.auc is None else f"; AUC {detector.auc:.3f}"))]
 
 
-def threshold_grid(detector: Detector, in_full: bool = False) -> list[list[str]]:
+def threshold_grid(detector: Detector | None, in_full: bool = False) -> list[list[str]]:
     """With a heading row; empty if there are no thresholds."""
-    points = detector.thresholds if in_full else detector.highlights()
-    if not points:
+    if not (points := detector and (detector.thresholds if in_full else detector.highlights())):
         return []
     head = ["Threshold", "Recall", "at least", "False positives", "at most"]
     grid = [head, *map(_threshold_cells, points)]
@@ -143,10 +143,5 @@ def _recall_lines(classes: tuple[Label, ...], measured: Measured) -> list[str]:
     return lines
 
 
-def _aligned(grid: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    return ["  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in grid]
-
-
-def _under(heading: str, lines: list[str]) -> Lines:
+def _under(heading: str, lines: Iterable[str]) -> Lines:
     return [(heading * (i == 0), line) for i, line in enumerate(lines)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from qednet._support.errors import counted
 from qednet.cli.console import console, print_json, progress_bar
 from qednet.cli.options import design_argument, flags, json_option
 from qednet.verify.toolchain.options import CLOCK, DEVICE, FPGA, SEEDS, SPEED, TIMEOUT
@@ -58,7 +59,7 @@ def command(
 
 def _about_time(result: "Synthesis") -> dict[str, str]:
     lines = {} if result.logic_levels is None else {"Levels": str(result.logic_levels)}
-    latency = f"{result.latency} clock{'s' * (result.latency != 1)}" if result.latency else "combinational"
+    latency = counted(result.latency, "clock") if result.latency else "combinational"
     if result.fmax_mhz_by_seed:
         each = ", ".join(f"{mhz:.1f}" for mhz in result.fmax_mhz_by_seed)
         lines["Clock"] = f"{result.fmax_mhz:.1f} MHz routed, with registers on the ports (by seed: {each})"

@@ -5,7 +5,7 @@ from statistics import fmean, pstdev
 from typing import Any
 
 from qednet._support import limits
-from qednet._support.errors import QedError
+from qednet._support.errors import QedError, counted
 from qednet._support.options import Between, Options, Whole, option
 from qednet._support.wording import arg
 from qednet.learn.settings import Settings
@@ -70,7 +70,7 @@ class Spread:
         )
 
     def lines(self) -> list[tuple[str, str]]:
-        chips = f"{self.chips:,} chip{'s' * (self.chips != 1)} with a mismatch of {100 * self.mismatch:g}%"
+        chips = f"{counted(self.chips, 'chip')} with a mismatch of {100 * self.mismatch:g}%"
         spread = (
             f"standard deviation {self.deviation:.2%}, from {self.best_error:.2%} to {self.worst_error:.2%}"
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from qednet._support.errors import QedError, require
+from qednet._support.errors import QedError, counted, require
 from qednet._support.wording import arg
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.raw import raw_type
@@ -43,11 +43,11 @@ class Speed:
         )
 
     def sentence(self) -> str:
-        levels = f"{self.logic_levels} level{'s' * (self.logic_levels != 1)} of logic"
+        levels = f"{counted(self.logic_levels, 'level')} of logic"
         if self.estimated_fmax_mhz is None:
             return f"up to {levels} in each of {self.stages} stages" if self.stages > 1 else levels
         if self.stages:
-            stages = f"{self.stages} stage{'s' * (self.stages != 1)} of up to {levels}"
+            stages = f"{counted(self.stages, 'stage')} of up to {levels}"
             text = (
                 f"{self.estimated_fmax_mhz:.0f} MHz in {stages}, and {self.estimated_latency_ns:.1f} ns to y"
             )

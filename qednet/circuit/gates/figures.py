@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from qednet._support.errors import counted
 from qednet.circuit.gates.margins import margin
 from qednet.circuit.gates.weights import Weighing
 from qednet.circuit.netlist import Ltu, Netlist
@@ -21,7 +22,7 @@ class Figures:
         if self.min_margin is None:
             return "as the class is constant"
         return (
-            f"depth {self.depth:,}, {self.wires:,} wire{'s' * (self.wires != 1)}, fan-in up to "
+            f"depth {self.depth:,}, {counted(self.wires, 'wire')}, fan-in up to "
             f"{self.max_fan_in}, weights up to {self.max_weight:,}, least margin {self.min_margin:.1%}"
         )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import to_builtins
 
+from qednet._support.errors import counted
 from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
 from qednet.flow.report.features import column_name, features_of
@@ -91,10 +92,6 @@ def describe_shape(net: Net) -> str:
     rule = "a boss table" if isinstance(net.decision, BossTable) else "summed votes"
     advisers = f" and {counted(len(net.advisers), 'adviser')}" if net.advisers else ""
     return f"committee of {counted(len(net.experts), 'expert')}{advisers} over {units}, joined by {rule}"
-
-
-def counted(count: int, noun: str, plural: str = "s") -> str:
-    return f"{count:,} {noun}{plural * (count != 1)}"
 
 
 def percent(rate: float | None) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.flow.report.facts import counted
+from qednet._support.errors import counted
 from qednet.flow.report.features import field_name
 from qednet.model import BossTable, Direct, Model, Net, Vote
 

@@ -5,9 +5,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from qednet._support.errors import counted
 from qednet.bounds.certificate import confidence, percent_down, percent_up
 from qednet.flow.report import regions
-from qednet.flow.report.facts import Band, Facts, counted, occupancy_bands, percent
+from qednet.flow.report.facts import Band, Facts, occupancy_bands, percent
 from qednet.flow.report.network import draw_network
 from qednet.flow.report.ports import core_ports
 from qednet.model import Model, Net, oracle

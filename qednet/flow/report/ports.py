@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from qednet.flow.report.facts import Facts, counted
+from qednet._support.errors import counted
+from qednet.flow.report.facts import Facts
 
 
 class Port(NamedTuple):

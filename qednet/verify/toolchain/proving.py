@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from qednet._support.errors import counted
 from qednet._support.files import write_file
 from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
@@ -84,7 +85,7 @@ class Proof:
             return [f"UNDECIDED: {self.cause}."] + [
                 "  That is for the netlist. The source is proved."
             ] * bool(self.netlist)
-        stages = f", after {self.latency} clock{'s' * (self.latency > 1)}" * (self.latency > 0)
+        stages = f", after {counted(self.latency, 'clock')}" * (self.latency > 0)
         lines = [f"PROVED: {subject} equals the model on all 2^{self.input_bits} inputs{stages}."]
         return lines + [f"  Its wrapper {self.wrapper} is as qednet writes it."] * bool(self.wrapper)
 
