@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qednet.circuit.netlist import Add, Ltu, Table
+from qednet.circuit.netlist import Add, Ltu, Luts
 
 
 def evaluate(netlist, net, codes, thresholds=0):
@@ -31,7 +31,7 @@ def port_values(netlist, net, codes, thresholds=0):
         return table[word(function.inputs)]
 
     for node in netlist.nodes:
-        if isinstance(node, Table):
+        if isinstance(node, Luts):
             value = number(map(logic, node.outputs))
         elif isinstance(node, Add):
             value = word(node.a) + number(map(logic, node.b)) + word([node.carry])

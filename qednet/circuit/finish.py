@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qednet.circuit.builder import Adder, Builder, Gate
 from qednet.circuit.functions import Function, Number, compose, wire
-from qednet.circuit.netlist import Add, Bit, Logic, Netlist, Node, Table, Word, bits_of
+from qednet.circuit.netlist import Add, Bit, Logic, Luts, Netlist, Node, Word, bits_of
 
 
 @dataclass(eq=False)
@@ -103,7 +103,7 @@ class _Finisher:
             if isinstance(driver, Adder):
                 nodes.append(self._add(driver, name, note))
             else:
-                nodes.append(Table(name, layer, note, (self._logic(self.gates[signal]),)))
+                nodes.append(Luts(name, layer, note, (self._logic(self.gates[signal]),)))
             self.bits.update({signal + i: Bit(name, i) for i in range(nodes[-1].width)})
         return tuple(nodes)
 

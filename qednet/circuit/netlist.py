@@ -40,7 +40,7 @@ class _Node:
 
 
 @dataclass(frozen=True)
-class Table(_Node):
+class Luts(_Node):
     """One LUT for each output bit."""
 
     outputs: tuple[Logic, ...]  # each fits one LUT of the target
@@ -122,7 +122,7 @@ class Register(_Node):
         return self.data
 
 
-Node = Table | Add | Ltu | Register
+Node = Luts | Add | Ltu | Register
 
 
 @dataclass(frozen=True)

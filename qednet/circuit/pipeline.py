@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from qednet.circuit.cells import Delays
-from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register, Table, Word
+from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Luts, Netlist, Node, Register, Word
 from qednet.circuit.timing import Timer, estimate
 
 
@@ -109,7 +109,7 @@ def _rewired(node: Node, places: dict[Bit, Bit]) -> Node:
     def functions(logics: tuple[Logic, ...]) -> tuple[Logic, ...]:
         return tuple(Logic(_moved(logic.inputs, places), logic.truth) for logic in logics)
 
-    if isinstance(node, Table):
+    if isinstance(node, Luts):
         return replace(node, outputs=functions(node.outputs))
     if isinstance(node, Add):
         carry = places.get(node.carry, node.carry)

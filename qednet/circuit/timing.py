@@ -10,7 +10,7 @@ from math import ceil, log2
 from typing import NamedTuple
 
 from qednet.circuit.cells import Delays
-from qednet.circuit.netlist import Add, Bit, Ltu, Netlist, Node, Register, Table
+from qednet.circuit.netlist import Add, Bit, Ltu, Luts, Netlist, Node, Register
 
 
 class Timing(NamedTuple):
@@ -48,7 +48,7 @@ class Timer:
         def arrival(bits: Iterable[Bit]) -> int:
             return max((settles(bit) + self._spread[bit] for bit in bits if bit.wire), default=0)
 
-        if isinstance(node, Table):
+        if isinstance(node, Luts):
             return [arrival(logic.inputs) + delays.lut * (not logic.is_wiring) for logic in node.outputs]
         if isinstance(node, Add):
             times, carry = [], arrival([node.carry])

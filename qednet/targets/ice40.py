@@ -4,7 +4,7 @@ from collections import Counter
 
 from qednet.circuit.cells import Chain, Delays
 from qednet.circuit.functions import Function, Number
-from qednet.circuit.netlist import Add, Bit, Netlist, Register, Table
+from qednet.circuit.netlist import Add, Bit, Luts, Netlist, Register
 from qednet.model import Net
 from qednet.model.flatten import chip_graph
 from qednet.targets.fpga import Fpga, Nextpnr, Yosys
@@ -28,7 +28,7 @@ def _lone_flip_flops(netlist: Netlist) -> int:
     readers = Counter(bit for node in netlist.nodes for bit in node.reads)
     from_luts = set()
     for node in netlist.nodes:
-        if isinstance(node, Table):
+        if isinstance(node, Luts):
             from_luts |= {Bit(node.name, i) for i, logic in enumerate(node.outputs) if not logic.is_wiring}
         elif isinstance(node, Add):
             from_luts |= {Bit(node.name, i) for i in range(node.width - node.carries_out)}
@@ -42,7 +42,7 @@ def _lone_carries(netlist: Netlist) -> int:
     Where another LUT reads the same bits it may fail, and then the first carry takes a cell of its own.
     """
     adds = [node for node in netlist.nodes if isinstance(node, Add)]
-    luts = [set(logic.inputs) for node in netlist.nodes if isinstance(node, Table) for logic in node.outputs]
+    luts = [set(logic.inputs) for node in netlist.nodes if isinstance(node, Luts) for logic in node.outputs]
     by_carry = luts + [{add.carry} for add in adds]
     by_operands = luts + [{a, *b.inputs} for add in adds for a, b in zip(add.a, add.b, strict=True)]
 

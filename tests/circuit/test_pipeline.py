@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from qednet.circuit.netlist import Bit, Logic, Netlist, Register, Table
+from qednet.circuit.netlist import Bit, Logic, Luts, Netlist, Register
 from qednet.circuit.pipeline import enough_stages, fewest_stages
 from qednet.circuit.timing import Timer, estimate
 from qednet.model.flatten import chip_graph
@@ -49,7 +49,7 @@ def test_keeps_the_function_and_gives_every_path_the_same_latency(shape, style):
 
 def inverters(count):
     names = ["x", *(f"n{i}" for i in range(count))]
-    nodes = (Table(names[i + 1], "", "", (Logic((Bit(names[i], 0),), 0b01),)) for i in range(count))
+    nodes = (Luts(names[i + 1], "", "", (Logic((Bit(names[i], 0),), 0b01),)) for i in range(count))
     return Netlist({"x": 1}, tuple(nodes), {"y": ((Bit(names[-1], 0),),)})
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import ClassVar, NamedTuple, assert_never
 
-from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Netlist, Node, Register, Table, Word
+from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Luts, Netlist, Node, Register, Word
 
 LINE_WIDTH = 106
 # The widest run of constant bits that goes in one literal.
@@ -87,7 +87,7 @@ class Printer(ABC):
                 self.lines += [f"{self.comment} {line}" for line in textwrap.wrap(node.note, LINE_WIDTH - 3)]
             self._declare(node)
             match node:
-                case Table():
+                case Luts():
                     self._table(node)
                 case Add() if node.absorbs:
                     self._add(node)
@@ -102,7 +102,7 @@ class Printer(ABC):
         if registers := [node for node in nodes if isinstance(node, Register)]:
             self._clocked(registers)
 
-    def _table(self, node: Table) -> None:
+    def _table(self, node: Luts) -> None:
         self.cells.add("cut")
         value = self._functions(node.name, node.outputs)
         self._instantiate("cut", node, {"WIDTH": node.width}, {"d": value}, "q")

@@ -1,6 +1,5 @@
 """Finds the class of highest score: first that score, bit by bit from the top, and then who has it."""
 
-from functools import partial
 from typing import NamedTuple
 
 from qednet.circuit.gates.network import TRUE, Literal, Network, Terms, Word, all_positive, weighted
@@ -38,11 +37,8 @@ def argmax(network: Network, scores: list[Score], width: int) -> Word:
     ways = [_among_counts]
     if max(len(score.terms) for score in scores) <= network.limits.fan_in:
         ways.append(_among_votes)
-
-    def index(way: int) -> Word:
-        return _index(network, list(zip(ways[way](network, scores), scores, strict=True)), default, width)
-
-    return network.cheapest([partial(index, way) for way in range(len(ways))])
+    leaders = (list(zip(way(network, scores), scores, strict=True)) for way in ways)
+    return network.cheapest(_index(network, found, default, width) for found in leaders)
 
 
 def _index(network: Network, leaders: list[tuple[Literal, Score]], default: Score, width: int) -> Word:

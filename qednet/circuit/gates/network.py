@@ -1,7 +1,7 @@
 """A growing network of gates, each within the limits and in its least weights."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from qednet.circuit.gates.margins import bears_mismatch
@@ -104,10 +104,10 @@ class Network:
                 pending += self.gates[signal].signals
         return sorted(found)
 
-    def cheapest(self, ways: Sequence[Callable[[], Word]]) -> Word:
-        """Builds the same word in each way, and gives the one that took the fewest new gates."""
+    def cheapest(self, ways: Iterable[Word]) -> Word:
+        """Of one word, built in each way as it is asked for, the one that took the fewest new gates."""
         since = len(self.gates)
-        return min((way() for way in ways), key=lambda word: len(self.cone(word, since)))
+        return min(ways, key=lambda word: len(self.cone(word, since)))
 
     def first_of(self, cases: Sequence[tuple[Literal, bool]], default: Literal) -> Literal:
         """The value beside the first literal that holds, as a chain of gates that each take all they can."""
