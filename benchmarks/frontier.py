@@ -81,7 +81,7 @@ def draw(designs: pd.DataFrame) -> Figure:
         ours, theirs = designs[designs.set == name], PEERS[PEERS.set == name].sort_values("luts")
         luts, best = [*theirs.luts, 5000], [*theirs.accuracy.cummax(), theirs.accuracy.max()]
         axes.step(luts, best, where="post", color=THEIRS)
-        axes.plot(ours.luts, ours.accuracy, "o-", color=OURS, markersize=4)
+        axes.plot(ours.budget, ours.accuracy, "o-", color=OURS, markersize=4)
         low, high = min(ours.accuracy.min(), best_peer(name, 128)), max(*ours.accuracy, *best)
         axes.set_ylim(low - 0.5, min(high + 0.5, 100.05))
         style(axes, name, PEER_BUDGETS[::2])
