@@ -15,9 +15,10 @@ import pytest
 import qednet
 from qednet.cli import main
 from tests.hdl_tools import need, qed
+from tests.test_layers import LAYERS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 @pytest.fixture(autouse=True)
@@ -112,7 +113,7 @@ def test_the_commands_page_runs_and_names_every_json_key():
 @pytest.mark.slow
 def test_the_python_page():
     run_page("docs/reference/python.md")
-    assert Path("export/wine/rtl/wine.v").is_file() and qednet.load("best.json").classes.tolist() == [0, 1, 2]
+    assert Path("build/wine/rtl/wine.v").is_file() and qednet.load("wine.json").classes.tolist() == [0, 1, 2]
 
 
 def test_the_model_on_the_format_page_does_what_the_page_says():
@@ -121,27 +122,42 @@ def test_the_model_on_the_format_page_does_what_the_page_says():
     assert qednet.load("model.json").predict(celsius).tolist() == ["cold", "cold", "warm", "warm"]
 
 
-def test_the_manual_names_every_command_and_only_flags_that_exist():
+def test_the_manual_names_every_command_and_flag_and_no_others():
     context = click.Context(main)
     commands = [main.get_command(context, name) for name in main.list_commands(context)]
     text = (ROOT / "docs/reference/commands.md").read_text("utf-8")
     assert [name for name in main.list_commands(context) if f"`qed {name}" not in text] == []
-    flags = {
-        flag
-        for command in (main, *commands)
-        for parameter in command.params
-        for flag in parameter.opts + parameter.secondary_opts
-    }
-    for page in ("commands", "data", "limits", "model-format", "python", "tutorial"):
-        named = re.findall(
-            r"(?<![\w-])--[a-z][a-z-]*", next(ROOT.glob(f"docs/*/{page}.md")).read_text("utf-8")
-        )
-        assert set(named) - flags <= {"--help"}, page
+    flags = set().union(*map(flags_of, (main, *commands)))
+    pattern = r"(?<![\w-])--[a-z][a-z-]*"
+    # The benchmarks' scripts have flags of their own.
+    manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "benchmarks.md")
+    named = set(re.findall(pattern, manual)) - {"--help", "--lint-only"}
+    assert named == {flag for flag in flags if flag.startswith("--")}
+
+
+def flags_of(command):
+    flags = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}
+    return flags.union(*map(flags_of, getattr(command, "commands", {}).values()))
 
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"/{page.name}) |" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT).as_posix()})" not in readme] == []
+
+
+def test_the_source_cites_only_pages_that_exist():
+    sources = [
+        path for folder in ("qednet", "examples", "benchmarks") for path in ROOT.glob(f"{folder}/**/*.py")
+    ]
+    cited = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.\w+", path.read_text("utf-8"))}
+    assert cited and [name for name in cited if not (ROOT / name).exists()] == []
+
+
+def test_the_architecture_page_lists_the_layers_in_order():
+    rows = re.findall(
+        r"^\| (`.*?) \|", (ROOT / "docs/internals/architecture.md").read_text("utf-8"), re.MULTILINE
+    )
+    assert re.findall(r"`(.*?)`", " ".join(rows)) == LAYERS
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

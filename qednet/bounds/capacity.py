@@ -1,4 +1,4 @@
-"""How many nets a shape allows. docs/reference/bounds.md derives each count."""
+"""How many nets a shape allows. docs/internals/derivations.md derives each count."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""Maps a net to threshold gates of bounded fan-in and weight. docs/reference/gates.md explains the method."""
+"""Maps a net to threshold gates of bounded fan-in and weight. docs/internals/mapping.md explains how."""

@@ -1,1 +1,1 @@
-"""The choice among shapes. docs/guide/budget.md explains the method."""
+"""The choice among shapes. docs/internals/search.md explains the method."""
