@@ -131,7 +131,8 @@ def test_the_manual_names_every_command_and_flag_and_no_others():
     pattern = r"(?<![\w-])--[a-z][a-z-]*"
     # The benchmarks' scripts have flags of their own.
     manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "benchmarks.md")
-    named = set(re.findall(pattern, manual)) - {"--help", "--lint-only"}
+    of_other_tools = {"--lint-only", "--nthreads", "--nworkers"}
+    named = set(re.findall(pattern, manual)) - of_other_tools - {"--help"}
     assert named == {flag for flag in flags if flag.startswith("--")}
 
 
