@@ -139,7 +139,7 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
         return work.result(_STEP, TRANSLATION).decode("latin-1"), log
 
     verilog, log = netlist("verilog")
-    verilog = _mended(verilog, netlist("raw")[0] if "// trunc" in verilog else "")
+    verilog = _mended(verilog, netlist("raw")[0] if "// trunc" in verilog else "", rtl)
     # GHDL turns names to lower case, and drops attributes.
     name = ports.options.name
     verilog = re.sub(
@@ -158,10 +158,15 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     return files, [f"{path}, line {line}: as GHDL reads it, {warning}" for path, line, warning in warnings]
 
 
-def _mended(verilog: str, raw: str) -> str:
+def _mended(verilog: str, raw: str, rtl: Mapping[str, bytes]) -> str:
     """Makes up for faults in GHDL 2.0's Verilog. `raw` is the same netlist in GHDL's own form."""
-    # `resize` keeps the sign of a number that it cuts down.
+    # `resize` keeps the sign of a number that it cuts down. The same cell fits an integer to its range,
+    # where the low bits are right as they are.
+    plain = [path for path, text in rtl.items() if "resize" not in _code_of(text, "vhdl")]
     for net, width in re.findall(r"%(\d+):\$o\{n\d+w(\d+)\} := \$strunc", raw):
+        place = re.search(rf"/\* (\S+?):[\d:]+ +\*/\s+assign n{net}_o ", verilog)
+        if place and place[1] in plain:
+            continue
         cut = rf"(?<=assign n{net}_o = )(\w+)\[[\d:]+\];  // trunc"
         rest = rf", \1[{int(width) - 2}:0]" * (width != "1")
         verilog = re.sub(cut, rf"{{$signed(\1) < 0{rest}}};", verilog)
