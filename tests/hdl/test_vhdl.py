@@ -186,7 +186,7 @@ def test_users_text_changes_nothing_but_comments(tmp_path):
         return [re.sub(r"--[ -~]*", "", path.read_text("ascii")) for path in sorted(folder.rglob("*.vhd"))]
 
     assert code(tmp_path / "awkward", Model(tuple(texts), columns, net)) == code(tmp_path / "plain", net)
-    assert "synthesis_off" not in (tmp_path / "awkward/rtl/net.vhd").read_text()
+    assert "synthesis_off" not in (tmp_path / "awkward/rtl/net_raw.vhd").read_text()
     assert_passes_in_silence(tmp_path / "awkward")
 
 

@@ -84,13 +84,15 @@ def test_a_hanging_tool_is_stopped_with_its_children(design, tmp_path):
 def test_a_tool_and_its_children_end_with_the_command(design, tmp_path, ending):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "temp").mkdir()
-    install("yosys", f"{SLEEP} 60 > '{tmp_path}/pipe' & wait")
+    install("yosys", f"(echo; exec {SLEEP} 60) > '{tmp_path}/pipe' & wait")
     script = f"import signal, qednet.cli; signal.signal({signal.SIGHUP}, signal.SIG_DFL); qednet.cli.main()"
     environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
     with (
+        open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe,
         subprocess.Popen([sys.executable, "-c", script, "synth", design], env=environment) as command,
-        open(tmp_path / "pipe") as pipe,  # which opens once the tool's child runs, and ends with it
     ):
+        # The tool's child writes a line to the pipe as it starts, and holds it open until it ends.
+        assert select.select([pipe], [], [], 120)[0] and pipe.read(1) == b"\n"
         command.send_signal(ending)
         assert command.wait() == -ending
         assert select.select([pipe], [], [], 30)[0]
