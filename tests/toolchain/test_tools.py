@@ -72,7 +72,7 @@ def test_a_hanging_tool_is_stopped_with_its_children(design, tmp_path):
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
     install("iverilog", f"{SLEEP} 600 > '{tmp_path}/pipe' & wait")
     message, _ = failure("sim", design, "--timeout", 0.5)
-    assert "iverilog was stopped after 0.5 seconds" in message and "raise timeout" in message
+    assert "iverilog was stopped after 0.5 seconds" in message and "raise --timeout" in message
     # This ends only when the child that holds the other end has gone.
     os.set_blocking(reader, True)
     assert os.read(reader, 1) == b""
