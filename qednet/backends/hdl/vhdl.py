@@ -92,8 +92,8 @@ class VhdlPrinter(Printer):
         return to_signed(value, width)
 
     def _packed(self, values: Sequence[int], width: int) -> str:
-        if len(values) == 1:
-            return to_signed(values[0], width)
+        if len(values) == 1 or max(map(abs, values)) > _GREATEST_INTEGER:
+            return " & ".join(to_signed(value, width) for value in reversed(values))
         self.functions.add("packed")
         return f"packed(({', '.join(map(str, reversed(values)))}), {width})"
 

@@ -170,6 +170,11 @@ def _mended(verilog: str, raw: str, rtl: Mapping[str, bytes]) -> str:
         cut = rf"(?<=assign n{net}_o = )(\w+)\[[\d:]+\];  // trunc"
         rest = rf", \1[{int(width) - 2}:0]" * (width != "1")
         verilog = re.sub(cut, rf"{{$signed(\1) < 0{rest}}};", verilog)
+    require(
+        not re.search(r'"[01]+"\[', verilog),
+        "this GHDL mistranslates a weight of more than 32 bits for other tools. "
+        "Export the design in Verilog, or in the lut style.",
+    )
     verilog = re.sub(r'"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}", verilog)
     verilog = re.sub(r"(= \$signed\(\S+\)) >> ", r"\1 >>> ", verilog)
     choices = re.findall(r"^ +case \((.*?)^ +endcase", verilog, re.DOTALL | re.MULTILINE)
