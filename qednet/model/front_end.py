@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from qednet._support import limits
-from qednet._support.errors import require
+from qednet._support.errors import QedError, require
 from qednet.model.part import Part
 from qednet.model.samples import SampleType
 
@@ -97,20 +97,21 @@ class FrontEnd(Part, frozen=True, dict=True):
 
     def __post_init__(self) -> None:
         most = limits.MAX_WINDOW
-        require(1 <= min(self.window, self.hop) <= max(self.window, self.hop) <= most, "a bad window or hop")
+        require(
+            1 <= min(self.window, self.hop) <= max(self.window, self.hop) <= most,
+            f"a window and a hop are 1 to {most:,} samples",
+        )
         require(1 <= len(self.channels) <= limits.MAX_CHANNELS, f"1 to {limits.MAX_CHANNELS} channels fit")
-        require(len(self.signals) <= limits.MAX_SIGNALS, f"over {limits.MAX_SIGNALS:,} signals")
+        count = max(len(self.signals), len(self.features))
+        require(count <= limits.MAX_SIGNALS, f"a front end has at most {limits.MAX_SIGNALS:,} signals")
         require(
             self.features and all(isinstance(self.numbered.get(f), Register) for f in self.features),
             "the net must read registers of the front end",
         )
-        for number, signal in self.numbered.items():
-            require(all(0 <= read < number for read in reads(signal)), "a signal reads a later one")
-        for number, signal in self.numbered.items():
-            self._check(signal)
-            self.type_of(number)
+        _ = self.ranges  # finding them checks each signal
 
-    def _check(self, signal: Signal) -> None:
+    def _check(self, number: int, signal: Signal) -> None:
+        require(all(0 <= read < number for read in reads(signal)), "it can read only earlier signals")
         require(
             isinstance(signal, Hold)
             or not any(isinstance(self.numbered.get(n), Counter | Extreme | Hold) for n in reads(signal)),
@@ -118,14 +119,15 @@ class FrontEnd(Part, frozen=True, dict=True):
         )
         match signal:
             case Pattern(inputs, outputs):
-                require(1 <= len(inputs) <= limits.MAX_PATTERN_INPUTS, "a pattern has too many inputs")
+                most = limits.MAX_PATTERN_INPUTS
+                require(1 <= len(inputs) <= most, f"a pattern has 1 to {most} inputs")
                 require(self.bits.issuperset(inputs), "a pattern reads a signal that is no bit")
                 require(len(outputs) == 1 << len(inputs) and {*outputs} <= {0, 1}, "a pattern's table is bad")
             case Comparator():
                 require(abs(signal.threshold) <= limits.MAX_THRESHOLD, "a threshold is beyond 2^50")
             case Counter() | Extreme():
                 is_usable = 0 < signal.span <= limits.MAX_WINDOW and signal.span.bit_count() == 1
-                require(is_usable, "a span is no power of two")
+                require(is_usable, f"a span is a power of two, up to {limits.MAX_WINDOW:,}")
             case Hold():
                 require(0 <= signal.left < self.hop, "a hold waits for a sample that no hop has")
                 require(abs(signal.offset) <= 1 << limits.MAX_RAW_WIDTH, "a hold's offset is too large")
@@ -148,8 +150,13 @@ class FrontEnd(Part, frozen=True, dict=True):
     @cached_property
     def ranges(self) -> list[Range]:
         ranges = [(channel.lowest, channel.highest) for channel in self.channels]
-        for signal in self.signals:
-            ranges.append(range_of(signal, ranges, min(self.window, self.hop)))
+        for number, signal in self.numbered.items():
+            try:
+                self._check(number, signal)
+                ranges.append(range_of(signal, ranges, min(self.window, self.hop)))
+                type_holding(*ranges[-1])
+            except QedError as error:
+                raise QedError(f"signal {number} of the front end: {error}") from None
         return ranges
 
     def type_of(self, signal: int) -> SampleType:
@@ -187,7 +194,9 @@ def range_of(signal: Signal, ranges: Sequence[Range], longest_block: int) -> Ran
     """Limits that it never leaves, given those of the signals before it. They always hold 0."""
 
     def tapped(tap: Tap) -> list[int]:
-        require(0 <= tap.drop < type_holding(*ranges[tap.signal]).width, "all bits of a signal are dropped")
+        require(
+            0 <= tap.drop < type_holding(*ranges[tap.signal]).width, "it must keep a bit of what it reads"
+        )
         require(1 <= abs(tap.weight) <= limits.MAX_TAP_WEIGHT, "a tap's weight is zero or too large")
         return sorted(tap.weight * (end >> tap.drop) for end in ranges[tap.signal])
 
@@ -213,4 +222,6 @@ def range_of(signal: Signal, ranges: Sequence[Range], longest_block: int) -> Ran
 
 def type_holding(low: int, high: int) -> SampleType:
     """Refuses a range that is too wide for a sample."""
-    return SampleType(max(~low, high).bit_length() + 1 if low < 0 else max(1, high.bit_length()), low < 0)
+    width = max(~low, high).bit_length() + 1 if low < 0 else max(1, high.bit_length())
+    require(width <= limits.MAX_RAW_WIDTH, f"it needs {width} bits, and at most {limits.MAX_RAW_WIDTH} fit")
+    return SampleType(width, low < 0)

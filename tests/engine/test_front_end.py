@@ -1,9 +1,15 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
-from qednet.backends.engine.front_end import FrontEndRunner
-from qednet.model import stream_oracle
+from qednet.backends.engine import front_end as engine
+from qednet.backends.engine.front_end import FrontEndRunner, samples_of, window_rows
+from qednet.backends.engine.front_end_kernel import CHUNK, run_front_end
+from qednet.model import SampleType, oracle, stream_oracle
+from tests.engine.guards import between_pages
 from tests.random_front_ends import random_front_end, random_samples
+from tests.wide_front_ends import WIDE_TYPES, wide_stream_model
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -17,3 +23,63 @@ def test_it_equals_the_oracle_whole_and_in_pieces(seed):
     assert np.array_equal(np.vstack([runner.feed(piece) for piece in pieces]), expected)
     low, high = np.array([front_end.ranges[feature] for feature in front_end.features]).T
     assert np.all((low <= expected) & (expected <= high))
+
+
+def assert_equals_the_oracle(front_end, lengths):
+    edges = np.cumsum([0, *lengths])
+    samples = random_samples(front_end, edges[-1])
+    rows, last = window_rows(front_end, samples, edges)
+    spans = list(pairwise(edges.tolist()))
+    assert np.array_equal(
+        rows, np.vstack([stream_oracle.features(front_end, samples[a:b]) for a, b in spans])
+    )
+    assert last.tolist() == [t for a, b in spans for t in range(a + front_end.window - 1, b, front_end.hop)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_recording_starts_afresh_wherever_a_piece_ends(seed, monkeypatch):
+    monkeypatch.setattr(engine, "_PIECE_VALUES", 60)
+    assert_equals_the_oracle(random_front_end(seed), [0, 60, 1, 0, 3, 150, 71, 2, 70, 0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("types", WIDE_TYPES)
+def test_wide_numbers(types):
+    assert_equals_the_oracle(wide_stream_model(types).front_end, [200, 30])
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", ">i4", "u8", "i8", "f2", "f4", "f8"])
+def test_samples_are_rounded_down_and_saturate(dtype):
+    types = tuple(map(SampleType.named, ["s1", "u1", "u8", "s12.3", "u32", "s32.64"]))
+    values = np.array([0, 1, -1, 255, 256, -257, 2**31, 2**32, 2**63 - 1, -(2**63)]).astype(
+        dtype.replace("f2", "i1")
+    )
+    if dtype[0] == "f":
+        kind = np.finfo(dtype)
+        values = np.r_[values, np.inf, -np.inf, kind.max, -kind.smallest_subnormal, 0.126, -0.126].astype(
+            dtype
+        )
+    rows = values[:, None].repeat(len(types), axis=1)
+    assert samples_of(types, rows).T.tolist() == [
+        oracle.sample_column(rows, types, c).tolist() for c in range(6)
+    ]
+
+
+@pytest.mark.parametrize("at_end", [True, False], ids=["page after", "page before"])
+def test_the_kernel_keeps_within_its_buffers(at_end, monkeypatch):
+    """Each array lies against a page that cannot be touched, so a stray load or store ends the process."""
+    calls = []
+
+    def fenced(array):
+        return between_pages(array.ravel().view(np.uint8), at_end).view(array.dtype).reshape(array.shape)
+
+    def guarded(*arguments):
+        copies = [fenced(given) if isinstance(given, np.ndarray) else given for given in arguments]
+        calls.append(run_front_end(*copies))
+        for given, copy in zip(arguments[-4:], copies[-4:], strict=True):
+            given[:] = copy
+
+    monkeypatch.setattr(engine, "run_front_end", guarded)
+    for seed in (3, 8):
+        assert_equals_the_oracle(random_front_end(seed), [1, 63, 64, 65, CHUNK + 1])
+    assert calls

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import qednet
+from qednet.model import stream_oracle
 from qednet.model.storage import dumps, read_model
 from tests.hdl_tools import assert_passes, qed
 
@@ -19,13 +20,14 @@ MODELS = {
     "format4": ["device"],
 }
 
-pytestmark = pytest.mark.parametrize(
+of_rows = pytest.mark.parametrize(
     "path",
     [FIXTURES / folder / f"{name}.json" for folder, names in MODELS.items() for name in names],
     ids=lambda path: path.stem,
 )
 
 
+@of_rows
 def test_it_gives_the_answers_that_it_gave(path):
     rows, expected = path.with_name("rows.csv"), json.loads(path.with_suffix(".expected.json").read_text())
     assert repr(json.loads(qed("predict", path, rows, "--json").stdout)) == repr(expected["labels"])
@@ -36,10 +38,21 @@ def test_it_gives_the_answers_that_it_gave(path):
     assert certificate["error_bound"] == pytest.approx(expected["error_bound"], abs=1e-6)
 
 
+@of_rows
 def test_nothing_in_it_is_lost(path):
     assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
 
 
+@of_rows
 def test_it_still_becomes_verilog_that_equals_it(path, tmp_path):
     assert qed("export", path, "-o", tmp_path, "--data", path.with_name("rows.csv")).exit_code == 0
     assert_passes(tmp_path)
+
+
+def test_a_streams_model_gives_the_answers_that_it_gave_and_loses_nothing():
+    path = FIXTURES / "format4" / "stream.json"
+    model, expected = qednet.load(path), json.loads(path.with_suffix(".expected.json").read_text())
+    recording = pd.read_csv(path.with_name("samples.csv")).to_numpy()
+    assert stream_oracle.features(model.model.front_end, recording).tolist() == expected["features"]
+    assert model.stream().feed(recording.T).tolist() == expected["labels"]
+    assert json.loads(dumps(model.model))["model"] == json.loads(path.read_text())["model"]

@@ -54,14 +54,16 @@ class FrontEndRunner:
         self.taken, count = lengths[-1], sum(map(front_end.answers, lengths)) - front_end.answers(before)
         rows = np.empty((count, len(front_end.features)), np.int64)
         timing = np.array(edges), front_end.window - 1 - before, front_end.window
-        by_channel = np.require(samples.T, self._values.dtype, "CAW")
+        by_channel = np.require(samples.T, self._values.dtype, ["C", "A", "W"])
         run_front_end(by_channel, *timing, *self._tables, self._values, self._bits, self._state, rows)
         return rows
 
     def feed_rows(self, rows: np.ndarray, starts: np.ndarray = _NO_STARTS) -> Iterator[np.ndarray]:
         """The same for numeric rows, in pieces of a fixed size, of which there is at least one."""
         front_end = self.front_end
-        length = _PIECE_VALUES // max(len(front_end.channels), len(front_end.features) // _shortest(front_end))
+        length = _PIECE_VALUES // max(
+            len(front_end.channels), len(front_end.features) // _shortest(front_end)
+        )
         for first in range(0, max(len(rows), 1), length):
             inside = starts[slice(*starts.searchsorted((first, first + length)))] - first
             yield self.feed(samples_of(front_end.channels, rows[first : first + length]), inside.tolist())
