@@ -7,8 +7,8 @@
 
 /* All that is remembered of a recording. Its members are the header's own. */
 typedef struct {
-{% for kind, member in stream.members %}
-    ${kind} ${member};
+{% for member in stream.members %}
+    ${member};
 {% endfor %}
 {% if stream.delayed_bytes %}
     uint8_t delayed[${stream.delayed_bytes}];  /* the delays of bits, eight to a byte */

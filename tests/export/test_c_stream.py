@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.microcontroller import run, run_stream
-from qednet.model import oracle, stream_oracle
+from qednet.model import Columns, Model, SampleType, oracle, stream_oracle
+from qednet.model.front_end import Comparator, Counter, Delay, Filter, FrontEnd, Hold, Leak, Pattern, Tap
 from tests.c_programs import Program
 from tests.hdl_tools import need
 from tests.random_front_ends import random_samples, random_stream_model
+from tests.random_nets import random_net
 from tests.wide_front_ends import WIDE_TYPES, wide_stream_model
 
 # The stream starts as rubbish, and is reset again in the middle of a window.
@@ -88,3 +91,36 @@ def test_it_is_right_where_int_has_16_bits(tmp_path, design):
         sums ^ oracle.classify(model.net, codes)
     ) % 32749
     assert run(model, samples, "net_sample_t", digest, tmp_path).answers == expected.tolist()
+
+
+def motion_model(rng):
+    """As large as the 1,024 iCE40 cells that tell six activities from a phone's six channels."""
+    signals = []
+
+    def add(signal):
+        signals.append(signal)
+        return 5 + len(signals)
+
+    bands = [add(Filter((Tap(c), Tap(add(Leak(2, signal=c)), -1, 2)))) for c in range(2)]
+    bits = [
+        add(Comparator((Tap([*range(6), *bands][i % 8]),), int(rng.integers(-60, 60)))) for i in range(26)
+    ]
+    for i in range(33):
+        bits.append(add(Delay(signal=bits[-1] if i % 4 else bits[i // 4])))
+    for _ in range(25):
+        inputs = tuple(rng.choice(bits[:59], 3, replace=False).tolist())
+        bits.append(add(Pattern(inputs, tuple(rng.permutation([0, 1] * 4).tolist()))))
+    counters = [add(Counter(16 << i % 4, signal=bit)) for i, bit in enumerate(bits[:17] + bits[59:])]
+    features = (*counters[3:], *(add(Hold(63, 4, signal=counter)) for counter in counters[:17]))
+    front_end = FrontEnd(128, 128, (SampleType(8, True),) * 6, tuple(signals), features)
+    net = random_net(3, "vote", [4] * 72, n_units=250, n_experts=100, n_classes=6)
+    fields = tuple(replace(f, column=i % 56, shift=0, offset=0) for i, f in enumerate(net.fields))
+    net = replace(net, fields=fields, samples=front_end.feature_types)
+    return Model(tuple(range(6)), Columns.numeric(6), net, front_end=front_end)
+
+
+def test_a_design_of_1024_cells_runs_in_200_bytes_of_ram(tmp_path):
+    need("avr-gcc", "simavr")
+    model = motion_model(np.random.default_rng(0))
+    result = run_stream(model, random_samples(model.front_end, 4 * 128), tmp_path)
+    assert len(model.front_end.features) < result.ram <= 200

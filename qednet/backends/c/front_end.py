@@ -34,7 +34,7 @@ class CFrontEnd:
         words = [number for number in registers if number not in self._places]
         # The widest first, so that none needs padding.
         widest_first = sorted(words, key=lambda number: -front_end.type_of(number).width)
-        self.members = [(self._type(number), self._name(number)) for number in widest_first]
+        self.members = [self._member(number) for number in sorted(widest_first, key=self._is_bit_field)]
         self.tables = {
             self._name(n): s.outputs for n, s in signals.items() if n in used and isinstance(s, Pattern)
         }
@@ -52,6 +52,16 @@ class CFrontEnd:
 
     def _type(self, number: int) -> str:
         return integer_type(*self._front_end.ranges[number])
+
+    def _is_bit_field(self, number: int) -> bool:
+        """A hold is narrow and seldom written, so packing it saves much RAM and costs little time."""
+        signal = self._front_end.numbered[number]
+        return isinstance(signal, Hold) and signal.bits < 8
+
+    def _member(self, number: int) -> str:
+        if self._is_bit_field(number):
+            return f"unsigned {self._name(number)} : {self._front_end.type_of(number).width}"
+        return f"{self._type(number)} {self._name(number)}"
 
     def _value(self, number: int, drop: int = 0) -> str:
         if number in self._places:
@@ -107,7 +117,7 @@ class CFrontEnd:
             case Hold(left, bits, offset):
                 top = (1 << bits) - 1
                 wide, level = self._sum([tap], -offset, top)
-                held = f"{own} = ({kind})(level < 0 ? 0 : level > {top} ? {top} : level);"
+                held = f"{own} = ({kind})(level < 0 ? 0 : level > {top} ? {top} : level) & {top}u;"
                 return f"if (left == {left}u) {{ const {wide} level = {level}; {held} }}"
             case _:
                 assert_never(register)
