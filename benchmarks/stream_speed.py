@@ -38,9 +38,7 @@ def motors(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray
 def windows_of(data: dict, part: str, window: int) -> tuple[np.ndarray, np.ndarray]:
     """Some of the windows (count, channels, time) that the recordings fall into, and their last labels."""
     samples, edges = data["X" + part], Timeline(data["recording" + part]).edges
-    starts = np.concatenate(
-        [np.arange(a, b - window + 1, window) for a, b in pairwise(edges)]
-    )
+    starts = np.concatenate([np.arange(a, b - window + 1, window) for a, b in pairwise(edges)])
     starts = np.random.default_rng(0).permutation(starts)[: max(100, VALUES // (window * samples.shape[1]))]
     return np.array([samples[start : start + window].T for start in starts]), data["y" + part][
         starts + window - 1

@@ -1,6 +1,7 @@
 """The scikit-learn face of qednet."""
 
 import copy
+import dataclasses
 from collections.abc import Mapping
 from numbers import Integral
 from os import PathLike
@@ -9,13 +10,17 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state, estimator_html_repr
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from qednet._support.errors import require
 from qednet.bounds.dependence import doubt_of, find_dependence
 from qednet.data.frames import columns_of, rows_of
 from qednet.data.groups_and_weights import group_name
+from qednet.data.stream_arrays import are_recordings, labels_of, recordings_of
+from qednet.data.timeline import Timeline
 from qednet.flow.validation import with_provenance
 from qednet.learn.fit import fit_model
 from qednet.learn.sampling import check_sampling
@@ -23,7 +28,7 @@ from qednet.learn.settings import Settings
 from qednet.learn.teacher.given.classifiers import from_classifier
 from qednet.learn.teacher.given.files import read_teacher
 from qednet.model import Columns, Model
-from qednet.predictor import Predictor
+from qednet.predictor import Predictor, Stream
 
 if TYPE_CHECKING:
     from qednet.flow.design import Design
@@ -83,6 +88,11 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         The net follows it in place of the labels. It needs `predict_proba` or `decision_function`.
     shape : tuple or int, default=None
         With `luts`: the columns are an image, such as (28, 28), or a window of a signal, such as 64.
+    window : int, default=None
+        X holds recordings, and the net answers after this many samples. It needs `input_type`. If X holds
+        recordings and no window is given, it is the length of the shortest.
+    hop : int, default=None
+        The samples from one answer to the next; by default the window.
     n_jobs : int, default=None
         Threads for the search and for prediction; by default one a core. They never change a result.
 
@@ -90,6 +100,9 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
+        For recordings, the number of channels.
+    window_ : int or None
+        The window of a model of recordings.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if `X` had column names.
     q_nodes_ : int
@@ -138,6 +151,8 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         independent: bool = False,
         teacher: Any = None,
         shape: tuple[int, ...] | int | str | None = None,
+        window: int | None = None,
+        hop: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.q_nodes = q_nodes
@@ -164,6 +179,8 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         self.independent = independent
         self.teacher = teacher
         self.shape = shape
+        self.window = window
+        self.hop = hop
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -171,25 +188,18 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
 
         `sample_weight` tells how much each row counts. `groups` names each row's subject, recording or run,
         which no split within training then parts.
+
+        X may hold recordings instead: an array (recordings, channels, time), or a list of (channels, time).
+        Then `sample_weight`, `groups` and y have an entry for each recording. That of y is a label, or an
+        array with a label for each sample.
         """
-        X, y = validate_data(self, X, y, accept_sparse="csr", skip_check_array=_is_frame(X))
-        y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
         options = self.get_params(deep=False)
         seed = options.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        table = X.toarray() if sparse.issparse(X) else X
-        columns = columns_of(table)
-        if isinstance(self.teacher, str | PathLike):
-            options["teacher"] = read_teacher(self.teacher, sparse.issparse(X))
-        elif self.teacher is not None:
-            options["teacher"] = from_classifier(self.teacher, X, columns)
-        model = _fit(
-            rows_of(table, columns), y, Settings(seed=seed, **options), columns, groups, sample_weight
-        )
-        # A class whose rows all weigh nothing is not in the model.
-        self.classes_ = np.unique(y if sample_weight is None else y[np.asarray(sample_weight) > 0])
+        fit = self._fit_recordings if self.window is not None or are_recordings(X) else self._fit_rows
+        model = fit(X, y, options | {"seed": seed}, groups, sample_weight)
+        self.window_ = model.front_end and model.front_end.window
         self.q_nodes_ = len(model.net.q_layer)
         self.split_clusters_ = model.evidence.clusters and model.evidence.clusters.split
         self.teacher_agreement_ = model.evidence.teacher_agreement
@@ -197,8 +207,46 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         self._predictor = Predictor(model, self.n_jobs if self.n_jobs != -1 else None)
         return self
 
+    def _fit_rows(self, X: Any, y: Any, options: dict[str, Any], groups: Any, weights: Any) -> Model:
+        X, y = validate_data(self, X, y, accept_sparse="csr", skip_check_array=_is_frame(X))
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        table = X.toarray() if sparse.issparse(X) else X
+        columns = columns_of(table)
+        if isinstance(self.teacher, str | PathLike):
+            options["teacher"] = read_teacher(self.teacher, sparse.issparse(X))
+        elif self.teacher is not None:
+            options["teacher"] = from_classifier(self.teacher, X, columns)
+        model = _fit(rows_of(table, columns), y, Settings(**options), columns, groups, weights)
+        self.classes_ = _weighty_classes(y, weights)
+        return model
+
+    def _fit_recordings(self, X: Any, y: Any, options: dict[str, Any], groups: Any, weights: Any) -> Model:
+        settings = Settings(**options)
+        rows, lengths = recordings_of(X, settings.window)
+        labels, of_samples = labels_of(y, lengths)
+        check_classification_targets(labels)
+        for name, given in (("groups", groups), ("sample_weight", weights)):
+            fits = given is None or np.shape(given) == lengths.shape
+            require(fits, f"{name} must have one entry for each of the {len(lengths):,} recordings")
+        recording = np.arange(len(lengths), dtype=np.int32).repeat(lengths)
+        sampling = check_sampling(len(lengths), groups, weights, settings.ordered)
+        by_sample = sampling.take(recording)
+        model = fit_model(
+            rows,
+            labels if of_samples else labels[recording],
+            dataclasses.replace(settings, window=settings.window or int(lengths.min())),
+            groups=by_sample.groups,
+            weights=by_sample.weights,
+            timeline=Timeline(recording),
+        )
+        self.classes_ = _weighty_classes(labels, (by_sample if of_samples else sampling).weights)
+        self.n_features_in_ = rows.shape[1]
+        self.__dict__.pop("feature_names_in_", None)  # of an earlier fit
+        return with_provenance(model, None, _names_of(groups))
+
     def predict(self, X: Any) -> np.ndarray:
-        """The label of each row."""
+        """The label of each row; or of each recording, the likeliest on average over its windows."""
         X = self._checked(X)
         return self._predictor.predict(X).astype(self.classes_.dtype, copy=False)
 
@@ -209,10 +257,38 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
         return probabilities[:, ::-1] if self._is_reversed() else probabilities
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Whole-number scores: (rows, classes), or with two classes (rows), above 0 for `classes_[1]`."""
+        """Whole-number scores: (rows, classes), or with two classes (rows), above 0 for `classes_[1]`.
+
+        A recording's are its probabilities, or with two classes the second less the first.
+        """
         X = self._checked(X)
         scores = self._predictor.decision_function(X)
-        return 1 - scores if self._is_reversed() else scores
+        if not self._is_reversed():
+            return scores
+        return np.nextafter(-scores, 1) if scores.dtype.kind == "f" else 1 - scores  # a tie changes sides too
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows or recordings that get their label.
+
+        Given a label for each sample, a recording counts by the share of its windows that get their last's.
+        """
+        check_is_fitted(self)
+        if front_end := self._predictor.model.front_end:
+            recordings = recordings_of(X, front_end.window, self._predictor.model.columns)
+            y, of_samples = labels_of(y, recordings.lengths)
+            if of_samples:
+                shares, last = [], slice(front_end.window - 1, None, front_end.hop)
+                for rows, labels in zip(
+                    *(np.split(of, recordings.edges[1:-1]) for of in (recordings.rows, y)), strict=True
+                ):
+                    shares.append(accuracy_score(labels[last], self.stream().feed(rows.T)))
+                return float(np.average(shares, weights=sample_weight))
+        return super().score(X, y, sample_weight)
+
+    def stream(self) -> Stream:
+        """The start of a recording. Its `feed(samples)` gives the labels of the windows that they end."""
+        check_is_fitted(self)
+        return self._predictor.stream()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model file, which `qednet.load`, `qed export` and the other commands read."""
@@ -239,6 +315,8 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
+        if self._predictor.model.front_end:
+            return X
         return validate_data(self, X, reset=False, accept_sparse="csr", skip_check_array=_is_frame(X))
 
     def __sklearn_clone__(self) -> Self:
@@ -251,7 +329,8 @@ class QEDClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.two_d_array = self.window is None
+        tags.input_tags.three_d_array = True
         tags.classifier_tags.multi_class = self.max_fpr is None and self.positive is None
         return tags
 
@@ -267,8 +346,16 @@ def _fit(
         findings = find_dependence(
             rows, np.unique(y, return_inverse=True)[1], columns, groups=sampling.groups
         )
-    names = () if groups is None else set(np.asarray(groups).tolist())
-    return with_provenance(model, doubt_of(findings), {group_name(str(name)) for name in names})
+    return with_provenance(model, doubt_of(findings), _names_of(groups))
+
+
+def _names_of(groups: Any) -> set[str]:
+    return set() if groups is None else {group_name(str(name)) for name in set(np.asarray(groups).tolist())}
+
+
+def _weighty_classes(labels: np.ndarray, weights: Any) -> np.ndarray:
+    """A class whose rows all weigh nothing is not in the model."""
+    return np.unique(labels if weights is None else labels[np.asarray(weights) > 0])
 
 
 def _is_frame(X: Any) -> bool:

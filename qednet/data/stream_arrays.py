@@ -24,7 +24,10 @@ class Recordings(NamedTuple):
 def are_recordings(X: Any) -> bool:
     """Whether X has one more dimension than a table."""
     if isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1):
-        return len(X) > 0 and np.ndim(X[0]) == 2
+        first = X[0] if len(X) else None
+        if isinstance(first, list | tuple):  # whose channels may differ in length
+            return len(first) > 0 and np.ndim(first[0]) == 1
+        return getattr(first, "ndim", None) == 2
     return getattr(X, "ndim", None) == 3
 
 
