@@ -6,6 +6,8 @@ from math import ceil, floor, log
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec import structs
+
 from qednet._support.errors import QedError
 from qednet.bounds.binomial import check_delta
 from qednet.bounds.code import encode_model
@@ -13,6 +15,8 @@ from qednet.bounds.rates import WEIGHT_DIGITS, Results
 from qednet.model import Label, Model
 from qednet.model.evidence import Detail
 from qednet.model.storage import read_model
+
+_NO_DRAWS = "windows of a recording are no independent draws"
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Certificate:
     fpr_bound: float | None = None
     recall_bound: float | None = None
     max_fpr: float | None = None
+    unit: str = "row"  # what `groups` counts, or else `samples`
 
     @property
     def vacuous(self) -> bool:
@@ -64,7 +69,7 @@ class Certificate:
     @property
     def condition(self) -> str:
         """All that the bounds assume of the rows."""
-        parts = [f"{self._unit}s are independent draws"]
+        parts = [f"{self.unit}s are independent draws"]
         if self.heaviest_weight and not self.groups:
             parts.append(f"none outweighs the heaviest seen, {self.heaviest_weight:.{WEIGHT_DIGITS}g}")
         if self.on_trust:
@@ -85,7 +90,7 @@ class Certificate:
 
     def sentence(self) -> str:
         count, part = self.groups or self.samples, "training" if self.kind == "occam" else "held-out"
-        source = f"{count:,} {part} {self._unit}{'s' * (count != 1)}"
+        source = f"{count:,} {part} {self.unit}{'s' * (count != 1)}"
         if self.error_bound is None:
             error = f"{'weighted ' * bool(self.heaviest_weight)}error of {self.estimate or 0:.1%}"
             return f"no guarantee, as {self.withheld}; the {error} on {source} is only an estimate"
@@ -96,7 +101,7 @@ class Certificate:
                 f"{self._named('recall')} of {self.positive!r} at least {percent_down(self.recall_bound)}"
             )
         if self.groups:
-            claim = f"for a new group, {claim}"
+            claim = f"for a new {self.unit}, {claim}"
         if self.kind == "occam":
             source += f" and a model of {self.model_bits:,} bits"
         if self.candidates > 1:
@@ -105,10 +110,6 @@ class Certificate:
             f"{claim} with {confidence(self.delta)} confidence, from {source}, if {self.condition}"
             + " (vacuous: no better than guessing)" * self.vacuous
         )
-
-    @property
-    def _unit(self) -> str:
-        return "group" if self.groups else "row"
 
     def _named(self, rate: str) -> str:
         return "expected " * bool(self.groups) + "weighted " * bool(self.heaviest_weight) + rate
@@ -152,6 +153,10 @@ def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:
 def certify_occam(model: Model, delta: float = 0.05) -> Certificate:
     if (results := Results.of_training(model.evidence)) is None:
         raise QedError("the model holds no record of its training rows. Build it with `qed build`.")
+    if model.front_end:
+        # The code leaves out the front end, and no count of recordings could pay for its bits.
+        detail = structs.replace(results.detail, doubt=results.detail.doubt or "no recording was held out")
+        return replace(certify_results(model, replace(results, detail=detail), delta), kind="occam")
     if model.columns.weight and not results.detail.weights:
         # Training left out the rows of weight 0, so these counts may be of only a part of the source.
         doubt = results.detail.doubt or "the model has no record of its training rows' weights"
@@ -176,9 +181,10 @@ def certify_results(
         estimate=results.estimate(),
         groups=results.n_groups,
         heaviest_weight=results.weight_limit,
-        withheld=results.detail.doubt,
+        withheld=results.detail.doubt or (_NO_DRAWS if results.unit(model) == "window" else None),
         positive=model.classes[1] if n_classes == 2 else None,
         max_fpr=model.evidence.max_fpr,
+        unit=results.unit(model),
     )
     if certificate.withheld:
         return certificate

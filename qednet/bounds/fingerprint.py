@@ -11,6 +11,7 @@ from qednet._support.errors import QedError
 # How many distinct rows a model remembers. Those with the least hashes are kept, so that two summaries
 # sample the same rows without knowing of each other.
 STORED_HASHES = 8_192
+STORED_GROUPS = 256
 _WORKING_HASHES = 2**18
 _BLOCK_VALUES = 2**18
 
@@ -102,13 +103,13 @@ def _rounded_words(rows: np.ndarray) -> np.ndarray:
 
 def row_keys(rows: np.ndarray, y: np.ndarray, words: Callable[..., np.ndarray] = exact_words) -> np.ndarray:
     """A 64-bit number for each row, which only rows of the same words and class share."""
-    multipliers = _scramble(np.arange(1, rows.shape[1] + 2, dtype=np.uint64)) | np.uint64(1)
+    multipliers = scramble(np.arange(1, rows.shape[1] + 2, dtype=np.uint64)) | np.uint64(1)
     step = max(1, _BLOCK_VALUES // rows.shape[1])
     sums = np.concatenate([words(rows[i : i + step]) @ multipliers[1:] for i in range(0, len(y), step)])
-    return _scramble(sums + (y.astype(np.int64) + 2).astype(np.uint64) * multipliers[0])
+    return scramble(sums + (y.astype(np.int64) + 2).astype(np.uint64) * multipliers[0])
 
 
-def _scramble(words: np.ndarray) -> np.ndarray:
+def scramble(words: np.ndarray) -> np.ndarray:
     """The finalizer of SplitMix64: each input bit flips about half of the output bits."""
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

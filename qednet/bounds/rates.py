@@ -8,7 +8,7 @@ import numpy as np
 from qednet._support.errors import require
 from qednet.bounds.betting import group_bound, weighted_bound
 from qednet.bounds.binomial import upper_limit
-from qednet.model import Confusion, Evidence
+from qednet.model import Confusion, Evidence, Model
 from qednet.model.evidence import RATE_STEPS, Detail
 
 WEIGHT_DIGITS = 4
@@ -44,6 +44,12 @@ class Results:
     @property
     def n_groups(self) -> int | None:
         return None if self.detail.groups is None else sum(count for _, count in self.detail.groups.errors)
+
+    def unit(self, model: Model) -> str:
+        """What the figures count: rows, or a stream's windows; or else groups, or its recordings."""
+        if groups := self.detail.groups:
+            return "recording" if groups.of_recordings else "group"
+        return model.answers_to
 
     def counts(self, label: int | None = None) -> tuple[int, int]:
         """The rows that were classed wrong, and all the rows. One of an unknown class is wrong."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qednet._support.options import Between, Choice, Option, Switch
-from qednet._support.progress import silent
+from qednet._support.progress import Progress, silent
 from qednet.cli.console import progress_bar
 from qednet.cli.options import data_argument, file_options, flags, together
 from qednet.data import Paths, ReadOptions
@@ -43,15 +43,22 @@ def print_by_row(
     """Prints the texts of each chunk of rows as it is read: one a line, or as the items of a JSON list."""
     from qednet.data import read_chunks
 
+    def batches(progress: Progress) -> Iterable[Iterable[str]]:
+        return (texts(rows) for rows, _ in read_chunks(data, model.columns, options, False, progress, part))
+
+    print_batches(batches, as_json)
+
+
+def print_batches(batches: Callable[[Progress], Iterable[Iterable[str]]], as_json: bool) -> None:
     opening = "[\n"
     with progress_bar() as progress:
         # On a terminal the lines show the progress themselves, and a bar would be drawn over them.
         listener = silent if sys.stdout.isatty() else progress
-        for rows, _ in read_chunks(data, model.columns, options, False, listener, part):
+        for texts in batches(listener):
             if as_json:
-                click.echo(opening + ",\n".join(texts(rows)), nl=False)
+                click.echo(opening + ",\n".join(texts), nl=False)
                 opening = ",\n"
             else:
-                click.echo("\n".join(texts(rows)))
+                click.echo("\n".join(texts))
     if as_json:
-        click.echo("\n]")
+        click.echo("[]" if opening == "[\n" else "\n]")

@@ -193,6 +193,11 @@ def trained(
 
     require(data or not unseen, "--unseen describes DATA. Give a labelled file after MODEL.")
     model = read_model(model_path)
+    require(
+        not model.front_end,
+        "qed bounds model does not cover a stream's front end. qed inspect shows the certificate, and "
+        "qed eval --unseen earns one from new recordings.",
+    )
     occam, clusters = certify_occam(model, delta), model.evidence.clusters
     holdout = certify(model, delta) if model.evidence.holdout else None
     plans = all_plans(

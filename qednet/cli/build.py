@@ -54,7 +54,8 @@ def command(
     """Train a classifier on DATA, measure it, and write its Verilog, test bench and report.
 
     DATA is a table: CSV or other text, xlsx, Parquet, ARFF, libsvm, ROOT, or arrays X and y in an .npz,
-    MATLAB or HDF5 file. Several files, or a folder, are one table.
+    MATLAB or HDF5 file. Several files, or a folder, are one table. With --window, the rows are samples in
+    time, each file is a recording, and WAV, .ts and UCR files are read too.
     """
     if name is None:
         name = legal_name(data.stem, bool(settings.input_type or hardware.threshold_port), hardware.language)
@@ -78,6 +79,7 @@ def command(
     auto = f"--{settings.chosen().budget_option}"
     for heading, text in [
         *_about_data(data, result, facts),
+        *(_about_stream(result, facts, settings) if facts.stream else []),
         *_about_model(facts, hardware, result.speed),
         *curve_lines(facts),
         *summary(facts),
@@ -106,7 +108,7 @@ def _results(result: "Build", facts: "Facts") -> dict[str, Any]:
 def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str, str]]:
     columns = result.model.columns
     assert facts.training
-    rows = f"{facts.training.samples:,} training rows"
+    rows = f"{facts.training.samples:,} training {facts.noun}s"
     if facts.holdout:
         rows += f" and {facts.holdout.samples:,} held out"
     read = {column.index for column in columns.inputs}
@@ -116,14 +118,39 @@ def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str,
     )
     if categories:
         features += f"; as one-hot bits: {listed(list(categories), printable)}"
+    if facts.stream:
+        features += f": {listed([column.name for column in columns.inputs], printable)}" * columns.named
+        features += f"; the time is column {printable(columns.time)}" * bool(columns.time)
     label = "array y" if columns.label is None else printable(columns.label)
+    if facts.stream and columns.label is None:
+        label = "given apart from the channels"
     if columns.named and columns.label is not None:
         label = f"column '{label}'"
     return [
         ("Data", f"{printable(data)}: {rows}" + (f" ({'; '.join(result.notes)})" if result.notes else "")),
         ("Label", f"{label}, with {len(facts.classes):,} classes"),
-        ("Features", features),
+        ("Channels" if facts.stream else "Features", features),
     ]
+
+
+def _about_stream(result: "Build", facts: "Facts", settings: Settings) -> list[tuple[str, str]]:
+    from qednet.learn.streams.auto_budget import smallest_good
+    from qednet.learn.streams.fit import default_luts
+
+    assert facts.stream
+    lines = facts.stream.lines()
+    if settings.luts is None:
+        budget = default_luts(len(facts.classes))
+        lines.append(
+            (
+                "Budget",
+                f"{budget:,} LUTs, the default for {len(facts.classes):,} classes; --luts gives another",
+            )
+        )
+    elif curve := result.model.evidence.curve:
+        budget = smallest_good(curve)
+        lines.append(("Budget", f"{budget:,} LUTs, the smallest that did about as well as any"))
+    return lines
 
 
 def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> list[tuple[str, str]]:

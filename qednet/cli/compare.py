@@ -50,6 +50,7 @@ if TYPE_CHECKING:
 @flags_of(
     Settings, "settings", "q_nodes", "bits", "input_bits", "luts", "effort", "ordered", "independent", "seed"
 )
+@click.option("--window", hidden=True)
 @table_options
 @json_option
 def command(
@@ -59,6 +60,7 @@ def command(
     test_path: Paths | None,
     holdout: float,
     settings: Settings,
+    window: str | None,
     read_options: ReadOptions,
     as_json: bool,
 ) -> None:
@@ -73,6 +75,9 @@ def command(
     from qednet.flow.compare.trial import for_comparison, run_trial
     from qednet.flow.validation import hold_out
 
+    require(
+        not window, "qed compare is for rows of features, and takes no --window. For a stream, try qed sweep."
+    )
     entrants = choose_entrants(settings, [key.strip().lower() for text in only for key in text.split(",")])
     if plot_path:
         check_plot_path(plot_path, "--learning-curve")

@@ -2,6 +2,7 @@
 
 import click
 
+from qednet._support.errors import require
 from qednet.cli.applying import model_and_data, print_by_row
 from qednet.cli.options import TableCommand, json_option
 from qednet.data import Paths, ReadOptions
@@ -24,6 +25,10 @@ def command(model_path: str, data: Paths, read_options: ReadOptions, part: str, 
     from qednet.model.storage import read_model
 
     model = read_model(model_path)
+    require(
+        not model.front_end,
+        "qed encode is for rows. To play recordings into a stream's design, use qed sim --data.",
+    )
     engine = Engine(model.net)
 
     def texts(rows: np.ndarray) -> list[str]:

@@ -33,7 +33,7 @@ def command(
     drawn: ChipOptions,
     as_json: bool,
 ) -> None:
-    """Measure MODEL on the labelled rows of DATA, however many there are.
+    """Measure MODEL on the labelled rows or recordings of DATA, however many there are.
 
     MODEL is a model.json or a build folder.
     """
@@ -56,15 +56,18 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     from qednet.flow.report.facts import percent
 
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
-    errors, rows = counted(measured.errors, "error"), counted(measured.samples, "row")
+    errors, rows = counted(measured.errors, "error"), counted(measured.samples, measured.noun)
+    given = "rows" if measured.noun == "row" else "recordings"
     console.print(f"Accuracy {1 - measured.error:.2%}: {errors} in {rows}.")
     if measured.unknown:
-        console.print(f"The errors include {counted(measured.unknown, 'row')} of classes new to the model.")
+        console.print(
+            f"The errors include {counted(measured.unknown, measured.noun)} of classes new to the model."
+        )
     chips = evaluation.spread.lines() if evaluation.spread else []
     for heading, text in results.sampling_lines(measured) + results.detector_lines(measured) + chips:
         console.print(f"{heading:9}{text}")
 
-    rates = [["Class", "Rows", "Recall", "Precision"]]
+    rates = [["Class", f"{measured.noun.title()}s", "Recall", "Precision"]]
     for label, counts, *shares in zip(
         labels, measured.confusion, measured.recalls, measured.precisions, strict=True
     ):
@@ -77,17 +80,22 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     print_grid(results.threshold_grid(measured.detector))
 
     if evaluation.certificate:
-        source = "from these rows" if evaluation.certified_here else "from the build"
+        source = f"from these {given}" if evaluation.certified_here else "from the build"
         console.print(f"\nCertificate {source}: {printable(evaluation.certificate.sentence())}.")
     if evaluation.contradiction:
         console.print(f"But {_contradiction(evaluation)}")
     if not unseen:
         console.print(
-            "If these rows played no part in making or choosing the model, --unseen certifies on them."
+            f"If these {given} played no part in making or choosing the model, --unseen certifies on them."
         )
 
 
 def _contradiction(evaluation: "Evaluation") -> str:
+    if evaluation.measured.noun != "row":
+        return (
+            f"these recordings contradict the build's certificate: {evaluation.contradiction}. They come "
+            "from another source, or the build's came in groups, such as by person; then build with --group."
+        )
     return (
         f"these rows contradict the build's certificate: {evaluation.contradiction}. They come from another "
         "source, or the build's rows were not independent; if those came in groups or in time order, build "

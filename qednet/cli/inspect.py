@@ -51,6 +51,7 @@ def _print_summary(facts: "Facts") -> None:
     from qednet.cli import results
 
     lines = [("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else ""))]
+    lines += facts.stream.lines() if facts.stream else []
     lines += [("Size", facts.size)]
     lines += [("Error", results.error_text(rows)) for rows in filter(None, (facts.holdout, facts.training))]
     if measured := facts.measured:
@@ -77,13 +78,17 @@ def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> No
         + more[i]
         for i in shown
     ]
-    _print_table(["Class", "y", f"Rows, {measured.rows_name}", "Recall", "Precision", *head], rates, most)
+    _print_table(
+        ["Class", "y", f"{facts.noun.title()}s, {measured.rows_name}", "Recall", "Precision", *head],
+        rates,
+        most,
+    )
     if most is None or len(labels) <= _MOST_MATRIX_CLASSES:
         matrix = [[label, *row] for label, row in zip(labels, confusion, strict=True)]
         _print_table(["True \\ predicted", *labels], matrix)
     else:
         mistakes = [[labels[i], labels[j], rows] for i, j, rows in measured.commonest_mistakes(10)]
-        _print_table(["Commonest mistakes", "Taken for", "Rows"], mistakes)
+        _print_table(["Commonest mistakes", "Taken for", f"{facts.noun.title()}s"], mistakes)
     print_grid(threshold_grid(measured.detector, in_full=most is None))
 
 
@@ -95,7 +100,7 @@ def _print_sizes(facts: "Facts") -> None:
         [*facts.area.by_layer.items(), ["Total", facts.area.total]],
     )
     bands = [[band.rows_a_cell, band.cells, percent(band.row_share)] for band in facts.occupancy or []]
-    _print_table(["Training rows in the cell", "Cells", "Share of rows"], bands)
+    _print_table([f"Training {facts.noun}s in the cell", "Cells", f"Share of {facts.noun}s"], bands)
 
 
 def _print_features(facts: "Facts", most: int | None) -> None:

@@ -1,10 +1,14 @@
 """qed predict"""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from qednet.cli.applying import model_and_data, print_by_row
+from qednet._support.errors import require
+from qednet._support.progress import Progress
+from qednet.cli.applying import model_and_data, print_batches, print_by_row
 from qednet.cli.console import printable
 from qednet.cli.options import TableCommand, json_option
 from qednet.data import Paths, ReadOptions
@@ -12,9 +16,16 @@ from qednet.data import Paths, ReadOptions
 
 @click.command("predict", cls=TableCommand)
 @model_and_data
+@click.option(
+    "--positions",
+    is_flag=True,
+    help="For a stream, first the recording and the index in it of the last sample read.",
+)
 @json_option
-def command(model_path: str, data: Paths, read_options: ReadOptions, part: str, as_json: bool) -> None:
-    """Print the label that MODEL gives each row of DATA, one a line.
+def command(
+    model_path: str, data: Paths, read_options: ReadOptions, part: Any, positions: bool, as_json: bool
+) -> None:
+    """Print the label that MODEL gives each row of DATA, or each window of a stream, one a line.
 
     MODEL is a model.json or a build folder. A label column in DATA is ignored.
     """
@@ -26,4 +37,28 @@ def command(model_path: str, data: Paths, read_options: ReadOptions, part: str, 
     model = read_model(model_path)
     labels = np.array([json.dumps(c) if as_json else printable(c) for c in model.classes], object)
     engine = Engine(model.net, labels)
-    print_by_row(model, data, read_options, part, lambda rows: engine.classify(rows).tolist(), as_json)
+    if not model.front_end:
+        require(not positions, "--positions is for a stream's model, which is built with --window")
+        print_by_row(model, data, read_options, part, lambda rows: engine.classify(rows).tolist(), as_json)
+        return
+
+    from qednet.backends.engine.windows import windows_of
+    from qednet.data.block import Request
+    from qednet.data.pieces import PieceReader
+
+    request = Request(read_options, model.columns, False, part, window=model.front_end.window)
+    line = '{{"recording": {}, "sample": {}, "label": {}}}' if as_json else "{}\t{}\t{}"
+
+    def batches(progress: Progress) -> Iterator[list[str]]:
+        for rows, ends in windows_of(model, PieceReader(data, request, progress)):
+            answers = engine.classify(rows).tolist()
+            if positions:
+                named = [
+                    (json.dumps(p.recording) if as_json else printable(p.recording), p.start + at)
+                    for p, at in ends
+                ]
+                places = ((name, index) for name, indices in named for index in indices.tolist())
+                answers = [line.format(*place, answer) for place, answer in zip(places, answers, strict=True)]
+            yield answers
+
+    print_batches(batches, as_json)

@@ -23,7 +23,7 @@ def summary(facts: Facts) -> Lines:
     assert measured and facts.certificate
     error = error_text(measured)
     if facts.holdout and facts.training:
-        error += f"; {percent(facts.training.error)} on training rows"
+        error += f"; {percent(facts.training.error)} on training {facts.noun}s"
     errors = [("Error", error), *sampling_lines(measured), *estimate_lines(facts.cross_validation, measured)]
     errors += teacher_lines(facts)
     errors += _under("Recall", _recall_lines(facts.classes, measured))
@@ -50,6 +50,8 @@ def curve_lines(facts: Facts) -> Lines:
         f"{point['area']:6,}  {accuracy:6.1%}  " + "#" * round(_BAR_LENGTH * (accuracy - low) / (high - low))
         for point, accuracy in zip(facts.curve, accuracies, strict=True)
     ]
+    if facts.stream:
+        return _under("Curve", ["each budget, and a quick fit's accuracy on recordings set aside", *lines])
     return _under(
         "Curve", ["each area that was tried, and the accuracy that the teacher expects of it", *lines]
     )
@@ -59,7 +61,7 @@ def error_text(measured: Measured) -> str:
     counts = f"{measured.errors:,} of {measured.samples:,}"
     if measured.unknown:
         counts += f", {measured.unknown:,} of them in classes that training never saw"
-    return f"{percent(measured.error)} on {measured.rows_name} rows ({counts})"
+    return f"{percent(measured.error)} on {measured.rows_name} {measured.noun}s ({counts})"
 
 
 def sampling_lines(measured: Measured) -> Lines:
@@ -67,17 +69,23 @@ def sampling_lines(measured: Measured) -> Lines:
     if measured.weighted_error is not None:
         lines.append(("Weighted", f"{percent(measured.weighted_error)} error, by the sample weights"))
     if measured.groups is not None:
-        groups = counted(measured.groups, f"{measured.rows_name} group")
-        lines.append(("Groups", f"{percent(measured.group_error)} error in the mean over {groups}"))
+        groups = counted(measured.groups, f"{measured.rows_name} {measured.unit}")
+        lines.append(
+            (
+                "Groups" if measured.unit == "group" else "Mean",
+                f"{percent(measured.group_error)} error in the mean over {groups}",
+            )
+        )
     return lines
 
 
 def estimate_lines(estimate: CrossValidation | None, measured: Measured) -> Lines:
     if estimate is None:
         return []
+    unit = "recording" if measured.unit == "recording" else "group"
     text = (
-        f"{percent(estimate.error)} error for a new group, by {estimate.folds}-fold cross-validation over "
-        f"{estimate.groups:,} groups; the worst had {percent(estimate.worst)}"
+        f"{percent(estimate.error)} error for a new {unit}, by {estimate.folds}-fold cross-validation over "
+        f"{estimate.groups:,} {unit}s; the worst had {percent(estimate.worst)}"
     )
     if (detector := measured.detector) and None not in estimate.recalls:
         recall, rejected = (estimate.recalls[i] or 0 for i in (detector.index, 1 - detector.index))

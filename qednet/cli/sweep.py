@@ -28,6 +28,7 @@ from qednet.learn.settings import Settings
 if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
     from qednet.data import Dataset
+    from qednet.data.recordings import Recordings
     from qednet.flow.sweep.pareto import Point
 
 _WORKERS = "Workers"
@@ -82,6 +83,8 @@ def _list_option(*names: str, help: str) -> Decorator:
     "input_bits",
     "refine",
     "input_type",
+    "window",
+    "hop",
     "target",
     "max_inputs",
     "effort",
@@ -115,6 +118,8 @@ def command(
     """
     from qednet.bounds.certificate import model_certificate
     from qednet.data import read_labelled
+    from qednet.data.recordings import read_recordings
+    from qednet.flow.streams import hold_out_recordings
     from qednet.flow.sweep.run import design_grid, run_sweep
     from qednet.flow.validation import hold_out
 
@@ -126,24 +131,38 @@ def command(
     folder = folder or Path("build", f"{legal_name(data.stem)}-sweep")
     designs = design_grid(settings, budgets, q_nodes, bits)
     with progress_bar(log_steps=True) as progress:
-        dataset = read_labelled(data, read_options, test_path, progress, settings.independent)
-        dataset = hold_out(dataset, holdout, settings)
+        dataset: Dataset | Recordings
+        if window := settings.window:
+            dataset = read_recordings(data, read_options, window, test_path, progress, settings.independent)
+            dataset = hold_out_recordings(dataset, holdout, settings)
+        else:
+            dataset = read_labelled(data, read_options, test_path, progress, settings.independent)
+            dataset = hold_out(dataset, holdout, settings)
         points, failures = run_sweep(dataset, designs, folder, validation, jobs, scheduler, progress)
     for name, cause in failures.items():
         warn(f"{name} was not trained: {cause}")
     best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
     # The designs share their test rows, so one certificate tells what all the bounds assume.
-    certificate = model_certificate(best) if points[0].error_bound else None
+    tested = model_certificate(best) if points[0].test_accuracy is not None else None
+    withheld = dataset.test_doubt or (tested.withheld if tested else None)
+    certificate = None if withheld else tested
     if as_json:
         rows = [point._asdict() | {"model": str(folder / f"{point.name}.json")} for point in points]
-        about = {"withheld": dataset.test_doubt, "assumes": certificate and certificate.assumes}
+        about = {"withheld": withheld, "assumes": certificate and certificate.assumes}
         print_json({"folder": str(folder), "designs": rows, "failed": failures} | about)
     else:
-        _print(points, best, dataset, certificate)
+        _print(points, best, dataset, certificate, withheld)
 
 
-def _print(points: "list[Point]", best: Path, dataset: "Dataset", certificate: "Certificate | None") -> None:
+def _print(
+    points: "list[Point]",
+    best: Path,
+    dataset: "Dataset | Recordings",
+    certificate: "Certificate | None",
+    withheld: str | None,
+) -> None:
     from qednet.bounds.certificate import percent_up
+    from qednet.data.recordings import Recordings
     from qednet.flow.report.facts import percent
     from qednet.flow.sweep.run import PLOT_FILE, TABLE_FILE
 
@@ -153,16 +172,23 @@ def _print(points: "list[Point]", best: Path, dataset: "Dataset", certificate: "
         validation, test = percent(point.validation_accuracy), percent(point.test_accuracy)
         grid.append([point.name, f"{point.luts:,}", validation, "yes" * point.on_front, test, bound])
     print_grid(grid)
-    console.print("\nAccuracy on the validation rows decides the Pareto front.")
-    if dataset.groups is not None:
-        console.print("Whole groups were set aside, and each figure is a mean over groups.")
+    if isinstance(dataset, Recordings):
+        rows, units = "recordings", "groups" if dataset.grouped else "recordings"
+        is_whole = not (dataset.test and dataset.test.is_cut) and len(set(dataset.units)) > len(
+            dataset.classes
+        )
+    else:
+        rows, units, is_whole = "rows", "groups", dataset.groups is not None
+    console.print(f"\nAccuracy on the validation {rows} decides the Pareto front.")
+    if is_whole:
+        console.print(f"Whole {units} were set aside, and each figure is a mean over {units}.")
     if dataset.weights is not None:
         console.print("The figures are weighted.")
-    if dataset.test_doubt:
-        console.print(f"There are no bounds, as {printable(dataset.test_doubt)}.")
+    if withheld:
+        console.print(f"There are no bounds, as {printable(withheld)}.")
     elif certificate:
         console.print(
-            f"The bounds are on the {certificate.subject}. They come from the test rows, and hold all "
+            f"The bounds are on the {certificate.subject}. They come from the test {rows}, and hold all "
             f"together with 95% confidence if {certificate.condition}."
         )
     console.print(f"Wrote {printable(best.parent)}: {TABLE_FILE}, {PLOT_FILE} and a model for each design.")

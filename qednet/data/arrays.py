@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from qednet._support import limits
 from qednet._support.errors import QedError, require
 from qednet.data.block import Block, Cells, Numbers, Origin, Request, plain_numbers
 from qednet.data.labels import labels_of_array
 from qednet.data.options import ReadOptions
+from qednet.data.series import unrolled
 
 
 class Array:
@@ -61,9 +63,14 @@ def blocks_of_arrays(
     vectors: Mapping[str, Array] = {},
     names: list[str] | None = None,
 ) -> Iterator[Block]:
-    """`vectors` may hold the groups and the sample_weight."""
+    """`vectors` may hold the groups, the sample_weight and the recording."""
     options, expected, fields = request.options, request.expected, rows.dtype.names
-    if expected and not fields and rows.shape == (expected.count,):
+    window, are_recordings = request.window, bool(request.window) and len(rows.shape) == 3
+    if window and are_recordings and rows.shape[2] < window <= rows.shape[1]:
+        fault = f"{rows.name} has shape {rows.shape}, and its last axis is shorter than the window"
+        raise QedError(f"{fault}. Give (recordings, channels, time), as from .transpose(0, 2, 1).")
+    is_one_channel = window and rows.shape == (1, rows.size) and rows.size > max(window, limits.MAX_CHANNELS)
+    if is_one_channel or (expected and not fields and rows.shape == (expected.count,)):
         rows.turn()
     beside = [*filter(None, [labels]), *vectors.values()]
     for array in beside:
@@ -76,20 +83,26 @@ def blocks_of_arrays(
             fault = f"must hold one value for each of the {len(rows):,} rows of {rows.name}"
             raise QedError(f"{array.name} has shape {array.shape}, but {fault}")
     width = len(fields) if fields else rows.width
-    if names and len(names) != width:
-        raise QedError(f"it has {len(names):,} feature_names for {width:,} columns")
+    count = rows.shape[1] if are_recordings else width
+    if names and len(names) != count:
+        raise QedError(f"it has {len(names):,} feature_names for {count:,} columns")
 
     def read(span: slice) -> Block:
         cells = cells_of_array(decoded(rows.read(span), options), rows.name)
         apart = {role: array.cells(span, options) for role, array in vectors.items()}
         y = labels_of_array(decoded(labels.read(span), options), labels.name, span.start) if labels else None
         block = Block(cells, span.stop - span.start, fields or names, origin, labels=y, sparse=rows.is_sparse)
-        return replace(block, groups=apart.get("groups"), weights=apart.get("sample_weight"))
+        block = replace(block, groups=apart.get("groups"), weights=apart.get("sample_weight"))
+        if not are_recordings:
+            return replace(block, recordings=apart.get("recording"))
+        require(isinstance(cells, np.ndarray), f"{rows.name} must hold numbers")
+        block = unrolled(replace(block, start=span.start), np.asarray(cells).reshape(-1, *rows.shape[1:]))
+        return replace(block, names=names)
 
     row_bytes = sum(array.width * array.dtype.itemsize for array in (rows, *beside))
     # Training takes all rows, and one block spares a copy.
-    step = request.block_length(max(width, row_bytes // 8)) if expected else len(rows)
-    return request.sliced(read, len(rows), width, step)
+    step = request.block_length(max(width, row_bytes // 8)) if expected or window else len(rows)
+    return request.sliced(read, len(rows), count, step)
 
 
 def decoded(values: np.ndarray, options: ReadOptions) -> np.ndarray:

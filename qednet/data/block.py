@@ -108,6 +108,8 @@ class Block:
     labels: np.ndarray | None = None  # these three only if they are stored apart from the columns
     groups: Cells | None = None
     weights: Cells | None = None
+    recordings: Cells | None = None  # likewise, which recording each sample is of
+    period: float | None = None  # the seconds between samples, if the file states them
     index: tuple[int, ...] = ()  # the columns of a pandas index, which are left out unless asked for
     ordered: bool = True  # whether the user ordered the columns, so that the last may be the label
     found_label: bool = False  # whether `labels` is the array that --label names
@@ -145,6 +147,7 @@ class Request:
     part: Part = "train"  # chooses between X and X_test, in a file that has both
     independent: bool = False  # the user's word that the rows of one file are unrelated
     files: tuple[Path, ...] = ()  # all that make up the table
+    window: int | None = None  # with one, the rows are samples in time
 
     def block_length(self, width: int) -> int:
         """One-hot bits can make a model's rows much wider than the file's."""

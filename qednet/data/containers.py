@@ -24,6 +24,7 @@ _STEMS = {
     "y": ("y", "target", "labels", "label", "targets"),
     "groups": ("groups",),
     "sample_weight": ("sampleweight",),
+    "recording": ("recording", "recordings"),
     "feature_names": ("featurenames",),
 }
 _NUMBER = re.compile(r"-?\d+")
@@ -32,7 +33,10 @@ _NUMBER = re.compile(r"-?\d+")
 def read_container(arrays: Container, request: Request, remedy: str) -> Iterator[Block]:
     """Reads the part asked for, or the other part if that is all there is and a model is there to apply."""
     options, expected, part = request.options, request.expected, request.part
-    contents, reads_labels = _Contents(arrays, options), request.labelled and options.label_from is None
+    contents, reads_labels = (
+        _Contents(arrays, options),
+        request.labelled and not (options.label_from or options.intervals),
+    )
     test_rows, test_labels = contents.find("X", "test"), contents.find("y", "test")
     is_odd = bool(test_rows) != bool(test_labels) and (test_labels or contents.find("y", "train"))
     if part == "test" and reads_labels and is_odd:
@@ -55,7 +59,8 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
         request.check_size(1, (array := contents.open(names_key)).size)
         names = [tidy_text(str(name)) for name in decoded(array.read(slice(0, len(array))), options).flat]
     has_label_column = options.label or rows.dtype.names or (expected and expected.label)
-    if reads_labels and not (labels_key or has_label_column):
+    may_be_by_folder = request.window and len(request.files) > 1
+    if reads_labels and not (labels_key or has_label_column or may_be_by_folder):
         remedy += ", or name the array or the column of labels with --label"
         raise QedError(f"it has no array y, only {listed(contents.keys)}. {remedy}.")
     is_named = bool(options.label and not _NUMBER.fullmatch(options.label))
@@ -65,10 +70,12 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
         rows.turn()
 
     labels = contents.open(labels_key) if reads_labels and labels_key else None
-    roles = ("groups", "sample_weight") if request.labelled else ()
+    roles = ["groups", "sample_weight"] if request.labelled else ["groups"] * bool(request.window)
+    roles += ["recording"] * bool(request.window)
     vectors = {role: contents.open(found) for role in roles if (found := contents.find(role, part))}
     notes = (f"a sample in each column of {rows.name}",) * rows.is_turned
-    notes += contents.left_out([rows_key, *(contents.find(r, p) for r in _STEMS for p in get_args(Part))])
+    known = [role for role in _STEMS if role != "recording" or request.window]
+    notes += contents.left_out([rows_key, *(contents.find(r, p) for r in known for p in get_args(Part))])
     is_found, is_tested = bool(labels_key and is_named), not expected and bool(test_rows or test_labels)
     origin: Origin = "features" if labels_key else "array"
     for block in blocks_of_arrays(rows, labels, origin, request, vectors, names):
@@ -106,6 +113,7 @@ def _plain(name: str) -> str:
 class _Contents:
     def __init__(self, arrays: Container, options: ReadOptions) -> None:
         self._named = {"y": options.label, "groups": options.group, "sample_weight": options.sample_weight}
+        self._named["recording"] = options.recording
         if options.table is not None:
             top = options.table.strip("/") + "/"
             inside = {key.removeprefix(top): arrays[key] for key in arrays if key.startswith(top)}

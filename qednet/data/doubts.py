@@ -23,7 +23,7 @@ _MOST_LIKELY_CLASSES = 100
 def doubt_feature(block: Block, at: int) -> None:
     cells, name = block.column(at), block.flag_value(at)
     if isinstance(cells, Text):
-        _doubt_spellings(cells.values, f"column {name}")
+        doubt_spellings(cells.values, f"column {name}")
         is_id = block.length >= FEWEST_ROWS and len(cells.values) > 0.9 * block.length
     else:
         values = cells.numbers()[0][:_SAMPLE_ROWS]
@@ -58,7 +58,7 @@ def doubt_unknown_labels(unknown: np.ndarray, source: object) -> None:
         warn(f"{doubt}. Their rows count as errors; if they mean a known class, spell them alike")
 
 
-def _doubt_spellings(values: Sequence[str], source: str) -> None:
+def doubt_spellings(values: Sequence[str], source: str) -> None:
     first_spelling: dict[str, str] = {}
     for value in values:
         if value.lower() in MARKS_FOR_A_GAP:
@@ -92,7 +92,7 @@ def check_labels(block: Block, label_at: int | None, features: list[int], option
         raise QedError(f"{fault}. {remedy}. If each value is a class, say so with --label {name}.")
     if is_likelier:
         warn(f"the last column, {name}, is taken as the label. {remedy}, or else --label {name}")
-    _doubt_spellings(classes.tolist() if are_words else (), source)
+    doubt_spellings(classes.tolist() if are_words else (), source)
     if are_many and block.length >= FEWEST_ROWS:
         warn(f"{source} has {len(classes):,} different labels in {block.length:,} rows. Check --label")
 

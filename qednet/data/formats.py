@@ -57,6 +57,10 @@ _FORMATS = (
     Format("npz", ".npz", reader="npy.read_npz"),
     Format("xlsx", ".xlsx .xlsm", reader="workbook.read_workbook"),
     Format("HDF5", ".h5 .hdf5 .hdf .he5", b"\x89HDF\r\n", "hdf5.read_hdf5", "hdf5"),
+    Format("WAV", ".wav .wave", rb"(?s)RIFF....WAVE", "series.read_wav"),
+    TS := Format(
+        "sktime", ".ts", _COMMENTS + rb"(?i:@(problemname|univariate|classlabel|data)\s)", "series.read_ts"
+    ),
     Format("Excel .xls or .xlsb", ".xls .xlsb", b"\xd0\xcf\x11\xe0", remedy="Save the table as xlsx or CSV"),
     Format("OpenDocument or Numbers", ".ods .numbers", remedy="Save the table as xlsx or CSV"),
     Format("JSON", ".json .jsonl .ndjson", rb'\s*(\[\s*)?\{\s*"|\s*\[\s*(\[|[-\d.]+,)'),
@@ -64,7 +68,7 @@ _FORMATS = (
     Format("Markdown, LaTeX, YAML or TOML", ".md .tex .yaml .yml .toml", rb"\|.*\n\| ?:?---|\\begin\{tab"),
     Format("pickle", ".pkl .pickle .joblib .pt .pth", b"\x80[\x02-\x05]"),
     Format("Arrow or Feather", ".feather .arrow .ipc", b"ARROW1\0"),
-    Format("sktime", ".ts .tsf", _COMMENTS + rb"(?i:@(problemname|univariate|classlabel|data)\s)"),
+    Format("Monash forecasting", ".tsf"),
     Format("Matrix Market, Vowpal Wabbit or SQL", ".mtx .vw .sql", b"%%MatrixMarket"),
     Format("VCD, EDF, WFDB, TDMS or MDF", ".vcd .edf .bdf .hea .atr .tdms .mf4", b"TDSm"),
     Format("ORC or Avro", ".orc .avro", b"Obj\x01"),
@@ -72,7 +76,7 @@ _FORMATS = (
     Format("R, SPSS, Stata or SAS", ".rds .rda .rdata .sav .dta .sas7bdat .xpt"),
     Format("NetCDF or FITS", ".nc .fits", b"CDF[\x01\x02]|SIMPLE  ="),
     Format("packet capture", ".pcap .pcapng", remedy="Save a table with a row for each packet or flow"),
-    Format("sound", ".wav .flac .mp3", remedy="Save the samples or their features as an .npz"),
+    Format("sound", ".flac .mp3", remedy="Save it as WAV"),
     Format("image", ".png .jpg .jpeg .bmp .tif .tiff", remedy="Save the pixels as an .npz"),
     Format("PDF", ".pdf", b"%PDF-"),
     Format("tar", ".tar .tgz", remedy="Unpack it first"),
@@ -99,7 +103,7 @@ def format_of(path: Path, options: ReadOptions) -> Format:
             head = _unpacked(file, path).read(_HEAD_BYTES)  # if it cannot be read, its reader will say why
         start = head.removeprefix(codecs.BOM_UTF8)
         format = next((f for f in _FORMATS if f.signature and re.match(f.signature, start)), format)
-    if path.suffix.lower() in _UNPACKERS and format.reader and format not in (TEXT, ARFF, LIBSVM):
+    if path.suffix.lower() in _UNPACKERS and format.reader and format not in (TEXT, ARFF, LIBSVM, TS):
         raise QedError(f"it is a packed {format.name} file, and only text is read packed. Unpack it first.")
     return LIBSVM if format is TEXT and options.separator is None and _is_libsvm(head) else format
 

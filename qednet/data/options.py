@@ -148,6 +148,23 @@ class ReadOptions(Options, heading="Reading the table"):
         metavar="file|folder|PATTERN",
         heading=TESTING,
     )
+    recording: str | None = option(
+        None,
+        Values(),
+        "The column that tells which recording a sample is of.",
+        metavar="COLUMN",
+        heading="Recordings",
+    )
+    time: str | None = option(
+        None,
+        Values(),
+        "The time's column; none ignores it.  [default: found]",
+        metavar="COLUMN",
+        heading="Recordings",
+    )
+    intervals: str | None = option(
+        None, Values(), "The labels as rows of start, end and label.", metavar="FILE", heading="Recordings"
+    )
     table: str | None = option(
         None, Values(), "The tree, array or member to read, of a file that has several.", metavar="NAME"
     )
@@ -159,6 +176,10 @@ class ReadOptions(Options, heading="Reading the table"):
         super().__post_init__()
         if self.label_from and (self.label or self.label_file):
             raise QedError("--label-from gives the labels, so leave out --label and --label-file")
+        if self.intervals and (self.label or self.label_file or self.label_from):
+            raise QedError(
+                "--intervals gives the labels, so leave out --label, --label-file and --label-from"
+            )
         require(not (self.group_from and self.group), "--group-from gives the groups, so leave out --group")
         for role, words in (("label", ("file", "folder", "tree")), ("group", ("file", "folder"))):
             if (given := getattr(self, f"{role}_from")) not in (None, *words) and given.count("{}") != 1:

@@ -22,7 +22,7 @@ def rows_with_gaps(block: Block, columns: Columns, positions: Mapping[int, int])
         for column, at in zip(inputs, places, strict=True):
             sources[at].append(column)
         for at, own in sources.items():
-            found = [_numbers(block, at)] if own[0].category is None else _bits(block, at, own)
+            found = [numbers_in(block, at)] if own[0].category is None else _bits(block, at, own)
             values.update(zip(own, found, strict=True))
         rows = _stack([values[column] for column in inputs], block.length)
     if has_gaps(rows) and (gaps := np.isnan(rows) & [column.fill is None for column in inputs]).any():
@@ -42,7 +42,7 @@ def filled(rows: np.ndarray, columns: Columns) -> np.ndarray:
     return np.where(np.isnan(rows), np.array([column.fill or 0.0 for column in columns.inputs]), rows)
 
 
-def _numbers(block: Block, at: int) -> np.ndarray:
+def numbers_in(block: Block, at: int) -> np.ndarray:
     values, words = (cells := block.column(at)).numbers()
     if words is not None and isinstance(cells, Text):  # categories may all be numbers
         from qednet.data.cells import Written

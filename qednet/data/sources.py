@@ -16,6 +16,7 @@ from qednet.data.block import Block, NoRows, Numbers, Request, Text
 from qednet.data.formats import NPY, PARQUET, ROOT, ZIP, format_of, open_zip
 from qednet.data.matching import find_one
 from qednet.data.paths import File, part_of_name, tables_among, typed_names
+from qednet.data.series import from_ucr, is_ucr
 
 
 class _NamedError(QedError):
@@ -35,6 +36,8 @@ def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
     """At least one block of rows. Each file's first block has `start` 0."""
     options, request = request.options, replace(request, files=tuple(file.path for file in files))
     require(not options.label_file or len(files) == 1, "--label-file labels the rows of one file only")
+    for misplaced in () if request.window else options.given("recording", "time", "intervals"):
+        raise QedError(f"{misplaced} is for samples in time, and a model that is built with --window")
     label_from, group_from = (options.label_from, options.group_from) if request.labelled else (None, None)
     names = []
     for file in files if label_from != "tree" else ():  # a tree's reader gives its labels
@@ -42,6 +45,7 @@ def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
             names += [part_of_name(file.path, label_from, "--label-from")] if label_from else []
     labels, block = typed_names(names), None
     has_groups = options.group or (request.expected and request.expected.group)
+    is_apart = request.independent or request.window  # a stream's recordings are kept whole anyway
     for number, file in enumerate(files):
         with naming(file.path):
             for block in _read_file(file.path, request):
@@ -50,7 +54,7 @@ def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
                 if group_from not in (None, "file"):
                     block = _grouped(block, part_of_name(file.path, str(group_from), "--group-from"))
                 # Rows that take their label from a file share whatever else sets that file apart.
-                elif group_from or (label_from and not (block.groups or has_groups or request.independent)):
+                elif group_from or (label_from and not (block.groups or has_groups or is_apart)):
                     tree = f":{np.asarray(block.labels)[0]}" if not (names or group_from) else ""
                     block = _grouped(block, f"{os.path.abspath(file.path)}{tree}")
                 done = (number + block.done) / len(files)
@@ -79,7 +83,7 @@ def _read_file(path: Path, request: Request) -> Iterator[Block]:
     require(options.label_from != "tree" or format is ROOT, "--label-from tree needs a ROOT file")
     try:
         for block in format.read(path, request):
-            yield block
+            yield from_ucr(block) if is_ucr(block, path, request) else block
         if block is None:
             raise NoRows("it has no rows of data")
     except NoRows as error:

@@ -1,10 +1,34 @@
 """How rows that are samples lie in time."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from qednet.data.splits import part_of
+
+
+class Piece(NamedTuple):
+    """Samples that follow one another in a recording."""
+
+    samples: np.ndarray  # (time, channels), with NaN where a fill belongs
+    recording: str
+    start: int  # samples of the recording before these
+    classes: np.ndarray
+    y: np.ndarray | None  # each sample's index in `classes`, or -1 if it has no label
+    origin: str  # the recording's name, which it shares with what lies across a gap in time
+    group: str | None
+    weights: np.ndarray | None
+
+    @property
+    def unit(self) -> str:
+        """What a certificate counts."""
+        return self.origin if self.group is None else self.group
+
+
+def starts_of(*arrays: np.ndarray) -> np.ndarray:
+    """0, and each place where any of them differs from the entry before."""
+    return np.r_[0, np.flatnonzero(np.any([values[1:] != values[:-1] for values in arrays], axis=0)) + 1]
 
 
 @dataclass(frozen=True)
@@ -15,8 +39,7 @@ class Timeline:
     @property
     def edges(self) -> np.ndarray:
         """Where each recording starts, and where the last ends."""
-        changes = np.flatnonzero(self.recordings[1:] != self.recordings[:-1]) + 1
-        return np.r_[0, changes, len(self.recordings)]
+        return np.r_[starts_of(self.recordings), len(self.recordings)]
 
     def take(self, chosen: np.ndarray) -> "Timeline":
         """With the samples of this mask. A recording starts anew after any that are left out."""

@@ -3,22 +3,28 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from qednet._support.errors import require, warn
+from qednet._support.errors import counted, require, warn
 from qednet._support.progress import Progress, silent
+from qednet.backends.engine.front_end import samples_of, window_rows
 from qednet.backends.hdl.core import ClockOutOfReach, Speed, check_pipeline, stream_options, with_stages
-from qednet.backends.hdl.design import HardwareOptions, design_files
+from qednet.backends.hdl.design import HardwareOptions, Real, design_files
 from qednet.backends.hdl.folder import check_folder, write_design
 from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.ports import Ports
-from qednet.data import Dataset, ReadOptions, Source, read_labelled
+from qednet.data import ReadOptions, Source, read_labelled
 from qednet.data.labels import class_indices
 from qednet.data.options import HOLDOUT
+from qednet.data.recordings import Recordings, read_recordings
+from qednet.data.rows import filled
 from qednet.flow.report.page import report_html
+from qednet.flow.streams import cross_validate_recordings, fit_and_test_recordings, hold_out_recordings
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
 from qednet.learn.settings import Settings
+from qednet.learn.streams.auto_budget import smallest_good
 from qednet.learn.teacher.given.files import read_teacher
 from qednet.model import Model, oracle
 from qednet.model.margin import require_two_classes, with_threshold_port
@@ -26,7 +32,7 @@ from qednet.model.storage import dumps
 from qednet.targets import Area
 
 # Real rows offered to the test bench and the report, which each show only some of them.
-_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS, _SAMPLE_RECORDINGS, _SAMPLE_WINDOWS = 10_000, 500, 1_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,14 @@ class Build:
     area: Area  # of the core, with its registers
     speed: Speed
     notes: tuple[str, ...]  # what the reader concluded about the data file
+
+
+class _Trained(NamedTuple):
+    model: Model
+    rows: np.ndarray  # some that the net reads, for the report
+    y: np.ndarray
+    notes: tuple[str, ...]
+    real: Real  # for the test bench: values of the input port, or a stream's recordings
 
 
 def build(
@@ -53,6 +67,29 @@ def build(
     settings = with_clock(settings.for_one_trainer(), hardware)
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
+    train = _train_on_recordings if settings.window else _train_on_rows
+    model, rows, y, notes, real = train(data, reading, settings, hardware, holdout, test_path, progress)
+
+    progress("Writing the Verilog", 0)
+    ports = Ports(model, _within_reach(model, hardware))
+    files = design_files(model, ports.options, real)
+    progress("Writing the report", 0)
+    manifest = json.loads(files["manifest.json"])
+    report = report_html(model, manifest, rows, y, ports.area())
+    files = {"model.json": dumps(model), "report.html": report, **files}
+    write_design(folder, files, build_folder=True)
+    return Build(model, sorted(files), ports.area(), ports.speed(), notes)
+
+
+def _train_on_rows(
+    data: Source,
+    reading: ReadOptions,
+    settings: Settings,
+    hardware: HardwareOptions,
+    holdout: float,
+    test_path: Source | None,
+    progress: Progress,
+) -> _Trained:
     dataset = read_labelled(data, reading, test_path, progress, settings.independent)
     if settings.teacher is not None:
         settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
@@ -66,17 +103,59 @@ def build(
     model = with_threshold_port(fit_and_test(dataset, settings, progress), bool(hardware.threshold_port))
     if whole is not None:
         model = model.with_evidence(cross_validation=cross_validate(whole, settings, model.classes, progress))
+    chosen = _evenly(len(dataset.rows), _SAMPLE_ROWS)
+    rows, y = dataset.rows[chosen], class_indices(model.classes, dataset.labels[chosen])
+    return _Trained(model, rows, y, dataset.notes, oracle.port_values(model.net, rows))
 
-    progress("Writing the Verilog", 0)
-    rows, labels = _sample(dataset)
-    ports = Ports(model, _within_reach(model, hardware))
-    files = design_files(model, ports.options, oracle.port_values(model.net, rows))
-    progress("Writing the report", 0)
-    manifest = json.loads(files["manifest.json"])
-    report = report_html(model, manifest, rows, class_indices(model.classes, labels), ports.area())
-    files = {"model.json": dumps(model), "report.html": report, **files}
-    write_design(folder, files, build_folder=True)
-    return Build(model, sorted(files), ports.area(), ports.speed(), dataset.notes)
+
+def _train_on_recordings(
+    data: Source,
+    reading: ReadOptions,
+    settings: Settings,
+    hardware: HardwareOptions,
+    holdout: float,
+    test_path: Source | None,
+    progress: Progress,
+) -> _Trained:
+    assert settings.window
+    whole = read_recordings(data, reading, settings.window, test_path, progress, settings.independent)
+    if whole.test and holdout not in (0, HOLDOUT.default):
+        warn("--holdout has no effect, because there are test recordings")
+    settings = with_typed_labels(settings, whole.classes)
+    if hardware.threshold_port:
+        require_two_classes(len(whole.classes))
+    split = hold_out_recordings(whole, holdout, settings)
+    model = with_threshold_port(
+        fit_and_test_recordings(split, settings, progress), bool(hardware.threshold_port)
+    )
+    if settings.luts == "auto":
+        settings = replace(settings, luts=smallest_good(model.evidence.curve))
+    model = model.with_evidence(
+        cross_validation=cross_validate_recordings(whole, settings, model.classes, progress)
+    )
+
+    assert model.front_end
+    front_end, shown = model.front_end, _excerpts(split, model)
+    rows, last = window_rows(front_end, shown.samples, shown.edges)
+    labelled = shown.y[last] >= 0
+    y = class_indices(model.classes, shown.classes)[shown.y[last[labelled]]]
+    real = [samples_of(front_end.channels, piece.samples) for piece in shown.pieces()]
+    notes = (f"{counted(len(whole.units), 'recording')} of {len(whole.y):,} samples in all", *whole.notes)
+    return _Trained(model, rows[labelled], y, notes, real)
+
+
+def _excerpts(data: Recordings, model: Model) -> Recordings:
+    """Short recordings of one label each, cut from all over the data."""
+    assert model.front_end
+    (starts, lengths), window, hop = data.runs(), model.front_end.window, model.front_end.hop
+    usable = np.flatnonzero((lengths >= window) & (data.y[starts] >= 0))
+    runs = usable[_evenly(len(usable), _SAMPLE_RECORDINGS)]
+    length = window + hop * (_SAMPLE_WINDOWS // len(runs) - 1)
+    chosen = np.zeros(len(data.y), bool)
+    for start, count in zip(starts[runs], np.minimum(lengths[runs], length), strict=True):
+        chosen[start : start + count] = True
+    data = replace(data, edges=np.r_[starts, len(data.y)], units=starts).take(chosen)
+    return replace(data, samples=filled(data.samples, model.columns))
 
 
 def with_clock(settings: Settings, hardware: HardwareOptions) -> Settings:
@@ -108,7 +187,5 @@ def _within_reach(model: Model, hardware: HardwareOptions) -> HardwareOptions:
         return replace(hardware, pipeline=error.stages)
 
 
-def _sample(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    count = len(dataset.rows)
-    chosen = np.linspace(0, count - 1, min(count, _SAMPLE_ROWS)).round().astype(np.int64)
-    return dataset.rows[chosen], dataset.labels[chosen]
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

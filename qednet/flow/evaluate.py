@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from math import log
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qednet._support.errors import listed, require
+from qednet._support.errors import listed, require, warn
 from qednet._support.progress import Progress, silent
 from qednet.bounds.certificate import Certificate, certify, certify_results
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
@@ -20,10 +20,12 @@ from qednet.data.block import Part, Request
 from qednet.data.doubts import doubt_unknown_labels
 from qednet.data.groups_and_weights import GroupNumbers
 from qednet.data.labels import class_indices, class_named
+from qednet.data.pieces import PieceReader
 from qednet.flow.mismatch import ChipOptions, Spread
 from qednet.flow.report.measured import Measured
+from qednet.flow.streams import SEEN, doubt_of_recordings
 from qednet.learn.settings import Settings
-from qednet.learn.tally import Tally
+from qednet.learn.tally import StreamTally, Tally
 from qednet.model import Label, Model, oracle
 from qednet.targets import TargetOptions, target_of
 
@@ -122,12 +124,65 @@ def evaluate_file(
     if settings.positive is not None:
         require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
         positive = classes.index(class_named(classes, settings.positive, "--positive"))
-    evidence, tally, groups = model.evidence, Tally(model), GroupNumbers()
+    evidence, window = model.evidence, model.front_end.window if model.front_end else None
     built = certify(model, delta) if evidence.training or evidence.holdout else None
-    candidates = _Candidates(model, options) if unseen else None
+    request = Request(options, model.columns, True, part, settings.independent, window=window)
+    offer = _Offer(settings, delta) if unseen else None
+    results, earned, spread = (_on_recordings if window else _on_rows)(
+        model, path, request, offer, drawn, progress
+    )
+    # Nothing limits what a stream's training windows may flatter it by.
+    against = _contradiction(model, built, results) if built and not (window and built.withheld) else None
+    if positive == 0:
+        built, earned = (found and found.turned_to(model.classes[0]) for found in (built, earned))
+    measured = Measured("evaluated", model, results, earned, positive)
+    return Evaluation(model.classes, measured, earned or built, earned is not None, against, spread)
+
+
+class _Offer(NamedTuple):
+    """The terms on which the user asks for a certificate."""
+
+    settings: Settings
+    delta: float
+
+
+def _on_recordings(
+    model: Model,
+    path: Paths,
+    request: Request,
+    offer: _Offer | None,
+    drawn: ChipOptions | None,
+    progress: Progress,
+) -> tuple[Results, Certificate | None, None]:
+    require(not (drawn and drawn.mismatch), "--mismatch is for threshold gates, and a stream needs an FPGA")
+    tally = StreamTally(model).play(PieceReader(path, request, progress))
+    require(tally.units, f"{path}: no window ends on a labelled sample")
+    _check_labels(model, results := tally.results(), np.array(list(tally.unknown)), path)
+    if not offer or repeats_the_build(model.evidence, results):
+        return results, None, None
+    if on_trust := model.evidence.fingerprint is None:
+        warn("the model has no hashes of its training recordings, so these are taken as unseen on trust")
+    if (doubt := doubt_of_recordings(model, tally, offer.settings)) == SEEN:
+        return results, None, None
+    offered = tally.results(doubt)
+    return results, replace(certify_results(model, offered, offer.delta), on_trust=on_trust), None
+
+
+def _on_rows(
+    model: Model,
+    path: Paths,
+    request: Request,
+    offer: _Offer | None,
+    drawn: ChipOptions | None,
+    progress: Progress,
+) -> tuple[Results, Certificate | None, Spread | None]:
+    tally, groups, candidates = (
+        Tally(model),
+        GroupNumbers(),
+        _Candidates(model, request.options) if offer else None,
+    )
     chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
     first_unknown, has_weight = np.empty(0), False
-    request = Request(options, model.columns, True, part, settings.independent)
     for chunk in read_labelled_chunks(path, request, groups, progress):
         y = class_indices(model.classes, chunk.labels)
         tally.add(chunk.rows, y, chunk.groups, chunk.weights)
@@ -139,22 +194,23 @@ def evaluate_file(
         if chips:
             chip_errors += chips.errors(oracle.port_values(model.net, chunk.rows), y)
     require(has_weight, f"{path}: every sample weight is 0. Give some rows a weight above 0.")
-    results = tally.results()
+    _check_labels(model, results := tally.results(), first_unknown, path)
+    earned = candidates.certificate(tally, tuple(groups), *offer) if candidates and offer else None
+    errors, rows = results.counts()
+    return (
+        results,
+        earned,
+        Spread.of((chip_errors / rows).tolist(), errors / rows, drawn) if chips and drawn else None,
+    )
+
+
+def _check_labels(model: Model, results: Results, unknown: np.ndarray, path: Paths) -> None:
     require(
         any(map(any, results.confusion)),
         f"{path}: none of its labels is a class of the model ({listed(list(model.classes))}). "
         "Name the right column with --label.",
     )
-    doubt_unknown_labels(first_unknown, path)
-    earned = candidates.certificate(tally, tuple(groups), settings, delta) if candidates else None
-    against = _contradiction(model, built, results) if built else None
-    if positive == 0:
-        built, earned = (found and found.turned_to(model.classes[0]) for found in (built, earned))
-    measured = Measured("evaluated", model, results, earned, positive)
-    spread = None
-    if chips and drawn:
-        spread = Spread.of((chip_errors / measured.samples).tolist(), measured.error, drawn)
-    return Evaluation(model.classes, measured, earned or built, earned is not None, against, spread)
+    doubt_unknown_labels(unknown, path)
 
 
 def _chips(model: Model, drawn: ChipOptions) -> Chips | None:

@@ -12,7 +12,8 @@ from qednet._support.progress import Progress, silent
 from qednet.backends.engine import Scorer
 from qednet.bounds.betting import group_rates
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, find_leaks, warn_of
-from qednet.bounds.fingerprint import name_hashes, row_keys
+from qednet.bounds.dependence.samples import doubt_samples
+from qednet.bounds.fingerprint import STORED_GROUPS, name_hashes, row_keys
 from qednet.bounds.overlap import Offered, doubt_of_test, grouping_of
 from qednet.data import Dataset
 from qednet.data.labels import class_indices, class_named
@@ -26,7 +27,7 @@ from qednet.model.evidence import CrossValidation
 
 # Of the test rows, the share that may be copies of copied training rows before they stop being a test.
 _MOST_SHARED_COPIES = 0.1
-_STORED_GROUPS = 256
+DEFAULT_FOLDS = 5
 _TEACHER_SAW = "the teacher may have learned from the held-out rows"
 
 
@@ -34,6 +35,8 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     """Looks for dependence among the rows, warns of it, and makes test rows if there are none."""
     classes, y = np.unique(dataset.labels, return_inverse=True)
     findings = []
+    if not (settings.ordered or settings.independent or settings.shape):
+        doubt_samples(dataset.rows, y)
     if not (settings.ordered or settings.independent):
         findings = find_dependence(dataset.rows, y, dataset.columns, dataset.dropped, dataset.groups)
     copied = any(finding.of_copies for finding in findings)
@@ -102,7 +105,7 @@ def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent)
 
 def with_provenance(model: Model, doubt: str | None, group_names: set[str]) -> Model:
     """Records why no guarantee can rest on the training rows, if so, and which groups they came from."""
-    detail, hashes = model.evidence.training_detail, tuple(name_hashes(group_names)[:_STORED_GROUPS])
+    detail, hashes = model.evidence.training_detail, tuple(name_hashes(group_names)[:STORED_GROUPS])
     detail = msgspec.structs.replace(detail, doubt=doubt or detail.doubt)
     by_file = grouping_of(group_names) == "files"
     return model.with_evidence(training_detail=detail, group_fingerprint=hashes, grouped_by_file=by_file)
@@ -116,9 +119,10 @@ def cross_validate(
     The folds of a search share the effort of one. `classes` are those whose recalls are wanted.
     """
     groups, weights = dataset.groups, dataset.weights
+    wanted = DEFAULT_FOLDS if settings.folds is None else settings.folds
     # In time order a fold would learn from the future, and from a teacher it may learn its own answers.
     leaks = settings.ordered or (settings.teacher is not None and not settings.independent)
-    if groups is None or leaks or (folds := min(settings.folds, len(np.unique(groups)))) < 2:
+    if groups is None or leaks or (folds := min(wanted, len(np.unique(groups)))) < 2:
         return None
     fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))
     if settings.budget is not None:

@@ -10,12 +10,12 @@ from threadpoolctl import threadpool_limits
 from qednet._support.errors import require
 from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
-from qednet.backends.engine.front_end import window_rows
 from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.dependence import IN_TIME_ORDER
-from qednet.bounds.fingerprint import fingerprint
-from qednet.data.splits import part_of
-from qednet.data.timeline import Timeline
+from qednet.bounds.fingerprint import STORED_GROUPS, fingerprint, name_hashes
+from qednet.data.groups_and_weights import group_name
+from qednet.data.recordings import Recordings
+from qednet.data.timeline import Timeline, starts_of
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
 from qednet.learn.encoding.lossy import warn_of_lossy_fields
 from qednet.learn.input_types import types_of
@@ -25,11 +25,12 @@ from qednet.learn.losses.reserve import reserve_negatives
 from qednet.learn.sampling import Sampling, check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
+from qednet.learn.streams.auto_budget import smallest_good, try_budgets
 from qednet.learn.streams.windows import Runs
-from qednet.learn.tally import Tally
+from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Columns, Evidence, Field, Model, Net
+from qednet.model import Columns, Evidence, Field, Label, Model, Net
 
 
 def fit_model(
@@ -50,59 +51,123 @@ def fit_model(
     settings = settings.for_one_trainer()
     rows, labels = np.asarray(rows), np.asarray(labels)
     columns = check_rows(rows, labels, columns)
+    if settings.window:
+        timeline = timeline or Timeline(np.zeros(len(rows), np.int8))
+        return fit_recordings(
+            _recordings(rows, labels, columns, groups, weights, timeline), settings, progress
+        )
     sampling = check_sampling(len(rows), groups, weights, settings.ordered)
-    present = np.ones(len(rows), bool) if sampling.weights is None else sampling.weights > 0
-    if timeline and timeline.labelled is not None:
-        present &= timeline.labelled
-    if not present.all():
-        if not settings.window:
-            rows = rows[present]
-        labels = labels[present]
+    if sampling.weights is not None and not (present := sampling.weights > 0).all():
+        rows, labels, sampling = rows[present], labels[present], sampling.take(present)
+    classes, y, class_weights = _classes(labels, sampling.weights, settings)
+    if settings.teacher is not None:
+        settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
+    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
+    # A sum that is split among threads rounds differently, and so would change the model.
+    with threadpool_limits(1):
+        net, evidence = _fit_net(
+            TrainingSet(rows, y, sampling, types), settings, class_weights, columns, progress
+        )
+    model = Model(classes, columns, net, evidence)
+    return _with_training(
+        model, Tally(model).add(rows, y, sampling.groups, sampling.weights), settings
+    ).with_evidence(
+        fingerprint=fingerprint(rows, y),
+        coarse_fingerprint=coarse_fingerprint(rows, y),
+        **(agreement(settings.teacher, net, rows, y) if settings.teacher else {}),
+    )
+
+
+def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:
+    """As `fit_model`, for a stream. It does not look at `data.test`."""
+    from qednet.learn.streams.fit import fit_stream  # slow to import
+
+    settings = settings.for_one_trainer()
+    curve: tuple[tuple[int, float], ...] = ()
+    if settings.luts == "auto":
+        curve = try_budgets(data, settings, fit_recordings, progress)
+        settings = dataclasses.replace(settings, luts=smallest_good(curve))
+    data = data.with_fills()
+    if data.weights is not None:
+        data = dataclasses.replace(data, y=np.where(data.weights > 0, data.y, -1))
+    samples, (starts, lengths) = data.samples, data.runs()
+    sizes = lengths if data.weights is None else np.add.reduceat(data.weights, starts)
+    known, y = data.y[starts] >= 0, np.full(len(starts), -1, np.int16)
+    classes, y[known], class_weights = _classes(data.classes[data.y[starts[known]]], sizes[known], settings)
+    # Of whole numbers, the two ends show all that a type must hold.
+    telling = samples if samples.dtype.kind == "f" else np.array([samples.min(axis=0), samples.max(axis=0)])
+    types = types_of(settings.input_type, data.columns, telling)
+    units = np.unique(data.units, return_inverse=True)[1].astype(np.int32)
+    sampling = Sampling(np.repeat(units, np.diff(data.edges)), data.weights)
+    runs = Runs.of(np.repeat(y, lengths), data.edges, sampling, settings.window or 1, classes)
+    del sampling
+    fit_net = partial(_fit_net, class_weights=class_weights, columns=data.columns, progress=progress)
+    with threadpool_limits(1):
+        front_end, net, evidence = fit_stream(
+            samples, types, runs, class_weights, fit_net, settings, progress
+        )
+    progress("Measuring", 0)
+    model = Model(classes, data.columns, net, evidence, front_end)
+    tally = StreamTally(model).play(data.pieces())
+    return _with_training(model, tally, settings).with_evidence(
+        fingerprint=tally.excerpts.dumps(),
+        group_fingerprint=tuple(name_hashes(tally.units if data.grouped else ())[:STORED_GROUPS]),
+        curve=curve,
+    )
+
+
+def _recordings(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    columns: Columns,
+    groups: object,
+    weights: object,
+    timeline: Timeline,
+) -> Recordings:
+    """A recording also starts where the group changes."""
+    labelled = np.ones(len(rows), bool) if timeline.labelled is None else timeline.labelled
+    starts = starts_of(labels, labelled)
+    known, y = labelled[starts], np.full(len(starts), -1, np.int16)
+    classes, y[known] = index_labels(labels[starts[known]])
+    names = timeline.recordings if groups is None else np.asarray(groups)
+    require(
+        names.shape == (len(rows),), f"there must be one group a sample, not groups of shape {names.shape}"
+    )
+    firsts = starts_of(timeline.recordings, names)
+    check_sampling(len(firsts), names[firsts], None, False)
+    return Recordings(
+        rows,
+        np.array(classes),
+        np.repeat(y, np.diff(starts, append=len(rows))),
+        np.r_[firsts, len(rows)],
+        np.array([group_name(str(name)) for name in names[firsts].tolist()]),
+        groups is not None,
+        columns,
+        check_sampling(len(rows), None, weights, False).weights,
+    )
+
+
+def _classes(
+    labels: np.ndarray, weights: np.ndarray | None, settings: Settings
+) -> tuple[tuple[Label, ...], np.ndarray, np.ndarray]:
+    """The classes, each label's index among them, and the weight of each class."""
     classes, y = with_positive_second(*index_labels(labels), settings.positive)
-    class_weights = weigh_classes(settings.class_weight, classes, y, part_of(sampling.weights, present))
+    class_weights = weigh_classes(settings.class_weight, classes, y, weights)
     require(
         settings.max_fpr is None or len(classes) == 2,
         f"{arg('max_fpr')} needs two classes, and there are {len(classes)}. Use class weights instead.",
     )
-    if settings.teacher is not None:
-        settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
-    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
-    front_end = None
-    # A sum that is split among threads rounds differently, and so would change the model.
-    with threadpool_limits(1):
-        if settings.window:
-            from qednet.learn.streams.fit import fit_stream  # slow to import
+    return classes, y, class_weights
 
-            timeline, known = timeline or Timeline(np.zeros(len(rows), np.int8)), y
-            y = np.full(len(rows), -1, np.int32)
-            y[present] = known
-            runs = Runs.of(y, timeline.edges, sampling, settings.window, classes)
-            fit_net = partial(_fit_net, class_weights=class_weights, columns=columns, progress=progress)
-            front_end, net, evidence = fit_stream(
-                rows, types, runs, class_weights, fit_net, settings, progress
-            )
-            rows, last = window_rows(front_end, rows, timeline.edges)
-            rows, last = rows[present[last]], last[present[last]]
-            groups = timeline.recordings if sampling.groups is None else sampling.groups
-            y, sampling = y[last], Sampling(groups[last].astype(np.int64), part_of(sampling.weights, last))
-        else:
-            sampling = sampling.take(present)
-            training_set = TrainingSet(rows, y, sampling, types)
-            net, evidence = _fit_net(training_set, settings, class_weights, columns, progress)
-    model = Model(classes, columns, net, evidence, front_end)
-    tally = Tally(model).add(rows, y, sampling.groups, sampling.weights)
-    training = tally.results(IN_TIME_ORDER if settings.ordered else None)
-    evidence = replace(
-        evidence,
+
+def _with_training(model: Model, tally: Tally, settings: Settings) -> Model:
+    training = tally.results(IN_TIME_ORDER if settings.ordered and not settings.window else None)
+    return model.with_evidence(
         training=training.confusion,
         training_detail=training.detail,
-        fingerprint=fingerprint(rows, y),
-        coarse_fingerprint=coarse_fingerprint(rows, y),
         ordered=settings.ordered,
         max_fpr=settings.max_fpr,
-        **(agreement(settings.teacher, net, rows, y) if settings.teacher else {}),
     )
-    return replace(model, evidence=evidence)
 
 
 def _fit_net(

@@ -118,8 +118,11 @@ class Settings(TargetOptions, heading="Training"):
         "Vouch that the rows, or their groups, are independent, whatever they look like.",
         heading=TESTING,
     )
-    folds: int = option(
-        5, Whole(0), "With groups, the folds of the cross-validated estimate. 0 skips it.", heading=TESTING
+    folds: int | None = option(
+        None,
+        Whole(0),
+        "With groups, the folds of a cross-validated estimate.  [default: 5; for a stream, 0]",
+        heading=TESTING,
     )
     seed: int = option(0, Whole(0), "Seeds all that is drawn at random.", argument="random_state")
 

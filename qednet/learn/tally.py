@@ -1,12 +1,18 @@
 """Counts how a model does on labelled rows, a chunk at a time. Memory grows with groups, not with rows."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from qednet.backends.engine import Scorer
+from qednet.backends.engine.windows import windows_of
+from qednet.bounds.excerpts import Excerpts
 from qednet.bounds.rates import Results
+from qednet.data.labels import class_indices
 from qednet.data.splits import part_of
+from qednet.data.timeline import Piece
 from qednet.learn.chunks import row_chunks
 from qednet.model import Model
 from qednet.model.evidence import RATE_STEPS, Detail, GroupRates, RateCounts, WeightSums
@@ -74,6 +80,47 @@ class Tally:
         whole = np.column_stack([np.bincount(groups, column) for column in sums.T])
         misses = tuple(_rate_counts(sums[classes == label]) for label in range(self._n_classes))
         return GroupRates(_rate_counts(whole), misses)
+
+
+class StreamTally(Tally):
+    """Counts windows, each against the label of its last sample, by recording or by group."""
+
+    def __init__(self, model: Model, by_unit: bool = True) -> None:
+        super().__init__(model)
+        self.excerpts, self.grouped, self._by_unit = Excerpts(), False, by_unit
+        self.units: dict[str, int] = {}
+        self.unknown: set = set()  # labels that are no class of the model
+
+    def play(self, pieces: Iterable[Piece]) -> Self:
+        classes, indices = None, np.empty(0, int)
+        for rows, ends in windows_of(self._model, pieces, self.excerpts):
+            parts = []
+            for piece, last in ends:
+                assert piece.y is not None
+                if piece.classes is not classes:
+                    classes, indices = piece.classes, class_indices(self._model.classes, piece.classes)
+                codes, self.grouped = piece.y[last], piece.group is not None
+                last, y = last[codes >= 0], indices[codes[codes >= 0]]
+                self.unknown |= {*piece.classes[piece.y[last[y < 0]]].tolist()}
+                unit = self.units.setdefault(piece.unit, len(self.units)) if len(y) else 0
+                weights = y[:0] if piece.weights is None else piece.weights[last]
+                parts.append((codes >= 0, y, np.full(len(y), unit), weights))
+            scored, y, units, weights = map(np.concatenate, zip(*parts, strict=True))
+            self.add(rows[scored], y, units if self._by_unit else None, weights if len(weights) else None)
+        return self
+
+    def results(self, doubt: str | None = None) -> Results:
+        """Windows of one recording are no independent draws, so it takes several to prove anything."""
+        rates, noun = self._group_rates(), "group" if self.grouped else "recording"
+        if rates is None or len(self.units) == 1:
+            doubt = doubt or f"there is only one {noun}"
+        elif all(sum(count for _, count in misses) <= 1 for misses in rates.misses):
+            doubt = doubt or f"each class has only one {noun}"
+        return super().results(doubt)
+
+    def _group_rates(self) -> GroupRates | None:
+        rates = super()._group_rates()
+        return rates and replace(rates, of_recordings=not self.grouped)
 
 
 def _rate_counts(right_and_wrong: np.ndarray) -> RateCounts:

@@ -24,6 +24,11 @@ class Columns(Part, frozen=True):
     label_index: int | None = None  # where the label stood in the user's table
     group: Column | None = None  # the columns that held each row's group and weight, which no input reads
     weight: Column | None = None
+    # Of a stream: the columns of the time and of the recording's name, by name or else by number from 1. They
+    # are not among the `count`. `period` is the time between samples, in seconds or as that column has it.
+    time: str | None = None
+    recording: str | None = None
+    period: float | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -38,6 +43,7 @@ class Columns(Part, frozen=True):
             len({c.index for c in unread} - {c.index for c in self.inputs}) == len(unread),
             "the group and the weight must each have a column of their own",
         )
+        require(self.period is None or self.period > 0, "the time between samples must be above 0")
         require(0 <= self.label_position <= self.count, "the label lies outside the table")
 
     @property

@@ -43,6 +43,7 @@ class WeightSums(Part, frozen=True, array_like=True):
 class GroupRates(Part, frozen=True):
     errors: RateCounts
     misses: tuple[RateCounts, ...]  # for each class, among the groups that hold it
+    of_recordings: bool = False  # whether a stream had no groups, so that each recording is one
 
     def __post_init__(self) -> None:
         pairs = [pair for counts in (self.errors, *self.misses) for pair in counts]
@@ -102,7 +103,7 @@ class Evidence(Part, frozen=True):
     class_weights: tuple[float, ...] | None = None
     calibration: Calibration | None = None
     clusters: ClusterCount | None = None
-    fingerprint: str | None = None
+    fingerprint: str | None = None  # of the training rows, or of excerpts from a stream's samples
     coarse_fingerprint: str | None = None  # of the training rows too, but it outlasts rounding
     group_fingerprint: tuple[int, ...] = ()  # of the training groups' names
     grouped_by_file: bool = False  # whether each training group was a file, and not such as a patient

@@ -39,6 +39,11 @@ class Model(Part, frozen=True):
             require(all(c.category is None for c in self.columns.inputs), "text has no input type")
         self._check_evidence()
 
+    @property
+    def answers_to(self) -> str:
+        """What gets one answer."""
+        return "window" if self.front_end else "row"
+
     def without_hashes(self) -> "Model":
         """For others to have: by the hashes, anyone could test whether a row or a group was trained on."""
         return self.with_evidence(fingerprint=None, coarse_fingerprint=None, group_fingerprint=())

@@ -107,7 +107,7 @@ def test_hexadecimal_codes_stay_apart(codes, tmp_path):
 
 @pytest.mark.parametrize("name", ["t.ts", "t.txt"])
 def test_a_series_file_is_refused_by_name(name, tmp_path):
-    with pytest.raises(QedError, match="does not read sktime"):
+    with pytest.raises(QedError, match="Build with --window"):
         read(save(tmp_path, "# note\n@problemName Toy\n@data\n1,2:1\n3,4:2\n", name))
 
 

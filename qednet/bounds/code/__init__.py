@@ -11,6 +11,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from qednet._support.errors import require
 from qednet._support.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
 from qednet.bounds.code.arithmetic import Encoder
 from qednet.bounds.code.cells import code_cells
@@ -25,6 +26,7 @@ HAS_INPUT_TYPES, HAS_ADVISERS = 1_024, 1_025
 
 def encode_model(model: Model) -> str:
     """The model's code word, as 0s and 1s."""
+    require(not model.front_end, "the code does not cover the front end of a stream")
     coder = Encoder()
     if model.net.samples:
         coder.natural("classes", HAS_INPUT_TYPES)

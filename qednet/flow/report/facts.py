@@ -1,5 +1,6 @@
 """The facts about a model that the report, `qed inspect` and the build summary share."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
 from math import ceil, log10
 from typing import Any
@@ -8,12 +9,15 @@ import numpy as np
 from msgspec import to_builtins
 
 from qednet._support.errors import counted
+from qednet.backends.hdl.core import area_of, with_stages
+from qednet.backends.hdl.options import HardwareOptions
 from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
 from qednet.flow.report.features import column_name, features_of
 from qednet.flow.report.measured import Measured
 from qednet.model import BossTable, Direct, Model, Net
 from qednet.model.flatten import chip_graph
+from qednet.model.front_end import signals_read
 from qednet.targets import Area, target_of
 
 # The least count of rows in each band of the occupancy table.
@@ -25,6 +29,35 @@ class Band:
     rows_a_cell: str
     cells: int
     row_share: float
+
+
+@dataclass(frozen=True)
+class Stream:
+    window: int
+    hop: int
+    channels: int
+    period: float | None
+    signals: dict[str, int]  # how many the front end has of each kind
+
+    @classmethod
+    def of(cls, model: Model) -> "Stream":
+        front_end = model.front_end
+        assert front_end
+        kinds = Counter(type(signal).__name__.lower() for signal in front_end.signals)
+        return cls(
+            front_end.window, front_end.hop, len(front_end.channels), model.columns.period, dict(kinds)
+        )
+
+    def lines(self) -> list[tuple[str, str]]:
+        timing = f"{counted(self.window, 'sample')} of {counted(self.channels, 'channel')}"
+        timing += f", {self.period:.4g} apart in time" if self.period else ""
+        kinds = (
+            counted(count, kind.replace("leak", "leaky integrator")) for kind, count in self.signals.items()
+        )
+        return [
+            ("Window", f"{timing}; an answer after every {self.hop:,}"),
+            ("Input", f"a front end of {', '.join(kinds)}"),
+        ]
 
 
 class Facts:
@@ -46,12 +79,17 @@ class Facts:
         self.certificate, self.cross_validation = certificate, evidence.cross_validation
 
         graph = chip_graph(net)
+        area = area or (stream_area(model) if model.front_end else None)
         self.area, self.target, self.device = area or target.area(target.lower(graph)), net.target, net.device
         self.cell_kind, self.lut_inputs = target.cell_kind, target.lut_inputs
         self.gates = target.figures(graph)  # in place of LUTs
         self.input_port = net.port  # where the area is counted from
 
         read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
+        self.stream = None
+        if front_end := model.front_end:
+            self.stream, read = Stream.of(model), signals_read(front_end)
+            self.input_width = sum(channel.width for channel in front_end.channels)
         counts, clusters = evidence.cell_counts, evidence.clusters
         self.features = features_of(model)
         self.unused_columns = [column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read]
@@ -64,6 +102,11 @@ class Facts:
     def measured(self) -> Measured | None:
         """The most telling results that there are."""
         return self.holdout or self.training
+
+    @property
+    def noun(self) -> str:
+        """What gets one answer."""
+        return "window" if self.stream else "row"
 
     @property
     def from_pins(self) -> bool:
@@ -80,6 +123,11 @@ class Facts:
         own |= {"luts": None, **asdict(self.gates)} if self.gates else {"luts": self.area.total}
         further = self.measured.further_figures() if self.measured else {}
         return own | {name: part and part.as_dict() for name, part in parts.items()} | further
+
+
+def stream_area(model: Model) -> Area:
+    """From the pins, with the pipeline that a stream gets by default."""
+    return area_of(model, with_stages(model, HardwareOptions()))
 
 
 def describe_shape(net: Net) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from math import ldexp
 
+from qednet.flow.report.signals import signal_names
 from qednet.model import Column, Field, Model
 
 
@@ -30,13 +31,15 @@ def features_of(model: Model) -> list[Feature]:
     for i, field in enumerate(net.fields):
         places = field.columns if net.samples else (i,)
         port_bits = ", ".join(f"{net.port}[{lsbs[p] + types[p].width - 1}:{lsbs[p]}]" for p in places)
+        if model.front_end:
+            port_bits = "front end"
         levels = field.offset, field.offset + field.max_code + 1
         if field.mantissa is not None:
             sample = types[field.column]
             levels = 0, sample.highest + 1 >> sample.point - field.shift
         low, high = (ldexp(level, -field.shift) for level in levels)
         code = field.bits, field.shift, field.offset, low, high
-        fill = model.columns.inputs[field.column].fill
+        fill = None if model.front_end else model.columns.inputs[field.column].fill
         features.append(
             Feature(field_name(model, field), lsbs[places[0]], *code, fill, readers[i], port_bits)
         )
@@ -44,7 +47,12 @@ def features_of(model: Model) -> list[Feature]:
 
 
 def field_name(model: Model, field: Field) -> str:
-    name = " - ".join(column_name(model.columns.inputs[column]) for column in field.columns)
+    if model.front_end:
+        signals = signal_names(model)
+        names = [signals[model.front_end.features[column]] for column in field.columns]
+        name = names[0] if len(names) == 1 else " - ".join(f"({name})" for name in names)
+    else:
+        name = " - ".join(column_name(model.columns.inputs[column]) for column in field.columns)
     return name if field.mantissa is None else f"log({name})"
 
 

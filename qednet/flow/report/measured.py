@@ -22,6 +22,7 @@ class Measured:
         positive: int = 1,
     ) -> None:
         self.rows_name, classes = rows_name, range(len(model.classes))
+        self.noun, self.unit = model.answers_to, results.unit(model)  # of `samples`, and of `groups`
         self.errors, self.samples = results.counts()
         self.error = self.errors / self.samples
         self.unknown = results.unknown  # rows of classes that training never saw; they count as errors
@@ -39,7 +40,7 @@ class Measured:
     @property
     def bound_scope(self) -> str:
         """Follows a limit that is on a mean over groups, while the rate beside it pools their rows."""
-        return " expected for a new group" * bool(self.groups)
+        return f" expected for a new {self.unit}" * bool(self.groups)
 
     @property
     def recall_bound_heading(self) -> str:
@@ -55,7 +56,7 @@ class Measured:
         return np.argsort(np.array(self.recalls, float), kind="stable").tolist()
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "detector"}
+        return {name: value for name, value in vars(self).items() if name not in ("detector", "noun", "unit")}
 
     def further_figures(self) -> dict[str, Any]:
         """Those that the JSON of each command has at its top level."""

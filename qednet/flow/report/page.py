@@ -23,7 +23,7 @@ _FIRST_COLOURS = (
 
 
 def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.ndarray, area: Area) -> str:
-    """`rows` and `y` are the training rows and their class indices."""
+    """`rows` are training rows, as a stream's front end makes them, and `y` their class indices."""
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
     codes = oracle.codes_of(model.net, rows[sample])
     facts = Facts(model, area)
@@ -45,7 +45,7 @@ def summary_html(model: Model) -> str:
     facts = Facts(model)
     lines = [("Model", facts.shape), ("Size", facts.size)]
     for rows in filter(None, (facts.holdout, facts.training)):
-        lines.append(("Error", f"{percent(rows.error)} on {rows.samples:,} {rows.rows_name} rows"))
+        lines.append(("Error", f"{percent(rows.error)} on {rows.samples:,} {rows.rows_name} {facts.noun}s"))
     if facts.certificate:
         lines.append(("Certificate", facts.certificate.sentence()))
     return _render("summary.html", lines=lines)

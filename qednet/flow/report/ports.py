@@ -16,6 +16,7 @@ class Port(NamedTuple):
 def core_ports(facts: Facts, manifest: dict[str, Any]) -> list[Port]:
     """With an empty manifest, the ports that every core has."""
     values = "each feature column's sample" if facts.from_pins else "the features' codes"
+    values = "one sample of each channel" if facts.stream else values
     ports = [
         Port(facts.input_port, "in", facts.input_width, f"{values}, the first in the low bits"),
         Port("y", "out", facts.output_width, "the index of the class"),
@@ -23,7 +24,16 @@ def core_ports(facts: Facts, manifest: dict[str, Any]) -> list[Port]:
     if scores := manifest.get("scores"):
         meaning = f"{counted(scores['width'], 'bit')} a class, the first in the low bits"
         ports.append(Port("scores", "out", scores["width"] * len(facts.classes), meaning))
-    if latency := manifest.get("latency"):
+    latency = manifest.get("latency")
+    if facts.stream:
+        when = f", {counted(latency, 'clock')} after the window's last sample" if latency else ""
+        ports += [
+            Port("clk", "in", 1, "takes at most one sample a clock"),
+            Port("rst", "in", 1, "synchronous, active high; starts a recording"),
+            Port("x_valid", "in", 1, "samples holds the next sample"),
+            Port("y_valid", "out", 1, f"y holds an answer{when}"),
+        ]
+    elif latency:
         ports += [
             Port("clk", "in", 1, "takes one row a clock"),
             Port("rst", "in", 1, "synchronous, active high"),

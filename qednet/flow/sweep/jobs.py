@@ -11,6 +11,8 @@ from joblib import Parallel, cpu_count, delayed
 from qednet._support.errors import QedError, QedWarning, warn
 from qednet._support.wording import command_line
 from qednet.data import Dataset
+from qednet.data.recordings import Recordings
+from qednet.flow.streams import fit_and_test_recordings
 from qednet.flow.validation import fit_and_test
 from qednet.learn.settings import Settings
 from qednet.model.storage import dumps
@@ -27,19 +29,24 @@ class Outcome(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def train(name: str, settings: Settings, dataset: Dataset) -> Outcome:
+def train(name: str, settings: Settings, dataset: Dataset | Recordings) -> Outcome:
     """One job. It writes nothing, since a worker need not share the user's disk."""
     with command_line(), warnings.catch_warnings(record=True) as caught:  # a sweep is only a command
         warnings.simplefilter("always", QedWarning)
         try:
-            model = fit_and_test(dataset, settings)
+            if isinstance(dataset, Recordings):
+                model = fit_and_test_recordings(dataset, settings)
+            else:
+                model = fit_and_test(dataset, settings)
         except QedError as error:
             return Outcome(name, failure=str(error))
     said = tuple(str(warning.message) for warning in caught if warning.category is QedWarning)
     return Outcome(name, dumps(model), warnings=said)
 
 
-def train_locally(designs: Mapping[str, Settings], dataset: Dataset, jobs: int | None) -> Iterator[Outcome]:
+def train_locally(
+    designs: Mapping[str, Settings], dataset: Dataset | Recordings, jobs: int | None
+) -> Iterator[Outcome]:
     """Starts again on the unfinished designs if a process dies."""
     waiting, n_jobs = dict(designs), min(jobs or cpu_count(), len(designs))
     for _ in range(ATTEMPTS):
@@ -55,7 +62,9 @@ def train_locally(designs: Mapping[str, Settings], dataset: Dataset, jobs: int |
     raise QedError(f"processes keep dying, perhaps for want of memory. {RESUME}, with fewer --jobs.")
 
 
-def train_on_dask(designs: Mapping[str, Settings], dataset: Dataset, address: str) -> Iterator[Outcome]:
+def train_on_dask(
+    designs: Mapping[str, Settings], dataset: Dataset | Recordings, address: str
+) -> Iterator[Outcome]:
     """Not through joblib's Dask backend: that scatters the data, and so loses it with a worker."""
     try:
         from distributed import Client, KilledWorker, as_completed

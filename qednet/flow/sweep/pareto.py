@@ -13,8 +13,10 @@ from qednet.bounds.certificate import certify_results
 from qednet.bounds.rates import Results
 from qednet.data import Dataset
 from qednet.data.labels import class_indices
+from qednet.data.recordings import Recordings
+from qednet.flow.report.facts import stream_area
 from qednet.learn.settings import Settings
-from qednet.learn.tally import Tally
+from qednet.learn.tally import StreamTally, Tally
 from qednet.model import Model
 from qednet.targets import target_of
 
@@ -32,22 +34,29 @@ class Point(NamedTuple):
 
 
 def measure_designs(
-    designs: Mapping[str, Settings], models: Mapping[str, Model], validation: Dataset
+    designs: Mapping[str, Settings], models: Mapping[str, Model], validation: Dataset | Recordings
 ) -> list[Point]:
     """By area. The rows of `validation` alone decide the Pareto front."""
     points = []
     for name, settings in designs.items():
         model, tested = models[name], Results.of_holdout(models[name].evidence)
-        y = class_indices(model.classes, validation.labels)
-        validated = Tally(model).add(validation.rows, y, validation.groups, validation.weights).results()
+        validated = _results(model, validation)
+        luts = stream_area(model).total if model.front_end else target_of(model.net).size(model.net)
         budget = settings.luts if isinstance(settings.luts, int) else None
-        size = len(model.net.q_layer), settings.bits, target_of(model.net).size(model.net)
+        size = len(model.net.q_layer), settings.bits, luts
         bound = certify_results(model, tested, candidates=len(designs)).error_bound if tested else None
         test_accuracy = _accuracy(tested) if tested else None
         points.append(Point(name, budget, *size, _accuracy(validated), True, test_accuracy, bound))
     points.sort(key=lambda point: (point.luts, -point.validation_accuracy))
     best = accumulate((point.validation_accuracy for point in points), max, initial=-1.0)
     return [p._replace(on_front=p.validation_accuracy > most) for p, most in zip(points, best, strict=False)]
+
+
+def _results(model: Model, data: Dataset | Recordings) -> Results:
+    if isinstance(data, Recordings):
+        return StreamTally(model, by_unit=not data.is_cut).play(data.pieces()).results()
+    y = class_indices(model.classes, data.labels)
+    return Tally(model).add(data.rows, y, data.groups, data.weights).results()
 
 
 def _accuracy(results: Results) -> float:

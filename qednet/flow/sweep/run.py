@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -17,6 +17,7 @@ from qednet._support.ownership import DIGESTS, Ownership, digests, is_model_file
 from qednet._support.plots import plot_bytes
 from qednet._support.progress import Progress, silent
 from qednet.data import Dataset
+from qednet.data.recordings import Recordings
 from qednet.flow.sweep.jobs import train_locally, train_on_dask
 from qednet.flow.sweep.pareto import Point, measure_designs, pareto_csv, pareto_figure
 from qednet.flow.validation import with_typed_labels
@@ -54,7 +55,7 @@ def design_grid(
 
 
 def run_sweep(
-    dataset: Dataset,
+    dataset: Dataset | Recordings,
     designs: Mapping[str, Settings],
     folder: Path,
     validation: float = 0.2,
@@ -64,9 +65,9 @@ def run_sweep(
 ) -> tuple[list[Point], dict[str, str]]:
     """The designs by area, and why any failed. Those that the folder already holds are not trained again."""
     shared = next(iter(designs.values()))
-    rng = np.random.default_rng([shared.seed, 1])
-    fitting, ranking = map(dataset.take, dataset.set_aside(validation, "--validation", rng, shared.ordered))
-    designs = {name: with_typed_labels(settings, fitting.labels) for name, settings in designs.items()}
+    fitting, ranking = _divided(dataset, validation, shared)
+    labels = fitting.classes if isinstance(fitting, Recordings) else fitting.labels
+    designs = {name: with_typed_labels(settings, labels) for name, settings in designs.items()}
     paths = {name: folder / f"{name}.json" for name in designs}
     key = _key(dataset, shared, validation)
     ownership = _claim(folder, key, [*(path.name for path in paths.values()), TABLE_FILE, PLOT_FILE])
@@ -102,14 +103,35 @@ def run_sweep(
     return points, failures
 
 
-def _key(dataset: Dataset, settings: Settings, validation: float) -> str:
+def _divided(
+    dataset: Dataset | Recordings, share: float, settings: Settings
+) -> Iterable[Dataset | Recordings]:
+    """What the designs learn from, with the test rows; and what ranks them."""
+    rng = np.random.default_rng([settings.seed, 1])
+    if isinstance(dataset, Dataset):
+        return map(dataset.take, dataset.set_aside(share, "--validation", rng, settings.ordered))
+    split = dataset.split(share, settings.window or 1, rng, settings.ordered)
+    assert split.test
+    return replace(split, test=dataset.test, test_doubt=dataset.test_doubt), split.test
+
+
+def _arrays(data: Dataset | Recordings) -> list[np.ndarray | None]:
+    if isinstance(data, Recordings):
+        # Units are named after paths, which another working folder would spell otherwise.
+        units = np.unique(data.units, return_inverse=True)[1]
+        own = [data.samples, data.classes, data.y, data.edges, units, data.weights]
+        return own + (_arrays(data.test) if data.test else [])
+    sampling = [data.groups, data.weights, data.test_groups, data.test_weights]
+    return [data.rows, data.labels, data.test_rows, data.test_labels, *sampling]
+
+
+def _key(dataset: Dataset | Recordings, settings: Settings, validation: float) -> str:
     """A digest of all that decides a model, but for what its name says."""
     unnamed = replace(settings, luts=None, q_nodes="auto", bits=Settings.bits)
     changed = [declared.name for declared in unnamed.given(*unnamed.declared)]
     options = {name: getattr(unnamed, name) for name in (*_ALWAYS_KEYED, *changed)}
     digest = hashlib.sha256(msgspec.json.encode([options, validation, dataset.columns]))
-    sampling = (dataset.groups, dataset.weights, dataset.test_groups, dataset.test_weights)
-    for array in (dataset.rows, dataset.labels, dataset.test_rows, dataset.test_labels, *sampling):
+    for array in _arrays(dataset):
         if array is not None:
             digest.update(f"{array.dtype}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).data)

@@ -1,0 +1,115 @@
+"""What a stream's front end listens to, in words."""
+
+from qednet.model import Model
+from qednet.model.front_end import (
+    Comparator,
+    Counter,
+    Delay,
+    Extreme,
+    Filter,
+    FrontEnd,
+    Hold,
+    Leak,
+    Pattern,
+    Tap,
+)
+
+_JOINED = {
+    (0, 0, 0, 1): "{} and {}",
+    (0, 1, 1, 1): "{} or {}",
+    (0, 1, 0, 0): "{} and not {}",
+    (0, 0, 1, 0): "{1} and not {0}",
+    (1, 0, 0, 0): "neither {} nor {}",
+    (0, 1, 1, 0): "{} differs from {}",
+    (1, 0, 0, 1): "{} agrees with {}",
+}
+_PARTS = {2: "half", 4: "quarter", 8: "eighth"}
+_LONGEST = 200  # characters, since a signal that reads another twice could double at each step
+
+
+def signal_names(model: Model) -> list[str]:
+    """A phrase for each channel and then each signal. Numbers are those that the chip holds."""
+    front_end, names = model.front_end, [column.name for column in model.columns.inputs]
+    assert front_end
+    for number in front_end.numbered:
+        name = _phrase(front_end, number, names)
+        names.append(name if len(name) <= _LONGEST else f"signal {number}")
+    return names
+
+
+def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
+    def origin(read: int) -> tuple[int, int]:
+        """The signal that a chain of plain delays starts from, and their count."""
+        lag = 0
+        while isinstance(delay := front_end.numbered.get(read), Delay) and not delay.drop:
+            read, lag = delay.signal, lag + 1
+        return read, lag
+
+    def operand(read: int, drop: int = 0) -> str:
+        name = names[read] if read < len(front_end.channels) else f"({names[read]})"
+        return f"{name}/{1 << drop}" if drop else name
+
+    def value(read: int, drop: int) -> str:
+        return operand(read, drop) if drop else names[read]
+
+    def total(taps: tuple[Tap, ...]) -> str:
+        text = ""
+        for tap in taps:
+            factor = f"{abs(tap.weight)}*" * (abs(tap.weight) > 1)
+            text += f" {'-' if tap.weight < 0 else '+'} {factor}{operand(tap.signal, tap.drop)}"
+        return text.removeprefix(" +").strip()
+
+    def before(lag: int) -> str:
+        return f" {lag} sample{'s' * (lag > 1)} before" * (lag > 0)
+
+    def block(span: int, left: int) -> str:
+        """The samples that a register has seen, when `left` more are to come."""
+        longest = min(front_end.window, front_end.hop)
+        count = max(1, min(span - left % span, longest - left))
+        if count == front_end.window:
+            return "in the window"
+        part = _PARTS.get(front_end.window // count) if front_end.window % count == 0 else None
+        if part and left and not left % count:
+            return f"in {part} {(front_end.window - left) // count} of {front_end.window // count}"
+        ago = f" before the final {left:,}" * (left > 0)
+        return f"in the last {part if part and not left else f'{count:,} samples'}{ago}"
+
+    def over_block(register: Counter | Extreme, left: int) -> str:
+        what = "the sum of" if register.signal not in front_end.bits else "how often"
+        if isinstance(register, Extreme):
+            what = "the lowest" if register.lowest else "the highest"
+        return f"{what} {value(register.signal, register.drop)}, {block(register.span, left)}"
+
+    match signal := front_end.numbered[number]:
+        case Filter():
+            return total(signal.taps)
+        case Comparator():
+            return f"{total(signal.taps)} >= {signal.threshold}"
+        case Pattern(inputs, outputs):
+            parts = list(map(operand, inputs))
+            (first, lag), (last, later) = origin(inputs[0]), origin(inputs[-1])
+            if (
+                outputs in _JOINED
+                and first == last
+                and lag == 0 < later
+                and outputs[1] == outputs[2] != outputs[3] == outputs[0]
+            ):
+                parts = [names[first], f"itself{before(later)}"]
+            table = "".join(map(str, outputs))
+            return (
+                _JOINED[outputs].format(*parts)
+                if outputs in _JOINED
+                else f"the pattern {table} of {', '.join(parts)}"
+            )
+        case Delay():
+            read, lag = origin(signal.signal)
+            return operand(read, signal.drop) + before(lag + 1)
+        case Leak():
+            return f"the fading sum of {value(signal.signal, signal.drop)}, over {1 << signal.shift} samples"
+        case Counter() | Extreme():
+            return over_block(signal, 0)
+        case Hold():
+            # It sees a register as the sample before left it.
+            if isinstance(held := front_end.numbered.get(signal.signal), Counter | Extreme):
+                return over_block(held, signal.left + 1)
+            return f"{value(signal.signal, signal.drop)}, at sample {front_end.window - signal.left:,}"
