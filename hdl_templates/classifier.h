@@ -48,7 +48,7 @@
 #define ${NAME}_HOP ${front_end.hop}
 {% endif %}
 #define ${NAME}_CODES ${[net.fields | length, 1] | max}  /* the length of an array of codes */
-#define ${NAME}_${net.port | upper}_BYTES ${(port_widths | sum + 7) // 8}  /* the core's port ${net.port}, in bytes */
+#define ${NAME}_${net.port | upper}_BYTES ${((port_widths | sum or 1) + 7) // 8}  /* the core's port ${net.port}, in bytes */
 #define ${NAME}_CLASSES ${net.n_classes}
 {% if margins %}
 #define ${NAME}_MARGIN_MIN (${margins[0]})
