@@ -76,11 +76,12 @@ def samples_of(types: tuple[SampleType, ...], rows: np.ndarray) -> np.ndarray:
         piece = slice(start, start + _PIECE_VALUES)
         for channel, kind in enumerate(types):
             values = rows[piece, channel]
-            if kind.point or values.dtype.kind == "f":
+            if kind.point:
                 # Doubling is exact, and whatever float64 rounds or cannot hold lies beyond every type.
                 with np.errstate(over="ignore"):
                     values = np.multiply(values, 2.0**kind.point, dtype=np.float64)
-                refuse_missing(np.floor(values, out=values), channel)
+            if values.dtype.kind == "f":
+                refuse_missing(values := np.floor(values), channel)
             if values.min().item() < kind.lowest or values.max().item() > kind.highest:
                 values = values.astype(np.float64).clip(kind.lowest, kind.highest)
             samples[piece, channel] = values

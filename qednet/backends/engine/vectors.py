@@ -177,6 +177,6 @@ def call(builder: Any, result: Any, address: Any, *arguments: Any) -> None:
     builder.call(builder.inttoptr(address, signature.as_pointer()), arguments)
 
 
-@intrinsic
-def popcount(typing: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+@primitive(lambda bits: types.int64)
+def popcount(builder: Any, result: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
