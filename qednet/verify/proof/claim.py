@@ -83,9 +83,21 @@ def prove_claim(
     `probes` (rows, values) are inputs worth trying first: the values of a row, and then any threshold.
     If the module is a netlist, its `source` guides the proof.
     """
-    _check_ports(claim, module)
+    check_ports(claim.inputs, claim.outputs, module)
+    return prove_rows(claim, module, probes, deadline, progress, source)
+
+
+def prove_rows(
+    claim: Claim,
+    module: Module,
+    probes: np.ndarray,
+    deadline: float,
+    progress: Progress,
+    source: Module | None = None,
+) -> dict[str, int]:
+    """As `prove_claim`, for every value of any further inputs that the module has."""
     for clocks in range(claim.latency, 0, -1):
-        _prove_valid(claim, module, clocks, deadline)
+        prove_valid(claim, module, clocks, deadline)
     run = _Run(claim, module, claim.latency, deadline)
     if source:
         progress("Matching the netlist to its source", 0)
@@ -99,9 +111,9 @@ def prove_claim(
     raise Undecided(f"an answer depends on what a register in {register} held before its row went in")
 
 
-def _check_ports(claim: Claim, module: Module) -> None:
-    due = {name: ("input", width) for name, width in claim.inputs.items()}
-    due |= {name: ("output", width) for name, width in claim.outputs.items()}
+def check_ports(inputs: dict[str, int], outputs: dict[str, int], module: Module) -> None:
+    due = {name: ("input", width) for name, width in inputs.items()}
+    due |= {name: ("output", width) for name, width in outputs.items()}
     found = {name: (port.direction, len(port.bits)) for name, port in module.ports.items()}
     for name in due | found:
         if due.get(name) != found.get(name):
@@ -111,7 +123,7 @@ def _check_ports(claim: Claim, module: Module) -> None:
             )
 
 
-def _prove_valid(claim: Claim, module: Module, clocks: int, deadline: float) -> None:
+def prove_valid(claim: Claim, module: Module, clocks: int, deadline: float) -> None:
     """y_valid is x_valid delayed, unless a reset comes between. It is 0 from the first reset until then."""
     run = _Run(claim, module, clocks, deadline, is_valid=False)
     logic, wires = run.logic, run.wires
@@ -167,7 +179,10 @@ class _Run:
     def stale_register(self, ports: Iterable[str] = (), when: int = TRUE) -> str | None:
         """Where a register lies whose first value may reach the ports, which by default are the results."""
         logic, wires = self.logic, self.wires
-        taints = [wires.taint(port, self.clocks[-1]) for port in ports or self.claim.results]
+        taints = [
+            wires.taint(wires.module.ports[port].bits, self.clocks[-1])
+            for port in ports or self.claim.results
+        ]
         reached = logic.all_of([when, logic.any_of(taints)])
         if self.decider.decide(reached, ()) is Answer.NEVER:
             return None

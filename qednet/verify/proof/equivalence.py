@@ -12,7 +12,7 @@ from qednet.verify.proof.reference import Layers
 from qednet.verify.proof.search import Differs, Search
 
 # The last lets a BDD take about a gigabyte.
-_LEVELS = (1, 2, 3, 4)
+LEVELS = (1, 2, 3, 4)
 
 
 class Undecided(Exception):
@@ -32,7 +32,7 @@ def prove_equal(
     cause, unproved = f"the time ran out. Raise {arg('timeout')}", []
     with suppress(OutOfTime):
         search.try_probes()
-        for decider.level in _LEVELS:
+        for decider.level in LEVELS:
             matcher = Matcher(decider, search, outputs, progress)
             due = reference(matcher)
             progress("Proving the outputs", 0)

@@ -9,7 +9,7 @@ from qednet.verify.proof import cells
 from qednet.verify.proof.equivalence import Undecided
 from qednet.verify.proof.logic import FALSE, TRUE, Logic, Word
 
-Net = int | str  # a wire's number, or "0", "1", "x" or "z"
+Net = int | str  # a wire's number, or "0", "1", "x" or "z", or else a name for an input that drives nothing
 
 _REGISTER = "$dff"
 
@@ -42,12 +42,8 @@ class _Cell(msgspec.Struct):
     @property
     def place(self) -> str:
         """Where the Verilog has it."""
-        places = [
-            p.split(".v:")
-            for p in self.attributes.src.split("|")
-            if p.startswith("rtl/") and re.search(r"\.v:[1-9]", p)
-        ]
-        return f"{places[0][0]}.v, line {places[0][1].split('.')[0]}" if places else "the design"
+        found = re.search(r"(?:^|\|)((?:rtl/[^|]*|translated)\.v):([1-9]\d*)", self.attributes.src)
+        return f"{found[1]}, line {found[2]}" if found else "the design"
 
 
 class _Wire(msgspec.Struct):
@@ -58,6 +54,28 @@ class Module(msgspec.Struct):
     ports: dict[str, Port]
     cells: dict[str, _Cell]
     netnames: dict[str, _Wire]
+
+    def registers(self) -> dict[Net, str]:
+        """The output of each flip-flop, and where it is."""
+        return {
+            net: c.place for c in self.cells.values() if c.type == _REGISTER for net in c.connections["Q"]
+        }
+
+    def with_inputs(self, registers: list[Net], inputs: dict[str, list[Net]]) -> "Module":
+        """These flip-flops become inputs, some under these names. The ports that had the names stay free."""
+        freed, kept = set(registers), {}
+        for name, cell in self.cells.items():
+            if cell.type == _REGISTER:
+                places = [i for i, net in enumerate(cell.connections["Q"]) if net not in freed]
+                ends = {end: [cell.connections[end][i] for i in places] for end in "DQ"}
+                cell = msgspec.structs.replace(cell, connections=cell.connections | ends)
+            kept[name] = cell
+        named = {net for nets in inputs.values() for net in nets}
+        others = [net for net in registers if net not in named] + [
+            n for p in inputs for n in self.ports[p].bits
+        ]
+        ports = {name: Port("input", nets) for name, nets in (inputs | {"the others": others}).items()}
+        return Module(self.ports | ports, kept, self.netnames)
 
 
 class _File(msgspec.Struct):
@@ -79,7 +97,7 @@ class Unrolling:
     """
 
     def __init__(self, logic: Logic, module: Module, start: int, fixed: dict[tuple[str, int], int]) -> None:
-        self._logic, self._module, self._start = logic, module, start
+        self._logic, self.module, self._start = logic, module, start
         self.inputs: dict[tuple[str, int], Word] = {key: [value] for key, value in fixed.items()}
         self.unknown: dict[int, str] = {}  # the nodes that stand for undefined values, and what each is
         self.state: dict[int, str] = {}  # those that stand for registers at the start, and where each is
@@ -99,31 +117,40 @@ class Unrolling:
             driven.append((cell, cell.connections[cell.output]))
         for driver, nets in driven:
             for position, net in enumerate(nets):
-                if isinstance(net, str) or net in self._drivers:
+                # A net may read one register as two of its features.
+                is_repeat = isinstance(driver, str) and self._drivers.get(net, (None,))[0] == driver
+                if net in ("0", "1", "x", "z") or (net in self._drivers and not is_repeat):
                     raise Undecided("a wire has two drivers")
                 self._drivers[net] = driver, position
 
     def input(self, port: str, clock: int) -> Word:
         if (port, clock) not in self.inputs:
-            self.inputs[port, clock] = [self._logic.variable() for _ in self._module.ports[port].bits]
+            nets = self.module.ports[port].bits
+            variables = {net: self._logic.variable() for net in nets}
+            self.inputs[port, clock] = [variables[net] for net in nets]
         return self.inputs[port, clock]
 
     def output(self, port: str, clock: int) -> Word:
-        return [self._value(net, clock) for net in self._module.ports[port].bits]
+        return self.values(self.module.ports[port].bits, clock)
+
+    def values(self, nets: list[Net], clock: int) -> Word:
+        return [self._value(net, clock) for net in nets]
+
+    def assume(self, registers: list[Net], word: Word) -> None:
+        """What these hold at the start."""
+        self._values.update(zip(((net, self._start) for net in registers), word, strict=True))
 
     def named(self) -> dict[tuple[str, int], int]:
         """Each bit that has been computed, by its name and clock. A bit of a vector is called `a[3]`."""
         names = defaultdict(list)
-        for name, wire in self._module.netnames.items():
+        for name, wire in self.module.netnames.items():
             for place, net in enumerate(wire.bits * (name[0] != "$")):
                 names[net].append(f"{name}[{place}]" if len(wire.bits) > 1 else name)
         return {(name, clock): value for (net, clock), value in self._values.items() for name in names[net]}
 
-    def taint(self, port: str, clock: int) -> int:
-        self.output(port, clock)
-        return self._logic.any_of(
-            self._taints.get((net, clock), FALSE) for net in self._module.ports[port].bits
-        )
+    def taint(self, nets: list[Net], clock: int) -> int:
+        self.values(nets, clock)
+        return self._logic.any_of(self._taints.get((net, clock), FALSE) for net in nets)
 
     def _value(self, net: Net, clock: int) -> int:
         values, pending, entered = self._values, [(net, clock)], set()

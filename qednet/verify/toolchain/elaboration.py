@@ -35,6 +35,7 @@ def elaborate(
         f"techmap {' '.join(f't:${kind}' for kind in _TO_GATES.split())}",
         "setattr -unset keep_hierarchy",
         "setattr -mod -unset keep_hierarchy",
+        "setattr -unset src * %C",  # or a cell's place would be that of an instance around it
         "flatten",
         clean,
         "write_json flat.json",

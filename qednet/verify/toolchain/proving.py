@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from qednet._support.errors import counted
+from qednet._support.errors import counted, require
 from qednet._support.files import write_file
 from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
@@ -17,14 +17,16 @@ from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.stimuli import telling_values
 from qednet.backends.hdl.templates import render
+from qednet.model import oracle, stream_oracle
 from qednet.targets import target_of
 from qednet.verify.proof.claim import Claim, Refuted, Trace, prove_claim
 from qednet.verify.proof.deciders import OutOfTime
 from qednet.verify.proof.equivalence import Undecided
+from qednet.verify.proof.induction import prove_stream, stream_ports
 from qednet.verify.proof.reference import Form
 from qednet.verify.toolchain.elaboration import elaborate
 from qednet.verify.toolchain.options import TIMEOUT
-from qednet.verify.toolchain.sources import read_rtl, translated
+from qednet.verify.toolchain.sources import in_source, read_rtl, translated
 from qednet.verify.toolchain.subset import Source
 from qednet.verify.toolchain.synthesis import mapped_verilog
 from qednet.verify.toolchain.tools import ToolFailed, Workspace, find, workspace
@@ -39,7 +41,7 @@ class Counterexample:
     """Each value is all the bits of a port, read as an unsigned number."""
 
     clocks: list[dict[str, int]]  # the inputs on each clock; one entry if there is no pipeline
-    row_clock: int  # the place in `clocks` of the row whose answer is wrong
+    row_clock: int  # the place in `clocks` of the row, or window's last sample, whose answer is wrong
     expected: dict[str, int]  # the outputs that are due on the last clock
     found: dict[str, int]
     bench: str  # the path of a test bench that replays it
@@ -52,13 +54,14 @@ class Proof:
     module: str  # the one whose ports take a row and give its answer
     wrapper: str | None  # the bus wrapper around it
     latency: int
-    input_bits: int  # so there are 2**input_bits inputs
+    input_bits: int  # on one clock; with no stream, there are 2**input_bits inputs
     outputs: list[str]
     netlist: str | None = None  # the target, if the source was proved and the verdict is on its netlist
     seconds: float = 0
     parts: dict[str, int] = field(default_factory=dict)  # how many of each layer were proved apart
     counterexample: Counterexample | None = None
     cause: str | None = None  # why it is undecided
+    stream: bool = False  # whether the claim is on sequences of samples
 
     @property
     def proved(self) -> bool:
@@ -70,6 +73,8 @@ class Proof:
             inputs = ", ".join(
                 f"{port} = {value:#x}" for port, value in shown.clocks[shown.row_clock].items()
             )
+            if self.stream:
+                inputs = f"the last of {len(shown.clocks):,} clocks, the first of which is a reset,"
             wrong = [port for port, due in shown.expected.items() if shown.found[port] != due]
             replay = f"It was replayed in {shown.replayed_in}. " if shown.replayed_in else ""
             return [
@@ -87,6 +92,12 @@ class Proof:
             ] * bool(self.netlist)
         stages = f", after {counted(self.latency, 'clock')}" * (self.latency > 0)
         lines = [f"PROVED: {subject} equals the model on all 2^{self.input_bits} inputs{stages}."]
+        if self.stream:
+            lines = [
+                f"PROVED: {subject} equals the model on every sequence of samples, gaps and resets.",
+                "  That holds from the first reset on, whatever the registers held. "
+                f"y_valid is high once a window{stages}.",
+            ]
         return lines + [f"  Its wrapper {self.wrapper} is as qednet writes it."] * bool(self.wrapper)
 
 
@@ -98,27 +109,38 @@ def prove(
     With `netlist`, the proof of the source is followed by one of what Yosys makes of it.
     """
     start, ports, rtl = time.monotonic(), read_ports(folder), read_rtl(folder)
-    options = ports.options
+    options, front_end = ports.options, ports.front_end
+    require(
+        not (netlist and front_end),
+        f"{arg('netlist')} does not yet prove a stream's design. `qed sim --netlist` simulates its netlist.",
+    )
     compares_pairs = options.style == "threshold" and not ports.model.net.gate_limits
     claim = Claim(ports.model.net, Form(ports.raw, options.scores, compares_pairs), options.stages)
     proof = Proof(
         "undecided",
         module=ports.classifier,
         wrapper=None if ports.top == ports.classifier else ports.top,
-        latency=claim.latency,
+        latency=ports.latency,
         input_bits=ports.stimulus_width,
-        outputs=list(claim.outputs),
+        outputs=list(_ends(ports, claim)[1]),
+        stream=bool(front_end),
     )
+    verilog: dict[str, bytes] = {}
     with workspace(folder / "logs", timeout) as work:
         try:
             progress("Reading the design", 0)
             source = Source(ports, rtl)
             verilog, warnings = translated(work, ports, rtl)
-            module, more = elaborate(work, verilog, ports.top, ports.classifier, netlist)
+            module, more = elaborate(work, verilog, ports.top, ports.classifier, netlist or proof.stream)
             if warnings or more:
                 raise Undecided(source.locate([*warnings, *more][0]))
             try:
-                parts = prove_claim(claim, module, _probes(ports), start + timeout, progress)
+                if front_end:
+                    parts = prove_stream(
+                        claim, front_end, module, _probes(ports.core), start + timeout, progress
+                    )
+                else:
+                    parts = prove_claim(claim, module, _probes(ports), start + timeout, progress)
                 if netlist:
                     progress("Synthesizing", 0)
                     proof = replace(proof, netlist=(target := target_of(ports.model.net).fpga.name))
@@ -132,10 +154,14 @@ def prove(
                 shown = _replay(work, ports, claim, verilog, refutation.trace)
                 proof = replace(proof, verdict="counterexample", counterexample=shown)
         except (Undecided, ToolFailed) as failure:
-            proof = replace(proof, cause=str(failure))
+            proof = replace(proof, cause=in_source(str(failure), verilog))
         except OutOfTime:
             proof = replace(proof, cause=f"the time ran out. Raise {arg('timeout')}")
     return replace(proof, seconds=round(time.monotonic() - start, 2))
+
+
+def _ends(ports: Ports, claim: Claim) -> tuple[dict[str, int], dict[str, int]]:
+    return stream_ports(claim, ports.front_end) if ports.front_end else (claim.inputs, claim.outputs)
 
 
 def _probes(ports: Ports) -> np.ndarray:
@@ -154,7 +180,7 @@ def _replay(
     if "y" in trace.expected:
         _confirm_by_oracle(ports, trace)
     path = work.free_path("counterexample", ".v", lambda _, content: content.startswith(_BENCH_MARK))
-    ends = {"inputs": claim.inputs, "outputs": claim.outputs}
+    ends = dict(zip(("inputs", "outputs"), _ends(ports, claim), strict=True))
     bench = render(_BENCH, name=name, module=ports.classifier, file=path.name, trace=trace, **ends)
     work.put({_BENCH: bench})
     write_file(path, bench)
@@ -171,7 +197,21 @@ def _replay(
 
 def _confirm_by_oracle(ports: Ports, trace: Trace) -> None:
     inputs = trace.clocks[trace.row_clock]
+    if ports.front_end:
+        # The core reads its threshold a clock after the window's last sample.
+        inputs = trace.clocks[trace.row_clock + 1] | {"samples": _features(ports, trace)}
+        ports = ports.core
     row = inputs[ports.row_port] | inputs.get("threshold", 0) << ports.row_width
     [line] = vector_lines(ports, stimuli_of(ports, [f"1_{row:x}_0"]))
     due = trace.expected["y"] | trace.expected.get("scores", 0) << ports.model.net.output_width
     assert int(line.split("_")[-1], 16) == due, "the proof's reference differs from the oracle"
+
+
+def _features(ports: Ports, trace: Trace) -> int:
+    """The core's row for the window whose answer is wrong."""
+    assert ports.front_end
+    clocks = trace.clocks[: trace.row_clock + 1]
+    start = max(place for place, inputs in enumerate(clocks) if inputs["rst"])
+    lines = [f"1_{inputs['samples']:x}_0" for inputs in clocks[start + 1 :] if inputs["x_valid"]]
+    samples = stimuli_of(ports, lines)[:, : len(ports.row_types)]
+    return oracle.pack(ports.model.net, stream_oracle.features(ports.front_end, samples)[-1:])[0]

@@ -158,6 +158,19 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     return files, [f"{path}, line {line}: as GHDL reads it, {warning}" for path, line, warning in warnings]
 
 
+def in_source(message: str, verilog: Mapping[str, bytes]) -> str:
+    """Turns each line of the translation that a message names into the line of VHDL that it came from."""
+
+    def origin(found: re.Match[str]) -> str:
+        above = b"\n".join(verilog[TRANSLATION].split(b"\n")[: int(found[1])]).decode("latin-1")
+        places = re.findall(r"/\* (\S+?):(\d+):\d+ +\*/", above)
+        return ", line ".join(places[-1]) if places else "the design"
+
+    return (
+        re.sub(rf"(?<!\S){TRANSLATION}, line (\d+)", origin, message) if TRANSLATION in verilog else message
+    )
+
+
 def _mended(verilog: str, raw: str, rtl: Mapping[str, bytes]) -> str:
     """Makes up for faults in GHDL 2.0's Verilog. `raw` is the same netlist in GHDL's own form."""
     # `resize` keeps the sign of a number that it cuts down. The same cell fits an integer to its range,

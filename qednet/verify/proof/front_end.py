@@ -1,0 +1,200 @@
+"""A front end as gates, made from its signals alone and as plainly as the oracle steps them.
+
+Every word here is two's complement, so that of a value which is never negative ends in FALSE.
+"""
+
+from collections import defaultdict
+from functools import cache
+from itertools import groupby
+from typing import assert_never
+
+from qednet.model.front_end import (
+    Comparator,
+    Counter,
+    Delay,
+    Extreme,
+    Filter,
+    FrontEnd,
+    Hold,
+    Leak,
+    Pattern,
+    Range,
+    Register,
+    reads,
+)
+from qednet.verify.proof.linear import Linear, binary, not_negative, weighted
+from qednet.verify.proof.logic import FALSE, Logic, Word, constant
+from qednet.verify.proof.reference import Layers, Part
+
+# The timer: how many samples of this hop follow the next one, how many hops must end before the one that ends
+# the first window, and whether the last clock ended a window.
+LEFT, HOPS, WINDOW_VALID = "left", "hops", "window_valid"
+
+
+def limits_of(front_end: FrontEnd) -> list[Range]:
+    """What no signal leaves, by induction on intervals. The model's own ranges are the lowering's premise."""
+
+    @cache
+    def most_added(span: int) -> int:
+        """The first sample of a hop starts a block, so no run of others goes from one hop into the next."""
+        runs = groupby(front_end.starts_block(span, left) for left in range(front_end.hop))
+        return max((len(list(run)) for starts, run in runs if not starts), default=0)
+
+    limits = [(channel.lowest, channel.highest) for channel in front_end.channels]
+    for signal in front_end.signals:
+        low, high = (
+            (end >> signal.drop for end in limits[signal.signal]) if isinstance(signal, Register) else (0, 1)
+        )
+        match signal:
+            case Filter():
+                ends = [[tap.weight * (end >> tap.drop) for end in limits[tap.signal]] for tap in signal.taps]
+                low, high = sum(map(min, ends)), sum(map(max, ends))
+            case Leak(shift):
+                # own - (own >> shift) never falls as own rises, and neither of these ends steps outside.
+                low, high = low << shift, (high << shift) + (1 << shift) - 1
+            case Counter(span):
+                low, high = low * most_added(span), high * most_added(span)
+            case Hold():
+                low, high = 0, (1 << signal.bits) - 1
+        assert low <= 0 <= high  # where a register starts
+        limits.append((low, high))
+    return limits
+
+
+def extended(word: Word, width: int) -> Word:
+    return (word + word[-1:] * width)[:width]
+
+
+class FrontEndReference:
+    """`state` has each register by its name. It takes every value within its limits, and no other."""
+
+    def __init__(self, logic: Logic, front_end: FrontEnd) -> None:
+        self._logic, self._front_end, self._limits = logic, front_end, limits_of(front_end)
+        self._names = {n: f"{type(signal).__name__.lower()}{n}" for n, signal in front_end.numbered.items()}
+        self._registers = {n: s for n, s in front_end.numbered.items() if isinstance(s, Register)}
+        self.features = [self._names[number] for number in front_end.features]
+        hops, left = divmod(front_end.window - 1, front_end.hop)
+        self.limits = {LEFT: (0, front_end.hop - 1), HOPS: (0, hops), WINDOW_VALID: (0, 1)}
+        self.limits |= {self._names[number]: self._limits[number] for number in self._registers}
+        self.initial = dict.fromkeys(self.limits, 0) | {LEFT: left, HOPS: hops}
+        self.variables = {
+            name: [logic.variable() for _ in range(_width(ends))] + [FALSE] * (ends[0] == 0)
+            for name, ends in self.limits.items()
+        }
+        self.state = {
+            name: self._choose(self.is_within(name, word), [FALSE], word)
+            for name, word in self.variables.items()
+        }
+
+    def is_within(self, name: str, word: Word) -> int:
+        low, high = self.limits[name]
+        return self._logic.all_of([self._reaches(word, low), self._reaches(word, high + 1) ^ 1])
+
+    def row(self) -> Word:
+        """The features, as the net takes them."""
+        types = self._front_end.feature_types
+        words = (
+            extended(self.state[name], kind.width) for name, kind in zip(self.features, types, strict=True)
+        )
+        return [bit for word in words for bit in word]
+
+    def step(self, x_valid: int, samples: Word, layers: Layers) -> dict[str, Word]:
+        """The state after a clock with no reset. No word wraps, even from a state that is never reached."""
+        logic, left, hops = self._logic, self.state[LEFT], self.state[HOPS]
+        values = self._signals(samples, layers)
+        ends, is_full = logic.any_of(left) ^ 1, logic.any_of(hops) ^ 1
+        after = {
+            LEFT: self._choose(
+                ends, self._word(_sum(left).plus(-1)), constant(self._front_end.hop - 1, len(left))
+            ),
+            HOPS: self._choose(logic.all_of([ends, is_full ^ 1]), hops, self._word(_sum(hops).plus(-1))),
+        }
+        for number, signal in self._registers.items():
+            value = _dropped(values[signal.signal], signal.drop)
+            after[self._names[number]] = self._next(signal, values[number], value)
+        after = {name: self._choose(x_valid, self.state[name], word) for name, word in after.items()}
+        return after | {WINDOW_VALID: [logic.all_of([x_valid, ends, is_full]), FALSE]}
+
+    def _signals(self, samples: Word, layers: Layers) -> dict[int, Word]:
+        values = {number: self.state[self._names[number]] for number in self._registers}
+        for number, kind in enumerate(self._front_end.channels):
+            values[number], samples = (
+                samples[: kind.width] + [FALSE] * (not kind.signed),
+                samples[kind.width :],
+            )
+        depths = dict.fromkeys(values, 0)
+        by_depth: defaultdict[int, dict[int, Filter | Comparator | Pattern]] = defaultdict(dict)
+        for number, signal in self._front_end.numbered.items():
+            if not isinstance(signal, Register):
+                depths[number] = 1 + max(depths[read] for read in reads(signal))
+                by_depth[depths[number]][number] = signal
+        for depth, signals in sorted(by_depth.items()):
+            parts = [self._part(number, signal, values) for number, signal in signals.items()]
+            for number, word in zip(
+                signals, layers.settle(f"the signals of depth {depth}", parts), strict=True
+            ):
+                values[number] = word + [FALSE] * (self._limits[number][0] == 0)
+        return values
+
+    def _part(self, number: int, signal: Filter | Comparator | Pattern, values: dict[int, Word]) -> Part:
+        logic, name = self._logic, self._names[number]
+        if isinstance(signal, Pattern):
+            return Part(
+                name, [logic.look_up(list(signal.outputs), [values[bit][0] for bit in signal.inputs])]
+            )
+        taps = (weighted(_dropped(values[tap.signal], tap.drop), tap.weight, True) for tap in signal.taps)
+        level = Linear.of(term for terms in taps for term in terms)
+        if isinstance(signal, Filter):
+            return Part(name, binary(logic, level, _width(self._limits[number])), total=level)
+        lead = level.plus(-signal.threshold)
+        return Part(name, [not_negative(logic, lead)], lead=lead)
+
+    def _next(self, signal: Delay | Leak | Counter | Extreme | Hold, own: Word, value: Word) -> Word:
+        logic, left = self._logic, self.state[LEFT]
+        match signal:
+            case Delay():
+                return value
+            case Leak(shift):
+                return self._word(_sum(own, value).minus(_sum(_dropped(own, shift))))
+            case Counter(span):
+                return self._choose(self._starts_block(span), self._word(_sum(own, value)), [FALSE])
+            case Extreme(span, lowest):
+                rises = not_negative(logic, _sum(value).minus(_sum(own)))
+                return self._choose(logic.any_of([self._starts_block(span), rises ^ lowest]), own, value)
+            case Hold(due, bits, offset):
+                code = [*binary(logic, _sum(value).plus(-offset), bits), FALSE]
+                code = self._choose(self._reaches(value, offset), [FALSE], code)
+                full = constant((1 << bits) - 1, bits + 1)
+                code = self._choose(self._reaches(value, offset + (1 << bits)), code, full)
+                return self._choose(logic.differ(left, constant(due, len(left))), code, own)
+            case _:
+                assert_never(signal)
+
+    def _starts_block(self, span: int) -> int:
+        left, shortest = self.state[LEFT], min(self._front_end.window, self._front_end.hop)
+        is_aligned = self._logic.all_of(extended(left, span.bit_length() - 1))
+        return self._logic.any_of([is_aligned, self._reaches(left, shortest - 1)])
+
+    def _reaches(self, word: Word, least: int) -> int:
+        return not_negative(self._logic, _sum(word).plus(-least))
+
+    def _word(self, total: Linear) -> Word:
+        return binary(self._logic, total, _width((total.low, total.high)) + (total.low >= 0))
+
+    def _choose(self, select: int, low: Word, high: Word) -> Word:
+        width = max(len(low), len(high))
+        pairs = zip(extended(low, width), extended(high, width), strict=True)
+        return [self._logic.mux(select, *pair) for pair in pairs]
+
+
+def _width(ends: Range) -> int:
+    """With a sign only if one is needed."""
+    return max(~ends[0], ends[1]).bit_length() + (ends[0] < 0)
+
+
+def _dropped(word: Word, drop: int) -> Word:
+    return word[drop:] or word[-1:]
+
+
+def _sum(*words: Word) -> Linear:
+    return Linear.of(term for word in words for term in weighted(word, signed=True))
