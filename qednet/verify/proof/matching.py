@@ -73,7 +73,11 @@ class Matcher(Layers):
         candidates = _alike(bits, gates, logic.simulate(cone.gates, leaves, trials), trials)
         # A design may take a short cut past a layer, which only real inputs can follow.
         if lacking := [bit for bit in bits if not candidates[bit] and not self._is_free(bit)]:
-            candidates |= _alike(lacking, gates, *self._search.simulate([*self._outputs, *lacking]))
+            values, trials = self._search.simulate([*self._outputs, *lacking])
+            # A bit of a sum that no probe moves looks like every idle gate, and each is slow to rule out.
+            summed = {bit for part in parts if part.total for bit in part.bits}
+            idle = {bit for bit in summed.intersection(lacking) if values[bit >> 1] in (0, (1 << trials) - 1)}
+            candidates |= _alike([bit for bit in lacking if bit not in idle], gates, values, trials)
         if any(part.reads for part in parts):
             real = _alike(bits, gates, *self._search.simulate([*self._outputs, *bits]))
             candidates = {
