@@ -1,4 +1,4 @@
-{% filter commented("//") %}{% include "about/axis.j2" %}{% endfilter %}
+{% filter commented("//") %}{% include "about/stream_axis.j2" if front_end else "about/axis.j2" %}{% endfilter %}
 //
 {% include "preamble.j2" %}
 
@@ -61,6 +61,12 @@ module ${name}_axis (
 
     // ---- classifying it
 
+{% if front_end %}
+    // After TLAST the input waits until any answer is out, and then a reset starts the next recording.
+    reg [${latency}:0] ending;
+    always @(posedge axis_aclk) ending <= aresetn ? {ending[${latency - 1}:0], take && s_axis_tlast} : ${latency + 1}'d0;
+
+{% endif %}
     wire [${net.output_width - 1}:0] y;
 {% if scores %}
     wire [${scores_width - 1}:0] scores;
@@ -69,37 +75,57 @@ module ${name}_axis (
 
     ${classifier} classifier (
 {% if latency %}
-        .clk(axis_aclk), .rst(!aresetn), .x_valid(row_valid), .y_valid(y_valid),
+        .clk(axis_aclk), .rst(!aresetn${" || ending[%d]" % latency if front_end else ""}), .x_valid(row_valid), .y_valid(y_valid),
 {% endif %}
         .${row_port}(row), ${".threshold(row_threshold), " if threshold else ""}${".scores(scores), " if scores else ""}.y(y)
     );
 
     // ---- queueing the result
     //
+{% if front_end %}
+    // The classifier never stalls. Instead the input waits while two answers do, and the queue has places for
+    // all that can then be under way. The counters have a bit to spare, which tells full from empty.
+{% else %}
     // The core never stalls. Instead a row books its place in the queue as it comes in, and the input waits
     // when all places are booked. The counters have a bit to spare, which tells full from empty.
+{% endif %}
 
-    localparam QUEUE_BITS = ${stream.queue_bits};
+    localparam QUEUE_BITS = ${queue_bits};
     localparam PLACES = 1 << QUEUE_BITS;
 
+{% if front_end %}
+    reg [QUEUE_BITS:0] filled, sent;
+{% else %}
     reg [QUEUE_BITS:0] booked, filled, sent;
     reg [PLACES-1:0] lasts;
+{% endif %}
     reg [${net.output_width + scores_width - 1}:0] results [0:PLACES-1];
 
+{% if front_end %}
+    wire [QUEUE_BITS:0] waiting = filled - sent;
+    wire full = waiting > 1;
+{% else %}
     wire full = booked == {!sent[QUEUE_BITS], sent[QUEUE_BITS-1:0]};
+{% endif %}
 
     always @(posedge axis_aclk) begin
+{% if not front_end %}
         if (!full) lasts[booked[QUEUE_BITS-1:0]] <= s_axis_tlast;
+{% endif %}
         if (y_valid) results[filled[QUEUE_BITS-1:0]] <= ${"{scores, y}" if scores else "y"};
     end
 
     always @(posedge axis_aclk) begin
         if (!aresetn) begin
+{% if not front_end %}
             booked <= 0;
+{% endif %}
             filled <= 0;
             sent <= 0;
         end else begin
+{% if not front_end %}
             if (row_ends) booked <= booked + 1'b1;
+{% endif %}
             if (y_valid) filled <= filled + 1'b1;
             if (m_axis_tvalid && m_axis_tready) sent <= sent + 1'b1;
         end
@@ -107,9 +133,9 @@ module ${name}_axis (
 
     wire [${net.output_width + scores_width - 1}:0] result = results[sent[QUEUE_BITS-1:0]];
 
-    assign s_axis_tready = aresetn && !full;
+    assign s_axis_tready = aresetn && !full${" && ending == 0" if front_end else ""};
     assign m_axis_tvalid = aresetn && sent != filled;
-    assign m_axis_tlast = lasts[sent[QUEUE_BITS-1:0]];
+    assign m_axis_tlast = ${"1'b1" if front_end else "lasts[sent[QUEUE_BITS-1:0]]"};
 {% from "stream_result.j2" import stream_result with context %}
     assign m_axis_tdata = ${stream_result("result")};
 

@@ -6,6 +6,10 @@
 {% if threshold %}
 // The input is {threshold, ${row_port}}.
 {% endif %}
+{% if front_end %}
+// Each line is a clock. Above its input stand x_valid and then ${"TLAST" if stream else "rst"}. The result stands in the line of
+// a window's last sample, with a 1 above it, and is 0 in the others.
+{% endif %}
 // The leading 1 shows that the line is there and whole.
 //
 {% include "preamble.j2" %}

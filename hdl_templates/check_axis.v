@@ -4,10 +4,17 @@
     localparam BUS_WIDTH = ${stream.bus_width};
     localparam BEATS = ${stream.beats};
 
+{% if front_end %}
+    // Each vector is a sample or a gap, and says whether it ends a recording and whether it gets an answer.
+    wire is_sample = to_send[RESULT_BITS + ${stimulus_width - 2}];
+    wire is_last = to_send[RESULT_BITS + ${stimulus_width - 1}];
+    wire is_answered = checked < ROWS && expected[${net.output_width + scores_width}] === 1'b1;
+{% else %}
     // Packets of one row, of two and of five.
     function ends_packet(input [31:0] number);
         ends_packet = number[2:0] == 0 || number[2:0] == 2 || number[2:0] == 7 || number == ROWS - 1;
     endfunction
+{% endif %}
 
     wire s_tready, m_tvalid, m_tlast;
     wire [${stream.result_width - 1}:0] m_tdata;
@@ -17,9 +24,9 @@
     reg offered = 0;
 {% set padding = stream.beats * stream.bus_width - row_width %}
     wire [BEATS*BUS_WIDTH-1:0] padded = ${"{{%d{1'b1}}, row}" % padding if padding else "row"};
-    wire s_tvalid = !in_reset && sent < ROWS && (offered || !(pausing && &random[1:0]));
-    wire s_tlast = beat == BEATS - 1 && ends_packet(sent);
-    assign row_sent = s_tvalid && s_tready && beat == BEATS - 1;
+    wire s_tvalid = !in_reset && sent < ROWS && ${"is_sample && " if front_end else ""}(offered || !(pausing && &random[1:0]));
+    wire s_tlast = beat == BEATS - 1 && ${"is_last" if front_end else "ends_packet(sent)"};
+    assign row_sent = s_tvalid && s_tready && beat == BEATS - 1${" || sent < ROWS && !is_sample" if front_end else ""};
 
     always @(posedge clk) begin
         offered <= s_tvalid && !s_tready;
@@ -27,9 +34,15 @@
     end
 
     // The sink. Besides short stalls it has long ones, which fill the queue.
+{% if front_end %}
+    wire m_tready = is_answered && !(pausing && (&random[9:8] || &clock[${stall_bit + 1}:${stall_bit}]));
+    assign result_out = is_answered ? m_tvalid && m_tready : checked < sent;
+    assign result_right = !is_answered || m_tdata === ${stream_result("expected")} && m_tlast === 1'b1;
+{% else %}
     wire m_tready = !(pausing && (&random[9:8] || &clock[7:6]));
     assign result_out = m_tvalid && m_tready;
     assign result_right = m_tdata === ${stream_result("expected")} && m_tlast === ends_packet(checked);
+{% endif %}
 
     reg stalled = 0;
     reg [${stream.result_width}:0] on_offer = 0;
@@ -39,12 +52,22 @@
     end
 
     wire withdrawn = stalled && {m_tvalid, m_tlast, m_tdata} !== {1'b1, on_offer};
-    wire too_slow = !in_reset && !pausing && s_tready !== 1'b1;
-    assign fault = withdrawn || too_slow || (in_reset && m_tvalid !== 1'b0);
+{% if front_end %}
+    reg [${latency}:0] ending = 0;
+    always @(posedge clk) ending <= {ending[${latency - 1}:0], s_tvalid && s_tready && s_tlast};
+{% if threshold %}
+    reg [${threshold.width - 1}:0] late_threshold;
+    always @(posedge clk) late_threshold <= row_sent ? threshold : ~threshold;
+{% endif %}
+{% endif %}
+    wire too_slow = !in_reset && !pausing && ${"ending == 0 && " if front_end else ""}s_tready !== 1'b1;
+    assign fault = withdrawn || too_slow || (${"(in_reset || checked >= ROWS)" if front_end else "in_reset"} && m_tvalid !== 1'b0);
 
     ${top} tested (
         .axis_aclk(clk), .aresetn(!in_reset),
-{% if threshold %}
+{% if threshold and front_end %}
+        .threshold(late_threshold),
+{% elif threshold %}
         .threshold(row_sent ? threshold : ~threshold),  // it counts only as a row ends
 {% endif %}
         .s_axis_tdata(padded[beat*BUS_WIDTH +: BUS_WIDTH]), .s_axis_tvalid(s_tvalid),

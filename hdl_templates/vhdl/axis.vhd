@@ -1,5 +1,5 @@
 {% from "vhdl/macros.j2" import component, entity, instance, port_clause, stream_result %}
-{% filter commented("--") %}{% include "about/axis.j2" %}{% endfilter %}
+{% filter commented("--") %}{% include "about/stream_axis.j2" if front_end else "about/axis.j2" %}{% endfilter %}
 --
 -- ${origin}
 
@@ -26,14 +26,19 @@ architecture rtl of ${top} is
     signal scores : ${scores_width | vector};
 {% endif %}
 
-    constant QUEUE_BITS : positive := ${stream.queue_bits};
+    constant QUEUE_BITS : positive := ${queue_bits};
 
     subtype queue_entry is ${(net.output_width + scores_width) | vector};
     type queue_entries is array (0 to 2**QUEUE_BITS - 1) of queue_entry;
 
     -- The counters have a bit to spare, which tells full from empty.
+{% if front_end %}
+    signal filled, sent : unsigned(QUEUE_BITS downto 0) := (others => '0');
+    signal s_axis_ending : ${(latency + 1) | vector};
+{% else %}
     signal booked, filled, sent : unsigned(QUEUE_BITS downto 0) := (others => '0');
     signal queue_lasts : std_logic_vector(2**QUEUE_BITS - 1 downto 0);
+{% endif %}
     signal queue_results : queue_entries;
     signal next_result : queue_entry;
 
@@ -86,7 +91,23 @@ begin
 
     -- ---- classifying it
 
+{% if front_end %}
+    -- After TLAST the input waits until any answer is out, and then a reset starts the next recording.
+    process (axis_aclk) is
+    begin
+        if rising_edge(axis_aclk) then
+            if aresetn = '0' then
+                s_axis_ending <= (others => '0');
+            else
+                s_axis_ending <= s_axis_ending(${latency - 1} downto 0) & (take and s_axis_tlast);
+            end if;
+        end if;
+    end process;
+
+    rst <= not aresetn or s_axis_ending(${latency});
+{% else %}
     ${"rst <= not aresetn" if latency else "y_valid <= row_valid"};
+{% endif %}
 
     ${instance("u_classifier", classifier, classifier_pins, {
         "clk": "axis_aclk", "x_valid": "row_valid", row_port: "row", "threshold": "row_threshold"
@@ -94,17 +115,26 @@ begin
 
     -- ---- queueing the result
     --
+{% if front_end %}
+    -- The classifier never stalls. Instead the input waits while two answers do, and the queue has places for
+    -- all that can then be under way.
+
+    full <= '1' when filled - sent > 1 else '0';
+{% else %}
     -- The core never stalls. Instead a row books its place in the queue as it comes in, and the input waits
     -- when all places are booked.
 
     full <= booked ?= (not sent(QUEUE_BITS)) & sent(QUEUE_BITS - 1 downto 0);
+{% endif %}
 
     process (axis_aclk) is
     begin
         if rising_edge(axis_aclk) then
+{% if not front_end %}
             if full = '0' then
                 queue_lasts(queue_place(booked)) <= s_axis_tlast;
             end if;
+{% endif %}
             if y_valid = '1' then
                 queue_results(queue_place(filled)) <= ${"scores & y" if scores else "y"};
             end if;
@@ -115,11 +145,15 @@ begin
     begin
         if rising_edge(axis_aclk) then
             if aresetn = '0' then
+{% if not front_end %}
                 booked <= (others => '0');
+{% endif %}
                 filled <= (others => '0');
                 sent <= (others => '0');
             else
+{% if not front_end %}
                 if row_ends = '1' then booked <= booked + 1; end if;
+{% endif %}
                 if y_valid = '1' then filled <= filled + 1; end if;
                 if m_axis_tvalid = '1' and m_axis_tready = '1' then sent <= sent + 1; end if;
             end if;
@@ -128,9 +162,9 @@ begin
 
     next_result <= queue_results(queue_place(sent));
 
-    s_axis_tready <= aresetn and not full;
+    s_axis_tready <= aresetn and not full${" and not (or s_axis_ending)" if front_end else ""};
     m_axis_tvalid <= aresetn when sent /= filled else '0';
-    m_axis_tlast <= queue_lasts(queue_place(sent));
+    m_axis_tlast <= ${"'1'" if front_end else "queue_lasts(queue_place(sent))"};
 
     process (next_result) is
     begin

@@ -3,6 +3,13 @@
     constant BUS_WIDTH : positive := ${stream.bus_width};
     constant BEATS : positive := ${stream.beats};
 
+{% if front_end %}
+    -- Each vector is a sample or a gap, and says whether it ends a recording and whether it gets an answer.
+    alias is_sample is to_send(${4 * result_digits + stimulus_width - 2});
+    alias is_last is to_send(${4 * result_digits + stimulus_width - 1});
+    signal is_answered, is_passed : std_logic;
+    signal ending : ${(latency + 1) | vector} := (others => '0');
+{% else %}
     -- Packets of one row, of two and of five.
     function ends_packet(number : natural) return std_logic is
     begin
@@ -11,6 +18,7 @@
         end if;
         return '0';
     end function;
+{% endif %}
 
     signal aresetn, s_axis_tvalid, s_axis_tready, s_axis_tlast : std_logic;
     signal m_axis_tvalid, m_axis_tready, m_axis_tlast : std_logic;
@@ -33,18 +41,36 @@
     -- The source. It pauses only between beats, and fills the spare bits with ones.
     padded <= (padded'high downto row'length => '1') & row;
     s_axis_tdata <= padded((beat + 1) * BUS_WIDTH - 1 downto beat * BUS_WIDTH);
-    s_axis_tvalid <= aresetn and rows_left and (offered or not (pausing and random(1) and random(0)));
+    s_axis_tvalid <= aresetn and rows_left and ${"is_sample and " if front_end else ""}(offered or not (pausing and random(1) and random(0)));
+{% if front_end %}
+    s_axis_tlast <= is_last when beat = BEATS - 1 else '0';
+    row_sent <= rows_left when is_sample = '0' else s_axis_tvalid and s_axis_tready when beat = BEATS - 1 else '0';
+    ending <= ending(${latency - 1} downto 0) & (s_axis_tvalid and s_axis_tready and s_axis_tlast) when rising_edge(clk);
+{% if threshold %}
+    fleeting_threshold <= threshold xor not row_sent when rising_edge(clk);
+{% endif %}
+{% else %}
     s_axis_tlast <= ends_packet(sent) when beat = BEATS - 1 else '0';
     row_sent <= s_axis_tvalid and s_axis_tready when beat = BEATS - 1 else '0';
 {% if threshold %}
     fleeting_threshold <= threshold when row_sent = '1' else not threshold;  -- it counts only as a row ends
 {% endif %}
+{% endif %}
 
     -- The sink. Besides short stalls it has long ones, which fill the queue.
+{% if front_end %}
+    long_stall <= '1' when clock mod ${4 * 2**stall_bit} >= ${3 * 2**stall_bit} else '0';
+    is_answered <= '1' when checked < ROWS and expected(${net.output_width + scores_width}) = '1' else '0';
+    is_passed <= '1' when checked < sent else '0';
+    m_axis_tready <= is_answered and not (pausing and ((random(9) and random(8)) or long_stall));
+    result_out <= m_axis_tvalid and m_axis_tready when is_answered = '1' else is_passed;
+    result_right <= is_answered = '0' or (m_axis_tdata = due and m_axis_tlast = '1');
+{% else %}
     long_stall <= '1' when clock mod 256 >= 192 else '0';
     m_axis_tready <= not (pausing and ((random(9) and random(8)) or long_stall));
     result_out <= m_axis_tvalid and m_axis_tready;
     result_right <= m_axis_tdata = due and m_axis_tlast = ends_packet(checked);
+{% endif %}
 
     process (expected) is
     begin
@@ -62,8 +88,8 @@
     end process;
 
     withdrawn <= stalled = '1' and (m_axis_tvalid /= '1' or m_axis_tlast & m_axis_tdata /= on_offer);
-    too_slow <= in_reset = '0' and pausing = '0' and s_axis_tready /= '1';
-    fault <= '1' when withdrawn or too_slow or (in_reset = '1' and m_axis_tvalid /= '0') else '0';
+    too_slow <= in_reset = '0' and pausing = '0' and ${"(or ending) = '0' and " if front_end else ""}s_axis_tready /= '1';
+    fault <= '1' when withdrawn or too_slow or (${"(in_reset = '1' or checked >= ROWS)" if front_end else "in_reset = '1'"} and m_axis_tvalid /= '0') else '0';
 
     ${instance("tested", "entity work." ~ top, top_pins, {"axis_aclk": "clk", "threshold": "fleeting_threshold"})}
 {% endblock %}

@@ -16,22 +16,7 @@ architecture rtl of ${classifier} is
     ${component(name ~ "_" ~ cell, interfaces[cell]())}
 
 {% endfor %}
-{% if "look_up" in body.functions %}
-    -- One LUT: the bit of the truth table that the inputs number, counting from the right.
-    -- It is shifted out, because some tools take an indexed constant for a ROM.
-    function look_up(lut_truth : unsigned; lut_inputs : std_logic_vector) return std_logic is
-        variable lut_shifted : unsigned(lut_truth'length - 1 downto 0);
-    begin
-        -- synthesis translate_off
-        if is_x(lut_inputs) then
-            return 'X';
-        end if;
-        -- synthesis translate_on
-        lut_shifted := shift_right(lut_truth, to_integer(unsigned(lut_inputs)));
-        return lut_shifted(0);
-    end function;
-
-{% endif %}
+{% include "vhdl/look_up.j2" %}
 {% if "packed" in body.functions %}
     -- The weights side by side, in two's complement, with the leftmost in the high bits.
     function packed(weight_list : integer_vector; weight_width : positive) return signed is

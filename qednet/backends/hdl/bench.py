@@ -32,13 +32,14 @@ def bench_files(ports: Ports, stimuli: np.ndarray, language: Language) -> dict[s
         "language": language,
         "accesses": ports.registers and _accesses(ports.registers),
         "rows": len(stimuli),
+        "stall_bit": _stall_bit(ports),
         "clocks": clocks_needed(ports, len(stimuli)),
         "vector_bits": 4 * (1 + _digits(ports.stimulus_width) + _result_digits(ports)),
         "row_digits": _digits(ports.stimulus_width),
         "result_digits": _result_digits(ports),
     }
     checker, bench = bench_paths(ports, language)
-    kind = "stream_" * bool(ports.front_end) + ports.options.interface
+    kind = "stream_plain" if ports.front_end and not ports.stream else ports.options.interface
     return {
         bench: render(language.template("bench"), **values),
         checker: render(language.template(f"check_{kind}"), **values),
@@ -52,8 +53,15 @@ def clocks_needed(ports: Ports, rows: int) -> int:
         return rows * (len(_accesses(registers)) * _CLOCKS_AN_ACCESS + registers.latency) + 200
     beats = ports.stream.beats if ports.stream else 1
     if ports.front_end and ports.stream:
-        beats += ports.stream.latency  # any sample may end a recording
+        # Any sample may end a recording.
+        return 3 * rows * (beats + ports.stream.latency) + (4 << _stall_bit(ports))
     return 2 * (rows * beats + ports.latency) + 200
+
+
+def _stall_bit(ports: Ports) -> int:
+    """A stream's sink stalls for 2 to this power of clocks at a time, which is long enough for several answers."""
+    hop = ports.front_end.hop if ports.front_end else 1
+    return max(6, (4 * hop * (ports.stream.beats if ports.stream else 1)).bit_length())
 
 
 def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:

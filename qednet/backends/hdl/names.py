@@ -53,8 +53,8 @@ _VHDL_TEMPLATES_WORDS = """
     look_up lut_inputs lut_shifted lut_truth natural next_result positive queue_bits queue_count
     queue_entries queue_entry queue_lasts queue_place queue_results read_waits reading rising_edge row
     row_ends row_threshold row_valid samples sent setting setting_signs settled shift_right std_logic
-    std_logic_vector steady take threshold to_integer to_signed u u_classifier u_core u_encoder weight_bits
-    weight_list weight_of weight_width word_number work write_waits writing written
+    std_logic_vector steady take threshold to_integer to_signed u u_classifier u_core u_encoder u_front_end
+    weight_bits weight_list weight_of weight_width word_number work write_waits writing written
 """
 VHDL_KEYWORDS = frozenset(_VHDL_KEYWORDS.split())
 _VHDL_RESERVED = _RESERVED.union(VHDL_KEYWORDS, _VHDL_TEMPLATES_WORDS.split())

@@ -34,11 +34,6 @@ class Stream(NamedTuple):
     scores_lsb: int
     latency: int  # clocks from the transfer of a row's last beat to that of its result, if nothing stalls
 
-    @property
-    def queue_bits(self) -> int:
-        """A queue with more places than the latency is never full while the output flows."""
-        return self.latency.bit_length()
-
 
 def has_optional_port(net: Net, threshold_port: bool | None) -> bool:
     """Whether the core may have `samples` or `threshold`, which its own name must then avoid."""
@@ -101,6 +96,12 @@ class Ports:
     @property
     def _threshold_width(self) -> int:
         return self.threshold.width if self.threshold else 0
+
+    @property
+    def _queue_bits(self) -> int | None:
+        """The wrapper's queue has more places than there can be results under way."""
+        hop = self.front_end.hop if self.front_end else 1
+        return (-(-self.stream.latency // hop)).bit_length() if self.stream else None
 
     @property
     def netlist(self) -> Netlist:
@@ -227,6 +228,7 @@ class Ports:
     def template_values(self) -> dict[str, Any]:
         return vars(self) | {
             "name": self.options.name,
+            "queue_bits": self._queue_bits,
             "origin": origin(self.saved_model),
             "net": self.model.net,
             "features": self.features(),

@@ -21,6 +21,7 @@ from qednet.backends.hdl.bench import (
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.languages import VERILOG, VHDL
 from qednet.backends.hdl.ports import Ports
+from qednet.backends.hdl.recordings import windows_in
 from qednet.backends.hdl.templates import render
 from qednet.verify.toolchain.options import TIMEOUT
 from qednet.verify.toolchain.sources import VHDL_STANDARD, read_rtl, verilog_of
@@ -44,6 +45,7 @@ class Simulation:
     first_wrong: int  # counting from 1; 0 if none
     faults: int  # clocks on which a handshake or the latency was wrong
     log: str
+    answers: int | None = None  # of a stream, whose `rows` are clocks
 
     @property
     def passed(self) -> bool:
@@ -51,13 +53,21 @@ class Simulation:
 
     def lines(self, language: str) -> list[str]:
         subject = f"the {self.netlist} netlist" if self.netlist else f"the {language}"
+        row = "row" if self.answers is None else "clock"
         if self.passed:
-            return [f"PASS: {subject} equals the model on all {self.rows:,} rows ({self.simulator})."]
+            answers = (
+                f", with {self.answers:,} answer{'s' * (self.answers != 1)}"
+                if self.answers is not None
+                else ""
+            )
+            return [
+                f"PASS: {subject} equals the model on all {self.rows:,} {row}s{answers} ({self.simulator})."
+            ]
         lines = [f"FAIL: {subject} does not equal the model ({self.simulator})."]
         if self.wrong:
-            lines.append(f"  {self.wrong:,} rows differ, and the first is row {self.first_wrong:,}.")
+            lines.append(f"  {self.wrong:,} {row}s differ, and the first is {row} {self.first_wrong:,}.")
         if self.checked != self.rows:
-            lines.append(f"  {self.checked:,} results came out for {self.rows:,} rows.")
+            lines.append(f"  {self.checked:,} results came out for {self.rows:,} {row}s.")
         if self.faults:
             lines.append(f"  The handshake or the latency was wrong on {self.faults:,} clocks.")
         return [*lines, f"  The log is {self.log}"]
@@ -100,7 +110,8 @@ def simulate(
         progress("Simulating", 0)
         sources = [f"{ports.options.name}_check{language.suffix}", *(f"../{name}" for name in design)]
         counters = (_ghdl if runs_vhdl else _SIMULATORS[simulator][1])(work, ports, sources)
-        return Simulation(simulator, netlist, len(stimuli), log=str(work.log_path(_STEP)), **counters)
+        answers, log = len(windows_in(ports, stimuli)[0]) if ports.front_end else None, work.log_path(_STEP)
+        return Simulation(simulator, netlist, len(stimuli), log=str(log), answers=answers, **counters)
 
 
 def _copy_bench(folder: Path, ports: Ports, work: Workspace) -> np.ndarray:
@@ -153,7 +164,9 @@ def _verilator(work: Workspace, ports: Ports, sources: list[str]) -> dict[str, i
     bench = f"{ports.options.name}_tb"
     flags = ["--binary", "-j", "0", "-Wno-fatal", "--top-module", bench, "-o", "bench"]
     work.run("sim-compile", "verilator", *flags, f"{bench}.v", *sources, inside="sim")
-    return _run_bench(work, str(work.path / "sim/obj_dir/bench"))
+    # It has no unknown value, so a stream's registers start at random.
+    start = ["+verilator+rand+reset+2", "+verilator+seed+1"] if ports.front_end else []
+    return _run_bench(work, str(work.path / "sim/obj_dir/bench"), *start)
 
 
 def _run_bench(work: Workspace, *command: str) -> dict[str, int]:

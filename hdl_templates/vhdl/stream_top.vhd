@@ -1,0 +1,30 @@
+{% from "vhdl/macros.j2" import component, entity, instance, port_clause %}
+{% filter commented("--") %}{% include "about/stream_top.j2" %}{% endfilter %}
+--
+-- ${origin}
+
+library ieee;
+use ieee.std_logic_1164.all;
+
+${entity(name, port_clause(classifier_pins))}
+
+architecture rtl of ${name} is
+
+    ${component(name ~ "_front_end", port_clause(front_end_pins))}
+
+    ${component(core.classifier, port_clause(core.classifier_pins))}
+
+    signal row_valid : std_logic;
+    signal row : ${core.row_width | vector};
+
+begin
+
+    ${instance("u_front_end", name ~ "_front_end", front_end_pins)}
+
+    ${instance("u_core", core.classifier, core.classifier_pins, {"x_valid": "row_valid", "samples": "row"})}
+{% if not core.latency %}
+
+    y_valid <= row_valid;
+{% endif %}
+
+end architecture;
