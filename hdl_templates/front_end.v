@@ -33,10 +33,14 @@ module ${name}_front_end (
 ${"    " + line if line else ""}
 {% endfor %}
 
-    // Each enable and each clear is high in reset.
+    // Each clear is high in reset${", and so is each enable" if machine.clear_needs_enable else ""}.
     always @(posedge clk) begin
 {% for r in machine.registers %}
+{% if r.enable and not machine.clear_needs_enable %}
+        if (${r.clear}) ${r.name} <= ${r.width}'d${r.initial}; else if (${r.enable}) ${r.name} <= ${r.data};
+{% else %}
         ${"if (%s) " % r.enable if r.enable else ""}${r.name} <= ${r.clear} ? ${r.width}'d${r.initial} : ${r.data};
+{% endif %}
 {% endfor %}
     end
 

@@ -1,5 +1,6 @@
 {% import "vhdl/cells.j2" as interfaces %}
 {% from "vhdl/macros.j2" import component, entity, port_clause %}
+{% macro is_high(control) %}${control}${"(0)" if control in machine.graph.outputs else ""} = '1'{% endmacro %}
 {% filter commented("--") %}{% include "about/front_end.j2" %}{% endfilter %}
 --
 -- ${origin}
@@ -35,20 +36,20 @@ begin
 ${"    " + line if line else ""}
 {% endfor %}
 
-    -- Each enable and each clear is high in reset.
+    -- Each clear is high in reset${", and so is each enable" if machine.clear_needs_enable else ""}.
     process (clk) is
     begin
         if rising_edge(clk) then
 {% for r in machine.registers %}
-{% set load = "if %s = '1' then %s <= %s; else %s <= %s; end if;" % (
-    r.clear if r.clear == "rst" else r.clear ~ "(0)", r.name, r.initial | bit_string(r.width), r.name, r.data
-) %}
-{% if r.enable %}
-            if ${r.enable}(0) = '1' then
-                ${load}
+{% set cleared = "if %s then %s <= %s;" % (is_high(r.clear), r.name, r.initial | bit_string(r.width)) %}
+{% if not r.enable %}
+            ${cleared} else ${r.name} <= ${r.data}; end if;
+{% elif machine.clear_needs_enable %}
+            if ${is_high(r.enable)} then
+                ${cleared} else ${r.name} <= ${r.data}; end if;
             end if;
 {% else %}
-            ${load}
+            ${cleared} elsif ${is_high(r.enable)} then ${r.name} <= ${r.data}; end if;
 {% endif %}
 {% endfor %}
         end if;

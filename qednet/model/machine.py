@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
+from operator import and_
 from typing import NamedTuple, TypeVar, assert_never
 
 from qednet.model.front_end import (
@@ -22,14 +23,15 @@ from qednet.model.graph import Clip, Equals, Graph, Input, Node, Operand, Output
 
 WINDOW_VALID = "window_valid"
 _TIMER = "timer"
+_LAST_DECODED = 2  # bits of a place in the hop, which fit one LUT with rst and the decoder of the others
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 
 class State(NamedTuple):
-    """A register. While `enable` is high it takes `initial` if `clear` is high, and else the output `data`.
+    """A register. It takes `initial` if `clear` is high, and else the graph's output `data` if `enable` is.
 
-    It is the graph's input `name`. Its controls are outputs of the graph, or rst.
+    It is the graph's input `name`. Its controls are outputs of the graph, or else rst and x_valid.
     """
 
     name: str  # ends in _n if it holds the complement of each bit
@@ -51,6 +53,7 @@ class Machine:
     graph: Graph
     registers: tuple[State, ...]
     features: tuple[State, ...]  # a row for the net, while the register WINDOW_VALID is high
+    clear_needs_enable: bool
 
     @property
     def flip_flops(self) -> int:
@@ -64,9 +67,12 @@ def name_of(front_end: FrontEnd, number: int) -> str:
 
 
 @lru_cache(maxsize=4)
-def machine_of(front_end: FrontEnd, subtracts: bool = True) -> Machine:
-    """Where adders cannot subtract, a register that is only subtracted holds its complement."""
-    return _Flattener(front_end, set() if subtracts else _subtracted(front_end)).machine()
+def machine_of(front_end: FrontEnd, subtracts: bool, clear_needs_enable: bool) -> Machine:
+    """Where adders cannot subtract, a register that is only subtracted holds its complement.
+
+    Where a flip-flop heeds its clear only while it is enabled, rst raises every enable too.
+    """
+    return _Flattener(front_end, set() if subtracts else _subtracted(front_end), clear_needs_enable).machine()
 
 
 def _subtracted(front_end: FrontEnd) -> set[int]:
@@ -76,8 +82,12 @@ def _subtracted(front_end: FrontEnd) -> set[int]:
 
 
 class _Flattener:
-    def __init__(self, front_end: FrontEnd, complemented: set[int]) -> None:
-        self.front_end, self.complemented = front_end, complemented
+    def __init__(self, front_end: FrontEnd, complemented: set[int], clear_needs_enable: bool) -> None:
+        self.front_end, self.complemented, self.clear_needs_enable = (
+            front_end,
+            complemented,
+            clear_needs_enable,
+        )
         self.inputs = {"rst": 1, "x_valid": 1, "samples": 0}
         self.nodes: list[Node] = []
         self.outputs: dict[str, Output] = {}
@@ -86,7 +96,9 @@ class _Flattener:
         self._sums: dict[tuple, Sum] = {}
         self._starts: dict[int, Node] = {}
         self.rst, self.x_valid = self._bits("rst", 0, 1), self._bits("x_valid", 0, 1)
-        self.step = self._control("step", "a sample comes", lambda valid: valid, self.x_valid)
+        self.step = (
+            self._enable("step", "a sample comes", bool, self.x_valid) if clear_needs_enable else "x_valid"
+        )
         self.left_bits = (front_end.hop - 1).bit_length()
 
     def machine(self) -> Machine:
@@ -111,7 +123,7 @@ class _Flattener:
                     self._register(number, signal)
         graph = Graph(self.inputs, tuple(self.nodes), self.outputs, {})
         features = tuple(self.registers[number] for number in front_end.features)
-        return Machine(graph, tuple(self.registers.values()), features)
+        return Machine(graph, tuple(self.registers.values()), features, self.clear_needs_enable)
 
     def _register(self, number: int, signal: Delay | Leak | Counter | Extreme | Hold) -> None:
         (low, high), kind = self.front_end.ranges[number], self.front_end.type_of(number)
@@ -138,13 +150,13 @@ class _Flattener:
             case Counter(span):
                 # It leaves its range only on a sample that clears it.
                 data = Sum(role, None, low, high, (Operand(own), value), 0)
-                clear = self._control(f"clear_span{span}", "a block starts", bool, self._start(span))
+                clear = self._clear(span)
                 note = f"in blocks of {span}, the sum of"
             case Extreme(span, lowest):
                 terms = value._replace(weight=-1 if lowest else 1), Operand(own, 1 if lowest else -1)
                 beats = self._add(Threshold(Role(f"beats_{stem}", role.layer, stem), None, 0, 1, terms, 1))
                 bits = self.x_valid, self._start(span), beats
-                enable = self._control(f"take_{stem}", f"{stem} moves", lambda v, s, b: v & (s | b), *bits)
+                enable = self._enable(f"take_{stem}", f"{stem} moves", lambda v, s, b: v & (s | b), *bits)
                 note = f"in blocks of {span}, the {'lowest' if lowest else 'highest'} of"
             case Hold(left, _, offset):
                 data, enable = Clip(role, None, low, high, (value,), offset), self._take(left)
@@ -177,7 +189,7 @@ class _Flattener:
             is_full = self._add(
                 Equals(role, None, 0, 1, (Operand(self._bits("hops_n", 0, width)),), 2**width - 1)
             )
-            enable = self._control("skip", "a hop ends early", lambda full, *e: all(e) > full, is_full, *ends)
+            enable = self._enable("skip", "a hop ends early", lambda full, *e: all(e) > full, is_full, *ends)
             one = self._add(Sum.of(role, None, [], 1))
             self._count(
                 "hops_n", width, hops, one, enable, "hops that must end before the first window's last"
@@ -213,21 +225,30 @@ class _Flattener:
             self._starts[span] = self._logic(name, "whether a block starts", lambda *r: any(r), *reasons)
         return self._starts[span]
 
+    def _clear(self, span: int) -> str:
+        bits = self.rst, self._start(span), *[self.x_valid] * (not self.clear_needs_enable)
+        return self._control(f"clear_span{span}", "rst, or a block starts", lambda r, *b: r | all(b), *bits)
+
     def _take(self, left: int) -> str:
-        """The enable of holds. Those of all places share a decoder of the low bits, in which they agree."""
+        """The enable of holds. They share a decoder of the low bits, in which their places all agree."""
         differences = [s.left ^ left for s in self.front_end.signals if isinstance(s, Hold)]
         shared = min([self.left_bits, *((d & -d).bit_length() - 1 for d in differences if d)])
-        low = self._left_is("hold_phase", left, 0, shared)
-        near = self._logic("hold_sample", "whether a hold may be due", lambda v, e: v & e, self.x_valid, low)
-        high = self._left_is(f"at_left{left}", left, shared, self.left_bits - shared)
-        return self._control(f"take_left{left}", f"{left} samples follow", lambda n, h: n & h, near, high)
+        top = max(shared, self.left_bits - _LAST_DECODED)
+        due: Node = self.x_valid
+        for lsb, end in pairwise((0, shared, top)):
+            part = self._left_is("hold_place", left, lsb, end - lsb)
+            due = self._logic("hold_due", "whether a hold may be due", and_, due, part)
+        part = self._left_is("hold_place", left, top, self.left_bits - top)
+        return self._enable(f"take_left{left}", f"{left} samples follow this", and_, due, part)
 
-    def _control(self, name: str, when: str, function: Callable[..., int], *bits: Node) -> str:
-        """An output that rst also raises."""
+    def _enable(self, name: str, when: str, function: Callable[..., int], *bits: Node) -> str:
+        if self.clear_needs_enable:
+            return self._control(name, f"rst, or {when}", lambda rst, *b: rst | function(*b), self.rst, *bits)
+        return self._control(name, when, function, *bits)
+
+    def _control(self, name: str, note: str, function: Callable[..., int], *bits: Node) -> str:
         if name not in self.outputs:
-            note = f"high in reset, and when {when}"
-            node = self._logic(f"{name}_lut", note, lambda rst, *b: rst | function(*b), self.rst, *bits)
-            self.outputs[name] = Output((node,), 1)
+            self.outputs[name] = Output((self._logic(f"{name}_lut", note, function, *bits),), 1)
         return name
 
     def _logic(self, name: str, note: str, function: Callable[..., int], *bits: Node) -> Node:

@@ -60,6 +60,7 @@ class Fpga(Target):
     yosys: Yosys
     nextpnr: Nextpnr | None = None
     flip_flops_a_lut: float = 1
+    clear_needs_enable: bool = False  # whether a flip-flop ignores its reset while it is not enabled
     named_device: Device | None = None  # by the user; only then does its size apply
 
     cell_name, budget_option = "LUT", "luts"
@@ -96,17 +97,20 @@ class Fpga(Target):
         return Counter(constants=self.nextpnr.constants if self.nextpnr else 0)
 
     def machine(self, front_end: FrontEnd) -> Machine:
-        return machine_of(front_end, self.chain.subtracts)
+        return machine_of(front_end, self.chain.subtracts, self.clear_needs_enable)
+
+    def front_end_netlist(self, front_end: FrontEnd) -> Netlist:
+        """The logic between the registers of `machine`."""
+        return self.lower(self.machine(front_end).graph)
 
     def front_end_size(self, front_end: FrontEnd) -> int:
-        machine = self.machine(front_end)
-        netlist = self.lower(machine.graph)
+        machine, netlist = self.machine(front_end), self.front_end_netlist(front_end)
         cells = sum(node.cells for node in netlist.nodes) + self.register_cells(machine, netlist)
         return max(cells, ceil(machine.flip_flops / self.flip_flops_a_lut))
 
     def register_cells(self, machine: Machine, netlist: Netlist) -> int:
-        """Beyond those of the nodes. A flip-flop's reset ignores its enable, so a LUT must join the two."""
-        return len({(register.enable, register.clear) for register in machine.registers if register.enable})
+        """Beyond those of the nodes."""
+        return 0
 
     @property
     def stream_clock_mhz(self) -> float:

@@ -1,12 +1,14 @@
 """Lattice's iCE40. Area is in the logic cells that nextpnr packs: each is a LUT, a carry and a flip-flop."""
 
 from collections import Counter
+from dataclasses import replace
 
 from qednet.circuit.cells import Chain, Delays
 from qednet.circuit.functions import Function, Number
-from qednet.circuit.netlist import Add, Bit, Luts, Netlist, Register
+from qednet.circuit.netlist import Add, Bit, Logic, Luts, Netlist, Register, bits_of
 from qednet.model import Net
 from qednet.model.flatten import chip_graph
+from qednet.model.front_end import FrontEnd
 from qednet.model.machine import Machine
 from qednet.targets.fpga import Fpga, Nextpnr, Yosys
 from qednet.targets.target import Device
@@ -61,6 +63,22 @@ class _Ice40(Fpga):
         registers = _lone_flip_flops(netlist, held) + netlist.latency  # each stage has a valid bit
         return super().packing(netlist) + Counter(carries=_lone_carries(netlist), registers=registers)
 
+    def front_end_netlist(self, front_end: FrontEnd) -> Netlist:
+        """Registers that take the same bits get a copy each, which synthesis does not look through.
+
+        Else Yosys merges the multiplexers that clear them, and builds those from LUTs.
+        """
+        netlist = super().front_end_netlist(front_end)
+        nodes, outputs, seen = list(netlist.nodes), dict(netlist.outputs), set()
+        for register in self.machine(front_end).registers:
+            [word], name = outputs[register.data], f"{register.name}_copy"
+            if (key := (register.clear, word)) in seen:
+                wires = tuple(Logic((bit,), 0b10) if bit.wire else Logic((), bit.position) for bit in word)
+                nodes.append(Luts(name, "copies", "so that it is cleared by its own flip-flops", wires))
+                outputs[register.data] = (bits_of({name: len(word)}),)
+            seen.add(key)
+        return replace(netlist, nodes=tuple(nodes), outputs=outputs)
+
     def register_cells(self, machine: Machine, netlist: Netlist) -> int:
         held = [bit for register in machine.registers for bit in netlist.outputs[register.data][0]]
         return _lone_carries(netlist) + _lone_flip_flops(netlist, held)
@@ -78,6 +96,7 @@ ICE40 = _Ice40(
     lut_inputs=4,
     chain=_Chain(shortest=3, subtracts=False),
     counter_luts=1.25,
+    clear_needs_enable=True,
     devices=(
         Device("hx8k", 7_680, _HX, "ct256"),
         Device("hx1k", 1_280, _HX, "tq144"),

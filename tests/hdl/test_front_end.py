@@ -14,7 +14,7 @@ from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.recordings import windows_in
 from qednet.backends.ltu_json import ltu_json
 from qednet.flow.build import with_clock
-from qednet.flow.design import Design, export
+from qednet.flow.design import export
 from qednet.learn.settings import Settings
 from qednet.model import SampleType, stream_oracle
 from qednet.model.front_end import Comparator, Counter, Delay, Filter, FrontEnd, Hold, Leak, Tap
@@ -22,7 +22,7 @@ from qednet.model.storage import dumps
 from qednet.targets import FPGAS, TARGETS
 from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, qed, replace_in, write
-from tests.random_front_ends import TIMINGS, random_front_end, random_samples, random_stream_model
+from tests.random_front_ends import TIMINGS, random_samples, random_stream_model
 
 ICE40 = FPGAS["ice40"]
 slow = pytest.mark.slow
@@ -147,7 +147,7 @@ def size_with(*signals, channel="s8"):
 
 
 def test_a_register_takes_one_ice40_cell_a_bit():
-    sign = Comparator((Tap(0),), 0), Delay(signal=1)
+    sign = Comparator((Tap(0, -1),), 1), Delay(signal=1)
     counted = *sign, Counter(64, signal=2)
     assert size_with(*sign, Delay(signal=0)) - size_with(*sign) == 8
     assert size_with(*counted, Counter(64, signal=1)) - size_with(*counted) == 6
@@ -182,7 +182,7 @@ def test_synthesis_stays_within_the_count_and_keeps_the_function(tmp_path, targe
 
 
 def test_by_default_the_search_pays_for_the_stages_that_export_builds(tmp_path):
-    model = model_for(1)
+    model = model_for(1, n_classes=24)
     settings = Settings(window=16, input_type="s8", target="ice40")
     design = export(model, tmp_path, {"name": "net"})
     for paid in (settings.for_one_trainer(), with_clock(settings, HardwareOptions())):

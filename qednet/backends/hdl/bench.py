@@ -59,7 +59,7 @@ def clocks_needed(ports: Ports, rows: int) -> int:
 
 
 def _stall_bit(ports: Ports) -> int:
-    """A stream's sink stalls for 2 to this power of clocks at a time, which is long enough for several answers."""
+    """A stream's sink stalls for 2 to this power of clocks, in which several answers come."""
     hop = ports.front_end.hop if ports.front_end else 1
     return max(6, (4 * hop * (ports.stream.beats if ports.stream else 1)).bit_length())
 

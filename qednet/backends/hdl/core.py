@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import inf
 
-from qednet._support.errors import QedError, counted, require
+from qednet._support.errors import QedError, counted, require, warn
 from qednet._support.wording import arg
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.raw import raw_type
@@ -91,14 +92,23 @@ def with_stages(model: Model, options: HardwareOptions) -> HardwareOptions:
     if asked.pipeline != "auto":
         return replace(options, pipeline=options.stages)
     check_pipeline(target, asked)
-    options = replace(options, pipeline=_auto_stages(net, asked))
+    assert asked.clock_mhz
+    most_mhz = _front_end_timing(model, target.delays).fmax_mhz if model.front_end else inf
+    limit = " The front end sets that limit, since no stage can cut it." * (most_mhz < asked.clock_mhz)
     if options.clock_mhz is None:
-        return replace(options, clock_mhz=float(STREAM_CLOCK_MHZ))
+        if limit:
+            warn(
+                f"the design is estimated at {STREAM_CLOCK_MHZ * most_mhz / asked.clock_mhz:.1f} MHz on its "
+                f"slowest part, short of {STREAM_CLOCK_MHZ}.{limit} `qed synth` measures the clock."
+            )
+        return replace(options, pipeline=_auto_stages(net, asked), clock_mhz=float(STREAM_CLOCK_MHZ))
+    reachable = replace(asked, clock_mhz=min(most_mhz, asked.clock_mhz))
+    options = replace(options, pipeline=_auto_stages(net, reachable))
     speed = speed_of(model, options)
     if (speed.estimated_fmax_mhz or 0) < (options.clock_mhz or 0):
         raise ClockOutOfReach(
             f"no pipeline reaches {options.clock_mhz:g} MHz on {speed.part}: the fastest is estimated at "
-            f"{speed.estimated_fmax_mhz:.0f} MHz, with {arg('pipeline', options.stages)}.",
+            f"{speed.estimated_fmax_mhz:.0f} MHz, with {arg('pipeline', options.stages)}.{limit}",
             options.stages,
         )
     return options
@@ -146,9 +156,13 @@ def timing_of(model: Model, options: HardwareOptions, delays: Delays) -> Timing:
     core = estimate(core_netlist(model.net, options), delays)
     if not model.front_end:
         return core
-    fpga = target_of(model.net).fpga
-    front = estimate(fpga.lower(fpga.machine(model.front_end).graph), delays)
+    front = _front_end_timing(model, delays)
     return Timing(max(front.period, core.period), max(front.levels, core.levels), core.stages + 1)
+
+
+def _front_end_timing(model: Model, delays: Delays) -> Timing:
+    assert model.front_end
+    return estimate(target_of(model.net).fpga.front_end_netlist(model.front_end), delays)
 
 
 def speed_of(model: Model, options: HardwareOptions) -> Speed:

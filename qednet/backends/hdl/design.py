@@ -35,7 +35,7 @@ def design_files(
     check_fit(ports.model, ports.options)
     if ports.raw:
         warn_of_lost_codes(model, ports.raw)
-    files = rtl_files(model, options) | bench_files(ports, _stimuli(ports, real), ports.language)
+    files = rtl_files(model, ports.options) | bench_files(ports, _stimuli(ports, real), ports.language)
     if ports.registers:
         files[f"{options.name}_regs.h"] = render("regs.h", **ports.template_values())
     manifest = ports.manifest() | {"files": [*files, *extras]}
@@ -61,7 +61,7 @@ def rtl_files(model: Model, options: HardwareOptions) -> dict[str, str]:
     modules = {core.classifier: render(language.template("core"), body=body, **core.template_values())}
     if ports.front_end:
         machine = ports.machine
-        body = language.printer(target_of(model.net).lower(machine.graph), name)
+        body = language.printer(target_of(model.net).fpga.front_end_netlist(ports.front_end), name)
         cells |= body.cells
         values |= {"machine": machine, "core": core, "front_end_pins": front_end_pins(machine)}
         modules[f"{name}_front_end"] = render(language.template("front_end"), body=body, **values)

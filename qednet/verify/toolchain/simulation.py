@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from qednet._support.errors import QedError, require
+from qednet._support.errors import QedError, counted, require
 from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
 from qednet.backends.hdl.bench import (
@@ -55,11 +55,7 @@ class Simulation:
         subject = f"the {self.netlist} netlist" if self.netlist else f"the {language}"
         row = "row" if self.answers is None else "clock"
         if self.passed:
-            answers = (
-                f", with {self.answers:,} answer{'s' * (self.answers != 1)}"
-                if self.answers is not None
-                else ""
-            )
+            answers = "" if self.answers is None else f", with {counted(self.answers, 'answer')}"
             return [
                 f"PASS: {subject} equals the model on all {self.rows:,} {row}s{answers} ({self.simulator})."
             ]
