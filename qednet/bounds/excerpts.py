@@ -22,16 +22,24 @@ class Excerpts:
     def __init__(self, capacity: int = WORKING) -> None:
         self._capacity, self._ceiling = capacity, np.uint64(2**64 - 1)
         self._found, self._waiting = [np.empty(0, np.uint64)], 0
+        self._whole = self._taken = self._detail = 0
 
     def add(self, samples: np.ndarray, starts: bool, labelled: np.ndarray) -> None:
         """Takes the next whole samples (time, channels) of a recording, or the first if it `starts`."""
         if starts:
+            self._end_recording()
             self._before = np.repeat(samples[:1], LENGTH + 1, axis=0)
         samples = np.concatenate([self._before, samples])
         self._before = samples[-LENGTH - 1 :]
         bends = np.abs(np.diff(samples.astype(np.int64), 2, axis=0))
         detail = np.r_[0, np.frexp(np.minimum(bends, 7))[1].sum(axis=1).cumsum()]
         hashes, span = row_keys(samples[2:], np.zeros(len(bends), np.int8)), 1
+        places = np.arange(self._taken, self._taken + len(labelled), dtype=np.uint64)
+        self._whole += int(scramble(hashes[LENGTH - 1 :] + places)[labelled].sum())
+        self._taken, self._detail = (
+            self._taken + len(labelled),
+            self._detail + detail[-1] - detail[LENGTH - 1],
+        )
         while span < LENGTH:
             hashes, span = hashes[span:] + hashes[:-span] * np.uint64(pow(_BASE, span, 2**64)), 2 * span
         hashes = scramble(hashes[labelled & (detail[LENGTH:] - detail[:-LENGTH] >= _LEAST_DETAIL)])
@@ -39,6 +47,12 @@ class Excerpts:
         self._waiting += len(self._found[-1]) + 1
         if self._waiting > 2 * self._capacity:
             self._counted()
+
+    def _end_recording(self) -> None:
+        """A short or smooth one may have no telling excerpt, but is still known as a whole."""
+        if self._whole and self._detail >= _LEAST_DETAIL / 2:
+            self._found.append(np.array([self._whole % 2**64], np.uint64))
+        self._whole = self._taken = self._detail = 0
 
     def _counted(self) -> tuple[np.ndarray, np.ndarray]:
         hashes, counts = np.unique(np.concatenate(self._found), return_counts=True)
@@ -49,10 +63,12 @@ class Excerpts:
 
     @property
     def telling(self) -> np.ndarray:
+        self._end_recording()
         hashes, counts = self._counted()
         return hashes[counts <= _MOST_REPEATS]
 
     def shares_any(self, trained: Self) -> bool:
+        self._end_recording()
         return bool(np.isin(trained.telling, self._counted()[0]).any())
 
     def dumps(self) -> str:

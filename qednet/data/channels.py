@@ -61,19 +61,25 @@ def _time_and_recording(block: Block, request: Request) -> tuple[int | None, int
         is_there = columns and not columns.named and block.width > columns.count and trained.isdecimal()
         return int(trained) - 1 if is_there and int(trained) <= block.width else None
 
+    if block.period:
+        return None, None
     recording = None
     if block.recordings is None:
-        recording = place(options.recording, "--recording", columns.recording if columns else "recording")
-    if block.period:
-        return None, recording
+        recording = place(options.recording, "--recording", columns.recording if columns else None)
+        recording = Names(names).find("recording") if recording is None else recording
     time = place(
         None if options.time == "none" else options.time, "--time", columns.time if columns else None
     )
-    if time is None and (columns is None or (block.names and not columns.named)):
-        dropped = find_several(names, options.drop, "--drop") if columns is None else set()
-        taken = {recording, *named_roles(block, options).flags, *dropped}
-        is_bare = block.origin == "features" and not block.names
-        time = None if is_bare else find_time(block, [at for at in range(block.width) if at not in taken])
+    if time is not None or not (block.names or (columns is None and block.origin != "features")):
+        return time, recording
+    if columns and columns.count > len([*columns.inputs, *filter(None, (columns.group, columns.weight))]):
+        return None, recording  # the time may be among the columns that training was told to drop
+    taken = {recording, *named_roles(block, options).flags}
+    if columns:
+        taken |= {Names(names).find(column.name) for column in columns.inputs}
+    else:
+        taken |= find_several(names, options.drop, "--drop")
+    time = find_time(block, [at for at in range(block.width) if at not in taken])
     return time, recording
 
 
@@ -113,7 +119,7 @@ def _for_training(block: Block, request: Request, time: int | None, recording: i
         group,
         weight,
         spelling(time),
-        spelling(recording),
+        spelling(recording) or options.recording,
     )
     return Places(columns, channels, roles, time, recording, by_folder)
 

@@ -73,6 +73,8 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
     roles = ["groups", "sample_weight"] if request.labelled else ["groups"] * bool(request.window)
     roles += ["recording"] * bool(request.window)
     vectors = {role: contents.open(found) for role in roles if (found := contents.find(role, part))}
+    if request.window and expected and expected.recording in contents.keys and "recording" not in vectors:
+        vectors["recording"] = contents.open(expected.recording)
     notes = (f"a sample in each column of {rows.name}",) * rows.is_turned
     known = [role for role in _STEMS if role != "recording" or request.window]
     notes += contents.left_out([rows_key, *(contents.find(r, p) for r in known for p in get_args(Part))])

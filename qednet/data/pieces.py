@@ -53,7 +53,8 @@ class PieceReader:
     ) -> None:
         """`but` is as for `find_files`. Give `intervals` if they also label other recordings."""
         self._source, self._files = Paths.of(source), find_files(source, but)
-        self._request, self._progress, options = request, progress, request.options
+        self._request = replace(request, files=tuple(file.path for file in self._files))
+        self._progress, options = progress, request.options
         self._owns_intervals = intervals is None
         if intervals is None and options.intervals and request.labelled:
             intervals = Intervals(options.intervals, options)

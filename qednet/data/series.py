@@ -39,7 +39,7 @@ def read_ts(path: Path, request: Request) -> Iterator[Block]:
 
     require(request.window, _NEEDS_WINDOW)
     tags: dict[str, bool] = {}
-    count = start = 0
+    count = start = width = 0
     with open_lines(path, request.options) as (lines, done):
         for number, line in enumerate(map(str.strip, lines), 1):
             if line.startswith("@"):
@@ -57,6 +57,8 @@ def read_ts(path: Path, request: Request) -> Iterator[Block]:
             except ValueError:
                 fault = f"line {number}, {quoted(line)}, is not channels of equally many numbers"
                 raise QedError(f"{fault}{', and then a label' * (label is not None)}. Mend it.") from None
+            width = width or len(values)
+            require(len(values) == width, f"line {number} has {len(values)} channels, and the first {width}")
             block = Block([Written.spelt([label])], 1, None, "text", count, done=done())
             labels = None if label is None else typed_labels(label_cells(block, 0), block, 0)
             block = replace(unrolled(replace(block, labels=labels), values[None]), start=start)

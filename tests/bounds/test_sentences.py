@@ -17,16 +17,19 @@ import pytest
 from scipy.stats import binom
 
 from qednet.bounds.certificate import Certificate, certify_occam, certify_results
+from qednet.data.timeline import Piece
 from qednet.flow.compare.trial import error_interval
-from qednet.learn.tally import Tally
-from qednet.model import Direct, Evidence, Expert, Field, Net, Term, Unit
+from qednet.learn.tally import StreamTally, Tally
+from qednet.model import Direct, Evidence, Expert, Field, Net, SampleType, Term, Unit
+from qednet.model.front_end import Delay, FrontEnd
 from tests.random_nets import as_model
 
 DELTA, CANDIDATES = 0.1, 30
 GUARANTEE = re.compile(
-    r"(?P<grouped>for a new group, )?(?P<claims>.+) with 90% confidence, "
-    r"from [\d,]+ (held-out|training) (row|group)s?( and a model of \d+ bits| that picked among 30 models)?, "
-    r"if (?P<unit>row|group)s are independent draws"
+    r"(for a new (?P<grouped>group|recording), )?(?P<claims>.+) with 90% confidence, "
+    r"from [\d,]+ (held-out|training) (?P<counted>row|group|recording)s?"
+    r"( and a model of \d+ bits| that picked among 30 models)?, "
+    r"if (?P<unit>row|group|recording)s are independent draws"
     r"( and none outweighs the heaviest seen, (?P<heaviest>\S+))?"
     r"( and none was trained on, which this copy of the model cannot check)?"
     r"( \(vacuous: no better than guessing\))?"
@@ -46,6 +49,7 @@ class Source:
         self.kind_of = np.array([i for i, kind in enumerate(kinds) for _ in kind[1:]])
         self.cells, self.y, self.weights = np.array([row for kind in kinds for row in kind[1:]]).T
         self.grouped, self.weighted = len(self.y) > len(kinds), self.weights.max() > 1
+        self.unit = "group" if self.grouped else "row"
 
     def draw(self, rng, count):
         """For each row that is drawn, its unit and its place among the source's rows."""
@@ -65,6 +69,26 @@ class Source:
         if mean:
             return np.average(wrong[total > 0] / total[total > 0], weights=self.chances[total > 0])
         return self.chances @ wrong / (self.chances @ total)
+
+
+class Stream(Source):
+    """Draws recordings, whose windows are the rows. Each window holds a cell's number twice."""
+
+    def __init__(self, *kinds, unit="recording"):
+        super().__init__(*kinds)
+        self.unit = unit
+
+    def results(self, model, units, rows):
+        front_end = FrontEnd(2, 2, (SampleType(1, False),), (Delay(signal=0),), (1,))
+        net = msgspec.structs.replace(model.net, samples=front_end.feature_types)
+        pieces = []
+        for unit in np.unique(units):
+            own, name = rows[units == unit], str(unit)
+            samples, group = self.cells[own].repeat(2)[:, None], name if self.unit == "group" else None
+            pieces.append(Piece(samples, name, 0, np.arange(2), self.y[own].repeat(2), name, group, None))
+        return (
+            StreamTally(msgspec.structs.replace(model, net=net, front_end=front_end)).play(pieces).results()
+        )
 
 
 def right(label, weight=1):
@@ -143,6 +167,12 @@ CASES |= {
     f"picked, {name}": (picked, HARD[name], 20)
     for name in ("rows", "heavy rows err", "small groups are hopeless", "light groups are hopeless")
 }
+# A recording's windows are all right or all wrong, so a bound that counted windows would fail most times.
+_ALIKE = (8, *[right(0)] * 20), (8, *[right(1)] * 20), (2, *[wrong(0)] * 20), (2, *[wrong(1)] * 5)
+CASES |= {
+    f"held out, a stream's {unit}s": (held_out, Stream(*_ALIKE, unit=unit), 20)
+    for unit in ("recording", "group")
+}
 CASES |= {
     f"Occam, {grouped=}, {weighted=}": (memorized, noise(grouped, weighted), 10)
     for grouped, weighted in product((False, True), repeat=2)
@@ -159,7 +189,7 @@ def read(sentence, source):
     """Its claims, or none if the source breaks what it assumes."""
     parts = GUARANTEE.fullmatch(sentence)
     assert parts, sentence
-    assert (parts["unit"] == "group") == bool(parts["grouped"]) == source.grouped
+    assert parts["unit"] == parts["counted"] == (parts["grouped"] or "row") == source.unit
     if parts["heaviest"] and float(parts["heaviest"]) < source.weights.max():
         return []
     claims = [CLAIM.fullmatch(claim) for claim in parts["claims"].split(" and ")]
