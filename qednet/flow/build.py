@@ -21,6 +21,7 @@ from qednet.data.options import HOLDOUT
 from qednet.data.recordings import Recordings, read_recordings
 from qednet.data.rows import filled
 from qednet.flow.report.page import report_html
+from qednet.flow.report.recordings import Pictures, draw_stream
 from qednet.flow.streams import cross_validate_recordings, fit_and_test_recordings, hold_out_recordings
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
 from qednet.learn.settings import Settings
@@ -50,6 +51,7 @@ class _Trained(NamedTuple):
     y: np.ndarray
     notes: tuple[str, ...]
     real: Real  # for the test bench: values of the input port, or a stream's recordings
+    pictures: Pictures | None = None
 
 
 def build(
@@ -68,14 +70,16 @@ def build(
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
     train = _train_on_recordings if settings.window else _train_on_rows
-    model, rows, y, notes, real = train(data, reading, settings, hardware, holdout, test_path, progress)
+    model, rows, y, notes, real, pictures = train(
+        data, reading, settings, hardware, holdout, test_path, progress
+    )
 
     progress("Writing the Verilog", 0)
     ports = Ports(model, _within_reach(model, hardware))
     files = design_files(model, ports.options, real)
     progress("Writing the report", 0)
     manifest = json.loads(files["manifest.json"])
-    report = report_html(model, manifest, rows, y, ports.area())
+    report = report_html(model, manifest, rows, y, ports.area(), pictures)
     files = {"model.json": dumps(model), "report.html": report, **files}
     write_design(folder, files, build_folder=True)
     return Build(model, sorted(files), ports.area(), ports.speed(), notes)
@@ -141,7 +145,7 @@ def _train_on_recordings(
     y = class_indices(model.classes, shown.classes)[shown.y[last[labelled]]]
     real = [samples_of(front_end.channels, piece.samples) for piece in shown.pieces()]
     notes = (f"{counted(len(whole.units), 'recording')} of {len(whole.y):,} samples in all", *whole.notes)
-    return _Trained(model, rows[labelled], y, notes, real)
+    return _Trained(model, rows[labelled], y, notes, real, draw_stream(model, shown, split))
 
 
 def _excerpts(data: Recordings, model: Model) -> Recordings:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from math import ldexp
 
-from qednet.flow.report.signals import signal_names
+from qednet.flow.report.signals import register_name, signal_names
 from qednet.model import Column, Field, Model
 
 
@@ -27,6 +27,7 @@ class Feature:
 def features_of(model: Model) -> list[Feature]:
     net, features = model.net, []
     readers = Counter(term.field for unit in net.q_layer for term in unit.terms)
+    words = signal_names(model) if model.front_end else None
     lsbs, types = net.port_lsbs, net.port_types
     for i, field in enumerate(net.fields):
         places = field.columns if net.samples else (i,)
@@ -41,16 +42,17 @@ def features_of(model: Model) -> list[Feature]:
         code = field.bits, field.shift, field.offset, low, high
         fill = None if model.front_end else model.columns.inputs[field.column].fill
         features.append(
-            Feature(field_name(model, field), lsbs[places[0]], *code, fill, readers[i], port_bits)
+            Feature(field_name(model, field, words), lsbs[places[0]], *code, fill, readers[i], port_bits)
         )
     return features
 
 
-def field_name(model: Model, field: Field) -> str:
-    if model.front_end:
-        signals = signal_names(model)
-        names = [signals[model.front_end.features[column]] for column in field.columns]
-        name = names[0] if len(names) == 1 else " - ".join(f"({name})" for name in names)
+def field_name(model: Model, field: Field, words: list[str] | None = None) -> str:
+    """A stream's registers are told by `words`, or else by their short names."""
+    if front_end := model.front_end:
+        numbers = [front_end.features[column] for column in field.columns]
+        names = [words[number] if words else register_name(front_end, number) for number in numbers]
+        name = " - ".join(f"({name})" if words and len(names) > 1 else name for name in names)
     else:
         name = " - ".join(column_name(model.columns.inputs[column]) for column in field.columns)
     return name if field.mantissa is None else f"log({name})"

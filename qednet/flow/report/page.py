@@ -11,6 +11,7 @@ from qednet.flow.report import regions
 from qednet.flow.report.facts import Band, Facts, occupancy_bands, percent
 from qednet.flow.report.network import draw_network
 from qednet.flow.report.ports import core_ports
+from qednet.flow.report.recordings import Pictures
 from qednet.model import Model, Net, oracle
 from qednet.targets import Area
 
@@ -22,7 +23,14 @@ _FIRST_COLOURS = (
 )
 
 
-def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.ndarray, area: Area) -> str:
+def report_html(
+    model: Model,
+    manifest: dict[str, Any],
+    rows: np.ndarray,
+    y: np.ndarray,
+    area: Area,
+    pictures: Pictures | None = None,
+) -> str:
     """`rows` are training rows, as a stream's front end makes them, and `y` their class indices."""
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
     codes = oracle.codes_of(model.net, rows[sample])
@@ -34,6 +42,7 @@ def report_html(model: Model, manifest: dict[str, Any], rows: np.ndarray, y: np.
         ports=core_ports(facts, manifest),
         occupancy=facts.occupancy or _expert_occupancy(model.net, codes),
         sampled=len(sample),
+        pictures=pictures,
         diagram=draw_network(model),
         regions=regions.draw_regions(model, codes, y[sample]),
         view=(regions.WIDTH, regions.HEIGHT),

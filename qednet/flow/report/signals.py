@@ -1,5 +1,8 @@
 """What a stream's front end listens to, in words."""
 
+from typing import NamedTuple
+
+from qednet._support.errors import counted
 from qednet.model import Model
 from qednet.model.front_end import (
     Comparator,
@@ -11,6 +14,7 @@ from qednet.model.front_end import (
     Hold,
     Leak,
     Pattern,
+    Register,
     Tap,
 )
 
@@ -25,6 +29,34 @@ _JOINED = {
 }
 _PARTS = {2: "half", 4: "quarter", 8: "eighth"}
 _LONGEST = 200  # characters, since a signal that reads another twice could double at each step
+
+
+class Stretch(NamedTuple):
+    """The register that takes a signal in, and when: for `length` samples, with `later` more to come."""
+
+    register: Register
+    later: int
+    length: int
+
+
+def stretch_of(front_end: FrontEnd, number: int) -> Stretch:
+    """What a register tells of, through any holds, when a window ends."""
+    register, later, hop = front_end.numbered[number], 0, front_end.hop
+    while isinstance(register, Hold):
+        later += (register.left - later) % hop
+        if not isinstance(held := front_end.numbered.get(register.signal), Counter | Extreme | Hold):
+            break
+        register, later = held, later + 1  # a hold sees a register as the sample before left it
+    assert isinstance(register, Register)
+    if isinstance(register, Counter | Extreme):
+        span, left = register.span, later % hop
+        return Stretch(register, later, max(1, min(span - left % span, min(front_end.window, hop) - left)))
+    return Stretch(register, later, 1 << register.shift if isinstance(register, Leak) else 1)
+
+
+def register_name(front_end: FrontEnd, number: int) -> str:
+    """As in the design's source."""
+    return f"{type(front_end.numbered[number]).__name__.lower()}{number}"
 
 
 def signal_names(model: Model) -> list[str]:
@@ -62,23 +94,15 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
     def before(lag: int) -> str:
         return f" {lag} sample{'s' * (lag > 1)} before" * (lag > 0)
 
-    def block(span: int, left: int) -> str:
-        """The samples that a register has seen, when `left` more are to come."""
-        longest = min(front_end.window, front_end.hop)
-        count = max(1, min(span - left % span, longest - left))
-        if count == front_end.window:
+    def block(later: int, length: int) -> str:
+        window = front_end.window
+        if (later, length) == (0, window):
             return "in the window"
-        part = _PARTS.get(front_end.window // count) if front_end.window % count == 0 else None
-        if part and left and not left % count:
-            return f"in {part} {(front_end.window - left) // count} of {front_end.window // count}"
-        ago = f" before the final {left:,}" * (left > 0)
-        return f"in the last {part if part and not left else f'{count:,} samples'}{ago}"
-
-    def over_block(register: Counter | Extreme, left: int) -> str:
-        what = "the sum of" if register.signal not in front_end.bits else "how often"
-        if isinstance(register, Extreme):
-            what = "the lowest" if register.lowest else "the highest"
-        return f"{what} {value(register.signal, register.drop)}, {block(register.span, left)}"
+        part = _PARTS.get(window // length) if window % length == 0 else None
+        if part and 0 < later < window and not later % length:
+            return f"in {part} {(window - later) // length} of {window // length}"
+        ago = f" before the final {later:,}" * (later > 0)
+        return f"in the last {part if part and not later else counted(length, 'sample')}{ago}"
 
     match signal := front_end.numbered[number]:
         case Filter():
@@ -106,10 +130,11 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
             return operand(read, signal.drop) + before(lag + 1)
         case Leak():
             return f"the fading sum of {value(signal.signal, signal.drop)}, over {1 << signal.shift} samples"
-        case Counter() | Extreme():
-            return over_block(signal, 0)
-        case Hold():
-            # It sees a register as the sample before left it.
-            if isinstance(held := front_end.numbered.get(signal.signal), Counter | Extreme):
-                return over_block(held, signal.left + 1)
-            return f"{value(signal.signal, signal.drop)}, at sample {front_end.window - signal.left:,}"
+    register, later, length = stretch_of(front_end, number)
+    taken = value(register.signal, register.drop)
+    if isinstance(register, Extreme):
+        return f"the {'lowest' if register.lowest else 'highest'} {taken}, {block(later, length)}"
+    if isinstance(register, Counter):
+        what = "how often" if register.signal in front_end.bits else "the sum of"
+        return f"{what} {taken}, {block(later, length)}"
+    return f"{taken}, at sample {front_end.window - later:,}"
