@@ -107,3 +107,8 @@ def test_the_search_measures_what_the_front_end_will_compute(window, hop):
     for i in np.flatnonzero(drawn.leads == source.lead)[:3]:
         aligned = np.vstack([np.zeros((-source.lead % hop, 1), int), drawn.samples[i]])
         assert stream_oracle.features(front_end, aligned)[-1].tolist() == [values[i] for values in expected]
+
+
+@slow
+def test_a_small_signal_in_the_widest_type():
+    assert accuracy(trained("energy", input_type="s32"), "energy") >= 0.95

@@ -118,4 +118,4 @@ class Proposer:
         return int((self._longest_lag + 1) ** self.rng.random())
 
     def _any(self, choices: Sequence[Choice]) -> Choice:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]

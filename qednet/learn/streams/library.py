@@ -73,6 +73,10 @@ class Library:
             parts |= self._parts[number]
         return parts
 
+    def needed(self, numbers: Iterable[int]) -> list[int]:
+        """These signals and all that they read, in order, but for the channels."""
+        return sorted(part for part in self.parts(numbers) if isinstance(part, int))
+
     def _price(self, signal: Signal, width: int) -> int:
         """An estimate, in cells of a LUT and a flip-flop. The target's count has the last word."""
         match signal:
@@ -94,8 +98,7 @@ class Library:
         return width
 
     def front_end(self, features: Sequence[int]) -> FrontEnd:
-        first = len(self.channels)
-        needed = sorted(part for part in self.parts(features) if isinstance(part, int))
+        first, needed = len(self.channels), self.needed(features)
         numbers = dict(zip([*range(first), *needed], range(first + len(needed)), strict=True))
         signals = tuple(_renumbered(self.signals[number], numbers) for number in needed)
         return FrontEnd(self.window, self.hop, self.channels, signals, tuple(numbers[f] for f in features))

@@ -16,6 +16,7 @@ MOST_BITS = 3_000_000_000
 _BATCH_SAMPLES = 500_000
 # A sum keeps steps of about this share of its signal's spread.
 _SUMMED_STEP = 1 / 8
+_WIDEST_SUMMED = 16  # bits, so that the sum of the longest window fits in a sample
 
 
 class MeasuredWindows:
@@ -38,8 +39,11 @@ class MeasuredWindows:
             values = studied.of(tap)[:, source.lead :].ravel()
             values = values[:: 1 + len(values) // 200_000]
             self.comparators[tap] = comparators_on(library, tap, values)
-            drop = int(np.log2(max(1, _SUMMED_STEP * values.std())))
-            self._drops[tap] = min(drop, library.width(tap.signal) - tap.drop - 1)
+            drop, width = (
+                int(np.log2(max(1, _SUMMED_STEP * values.std()))),
+                library.width(tap.signal) - tap.drop,
+            )
+            self._drops[tap] = min(max(drop, width - _WIDEST_SUMMED), width - 1)
         del studied
         numbers = [number for group in self.comparators.values() for number in group]
         count = np.clip(MOST_BITS // (length * len(numbers)), FEWEST_WINDOWS, MOST_WINDOWS)

@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from qednet._support.progress import Progress
 from qednet.learn.streams.candidates import Proposer
+from qednet.learn.streams.library import Piece
 from qednet.learn.streams.measuring import MeasuredWindows
 from qednet.learn.streams.statistics import HOLD_BITS, Reduction, Statistic, holds_for, register_for
 from qednet.model.front_end import Comparator
@@ -120,10 +121,8 @@ class Selection:
         return sum(self.library.parts(registers).values())
 
     def _propose(self, count: int) -> None:
-        signals = self.library.signals
-        paid = [
-            part for part in self.library.parts(self.registers) if isinstance(signals.get(part), Comparator)
-        ]
+        needed = self.library.needed(self.registers)
+        paid = [number for number in needed if isinstance(self.library.signals[number], Comparator)]
         best = [*list(self._pool)[:PARENTS], *(feature.statistic for feature in self.features)]
         good = [statistic.signal for statistic in best if self.windows.is_of_bit(statistic)]
         for _ in range(count):
@@ -161,7 +160,7 @@ class Selection:
         kept = [statistics[i] for i in np.argsort(-merits.max(axis=1), kind="stable")[:KEPT_CANDIDATES]]
         self._pool = {s: self._pool[s] for s in [*kept, *(feature.statistic for feature in self.features)]}
 
-    def _prices(self, statistic: Statistic, paid: dict, cells: float) -> list[float]:
+    def _prices(self, statistic: Statistic, paid: dict[Piece, int], cells: float) -> list[float]:
         """About what each stretch of it would add: infinity if it is taken, or could never fit."""
         parts, stretches = self.library.parts([statistic.signal]), self.windows.stretches
         shared = sum(
