@@ -85,9 +85,9 @@ def random_samples(front_end, length, seed=0):
     return samples
 
 
-def random_stream_model(seed, n_classes=3):
+def random_stream_model(seed, n_classes=3, front_end=None):
     """Its net has a unit on each feature, cut at the median, so that its answers vary."""
-    front_end, rng = random_front_end(seed), np.random.default_rng(seed)
+    front_end, rng = front_end or random_front_end(seed), np.random.default_rng(seed)
     types = front_end.feature_types
     rows = stream_oracle.features(front_end, random_samples(front_end, 40 * front_end.hop + front_end.window))
     fields, units = [], []

@@ -8,16 +8,44 @@ import numpy as np
 
 from qednet._support.errors import QedError
 from qednet.backends.hdl.folder import read_ports
+from qednet.model import SampleType
+from qednet.model.front_end import (
+    Comparator,
+    Counter,
+    Delay,
+    Extreme,
+    Filter,
+    FrontEnd,
+    Hold,
+    Leak,
+    Pattern,
+    Tap,
+)
 from qednet.verify.toolchain.proving import prove
 from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import write
+from tests.random_front_ends import random_stream_model
 from tests.random_nets import all_codes, random_net
 
 NET = random_net(4, "vote", field_bits=[3, 3, 2], n_units=4, n_experts=3, n_classes=3)
+_SIGNALS = (
+    Comparator((Tap(0),), 0),
+    Delay(signal=2),
+    Pattern((2, 3), (0, 1, 1, 0)),
+    Counter(8, signal=4),
+    Leak(2, signal=1),
+    Filter((Tap(0), Tap(6, -1, 2))),
+    Extreme(4, signal=7),
+    Hold(2, 2, -1, signal=8),
+)
+STREAM = random_stream_model(
+    0, front_end=FrontEnd(14, 8, (SampleType(3, True), SampleType(2)), _SIGNALS, (5, 6, 8, 9))
+)
 DESIGNS = {
     "pipelined": {"pipeline": 2, "scores": True},
     "threshold": {"style": "threshold"},
     "raw": {"raw_width": 3, "pipeline": 1},
+    "stream": {"pipeline": 1, "scores": True},
 }
 
 TOKEN = re.compile(r"""\d+'s?[bdh]\w+|x?"\w*"|'.'|\w+|\??[<>=!/:]=|=>|<<|>>>?|&&|\|\||\S""")
@@ -98,20 +126,44 @@ REWRITES = {
     ],
 }
 
+MUTATIONS = {
+    "verilog": [
+        (r"(?<='h)[0-9a-f]+(?=[0-9a-f];)", ["0"]),
+        (r"[0-9a-f](?=;\n.*TABLE\[)", ["1", "2"]),
+        (r"(?<='[bd])\d+", ["0", "1"]),
+        (r"(?<=if \()\w+(?=\))", ["rst", "x_valid", "1'b1", r"\g<0> & ~window_valid", r"\g<0> | rst"]),
+        (r"(?<=<= )(\w+)(?= \?)|\w+_d(?=;)", [r"~\g<0>", r"(\g<0> ^ window_valid)"]),
+        (r"(?<=\[)[12](?=\][,}])", ["0"]),
+    ],
+    "vhdl": [
+        (r'(?<=x")[0-9a-f]', ["1", "2"]),
+        (r'(?<=")[01](?=[01]*")|(?<=\')[01](?=\')', ["0", "1"]),
+        (r"(?<=if )[\w()]+ = '1'", ["rst = '1'", "x_valid = '1'", r"\g<0> or rst = '1'"]),
+        (r"(?<=<= )\w+(?=;)", [r"not \g<0>"]),
+        (r"(?<=\()[12](?=\) &)", ["0"]),
+    ],
+}
+
 
 def outcomes(folder, design, language, count, seed):
-    """The verdict on each of that many edits, with its diff. A proof is checked on every input."""
-    write(folder, NET, language=language, **DESIGNS[design])
+    """The verdict on each of that many edits, with its diff. A proof is checked on every input.
+
+    That of a stream is checked on the recordings of its bench.
+    """
+    write(folder, STREAM if design == "stream" else NET, language=language, **DESIGNS[design])
     rng, paths = random.Random(f"{design} {language} {seed}"), sorted(folder.glob("rtl/*"))
     rows = np.array(list(np.ndindex(8, 8, 8))) if design == "raw" else all_codes(NET)
     rows = np.random.default_rng(0).permutation(
         rows - 4 * read_ports(folder).raw.signed if design == "raw" else rows
     )
+    rows = None if design == "stream" else rows
+    favourite = next(folder.glob("rtl/net_front_end.*"), paths[0])
     assert prove(folder).proved and simulate(folder, rows).passed
     for _ in range(count):
-        path = rng.choice([*paths, *[paths[0]] * len(paths)])
+        path = rng.choice([*paths, *[favourite] * len(paths)])
         text = path.read_text()
-        path.write_text(new := edited(text, language, rng))
+        is_subtle = design == "stream" and rng.random() < 0.7
+        path.write_text(new := (mutated if is_subtle else edited)(text, language, rng))
         verdict = "error"
         try:
             verdict = prove(folder, 60).verdict
@@ -134,6 +186,22 @@ def edited(text, language, rng):
         new = rng.choice([_token, _token, _line, _rewrite])(text, code, language, rng)
         if new != text:
             return new
+
+
+def mutated(text, language, rng):
+    """The text with an edit that leaves it well formed, so that the provers must judge it."""
+    changes = [
+        (found, result)
+        for pattern, results in MUTATIONS[language]
+        for found in re.finditer(pattern, text)
+        if not re.search("//|--", text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
+        for result in results
+        if found.expand(result) != found[0]
+    ]
+    if not changes:
+        return edited(text, language, rng)
+    found, result = rng.choice(changes)
+    return text[: found.start()] + found.expand(result) + text[found.end() :]
 
 
 def _token(text, code, language, rng):

@@ -217,4 +217,6 @@ def test_the_reference_shares_no_code_with_the_lowering():
     ours = [name.split(".") for name in names if name.startswith("qednet.")]
     assert {parts[1] for parts in ours} == {"model", "_support", "verify"}
     assert {parts[2] for parts in ours if parts[1] == "verify"} == {"proof"}
-    assert not {"graph", "flatten"} & {part for parts in ours for part in parts}
+    assert not {"graph", "flatten", "machine"} & {part for parts in ours for part in parts}
+    # The lowering sizes its registers by the model's ranges, so the proof must find its own.
+    assert not {"ranges", "range_of", "type_of"} & {n.attr for n in nodes if isinstance(n, ast.Attribute)}
