@@ -1,10 +1,12 @@
 """Decides whether a literal can be 1: by trying every case, by a BDD, or by a SAT solver."""
 
+import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import z3
 from oxidd.bcdd import BCDDManager
@@ -50,10 +52,28 @@ class Decider:
         for level in range(self.level + 1):
             for ranking in rankings:
                 with suppress(DDMemoryError):
-                    return self._by_diagram(goal, cone, ranking, _BDD_NODES << 2 * level)
+                    return self._in_time(
+                        partial(self._by_diagram, goal, cone, ranking, _BDD_NODES << 2 * level)
+                    )
             if (answer := solver.find(goal, _CONFLICTS << 2 * level)) is not Answer.UNKNOWN:
                 return answer
         return Answer.UNKNOWN
+
+    def _in_time(self, work: Callable[[], Witness | Answer]) -> Witness | Answer:
+        """An operation of OxiDD cannot be interrupted, so at the deadline its thread is left to end alone."""
+        outcome: Future[Witness | Answer] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error.with_traceback(None))  # or its frames would keep the diagram
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            return outcome.result(min(self.deadline - time.monotonic(), threading.TIMEOUT_MAX))
+        except TimeoutError:
+            raise OutOfTime from None
 
     def _every_case(self, goal: int, cone: Cone) -> Witness | Answer:
         count = len(cone.leaves)
@@ -80,7 +100,7 @@ class Decider:
         return tuple(ranking)
 
     def _by_diagram(self, goal: int, cone: Cone, ranking: tuple[int, ...], nodes: int) -> Witness | Answer:
-        # With a small cache, one operation can repeat its work for minutes, and cannot be interrupted.
+        # With a small cache, one operation can repeat its work for minutes.
         manager = BCDDManager(nodes, nodes, 1)
         variables = manager.add_vars(len(ranking))
         constants = [manager.false(), manager.true()]
