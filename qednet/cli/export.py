@@ -27,7 +27,7 @@ from qednet.targets import TargetOptions
 @flags(NAME)
 @flags_of(HardwareOptions, "hardware")
 @flags_of(TargetOptions, "chip")
-@paths_option("--data", help="Real rows to add to the test vectors.")
+@paths_option("--data", help="Real rows or recordings to add to the test vectors.")
 @file_options
 @json_option
 def command(
@@ -67,7 +67,8 @@ def command(
         print_json({"folder": str(folder), "files": list(files), "timing": asdict(speed)} | size)
         return
     console.print(f"Wrote to {folder}:", *files, sep="\n  ")
-    details = figures.details() if figures else "for the core in the lut style"
+    parts = "the front end and the core" if ports.front_end else "the core"
+    details = figures.details() if figures else f"for {parts} in the lut style"
     console.print(f"Size: {cells:,} {target.cell_kind}, {details}.")
     console.print(f"Speed: {speed.sentence()}.")
     console.print(f"Next: qed sim {shlex.quote(str(folder))}")

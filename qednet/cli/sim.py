@@ -14,7 +14,7 @@ from qednet.verify.toolchain.options import FPGA, NETLIST, SIMULATOR, TIMEOUT
 
 @click.command(cls=TableCommand)
 @design_argument
-@paths_option("--data", help="Run every row of this table, in place of the design's vectors.")
+@paths_option("--data", help="Run every row or recording of this file, in place of the design's vectors.")
 @flags(SIMULATOR, NETLIST, FPGA, TIMEOUT)
 @file_options
 @json_option

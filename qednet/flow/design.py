@@ -5,15 +5,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qednet._support.errors import CheckFailed, require
+from qednet.backends.engine.front_end import samples_of
 from qednet.backends.hdl.core import Speed
+from qednet.backends.hdl.design import Real
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.names import legal_name
 from qednet.backends.hdl.options import HardwareOptions
-from qednet.backends.hdl.ports import has_optional_port
+from qednet.backends.hdl.ports import Ports, has_optional_port
+from qednet.backends.hdl.recordings import clocks_of
 from qednet.backends.hdl.rows import stimuli_for
 from qednet.circuit.gates.figures import Figures
 from qednet.data.frames import rows_of
+from qednet.data.stream_arrays import recordings_of
 from qednet.flow.export import export_design
 from qednet.model import Model, oracle
 from qednet.targets import TargetOptions, target_of
@@ -31,7 +37,7 @@ class Design:
 
     @property
     def luts(self) -> int | None:
-        """The core's LUTs in the `lut` style, as its options make it; None if it is of gates."""
+        """The LUTs of the core and any front end, in the `lut` style; None if it is of gates."""
         return None if self.gates else read_ports(self.folder).area().total
 
     @property
@@ -53,13 +59,13 @@ class Design:
         netlist: bool = False,
         timeout: float = TIMEOUT.default,
     ) -> Simulation:
-        """Runs the design's test vectors, or else the rows of `data`. Raises CheckFailed unless all agree.
+        """Runs the test vectors, or else the rows or recordings `data`. Raises CheckFailed unless all agree.
 
         With `netlist`, it synthesizes first and runs the result.
         """
         SIMULATOR.checked(simulator)
         ports = read_ports(self.folder)
-        stimuli = None if data is None else stimuli_for(rows_of(data, ports.model.columns), ports, "data")
+        stimuli = None if data is None else _stimuli(data, ports)
         target = target_of(ports.model.net).fpga.name if netlist else None
         result = simulate(self.folder, stimuli, simulator, target, TIMEOUT.checked(timeout))
         if not result.passed:
@@ -110,6 +116,19 @@ def export(model: Model, folder: str | PathLike[str], options: dict[str, Any]) -
         language = options.get("language", "verilog")
         has_port = has_optional_port(model.net, options.get("threshold_port"))
         options["name"] = legal_name(folder.resolve().name, has_port, language)
-    real = None if data is None else oracle.port_values(model.net, rows_of(data, model.columns))
+    real = None if data is None else _port_values(data, model)
     export_design(model, folder, HardwareOptions(**options), target, real)
     return Design(folder)
+
+
+def _port_values(data: Any, model: Model) -> Real:
+    if not model.front_end:
+        return oracle.port_values(model.net, rows_of(data, model.columns))
+    found = recordings_of(data, model.front_end.window, model.columns)
+    return np.split(samples_of(model.front_end.channels, found.rows), found.edges[1:-1])
+
+
+def _stimuli(data: Any, ports: Ports) -> np.ndarray:
+    if ports.front_end:
+        return clocks_of(ports, list(_port_values(data, ports.model)))
+    return stimuli_for(rows_of(data, ports.model.columns), ports, "data")

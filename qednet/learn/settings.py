@@ -156,7 +156,8 @@ class Settings(TargetOptions, heading="Training"):
         if self.window:
             require(self.input_type, f"{arg('window')} needs the samples' type; give {arg('input_type')}")
             require(target.lut_inputs, f"{arg('window')} needs flip-flops, so the target must be an FPGA")
-            for misplaced in self.given("q_nodes", "refine", "clusters", "shape", "max_inputs", "teacher"):
+            for_rows = "q_nodes", "refine", "clusters", "shape", "max_inputs", "teacher", "latency_ns"
+            for misplaced in self.given(*for_rows):
                 raise QedError(f"{misplaced} is for rows of features, and cannot go with {arg('window')}")
         else:
             require(not self.hop, f"{arg('hop')} is the step between windows; give {arg('window')}")

@@ -7,16 +7,19 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from qednet import QedError
+from qednet._support.errors import QedError, QedWarning
 from qednet.backends.hdl.bench import stimuli_of
 from qednet.backends.hdl.design import HardwareOptions, rtl_files
 from qednet.backends.hdl.folder import read_ports
+from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.recordings import windows_in
+from qednet.backends.hdl.rows import read_stimuli
 from qednet.backends.ltu_json import ltu_json
+from qednet.data import ReadOptions
 from qednet.flow.build import with_clock
 from qednet.flow.design import export
 from qednet.learn.settings import Settings
-from qednet.model import SampleType, stream_oracle
+from qednet.model import SampleType, oracle, stream_oracle
 from qednet.model.front_end import Comparator, Counter, Delay, Filter, FrontEnd, Hold, Leak, Tap
 from qednet.model.storage import dumps
 from qednet.targets import FPGAS, TARGETS
@@ -57,6 +60,13 @@ endmodule
 """
 
 
+def played(folder, verilog, clocks):
+    (folder / "clocks.hex").write_text("".join(f"{word:x}\n" for word in clocks))
+    (folder / "all.v").write_text(verilog)
+    subprocess.run(["iverilog", "-o", "bench", "all.v"], cwd=folder, check=True)
+    return subprocess.check_output(["vvp", "-n", "bench"], cwd=folder, text=True).split()
+
+
 def packed(values, types):
     return sum(
         int(v) % 2**t.width << sum(u.width for u in types[:i])
@@ -78,11 +88,8 @@ def test_every_register_is_the_oracles(tmp_path, seed):
             clocks += rng.integers(2**width, size=rng.geometric(0.7) - 1).tolist()
             clocks.append(1 << width | packed(sample, front_end.channels))
         due += [packed(row, front_end.feature_types) for row in stream_oracle.features(front_end, samples)]
-    (tmp_path / "clocks.hex").write_text("".join(f"{word:x}\n" for word in clocks))
     rtl = "".join(rtl_files(model, HardwareOptions(pipeline=0)).values())
-    (tmp_path / "all.v").write_text(rtl + BENCH.format(width=width, last=len(clocks) - 1))
-    subprocess.run(["iverilog", "-o", "bench", "all.v"], cwd=tmp_path, check=True)
-    rows = subprocess.check_output(["vvp", "-n", "bench"], cwd=tmp_path, text=True).split()
+    rows = played(tmp_path, rtl + BENCH.format(width=width, last=len(clocks) - 1), clocks)
     assert [int(row, 2) for row in rows] == due
 
 
@@ -132,6 +139,47 @@ def test_the_bench_fails_a_broken_design(tmp_path, file, old, new, interface):
     assert not simulate(tmp_path).passed
 
 
+AXIS_BENCH = """
+module bench;
+  reg [{width}+1:0] clocks [0:{last}];
+  reg clk = 0, aresetn, flows;
+  reg [{width}-1:0] sample;
+  wire takes, gives;
+  wire [7:0] y;
+  integer i;
+  net_axis tested (
+    .axis_aclk(clk), .aresetn(aresetn), .s_axis_tdata(sample), .s_axis_tvalid(1'b1), .s_axis_tready(takes),
+    .s_axis_tlast(1'b0), .m_axis_tdata(y), .m_axis_tvalid(gives), .m_axis_tready(flows)
+  );
+  initial begin
+    $readmemh("clocks.hex", clocks);
+    for (i = 0; i <= {last}; i = i + 1) begin
+      {{aresetn, flows, sample}} = clocks[i];
+      #1 if (flows && gives !== 0) $display("%0d", y);
+      #1 clk = 1;
+      #1 clk = 0;
+    end
+  end
+endmodule
+"""
+
+
+def test_one_clock_of_the_wrappers_reset_drops_all_that_waits(tmp_path):
+    need("iverilog")
+    model = model_for(3)
+    front_end, options = model.front_end, HardwareOptions(interface="axis", pipeline=2)
+    width, samples = Ports(model, options).stream.bus_width, random_samples(front_end, 60)
+    words, clocks = [packed(sample, front_end.channels) for sample in samples], []
+    for stalled in range(12, 30):
+        clocks += [0, *(2 << width | word for word in words[::-1][:stalled])]
+        clocks += [0, *(3 << width | word for word in words)]
+    rtl = "".join(rtl_files(model, options).values())
+    answers = played(tmp_path, rtl + AXIS_BENCH.format(width=width, last=len(clocks) - 1), clocks)
+    rows = stream_oracle.features(front_end, samples[:-5])  # the last answers are still under way
+    due = oracle.classify(model.net, oracle.codes_at_port(model.net, rows)).tolist()
+    assert list(map(int, answers)) == 18 * due and len(set(due)) > 1
+
+
 def test_the_bench_plays_real_recordings(tmp_path):
     model = model_for(3)
     real = [random_samples(model.front_end, 30, seed) for seed in range(3)]
@@ -139,6 +187,21 @@ def test_the_bench_plays_real_recordings(tmp_path):
     rows, _ = windows_in(ports, stimuli_of(ports, (tmp_path / "sim/vectors.hex").read_text().split()))
     due = np.vstack([stream_oracle.features(model.front_end, samples) for samples in real])
     assert np.array_equal(rows[: len(due)], due)
+
+
+def test_a_users_recordings_are_played_whole(tmp_path):
+    need("iverilog")
+    model = model_for(3)
+    real = [random_samples(model.front_end, length, length) for length in (30, 5, 21)]
+    for i, samples in enumerate(real):
+        np.savetxt(tmp_path / f"take{i}.csv", samples, "%d", ",")
+    design = export(model, tmp_path / "net", {"data": [real[0].T]})
+    with pytest.warns(QedWarning, match="shorter than the window"):
+        stimuli = read_stimuli(sorted(tmp_path.glob("*.csv")), read_ports(design.folder), ReadOptions())
+    assert assert_passes(design.folder, stimuli).answers == 5 + 3
+    assert "with 3 answers" in qed("sim", design.folder, "--data", tmp_path / "take2.csv").output
+    assert design.simulate([real[0].T, real[2].T]).answers == 5 + 3
+    assert "no recording fills a window" in qed("sim", design.folder, "--data", tmp_path / "take1.csv").output
 
 
 def size_with(*signals, channel="s8"):
@@ -179,6 +242,17 @@ def test_synthesis_stays_within_the_count_and_keeps_the_function(tmp_path, targe
     design = export(model_for(seed, target), tmp_path, {"name": "net"})
     assert design.synthesize(seeds=0).luts <= design.luts
     assert design.simulate(netlist=True).answers > 100
+
+
+@slow
+def test_holds_of_one_counter_pack_as_they_are_counted(tmp_path):
+    need("yosys", "nextpnr-ice40")
+    holds = tuple(Hold(left, 4, signal=2) for left in (15, 31, 47))
+    front_end = FrontEnd(
+        64, 64, (SampleType(8),), (Comparator((Tap(0),), 77), Counter(16, signal=1), *holds), (3, 4, 5)
+    )
+    design = export(random_stream_model(0, 3, front_end), tmp_path, {"name": "net", "target": "ice40"})
+    assert design.synthesize(seeds=0).luts <= design.luts
 
 
 def test_by_default_the_search_pays_for_the_stages_that_export_builds(tmp_path):
