@@ -1,4 +1,7 @@
-"""Sends the rows that `qed encode` prints to the board, and prints the label of each answer."""
+"""Sends the lines of its input to the board, and prints the label of each answer.
+
+A line is a row as `qed encode` prints it, or for a stream one whole number for each channel, between commas.
+"""
 
 import argparse
 import json
@@ -8,7 +11,27 @@ import sys
 import termios
 import time
 import tty
+from itertools import pairwise
 from pathlib import Path
+
+
+def sample_word(line: str, channels: list[dict]) -> int:
+    word = 0
+    for text, channel in zip(line.split(","), channels, strict=True):
+        size = 1 << channel["bits"]
+        lowest = -size // 2 if channel["type"].startswith("s") else 0
+        word |= min(max(int(text), lowest), lowest + size - 1) % size << channel["lsb"]
+    return word
+
+
+def questions(lines: list[str], manifest: dict) -> list[bytes]:
+    """The bytes to send before each answer: a row, or the samples that complete a window."""
+    beats = manifest["stream"]["beats"]
+    if "window" not in manifest:
+        return [int(line, 16).to_bytes(beats, "little") for line in lines]
+    samples = [sample_word(line, manifest["inputs"]).to_bytes(beats, "little") for line in lines]
+    ends = range(manifest["window"], len(samples) + 1, manifest["hop"])
+    return [b"".join(samples[start:end]) for start, end in pairwise([0, *ends])]
 
 
 def ask_board(port: str, rows: list[bytes]) -> list[int]:
@@ -44,9 +67,7 @@ def main() -> None:
     args = parser.parse_args()
 
     manifest = json.loads(args.manifest.read_text())
-    rows = [
-        int(word, 16).to_bytes(manifest["stream"]["beats"], "little") for word in sys.stdin.read().split()
-    ]
+    rows = questions([line for line in sys.stdin if line.strip()], manifest)
     for index in ask_board(args.port, rows) if args.port else ask_simulation(args.simulate, rows):
         print(manifest["classes"][index])
 

@@ -1,5 +1,6 @@
 // Classifies rows that arrive over a UART (8 data bits, no parity, 1 stop bit).
 // A row is the core's port x, lowest byte first. The answer is one byte: the index of the class.
+// With a stream's design, a row is one sample of each channel, and the answer comes when a window ends.
 
 `default_nettype none
 
@@ -19,7 +20,8 @@ module top #(
     reg rx_sampled = 1, rx_steady = 1;
     always @(posedge clk) {rx_steady, rx_sampled} <= {rx_sampled, rx};
 
-    // A silence resets the classifier, so a host that stopped in mid-row leaves nothing behind.
+    // A silence resets the classifier, so a host that stopped in mid-row leaves nothing behind,
+    // and the next sample of a stream starts a recording.
     // The count starts at its end, which gives the reset at power-up too.
     reg [SILENCE_BITS-1:0] silence = {SILENCE_BITS{1'b1}};
     always @(posedge clk) begin

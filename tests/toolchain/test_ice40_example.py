@@ -29,6 +29,16 @@ def test_from_a_table_to_a_simulated_board_and_a_bitstream(tmp_path, monkeypatch
     assert synchronization_word in (folder / "build/top.bin").read_bytes()[:100]
 
 
+@pytest.mark.slow
+def test_from_recordings_to_a_simulated_board_that_names_the_notes(tmp_path, monkeypatch):
+    need("make", "iverilog")
+    monkeypatch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
+    folder = shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("build"))
+    assert "on every window" in subprocess.check_output(["make", "sim", "STREAM=1"], cwd=folder, text=True)
+    answers = (folder / "build/stream/board.txt").read_text().split()
+    assert len(answers) == 8 and set(answers) == {"low", "middle", "high"}
+
+
 def test_the_host_speaks_the_protocol_on_a_serial_line(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"stream": {"beats": 2}, "classes": ["a", "b"]}))
     (tmp_path / "rows.hex").write_text("0d0a\n0311\n")
