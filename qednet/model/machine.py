@@ -174,7 +174,7 @@ class _Flattener:
         """Its counts are complements, since counting up is the cheaper on some families."""
         window, hop = self.front_end.window, self.front_end.hop
         hops, left = divmod(window - 1, hop)
-        ends = [self.x_valid]
+        ends: list[Node] = [self.x_valid]
         if hop > 1:
             ends.append(last := self._left_is("hop_ends", 0, 0, self.left_bits))
             stride = self._add(
