@@ -14,7 +14,10 @@ from qednet.data.paths import File
 from qednet.data.sources import naming, read_blocks
 from qednet.data.times import times_of
 
-RULE = "An interval's ends are as in the time column, in seconds for WAV, or else count samples from 0"
+RULE = (
+    "An interval's ends are as in the time column, in seconds for WAV, or else count samples from 0. "
+    "A fourth column names its recording or file"
+)
 _ROLES = (
     ("start", "begin", "onset", "from"),
     ("end", "stop", "offset", "to"),

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.data.splits import part_of
-
 
 class Piece(NamedTuple):
     """Samples that follow one another in a recording."""
@@ -40,8 +38,3 @@ class Timeline:
     def edges(self) -> np.ndarray:
         """Where each recording starts, and where the last ends."""
         return np.r_[starts_of(self.recordings), len(self.recordings)]
-
-    def take(self, chosen: np.ndarray) -> "Timeline":
-        """With the samples of this mask. A recording starts anew after any that are left out."""
-        starts = np.r_[True, (self.recordings[1:] != self.recordings[:-1]) | ~chosen[:-1]]
-        return Timeline(starts[chosen].cumsum(dtype=np.int32) - 1, part_of(self.labelled, chosen))

@@ -18,6 +18,7 @@ _TIME_NAME = re.compile(
 _COUNT_NAME = re.compile(
     rf"(?i)(ts?|n|i|idx|index|sample|tick|frame|step|epoch|[mnuµ]?s|sec|millis|micros)s?{_UNIT}"
 )
+_STAMP = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d")
 # In usual steps. Jitter, or one lost sample, is no gap.
 GAP = 2.5
 RATE_TOLERANCE = 0.05
@@ -48,8 +49,10 @@ def times_of(block: Block, at: int) -> np.ndarray:
     if words is not None:
         text = spelt(cells)
         if (seconds := _seconds(text.values)) is None:
-            fault = f"column {block.flag_value(at)} has times, from {quoted(text[0])} on, that cannot be read"
-            raise QedError(f"{fault}. Write numbers or 2024-01-31 12:00:00.25, or leave it out (--drop).")
+            rows = np.flatnonzero(np.broadcast_to(words, block.length)).tolist()
+            row = next((row for row in rows if not _STAMP.match(text[row])), rows[0])
+            fault = f"{block.place(row, at)}: {quoted(text[row])} cannot be read as a time"
+            raise QedError(f"{fault}. Write all as numbers, or all like 2024-01-31 12:00:00.25.")
         times = np.append(seconds, np.nan)[text.codes]
     if not (is_there := np.isfinite(times)).all():
         raise QedError(f"{block.place(int(is_there.argmin()), at)}: the time is missing. Fill it in.")
@@ -61,6 +64,7 @@ def _seconds(texts: list[str]) -> np.ndarray | None:
     import pyarrow.compute as pc
 
     dated = pc.replace_substring_regex(pa.array(texts, pa.string()), r"^(\d\d:\d\d)", r"1970-01-01 \1")
+    dated = pc.replace_substring(dated, "/", "-")
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             return dated.cast(pa.timestamp("ns", zone)).cast(pa.int64()).to_numpy() / 1e9

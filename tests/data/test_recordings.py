@@ -108,6 +108,10 @@ KEPT = {
     "time with no header": lambda d: (table(d / "a.csv", "", TIMES, *X.T, Y), {}),
     "a count that restarts": lambda d: (table(d / "a.csv", "t,a,b,label", COUNT, *X.T, Y), {}),
     "dates": lambda d: (table(d / "a.csv", "timestamp,a,b,label", STAMPS, *X.T, Y), {}),
+    "dates with slashes": lambda d: (
+        table(d / "a.csv", "date,a,b,label", [str(t).replace("-", "/") for t in STAMPS], *X.T, Y),
+        {},
+    ),
     "dates in Parquet": as_parquet,
     "intervals": with_intervals,
     "intervals by file": with_intervals_by_file,
@@ -208,6 +212,8 @@ def test_what_is_no_stream_is_refused_with_the_remedy(tmp_path):
         read(table(tmp_path / "a.csv", "a,b", *X.T))
     with pytest.raises(QedError, match=r"'who' holds text.*--recording"):
         read(table(tmp_path / "a.csv", "who,a,label", Y, X[:, 0], Y))
+    with pytest.raises(QedError, match=r"line 133 .*'Total' cannot be read as a time"):
+        read(table(tmp_path / "a.csv", "time,a,label", [*STAMPS[1:], "Total"], X[:, 0], Y))
     np.savez(tmp_path / "a.npz", X=np.zeros((4, 20, 3)), y=LABELS)
     with pytest.raises(QedError, match=r"\(recordings, channels, time\)"):
         read(tmp_path / "a.npz")
