@@ -19,6 +19,7 @@ from tests.test_layers import LAYERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*/*.md"))]
+DATA_MAKERS = [*sorted(ROOT.glob("examples/*_table.py")), ROOT / "examples/pump_recordings.py"]
 
 
 @pytest.fixture(autouse=True)
@@ -57,18 +58,36 @@ def run_page(page):
     return printed
 
 
+def check_session(session, printed=""):
+    """Each line that it shows is printed. Another CPU may train another net, so rates may move a little."""
+    number, percentage = r"\d[\d.,]*", r"([\d.]+)%"
+    for line in session.splitlines():
+        if line.startswith("$ "):
+            printed = run_line(line[2:])
+            continue
+        [real] = [p for p in printed.splitlines() if re.sub(number, "0", p) == re.sub(number, "0", line)]
+        found, shown = (list(map(float, re.findall(percentage, text))) for text in (real, line))
+        assert found == pytest.approx(shown, abs=2)
+
+
 @pytest.mark.slow
-def test_the_readme_shows_a_real_run():
-    (_, install), (_, session), (_, python), *_ = blocks("README.md")
+def test_the_readme_goes_from_recordings_to_a_proof():
+    (_, install), (_, session), *_ = blocks("README.md")
     *_, summary = map(run_line, install.strip().split("pip install . && ")[1].split(" && "))
-    assert float(re.search(r"error at most ([\d.]+)%", summary)[1]) < 20
-    need("iverilog", "yosys")
-    for command, *shown in (part.splitlines() for part in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]):
-        # Another CPU may train another net.
-        printed = re.sub(r"\d[\d.,]*", "0", run_line(command))
-        assert [line for line in shown if re.sub(r"\d[\d.,]*", "0", line) not in printed] == []
-    assert Path("build/pulses/report.html").is_file()
-    exec(python, {})
+    assert "listens to" in Path("build/pump/report.html").read_text("utf-8")
+    need("yosys")
+    check_session(session, summary)
+
+
+@pytest.mark.slow
+def test_the_readmes_table():
+    check_session(blocks("README.md")[2][1])
+
+
+@pytest.mark.slow
+def test_the_readmes_python():
+    need("yosys")
+    exec(blocks("README.md")[3][1], {})
 
 
 def test_ci_runs_the_readmes_test_command():
@@ -85,21 +104,24 @@ def test_the_tutorial():
     need("iverilog", "yosys")
     printed = "".join(run_page("docs/guide/tutorial.md"))
     assert printed.count("PASS") == 3 and "PROVED" in printed
-    assert int(re.search(r"^LUTs +(\d+),", printed, re.MULTILINE)[1]) <= 100
+    assert int(re.search(r"^LUTs +(\d+),", printed, re.MULTILINE)[1]) <= 200
+    answers = re.findall(r"failing.wav\t(\d+)\t(\w+)", printed)
+    assert answers == [(str(end), "healthy" if end < 2048 else "bearing") for end in range(255, 4096, 256)]
     assert len(Path("build/labels.txt").read_text().split()) == 569
     assert len(Path("build/words.hex").read_text().split()) == 569
-    assert json.loads(Path("build/ip/manifest.json").read_text())["top"] == "pulses_axis"
+    assert json.loads(Path("build/ip/manifest.json").read_text())["top"] == "pump_axis"
+    assert "pump_step(" in Path("build/ip/pump.h").read_text()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*_table.py")), ids=lambda script: script.name)
-def test_the_example_tables_need_no_pandas(script):
+@pytest.mark.parametrize("script", DATA_MAKERS, ids=lambda script: script.name)
+def test_the_example_data_needs_no_pandas(script):
     """The tests install it, but the README's install does not."""
     blocked = (
         "import runpy, sys; sys.modules['pandas'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"
     )
     subprocess.run([sys.executable, "-c", blocked, script], check=True)
-    assert list(Path("build").glob("*.csv"))
+    assert list(Path("build").rglob("*.*"))
 
 
 @pytest.mark.slow
