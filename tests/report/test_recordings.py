@@ -86,13 +86,21 @@ def test_the_strips_show_the_oracles_answers_and_mistakes(seed):
     for label, (piece, drawn) in enumerate(zip(data.pieces(), played, strict=True)):
         answers = oracle.predict(model.net, stream_oracle.features(front_end, piece.samples))
         ends = front_end.window - 1 + front_end.hop * np.arange(len(answers))
-        moments = (np.arange(COLUMNS // 3) + 0.5) * len(piece.samples) // (COLUMNS // 3)
+        moments = np.arange(COLUMNS // 3) * len(piece.samples) // (COLUMNS // 3)
         expected = answers[ends.searchsorted(moments)]
         assert {c: answer for answer, path in drawn.answers.items() for c in columns_of(path)} == dict(
             enumerate(expected)
         )
         assert columns_of(drawn.mistakes) == np.flatnonzero(expected != label).tolist()
         assert drawn.labels == {label: f"M0 0H{COLUMNS // 3}"}
+
+
+def test_a_lone_answer_at_the_start_of_a_long_hop_is_drawn():
+    model = random_stream_model(0)
+    data = recordings_of(model, windows=500)
+    model = replace(model, front_end=replace(model.front_end, hop=5_000))
+    for drawn in draw_stream(model, data, data).recordings:
+        assert list(drawn.answers.values()) == ["M0 0H1"]
 
 
 @pytest.mark.parametrize("seed, n_classes", [(1, 2), (4, 30), (7, 3), (8, 10), (9, 3)])

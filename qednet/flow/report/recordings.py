@@ -87,7 +87,7 @@ def _typical_windows(model: Model, excerpts: Recordings) -> dict[int, np.ndarray
     y, spread = class_indices(model.classes, excerpts.classes)[excerpts.y[last]], rows.std(axis=0) + 1
     length = front_end.window + front_end.hop * -(-max(_LEAD, front_end.window) // front_end.hop)
     typical = {}
-    for label in np.unique(y)[:MOST_CLASSES].tolist():
+    for label in np.unique(y[y >= 0])[:MOST_CLASSES].tolist():
         own = rows[y == label]
         stop = last[y == label][(abs(own - np.median(own, axis=0)) / spread).sum(axis=1).argmin()] + 1
         start = excerpts.edges[excerpts.edges.searchsorted(stop) - 1]
@@ -157,12 +157,13 @@ def _played(model: Model, data: Recordings, channels: list[int]) -> list[Played]
     # A label that the model does not know is -1, and none is -2.
     indices = np.append(class_indices(model.classes, data.classes), -2)
     for piece, own in zip(chosen, samples, strict=True):
-        middles = (2 * np.arange(width) + 1) * len(own) // (2 * width)
+        moments = _edges(len(own), width)
         # A column shows the next answer, so each answer lies over the hop that led to it.
-        numbers = np.maximum(0, -((front_end.window - 1 - middles) // front_end.hop))
+        numbers = np.maximum(0, -((front_end.window - 1 - moments) // front_end.hop))
         numbers = numbers[numbers < front_end.answers(len(own))]
         answers = _answers(model, piece, numbers)
-        truth = indices[piece.y][front_end.window - 1 + front_end.hop * numbers]
+        assert piece.y is not None
+        truth = indices[piece.y[front_end.window - 1 + front_end.hop * numbers]]
         played.append(
             Played(
                 piece.recording,
@@ -172,7 +173,7 @@ def _played(model: Model, data: Recordings, channels: list[int]) -> list[Played]
                     _envelopes(own[None, :, c], width, scale)[0]
                     for c, scale in zip(channels, scales, strict=True)
                 ],
-                {label: path for label, path in _strips(indices[piece.y][middles]).items() if label >= 0},
+                {label: path for label, path in _strips(indices[piece.y[moments]]).items() if label >= 0},
                 _strips(answers),
                 _strips((answers != truth) & (truth != -2)).get(True, ""),
             )
