@@ -165,7 +165,8 @@ def test_memory_does_not_grow_with_the_file(name, tmp_path, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert start == length and shares == sorted(shares) and shares[-1] == 1
-    assert peaks[2] < 1.5 * peaks[1]
+    # CPython 3.11 keeps up to 2,000 freed tuples of 20 items and reuses none. A copy of a block makes one.
+    assert peaks[2] < 1.5 * peaks[1] + 2**16
 
 
 @pytest.mark.parametrize(
