@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from qednet._support.errors import QedError
 from qednet.model import SampleType, stream_oracle
-from qednet.model.front_end import Comparator, Counter, FrontEnd, Tap
+from qednet.model.front_end import Comparator, Counter, Delay, Filter, FrontEnd, Leak, Tap
 from qednet.targets import FPGAS
 from qednet.verify.proof.front_end import limits_of
 from qednet.verify.toolchain.proving import prove
@@ -95,6 +95,20 @@ def test_the_limits_that_are_assumed_hold_the_oracles_values(seed):
     rows = stream_oracle.features(front_end, random_samples(front_end, 10 * front_end.window + 50))
     low, high = np.array(limits_of(front_end))[list(front_end.features)].T
     assert len(rows) and (low <= rows).all() and (rows <= high).all()
+
+
+@pytest.mark.slow
+def test_wide_registers_behind_a_long_filter_are_proved(tmp_path):
+    taps = (Tap(0, 3), Tap(2, -5), Tap(3, 7), Tap(1, 2))
+    signals = (
+        Delay(signal=0),
+        Delay(signal=2),
+        Filter(taps),
+        Leak(6, signal=4),
+        Counter(256, signal=4, drop=2),
+    )
+    front_end = FrontEnd(300, 100, (SampleType(16, True), SampleType(18, True)), signals, (5, 6))
+    assert prove(write(tmp_path, random_stream_model(0, front_end=front_end)), 120).proved
 
 
 def test_a_register_may_be_two_features(tmp_path):

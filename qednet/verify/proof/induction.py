@@ -109,13 +109,15 @@ class _Induction:
             outputs = [bit for word in open_words.values() for bit in word]
             # Most states are never reached, so a difference here is no counterexample.
             search = Search(self._decider, outputs, FALSE, {}, _TRIALS)
-            after = reference.step(
-                x_valid, samples, matcher := Matcher(self._decider, search, outputs, progress)
-            )
+            matcher = Matcher(self._decider, search, outputs, progress)
+            # The gates that keep a word within its limits would hide from a BDD which bits belong together.
+            matcher.cut([bit for word in reference.state.values() for bit in word])
+            after = reference.step(x_valid, samples, matcher)
             for name, word in list(open_words.items()):
                 progress("Proving the registers", 1 - len(open_words) / len(self._pairs))
                 # The limits hold on every clock of a run, and so on the next one too.
-                is_possible, pair = reference.is_within(name, after[name]), self._pairs[name]
+                within = (reference.is_within(name, state[name]) for state in (reference.state, after))
+                is_possible, pair = logic.all_of(within), self._pairs[name]
                 mine, due = (
                     [logic.all_of([is_possible, b]) for b in w] for w in (word, pair.bits(after[name]))
                 )

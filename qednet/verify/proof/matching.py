@@ -55,6 +55,10 @@ class Matcher(Layers):
         self._last_layer = [bit for word in words for bit in reversed(word)]
         return words
 
+    def cut(self, literals: Word) -> None:
+        """Later proofs take these as free, unless they then fail."""
+        self._cuts |= {literal >> 1 for literal in literals if self._logic.fanins[literal >> 1]}
+
     def _is_free(self, literal: int) -> bool:
         return not self._logic.fanins[literal >> 1] or literal >> 1 in self._cuts
 
