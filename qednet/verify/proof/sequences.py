@@ -105,7 +105,9 @@ def _stimuli(front_end: FrontEnd, threshold_bits: int, length: int) -> Iterator[
         changes = rng.random(shape) * front_end.window < 1 if clock else np.ones(shape, bool)
         level[changes] = rng.uniform(-1.2, 1.2, changes.sum()) ** 3
         loudness[changes] = rng.random(changes.sum()) ** 3
+        is_valid = rng.random(_RUNS) >= gaps
         shares = level + loudness * rng.normal(size=shape)
+        shares[~is_valid] = rng.uniform(-1, 1, shape)[~is_valid]  # so that it shows if a gap is read
         samples = (
             np.rint((lowest + highest + shares * (highest - lowest)) / 2)
             .clip(lowest, highest)
@@ -113,7 +115,7 @@ def _stimuli(front_end: FrontEnd, threshold_bits: int, length: int) -> Iterator[
         )
         yield {
             "rst": [packed(rng.random(_RUNS) < resets) if clock else _EVERYWHERE],
-            "x_valid": [packed(rng.random(_RUNS) >= gaps)],
+            "x_valid": [packed(is_valid)],
             "samples": [
                 packed(samples[:, c] >> i & 1) for c, kind in enumerate(channels) for i in range(kind.width)
             ],
