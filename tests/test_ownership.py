@@ -224,6 +224,7 @@ def test_a_resumed_sweep_spares_a_users_file(name):
     assert is_refused(*SWEEP, "-m", 3)
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("suffix", [".png", ".svg", ".pdf"])
 def test_a_plot_replaces_only_a_plot_of_ours(suffix):
     path = Path("plot").with_suffix(suffix)

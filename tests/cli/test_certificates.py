@@ -148,6 +148,7 @@ def test_a_column_that_gives_the_label_away_is_named():
     assert "'family' alone gives the label" in build(table)[1]
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("with_test", [False, True])
 def test_a_leak_is_named_beside_rows_that_depend_on_one_another(with_test):
     def series(seed):

@@ -52,6 +52,7 @@ def test_the_thread_count_changes_nothing(batch, threads):
     assert np.array_equal(engine.encode(rows), oracle.encode(net.fields, rows))
 
 
+@pytest.mark.slow
 def test_a_large_net_shares_a_batch_that_a_small_one_keeps(monkeypatch):
     shared, in_threads = [], runner._in_threads
     monkeypatch.setattr(runner, "_in_threads", lambda kernel, n: shared.append(n) or in_threads(kernel, n))
@@ -105,6 +106,7 @@ def test_a_child_forked_after_threaded_use(batch):
     assert child.exitcode == 0
 
 
+@pytest.mark.slow
 def test_a_new_process_with_a_new_model_compiles_nothing():
     Engine(random_net(0, "dense")).classify(np.zeros((1, 3)))
     code = """

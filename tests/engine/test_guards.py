@@ -73,6 +73,7 @@ def test_the_codes_of_every_width_and_type_of_row(guards, dtype):
             assert not guards.faults, (width, count, layout)
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize("bias", [0, 2**20], ids=["shorts", "longs"])
 def test_scores_for_every_row_count_layout_and_thread_count(guards, bias):
     net = random_net(1, "vote", field_bits=[4, 12, 6], n_classes=3)

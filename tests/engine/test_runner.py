@@ -67,6 +67,7 @@ def test_nets_with_wide_codes(shape):
         assert_equals_oracle(net, random_codes(net))
 
 
+@pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize(("bits", "drop"), [(3, 0), (4, 1), (6, 0), (7, 2), (8, 0), (8, 5), (12, 8)])
 @pytest.mark.parametrize("weight", [1, -1, 3])
 def test_every_cut_of_a_code_that_many_units_cut(bits, drop, weight):
@@ -126,6 +127,7 @@ def test_single_terms_on_every_code(weight, bits, drop):
     assert_equals_oracle(net, all_codes(net))
 
 
+@pytest.mark.quick_one_in(5)
 @pytest.mark.parametrize("n_inputs", [0, 1, 2, 3, 6, 7, 10, 11, 16])
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_dense_tables_of_every_size(n_inputs, n_classes):

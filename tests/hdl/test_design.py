@@ -32,7 +32,7 @@ INTERFACES = [{}, {"interface": "axis"}, {"interface": "axis", "bus_width": 8}]
 COMBINATIONS = list(itertools.product(STYLES, [0, 3], INTERFACES, [False, True], [None, 7]))
 
 
-@pytest.mark.quick_one_in(11)
+@pytest.mark.quick_one_in(17)
 @pytest.mark.parametrize("case", range(len(COMBINATIONS)))
 def test_every_combination_of_options_passes_its_bench_and_lint(tmp_path, case):
     style, stages, interface, scores, raw_width = COMBINATIONS[case]

@@ -46,7 +46,7 @@ def cases_for(ports):
     return [case(rows[0] * 0), *map(case, rows[:12], thresholds), *pair]
 
 
-@pytest.mark.quick_one_in(5)
+@pytest.mark.quick_one_in(6)
 @pytest.mark.parametrize("language", ["verilog", "vhdl"])
 @pytest.mark.parametrize(
     "options",

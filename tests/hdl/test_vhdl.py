@@ -76,7 +76,7 @@ def random_design(seed):
     return with_counts(as_model(replace(net, target=target)), seed), options
 
 
-@pytest.mark.quick_one_in(7)
+@pytest.mark.quick_one_in(11)
 @pytest.mark.parametrize("seed", range(len(COMBINATIONS)))
 def test_equals_the_oracle_under_each_option_with_no_warning(tmp_path, seed):
     model, options = random_design(seed)
@@ -111,6 +111,7 @@ def test_sums_past_vhdls_integers_and_words_of_many_parts(tmp_path, net):
     assert_passes_in_silence(write_vhdl(tmp_path, net, style="threshold"))
 
 
+@pytest.mark.slow
 def test_weights_past_vhdls_integers(tmp_path):
     net = replace(wide_sum(2, 2, 3), fields=(Field(0, 2, 2, 1), Field(1, 2, 0, 1)))
     write_vhdl(tmp_path, net, style="threshold", raw_width=32, raw_signed=True)

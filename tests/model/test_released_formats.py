@@ -40,6 +40,7 @@ def test_nothing_in_it_is_lost(path):
     assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
 
 
+@pytest.mark.quick_one_in(3)
 def test_it_still_becomes_verilog_that_equals_it(path, tmp_path):
     assert qed("export", path, "-o", tmp_path, "--data", path.with_name("rows.csv")).exit_code == 0
     assert_passes(tmp_path)

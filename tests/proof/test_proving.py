@@ -86,6 +86,7 @@ def test_long_counters_are_proved_by_parts(tmp_path, n_classes, votes, target):
     assert proof.input_bits == 96 and proof.parts["the experts"] > votes // 2
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("options", [{}, {"pipeline": 2, "scores": True, "interface": "axis"}], ids=str)
 def test_vhdl_is_proved(tmp_path, options):
     need("ghdl")

@@ -106,6 +106,7 @@ HARMLESS = [
 ]  # fmt: skip
 
 
+@pytest.mark.quick_one_in(3)
 @pytest.mark.parametrize(("code", "declarations"), HARMLESS)
 def test_harmless_edits_are_proved(designs, tmp_path, code, declarations):
     with_code(designs, tmp_path, code, declarations)

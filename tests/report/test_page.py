@@ -74,6 +74,7 @@ def model_of(net):
     return as_model(net) if net.fields else Model(tuple(range(net.n_classes)), Columns.numeric(1), net)
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("name", NETS)
 def test_every_shape_gives_a_whole_offline_page(name):
     model, rows, y = with_rows(model_of(NETS[name]))
