@@ -21,6 +21,8 @@ _PRAGMA = re.compile(
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|\r(?!\n)")
 
 Kind = Literal["constant", "input", "signal", "variable", "genvar", "function", "type", "label"]
+# What must come next: these tokens, one token that matches, or a rule of the grammar.
+Step = str | re.Pattern[str] | Callable[[], object]
 
 
 @dataclass(eq=False)
@@ -90,9 +92,17 @@ class Reader:
     def design_unit(self) -> None:
         raise NotImplementedError
 
-    def header(self) -> None:
-        """Reads a module or an entity from its keyword to the end of its ports."""
+    def interface(self) -> None:
+        """Reads a module or an entity from after its name to the end of its ports."""
         raise NotImplementedError
+
+    def expression(self) -> object:
+        raise NotImplementedError
+
+    def header(self) -> None:
+        self.expect(self.UNIT)
+        self.unit = self.name()
+        self.interface()
 
     def place(self, at: int) -> str:
         return self._line_at(self.offsets[at])
@@ -122,23 +132,34 @@ class Reader:
     def accept_match(self, pattern: re.Pattern[str]) -> str:
         return self.accept(self.next) if pattern.fullmatch(self.next) else ""
 
-    def accept_all(self, words: str) -> bool:
+    def accept_all(self, words: str, *steps: Step) -> bool:
+        """If these tokens come next, the steps must follow them."""
         tokens = words.split()
-        found = self.tokens[self.at : self.at + len(tokens)] == tokens
-        self.at += found * len(tokens)
+        if found := self.tokens[self.at : self.at + len(tokens)] == tokens:
+            self.expect(words, *steps)
         return found
 
-    def expect(self, words: str) -> None:
-        for word in words.split():
-            if not self.accept(word):
-                self.refuse(f"{{}} stands where '{word}' should")
+    def expect(self, *steps: Step) -> None:
+        for step in steps:
+            if callable(step):
+                step()
+            elif isinstance(step, str):
+                for word in step.split():
+                    if not self.accept(word):
+                        self.refuse(f"{{}} stands where '{word}' should")
+            elif not self.accept_match(step):
+                self.refuse()
 
-    def items(self, separator: str, end: str) -> Iterator[None]:
+    def items(self, separators: str, end: str) -> Iterator[None]:
         """One turn for each item of a list."""
         yield
-        while self.accept(separator):
+        while self.accept(*separators.split()):
             yield
         self.expect(end)
+
+    def commas(self, *steps: Step, end: str) -> None:
+        for _ in self.items(",", end):
+            self.expect(*steps)
 
     def name(self) -> str:
         return (self.next not in self.KEYWORDS and self.accept_match(self.NAME)) or self.refuse()
@@ -180,9 +201,9 @@ class Reader:
             owner.at, owner.scope, owner.unit = state
         return owner._interfaces[name]
 
-    def constant(self, parse: Callable[[], object]) -> None:
+    def constant(self, parse: Callable[[], object] | None = None) -> None:
         at, reads = self.at, self.reads
-        parse()
+        (parse or self.expression)()
         if self.reads != reads:
             self.refuse("what starts at {} must be constant", at)
 

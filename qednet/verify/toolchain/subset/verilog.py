@@ -52,9 +52,7 @@ class VerilogReader(Reader):
                 if symbol.readers - {block}:
                     self.refuse("{} is set by = on a clock edge, in a race with its readers. Use <=", at)
 
-    def header(self) -> None:
-        self.expect("module")
-        self.unit = self.name()
+    def interface(self) -> None:
         if self.accept_all("# ("):
             self._parameters("parameter", ")")
         self.expect("(")
@@ -75,12 +73,7 @@ class VerilogReader(Reader):
 
     def _range(self) -> int:
         self.accept("signed")
-        if not self.accept("["):
-            return 0
-        for end in ":]":
-            self.constant(self._expression)
-            self.expect(end)
-        return 1
+        return self.accept_all("[", self.constant, ":", self.constant, "]")
 
     def _parameters(self, keyword: str, end: str) -> None:
         self.expect(keyword)
@@ -91,14 +84,13 @@ class VerilogReader(Reader):
             at = self.new_name()
             self.expect("=")
             is_integer = self._setting(has_width)
-            self.declare(
-                at, "constant", 1, is_integer and (not has_width or self.tokens[at - 1] == "integer")
-            )
+            is_integer &= not has_width or self.tokens[at - 1] == "integer"
+            self.declare(at, "constant", 1, is_integer)
 
     def _setting(self, has_width: int = 0) -> bool:
         """Reads a parameter's value, and returns whether it is made of integers alone."""
         at, sums = self.at, self._sums
-        self.constant(self._expression)
+        self.constant()
         tokens = self.tokens[at : self.at]
         is_integer = not any("'" in t or (t in self.scope and not self.scope[t].is_signed) for t in tokens)
         if self._sums != sums and not (has_width or is_integer):
@@ -112,10 +104,7 @@ class VerilogReader(Reader):
         elif self.next in ("wire", "reg", "integer", "genvar"):
             self._declaration()
         elif self.accept("assign"):
-            for _ in self.items(",", ";"):
-                self._target("signal")
-                self.expect("=")
-                self._expression()
+            self.commas(lambda: self._target("signal"), "=", self.expression, end=";")
         elif self.accept("always"):
             self._always()
         elif not generating and self.accept("function"):
@@ -123,12 +112,8 @@ class VerilogReader(Reader):
         elif not generating and self.accept("generate"):
             while not self.accept("endgenerate"):
                 self._item(generating=True)
-        elif generating and self.accept_all("if ("):
-            self.constant(self._expression)
-            self.expect(")")
-            self._generated()
-            if self.accept("else"):
-                self._generated()
+        elif generating and self.accept_all("if (", self.constant, ")", self._generated):
+            self.accept_all("else", self._generated)
         elif generating and self.accept("for"):
             with self.inner_scope():
                 self._loop("genvar")
@@ -140,8 +125,7 @@ class VerilogReader(Reader):
         with self.inner_scope():
             if not self.accept("begin"):
                 return self._item(generating=True)
-            if self.accept(":"):
-                self.name()
+            self.accept_all(":", self.name)
             while not self.accept("end"):
                 self._item(generating=True)
 
@@ -151,29 +135,28 @@ class VerilogReader(Reader):
         for _ in self.items(",", ";"):
             kind: Kind = "signal" if word == "wire" else "genvar" if word == "genvar" else "variable"
             symbol = self.declare(self.new_name(), kind, bits, is_signed=word == "integer")
-            if word == "wire" and self.accept("="):
-                self._expression()
-            elif not may_start:
+            if not may_start:
                 symbol.writer = self.block
-            elif word == "reg" and self.accept("="):  # the proof lets it start at any value
-                self.constant(self._expression)
+            elif word == "wire":
+                self.accept_all("=", self.expression)
+            elif word == "reg":  # the proof lets it start at any value
+                self.accept_all("=", self.constant)
+
+    def _locals(self) -> None:
+        while self.next in ("reg", "integer"):
+            self._declaration(may_start=False)
 
     def _instance(self) -> None:
-        if not self.NAME.fullmatch(self.next):
-            self.refuse()
         ports, named = self.interface_of(self.name()), set[str]()
         if self.accept_all("# ("):
-            for _ in self.items(",", ")"):
-                self._formal(named)
-                self._setting()
-                self.expect(")")
+            self.commas(lambda: self._formal(named), self._setting, ")", end=")")
         self.declare(self.new_name(), "label")
         self.expect("(")
         for _ in self.items(",", ") ;"):
             if (port := ports.get(self._formal(named))) is None:
                 self.refuse("the module has no port {}", self.at - 2)
             if port.kind == "input":
-                self._expression()
+                self.expression()
             elif self.next != ")":
                 self._target("signal")
             self.expect(")")
@@ -189,19 +172,14 @@ class VerilogReader(Reader):
     def _always(self) -> None:
         at, sensitivity = self.at - 1, None
         self.expect("@")
-        if self.accept_all("( posedge"):
-            self._operand()
-            self.expect(")")
+        if self.accept_all("( posedge", self._operand, ")"):
             with self.new_block(Block("clocked")) as block:
                 self._clocked.append(block)
                 self._statement()
             return
         if not (self.accept("*") or self.accept_all("( * )")):
             self.expect("(")
-            sensitivity = [self.symbol()]
-            while self.accept("or", ","):
-                sensitivity.append(self.symbol())
-            self.expect(")")
+            sensitivity = [self.symbol() for _ in self.items("or ,", ")")]
         with self.new_block(Block("logic"), sensitivity) as block:
             self._statement()
         if block.doubtful.issuperset(block.inputs):
@@ -213,23 +191,16 @@ class VerilogReader(Reader):
         with self.new_block(Block("function")) as block:
             result = self.declare(at, "variable", bits)
             result.writer = block
-            has_list = self.accept("(")
-            if not has_list:
-                self.expect(";")
+            after_each, after_all = ("", ") ;") if self.accept("(") else (";", "")
+            self.expect(after_each)
             while self.accept("input"):
                 bits = self._integer_or_range()
                 while True:
                     block.known.add(self.declare(self.new_name(), "input", bits))
                     if not self.accept(",") or self.next == "input":
                         break
-                if not has_list:
-                    self.expect(";")
-            if has_list:
-                self.expect(") ;")
-            while self.next in ("reg", "integer"):
-                self._declaration(may_start=False)
-            self._statement()
-            self.expect("endfunction")
+                self.expect(after_each)
+            self.expect(after_all, self._locals, self._statement, "endfunction")
             if result not in block.known:
                 self.refuse("{} is not given a whole value on every path", at)
         self.declare(at, "function")
@@ -238,23 +209,19 @@ class VerilogReader(Reader):
         return 1 if self.accept("integer") else self._range()
 
     def _statement(self) -> None:
-        block = self.block
+        block, reads = self.block, self.reads
         if self.accept("begin"):
             with self.inner_scope():
-                if self.accept(":") and self.name():
-                    while self.next in ("reg", "integer"):
-                        self._declaration(may_start=False)
+                self.accept_all(":", self.name, self._locals)
                 while not self.accept("end"):
                     self._statement()
-        elif self.accept_all("if ("):
-            with self._condition():
-                self.expect(")")
+        elif self.accept_all("if (", self.expression, ")"):
+            with self._guarded(reads):
                 known = self.branch(self._statement)
                 if self.accept("else"):
                     block.known = known & self.branch(self._statement)
-        elif self.accept_all("case ("):
-            with self._condition():
-                self.expect(")")
+        elif self.accept_all("case (", self.expression, ")"):
+            with self._guarded(reads):
                 self._cases()
         elif self.accept("for"):
             with self.inner_scope():
@@ -263,17 +230,9 @@ class VerilogReader(Reader):
         elif not self.accept(";"):
             targets = self._target("variable")
             operator = self.accept("=") or (block.kind == "clocked" and self.accept("<=")) or self.refuse()
-            self._expression()
-            self.expect(";")
+            self.expect(self.expression, ";")
             for symbol, at, whole in targets:
                 self.write(symbol, at, operator == "=", whole)
-
-    @contextmanager
-    def _condition(self) -> Iterator[None]:
-        reads = self.reads
-        self._expression()
-        with self._guarded(reads):
-            yield
 
     @contextmanager
     def _guarded(self, reads: int) -> Iterator[None]:
@@ -291,8 +250,7 @@ class VerilogReader(Reader):
             if has_default := bool(self.accept("default")):
                 self.accept(":")
             else:
-                for _ in self.items(",", ":"):
-                    self._expression()
+                self.commas(self.expression, end=":")
             paths.append(self.branch(self._statement))
         if has_default:
             self.block.known = set.intersection(*paths)
@@ -305,14 +263,10 @@ class VerilogReader(Reader):
             if not counter.is_signed:
                 self.refuse("the counter {} is not an integer", at)
             self.write(counter, at, at_once=True, whole=False)
-        self.expect("=")
-        self.constant(self._expression)
+        self.expect("=", self.constant)
         self.declare(at, "constant", 1, is_signed=True)
-        self.expect(";")
-        self._expression()  # Yosys refuses a loop that it cannot unroll
-        self.expect(f"; {self.tokens[at]} =")
-        self.constant(self._expression)
-        self.expect(")")
+        # The condition is left to Yosys, which refuses a loop that it cannot unroll.
+        self.expect(";", self.expression, ";", self.tokens[at], "=", self.constant, ")")
 
     def _target(self, kind: Kind) -> list[tuple[Symbol, int, bool]]:
         """Each symbol, with its place and whether all of it is assigned."""
@@ -327,13 +281,13 @@ class VerilogReader(Reader):
     def _select(self, symbol: Symbol) -> None:
         if symbol.bits and self.accept("["):
             unsized, sums = self._unsized, self._sums
-            self._expression()
+            self.expression()
             if self.accept(":", "+:", "-:"):
-                self.constant(self._expression)
+                self.constant()
             self.expect("]")
             self._unsized, self._sums = unsized, sums
 
-    def _expression(self) -> None:
+    def expression(self) -> None:
         reads, inputs, operators, has_constant = self.reads, len(self.block.inputs), set[str](), False
         while True:
             before = self.reads
@@ -347,9 +301,9 @@ class VerilogReader(Reader):
             self.block.doubtful.update(islice(reversed(self.block.inputs), len(self.block.inputs) - inputs))
         if self.accept("?"):
             with self._guarded(reads):
-                self._expression()
+                self.expression()
                 self.expect(":")
-                self._expression()
+                self.expression()
 
     def _operand(self) -> None:
         self.accept(*_UNARY)
@@ -357,33 +311,29 @@ class VerilogReader(Reader):
             at, symbol = self.at, self.symbol()
             if symbol.kind == "function":
                 self.expect("(")
-                for _ in self.items(",", ")"):
-                    self._expression()
+                self.commas(self.expression, end=")")
             else:
                 self.read(symbol, at)
                 self._select(symbol)
         elif self.accept_match(_UNSIZED):
             if self.tokens[self.at - 2] not in _SHIFTS | _COMPARISONS and self.next not in _COMPARISONS:
                 self._unsized = self.at - 1
-        elif self.accept_match(_SIZED):
-            pass
         elif self.accept("{"):
             self._concatenation()
         elif self.accept("$signed", "$unsigned", "$clog2") or self.next == "(":
             self.expect("(")
-            self._expression()
+            self.expression()
             self.expect(")")
-        else:
+        elif not self.accept_match(_SIZED):
             self.symbol()
 
     def _concatenation(self) -> None:
         first, unsized = self.at, self._unsized
         for _ in self.items(",", "}"):
             at = self.at
-            self._expression()
+            self.expression()
             if at == first and self.accept("{"):
                 self._unsized = unsized
-                self._concatenation()
-                return self.expect("}")
+                return self.expect(self._concatenation, "}")
             if self._unsized >= at:
                 self.refuse("{} needs a size, as it is concatenated", self._unsized)

@@ -14,6 +14,8 @@ _INTEGER = -1
 _NUMBER = re.compile(r"[0-9][0-9_]*")
 _BITS = re.compile(r"""'[01]'|"[01]+"|\d*(b"[01_]+"|o"[0-7_]+"|x"[0-9a-f_]+"|d"[0-9_]+")|true|false""")
 _ATTRIBUTE, _STRING = re.compile(ATTRIBUTES), re.compile(r'"\w*"|true|false|\d+')
+_OWNER, _ATTRIBUTE_TYPE = re.compile("signal|architecture|label"), re.compile("string|boolean|integer")
+_LIBRARY, _SHAPE = re.compile("numeric_std|std_logic_1164"), re.compile("range|length|high|low|left|right")
 _TYPES = dict.fromkeys(["integer", "natural", "positive", "integer_vector"], _INTEGER) | dict.fromkeys(
     ["std_logic", "std_ulogic", "std_logic_vector", "std_ulogic_vector", "signed", "unsigned", "boolean"], 0
 )
@@ -44,18 +46,13 @@ class VhdlReader(Reader):
         return super().declare(at, kind, bits, is_signed)
 
     def design_unit(self) -> None:
-        if self.accept("library"):
-            self.expect("ieee ;")
-        elif self.accept("use"):
-            self.expect("ieee .")
-            self.expect("numeric_std . all ;" if self.next == "numeric_std" else "std_logic_1164 . all ;")
-        elif self.next == "entity":
+        if self.accept_all("library", "ieee ;") or self.accept_all("use", "ieee .", _LIBRARY, ". all ;"):
+            return
+        if self.next == "entity":
             self.header()
             self._end("entity")
         else:
-            self.expect("architecture")
-            self.name()
-            self.expect("of")
+            self.expect("architecture", self.name, "of")
             self.unit = self.name()
             self.scope = ChainMap(dict(self.interface_of(self.unit)))
             self.expect("is")
@@ -63,11 +60,8 @@ class VhdlReader(Reader):
             self._concurrent(may_hold_process=True)
             self._end("architecture")
 
-    def header(self) -> None:
-        self.expect("entity")
-        self.unit = self.name()
-        self.expect("is")
-        self._interface()
+    def interface(self) -> None:
+        self.expect("is", self._clauses)
 
     def _end(self, word: str) -> None:
         self.expect("end")
@@ -75,17 +69,18 @@ class VhdlReader(Reader):
         self.accept_match(self.NAME)
         self.expect(";")
 
-    def _interface(self) -> None:
-        for clause in ("generic", "port"):
-            if self.accept_all(f"{clause} ("):
-                for _ in self.items(";", ") ;"):
-                    names = [self.new_name() for _ in self.items(",", ":")]
-                    if clause == "generic":
-                        self._objects(names, "constant")
-                    else:
-                        self._objects(
-                            names, "signal" if self.accept("in", "out") == "out" else "input", False
-                        )
+    def _clauses(self) -> None:
+        if self.accept_all("generic ("):
+            for _ in self.items(";", ") ;"):
+                self._objects(self._names(), "constant")
+        if self.accept_all("port ("):
+            for _ in self.items(";", ") ;"):
+                names = self._names()
+                kind: Kind = "signal" if self.accept("in", "out") == "out" else "input"
+                self._objects(names, kind, may_start=False)
+
+    def _names(self) -> list[int]:
+        return [self.new_name() for _ in self.items(",", ":")]
 
     def _objects(self, names: list[int], kind: Kind, may_start: bool = True) -> list[Symbol]:
         at, (bits, is_signed) = self.at, self._subtype()
@@ -94,7 +89,7 @@ class VhdlReader(Reader):
                 self.refuse("only a constant may be of the type {}. Use unsigned or signed", at)
             kind = "constant"
         if may_start and self.accept(":="):
-            self.constant(self._expression)
+            self.constant()
         return [self.declare(name, kind, bits, is_signed) for name in names]
 
     def _subtype(self) -> tuple[int, bool]:
@@ -107,16 +102,15 @@ class VhdlReader(Reader):
             width = self._range()
             self.expect(")")
             return bits or max(0, width - is_signed), is_signed
-        if self.accept("range"):
-            self._range()
+        self.accept_all("range", self._range)
         return bits, is_signed
 
     def _range(self) -> int:
         """Or an index. Returns its width, if that is in plain numbers."""
         at = self.at
-        self.constant(self._expression)
+        self.constant()
         if self.accept("downto", "to"):
-            self.constant(self._expression)
+            self.constant()
         ends = self.tokens[at : self.at : 2]
         is_plain = self.at == at + 3 and self.tokens[at + 1] == "downto" and "".join(ends).isdigit()
         return int(ends[0]) - int(ends[1]) + 1 if is_plain else 0
@@ -125,8 +119,7 @@ class VhdlReader(Reader):
         """`kind` is what may be declared here: a signal or a variable."""
         while not self.accept("begin"):
             if word := self.accept(kind, "constant"):
-                names = [self.new_name() for _ in self.items(",", ":")]
-                for symbol in self._objects(names, "constant" if word == "constant" else kind):
+                for symbol in self._objects(self._names(), "constant" if word == "constant" else kind):
                     if word == "variable":  # that of a function starts afresh in each call
                         symbol.writer = self.block
                         self.write(symbol, symbol.at, True, whole=self.block.kind == "function")
@@ -148,7 +141,7 @@ class VhdlReader(Reader):
                 self.interface_of(self.name())
                 self.accept("is")
                 with self.inner_scope():
-                    self._interface()
+                    self._clauses()
                 self._end("component")
                 continue
             else:
@@ -158,24 +151,15 @@ class VhdlReader(Reader):
     def _attribute(self) -> None:
         if not (self.accept("attribute") and self.accept_match(_ATTRIBUTE)):
             self.refuse()
-        if self.accept("of"):
-            for _ in self.items(",", ":"):
-                self.name()
-            if not (
-                self.accept("signal", "architecture", "label")
-                and self.accept("is")
-                and self.accept_match(_STRING)
-            ):
-                self.refuse()
-        elif not (self.accept(":") and self.accept("string", "boolean", "integer")):
-            self.refuse()
+        if not self.accept_all("of", self._names, _OWNER, "is", _STRING):
+            self.expect(":", _ATTRIBUTE_TYPE)
 
     def _function(self) -> None:
         at = self.new_name()
         with self.new_block(Block("function")) as block:
             if self.accept("("):
                 for _ in self.items(";", ")"):
-                    names = [self.new_name() for _ in self.items(",", ":")]
+                    names = self._names()
                     self.accept("in")
                     block.known.update(self._objects(names, "input", may_start=False))
             self.expect("return")
@@ -201,7 +185,7 @@ class VhdlReader(Reader):
                 self._end("generate")
             elif has_label and self.accept("if"):
                 while self.tokens[self.at - 1] == "if" or self.accept("elsif"):
-                    self.constant(self._expression)
+                    self.constant()
                     self._generated(may_hold_process)
                 if self.accept("else"):
                     self._generated(may_hold_process)
@@ -209,18 +193,10 @@ class VhdlReader(Reader):
             elif has_label and (self.accept_all("entity work .") or self.next not in self.scope):
                 self._instance()
             elif self.accept("with"):
-                self._expression()
-                self.expect("select")
-                self._driven()
-                self.expect("<=")
-                for _ in self.items(",", ";"):
-                    self._expression()
-                    self.expect("when")
-                    self._choices()
+                self.expect(self.expression, "select", self._driven, "<=")
+                self.commas(self.expression, "when", self._choices, end=";")
             else:
-                self._driven()
-                self.expect("<=")
-                self._waveform()
+                self.expect(self._driven, "<=", self._waveform)
 
     def _generated(self, may_hold_process: bool) -> None:
         self.expect("generate")
@@ -231,17 +207,13 @@ class VhdlReader(Reader):
 
     def _counter(self) -> None:
         at = self.new_name()
-        self.expect("in")
-        self._range()
+        self.expect("in", self._range)
         self.declare(at, "constant", _INTEGER)
 
     def _instance(self) -> None:
         interface = self.interface_of(self.name())
         if self.accept_all("generic map ("):
-            for _ in self.items(",", ")"):
-                self.name()
-                self.expect("=>")
-                self.constant(self._expression)
+            self.commas(self.name, "=>", self.constant, end=")")
         self.expect("port map (")
         for _ in self.items(",", ") ;"):
             if (port := interface.get(name := self.name())) is None:
@@ -251,7 +223,7 @@ class VhdlReader(Reader):
             if name == "clk":
                 self._clock()
             elif port.kind == "input":
-                self._expression()
+                self.expression()
             elif not self.accept("open"):
                 self._driven()
 
@@ -269,11 +241,9 @@ class VhdlReader(Reader):
         self.write(symbol, at, at_once=False, whole=False)
 
     def _waveform(self) -> None:
-        self._expression()
+        self.expression()
         while self.accept("when"):
-            self._expression()
-            self.expect("else")
-            self._expression()
+            self.expect(self.expression, "else", self.expression)
         self.expect(";")
 
     def _process(self) -> None:
@@ -295,9 +265,7 @@ class VhdlReader(Reader):
                 if sensitivity is not None and clock not in sensitivity:
                     self.refuse("the sensitivity list lacks the clock", at)
                 block.kind = "clocked"
-                self.expect(ending)
-                self._statements()
-                self.expect("end if ;")
+                self.expect(ending, self._statements, "end if ;")
         self._end("process")
 
     def _statements(self) -> None:
@@ -305,44 +273,35 @@ class VhdlReader(Reader):
         while self.next not in ("end", "elsif", "else", "when"):
             if block.kind == "function" and self.accept("-- synthesis translate_off"):
                 # All that may be hidden: it passes on an unknown value, which the proof rules out.
-                self.expect("if is_x (")
-                self.symbol("input")
-                self.expect(") then return 'x' ; end if ;")
+                self.expect("if is_x (", lambda: self.symbol("input"), ") then return 'x' ; end if ;")
                 if not self.accept("-- synthesis translate_on"):
                     self.refuse()
             elif self.accept("if"):
                 paths: list[set[Symbol]] = []
                 while not paths or self.accept("elsif"):
-                    self._expression()
-                    self.expect("then")
+                    self.expect(self.expression, "then")
                     paths.append(self.branch(self._statements))
                 if self.accept("else"):
                     block.known = self.branch(self._statements).intersection(*paths)
                 self.expect("end if ;")
-            elif self.accept("case"):
-                self._expression()
-                self.expect("is when")
+            elif self.accept_all("case", self.expression, "is when"):
                 paths = []
                 for _ in self.items("when", "end case ;"):
-                    self._choices()
-                    self.expect("=>")
+                    self.expect(self._choices, "=>")
                     paths.append(self.branch(self._statements))
                 block.known = set.intersection(*paths)
             elif self.accept("for"):
                 with self.inner_scope():
-                    self._counter()
-                    self.expect("loop")
+                    self.expect(self._counter, "loop")
                     self.branch(self._statements)
                 self.expect("end loop ;")
-            elif self.accept("return"):
-                self._waveform()
+            elif self.accept_all("return", self._waveform):
                 block.known.add(self._result)
             elif not self.accept_all("null ;"):
                 at, symbol = self.at, self.symbol("signal", "variable")
                 whole = self.next != "("
                 self._select(symbol)
-                self.expect(":=" if symbol.kind == "variable" else "<=")
-                self._waveform()
+                self.expect(":=" if symbol.kind == "variable" else "<=", self._waveform)
                 self.write(symbol, at, symbol.kind == "variable", whole)
 
     def _choices(self) -> None:
@@ -359,7 +318,7 @@ class VhdlReader(Reader):
             bits = bits if bits == _INTEGER else max(0, width - symbol.is_signed)
         return bits
 
-    def _expression(self) -> int:
+    def expression(self) -> int:
         bits = self._relation()
         while self.accept(*_LOGICAL):
             bits = 0 * self._relation()
@@ -372,9 +331,8 @@ class VhdlReader(Reader):
         middle, right = self.at, self._sum()
         if self.reads != reads and _INTEGER in (left, right):
             # GHDL's synthesis cuts the number down to the vector's width, and its simulator does not.
-            number = "".join(
-                self.tokens[start : middle - 1] if left == _INTEGER else self.tokens[middle : self.at]
-            )
+            side = slice(start, middle - 1) if left == _INTEGER else slice(middle, self.at)
+            number = "".join(self.tokens[side])
             if not number.isdigit() or int(number).bit_length() > max(left, right):
                 self.refuse(
                     "{} compares with a number that may not fit. Use to_unsigned or to_signed", middle - 1
@@ -402,53 +360,45 @@ class VhdlReader(Reader):
             return 0
         if self.next == "(":
             return self._bracketed()
+        if self.accept_all("to_integer", "(", self.constant, ")"):
+            return _INTEGER
         if function := self.accept(*_FUNCTIONS):
-            return self._standard_call(function)
+            self.expect(
+                "(", self.expression, ",", self._amount if "shift" in function else self.constant, ")"
+            )
+            return 0
         if self.next in _TYPES or (self.next in self.scope and self.scope[self.next].kind == "type"):
             name = self.accept(self.next)
             self.accept("'")
             bits = self._bracketed()
             return bits if name == "unsigned" or bits == _INTEGER else max(0, bits - 1)
         at, symbol = self.at, self.symbol()
-        if self.accept("'"):
-            if not self.accept("range", "length", "high", "low", "left", "right"):
-                self.refuse()
+        if self.accept_all("'", _SHAPE):
             return _INTEGER
         if symbol.kind != "function":
             self.read(symbol, at)
             return self._select(symbol)
         if self.accept("("):
-            for _ in self.items(",", ")"):
-                self._expression()
+            self.commas(self.expression, end=")")
         return 0
 
-    def _standard_call(self, function: str) -> int:
-        self.expect("(")
-        if function == "to_integer":
-            self.constant(self._expression)
-            self.expect(")")
-            return _INTEGER
-        self._expression()
-        self.expect(",")
-        if function.startswith("shift") and self.accept_all("to_integer ( unsigned"):
-            at, bits = self.at, self._bracketed()
-            is_argument = self.block.kind == "function" and self.at == at + 3
-            if bits > 31 or not (bits or is_argument):
-                self.refuse("the amount of the shift may not fit an integer", at)
-            self.expect(")")
-        else:
-            self.constant(self._expression)
+    def _amount(self) -> None:
+        if not self.accept_all("to_integer ( unsigned"):
+            return self.constant()
+        at, bits = self.at, self._bracketed()
+        is_argument = self.block.kind == "function" and self.at == at + 3
+        if bits > 31 or not (bits or is_argument):
+            self.refuse("the amount of the shift may not fit an integer", at)
         self.expect(")")
-        return 0
 
     def _bracketed(self) -> int:
         """An expression, or an aggregate."""
         self.expect("(")
         parts = []
         for _ in self.items(",", ")"):
-            parts.append(0 if self.accept("others") else self._expression())
+            parts.append(0 if self.accept("others") else self.expression())
             if self.accept("downto", "to"):
-                self._expression()
+                self.expression()
             if self.accept("=>"):
-                parts.append(self._expression())
+                parts.append(self.expression())
         return parts[0] if len(parts) == 1 else 0
