@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import combinations, product
+from itertools import combinations
 from typing import assert_never
 
 from qednet.circuit.netlist import ONE, ZERO, Bit, Ltu, Netlist, Word
@@ -45,16 +45,14 @@ class _Network:
         self._one_hot: dict[Node, list[Bit]] = {}  # for a node that names a class, a unit for each
 
     def lower(self, node: Node) -> None:
+        label = node.name, node.role.layer, node.title
         match node:
             case Input():
                 self._words[node] = tuple(Bit(node.port, node.lsb + b) for b in range(node.width))
             case Sum():
                 pass  # the units that read it add it up
             case Threshold():
-                terms = self._terms(node.terms)
-                self._words[node] = (
-                    self._unit(node.name, node.role.layer, node.title, terms, node.threshold),
-                )
+                self._words[node] = (self._unit(*label, self._terms(node.terms), node.threshold),)
             case Clip():
                 self._words[node] = self._clip(node)
             case Logarithm():
@@ -63,7 +61,7 @@ class _Network:
                 self._words[node] = (self._one_hot[node.reads[0]][node.value],)
             case Equals():
                 pattern = list(zip(self._word(node.reads[0]), node.pattern, strict=True))
-                self._words[node] = (self._matches(node.name, node.role.layer, node.title, pattern),)
+                self._words[node] = (self._matches(*label, pattern),)
             case Table() | SparseTable():
                 self._table(node)
             case Argmax():
@@ -98,11 +96,10 @@ class _Network:
         terms: _Terms = []
         for source, weight, drop in operands:
             word = self._word(source)[drop:]
-            terms += (
-                [(word[:-1], weight), (word[-1:], -weight << len(word) - 1)]
-                if source.signed
-                else [(word, weight)]
-            )
+            if source.signed:
+                terms += [(word[:-1], weight), (word[-1:], -weight << len(word) - 1)]
+            else:
+                terms.append((word, weight))
         return terms
 
     def _merged(self, operands: Iterable[Operand]) -> _Terms:
@@ -140,9 +137,8 @@ class _Network:
 
     def _total(self, node: Node, offset: int, width: int) -> Word:
         total = as_sum(node)
-        return self._binary(
-            node.name, "scores", node.title, self._merged(total.terms), total.bias - offset, width
-        )
+        terms = self._merged(total.terms)
+        return self._binary(node.name, "scores", node.title, terms, total.bias - offset, width)
 
     def _clip(self, code: Clip) -> Word:
         terms = self._terms(code.terms)
@@ -160,18 +156,12 @@ class _Network:
         ]
         mantissa = []
         for b in range(code.mantissa):
-            picks = [
-                self._matches(
-                    f"{name}_pick{b}_{exponent}",
-                    layer,
-                    f"bit {b} of {name}, if its exponent is {exponent}",
-                    [
-                        (magnitude[max(0, exponent - 1) + b], 1),
-                        *zip(reached[exponent:], (1, 0), strict=False),
-                    ],
-                )
-                for exponent in range(len(reached))
-            ]
+            picks = []
+            for exponent in range(len(reached)):
+                bit = magnitude[max(0, exponent - 1) + b]
+                pattern = [(bit, 1), *zip(reached[exponent:], (1, 0), strict=False)]
+                note = f"bit {b} of {name}, if its exponent is {exponent}"
+                picks.append(self._matches(f"{name}_pick{b}_{exponent}", layer, note, pattern))
             mantissa.append(self._any_of(f"{name}_{b}", layer, f"bit {b} of {name}", picks))
         steps: _Terms = [((bit,), 1) for bit in reached[1:]]
         what, width = f"the exponent of {name}", code.width - code.mantissa
@@ -180,13 +170,10 @@ class _Network:
     def _table(self, table: Table | SparseTable) -> None:
         """An E node for each cell. Then a D node for each class if it is an output, or else for each bit."""
         tag, title = f"_{table.name}".removeprefix("_expert"), table.title
-        cells = [
-            (
-                self._matches(f"e{tag}_{j}", "E-layer", f"cell {j} of {title}, which gives {output}", bits),
-                output,
-            )
-            for j, (bits, output) in enumerate(zip(self._patterns(table), table.outputs, strict=False))
-        ]
+        cells = []
+        for j, (bits, output) in enumerate(zip(self._patterns(table), table.outputs, strict=False)):
+            note = f"cell {j} of {title}, which gives {output}"
+            cells.append((self._matches(f"e{tag}_{j}", "E-layer", note, bits), output))
 
         def gives(name: str, note: str, values: set[int]) -> Bit:
             if isinstance(table, SparseTable) and table.default in values:
@@ -207,14 +194,11 @@ class _Network:
         words = {source: self._word(source) for source in table.reads}
         if isinstance(table, SparseTable):
             return [[(words[q][0], int(high)) for q, high in wants.items()] for wants in table.wants]
-        cells = (
-            zip(table.reads, digits[::-1], strict=True)
-            for digits in product(*map(range, table.radices[::-1]))
-        )
-        return [
-            [(bit, digit >> b & 1) for source, digit in cell for b, bit in enumerate(words[source])]
-            for cell in cells
-        ]
+        cells: list[_Pattern] = [[]]
+        for source, radix in zip(table.reads, table.radices, strict=True):  # the lowest digit first
+            digits = [[(bit, d >> b & 1) for b, bit in enumerate(words[source])] for d in range(radix)]
+            cells = [[*cell, *digit] for digit in digits for cell in cells]
+        return cells
 
     def _argmax(self, node: Argmax) -> list[Bit]:
         """One unit for each pair of classes; the winner is the class that beats all the others."""

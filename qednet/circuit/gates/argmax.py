@@ -30,25 +30,19 @@ def argmax(network: Network, scores: list[Score], width: int) -> Word:
     turned = [*scores[start:], *(score._replace(low=score.low + 1) for score in scores[:start])]
     default, *others = (score._replace(low=score.low - floor) for score in turned)
     scores = [default, *(score for score in others if score.high > 0)]
+
+    def index(leaders: list[tuple[Literal, Score]]) -> Word:
+        cases = ([(leads, bool(score.target >> b & 1)) for leads, score in leaders] for b in range(width))
+        return [network.first_of(bits, default.target >> b & 1) for b, bits in enumerate(cases)]
+
     if len(scores) <= 2:
         rival = scores[-1]
         lead = [*rival.terms, *((bit, -weight) for bit, weight in default.terms)]
-        return _index(network, [(at_least(network, lead, 1 - rival.low), rival)], default, width)
+        return index([(at_least(network, lead, 1 - rival.low), rival)])
     ways = [_among_counts]
     if max(len(score.terms) for score in scores) <= network.limits.fan_in:
         ways.append(_among_votes)
-    leaders = (list(zip(way(network, scores), scores, strict=True)) for way in ways)
-    return network.cheapest(_index(network, found, default, width) for found in leaders)
-
-
-def _index(network: Network, leaders: list[tuple[Literal, Score]], default: Score, width: int) -> Word:
-    return [
-        network.first_of(
-            [(leads, bool(score.target >> place & 1)) for leads, score in leaders],
-            default.target >> place & 1,
-        )
-        for place in range(width)
-    ]
+    return network.cheapest(index(list(zip(way(network, scores), scores, strict=True))) for way in ways)
 
 
 def _among_votes(network: Network, scores: list[Score]) -> list[Literal]:

@@ -24,19 +24,10 @@ def logarithm(network: Network, code: Logarithm, level: Terms) -> Word:
     magnitude = [bit for bit, weight in level if weight > 0]
     starts = [0, *(1 << one for one in range(code.mantissa, len(magnitude)))]
     reached = [*(at_least(network, level, start) for start in starts), FALSE]
-    exponents = range(len(starts))
-    mantissa = [
-        network.any_of(
-            network.all_of(
-                [reached[exponent], reached[exponent + 1] ^ 1, magnitude[max(0, exponent - 1) + place]]
-            )
-            for exponent in exponents
-        )
-        for place in range(code.mantissa)
-    ]
-    return mantissa + [
-        network.first_of(
-            [(reached[exponent], bool(exponent >> place & 1)) for exponent in exponents[::-1]], FALSE
-        )
-        for place in range(code.width - code.mantissa)
-    ]
+    exponents, word = range(len(starts)), []
+    for place in range(code.mantissa):
+        picks = ([reached[e], reached[e + 1] ^ 1, magnitude[max(0, e - 1) + place]] for e in exponents)
+        word.append(network.any_of(map(network.all_of, picks)))
+    for place in range(code.width - code.mantissa):
+        word.append(network.first_of([(reached[e], bool(e >> place & 1)) for e in exponents[::-1]], FALSE))
+    return word

@@ -109,13 +109,9 @@ class Lowering:
                 pairs = zip(self.word(node.reads[0]), node.pattern, strict=True)
                 words[node] = [network.all_of(bit ^ 1 ^ wanted for bit, wanted in pairs)]
             case Table():
-                inputs, outputs = (
-                    [bit for source in node.reads for bit in self.word(source)],
-                    node.outputs_by_bits,
-                )
-                words[node] = [
-                    self._cover.of(inputs, outputs >> place & 1 > 0) for place in range(node.width)
-                ]
+                inputs = [bit for source in node.reads for bit in self.word(source)]
+                outputs = node.outputs_by_bits
+                words[node] = [self._cover.of(inputs, outputs >> b & 1 > 0) for b in range(node.width)]
             case SparseTable():
                 words[node] = self._sparse_table(node)
             case Argmax():
@@ -140,8 +136,5 @@ class Lowering:
             (network.all_of(self.word(q)[0] ^ (not high) for q, high in wants.items()), output ^ node.default)
             for wants, output in node.rules
         ]
-        return [
-            network.any_of(match for match, change in matches if change >> place & 1)
-            ^ node.default >> place & 1
-            for place in range(node.width)
-        ]
+        changes = ([match for match, change in matches if change >> b & 1] for b in range(node.width))
+        return [network.any_of(rules) ^ node.default >> b & 1 for b, rules in enumerate(changes)]

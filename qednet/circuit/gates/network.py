@@ -81,9 +81,7 @@ class Network:
         )
         if not bears_mismatch(weighing, self.limits, self.owner.is_voter):
             return None
-        return self._shared(tuple(bit >> 1 for bit, _ in read), weighing)
-
-    def _shared(self, signals: tuple[int, ...], weighing: Weighing) -> Literal:
+        signals = tuple(bit >> 1 for bit, _ in read)
         if (signals, weighing) not in self._made:
             literal = self._made[signals, weighing] = 2 * self.add(Gate(signals, weighing, self.owner))
             self._made[signals, negated(weighing)] = literal ^ 1

@@ -1,5 +1,6 @@
 """Covers a truth table by few gates."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 
@@ -40,12 +41,15 @@ class Cover:
     def _new(self, inputs: list[Literal], truth: np.ndarray) -> Literal:
         network, limits = self._network, self._network.limits
         if len(inputs) <= limits.fan_in and (gate := least_weights(truth, limits.max_weight)):
-            return at_least(network, list(zip(inputs, gate.weights, strict=True)), gate.threshold)
+            return self._gate(inputs, *gate)
         if len(inputs) <= _LISTED_INPUTS and (listed := self._decision_list(inputs, truth)) is not None:
             return listed
         place = max(range(len(inputs)), key=lambda place: np.not_equal(*cofactors(truth, place)).sum())
         others = inputs[:place] + inputs[place + 1 :]
         return network.choice(inputs[place], *(self.of(others, half) for half in cofactors(truth, place)))
+
+    def _gate(self, inputs: list[Literal], weights: Sequence[int], threshold: int) -> Literal:
+        return at_least(self._network, list(zip(inputs, weights, strict=True)), threshold)
 
     def _decision_list(self, inputs: list[Literal], truth: np.ndarray) -> Literal | None:
         """Each gate in turn settles as many of the open cells as it can, all to one value."""
@@ -58,15 +62,7 @@ class Cover:
                 return None
             steps.append((best, bool(ones[best])))
             open_cells = [cells & ~masks[best] for cells in open_cells]
-        cases = [
-            (
-                at_least(
-                    self._network, list(zip(inputs, weights[i].tolist(), strict=True)), int(thresholds[i])
-                ),
-                value,
-            )
-            for i, value in steps
-        ]
+        cases = [(self._gate(inputs, weights[i].tolist(), int(thresholds[i])), value) for i, value in steps]
         return self._network.first_of(cases, int(not steps[-1][1]))
 
 
@@ -80,9 +76,8 @@ def _light_gates(n_inputs: int, limits: GateLimits) -> tuple[np.ndarray, np.ndar
     """The truth table, weights and threshold of every gate of small weights, the lightest first."""
     most = min(_LISTED_WEIGHT, limits.max_weight)
     weights = np.array(list(product(range(-most, most + 1), repeat=n_inputs)))
-    fits = (np.count_nonzero(weights, axis=1) <= limits.fan_in) & (
-        (weights**2).sum(axis=1) <= most_squares(limits)
-    )
+    fits = np.count_nonzero(weights, axis=1) <= limits.fan_in
+    fits &= (weights**2).sum(axis=1) <= most_squares(limits)
     weights = weights[fits][np.argsort(abs(weights[fits]).sum(axis=1), kind="stable")]
     sums = (weights @ patterns(n_inputs).T).astype(np.int8)
     thresholds = sums.min(axis=1, keepdims=True) + np.arange(most * n_inputs + 1)
