@@ -30,9 +30,9 @@ def first_largest(builder: Builder, scores: Sequence[Number], tags: Sequence[int
         for score, tag in zip(scores, tags, strict=True)
     ]
     sizes = sorted({builder.lut_inputs, 4, _most_by_comparators(builder), 2}, reverse=True)
-    winners = chain(
-        (_tournament(builder, entrants, most) for most in sizes), _eliminations(builder, entrants)
-    )
+    winners: Iterator[Tree] = (_tournament(builder, entrants, most) for most in sizes)
+    if not builder.chain.addend_inputs:
+        winners = chain(winners, _eliminations(builder, entrants))
     return builder.cheapest((lower_tree(builder, winner, tag_width, since) for winner in winners), since)
 
 
@@ -103,8 +103,6 @@ def _match_by_comparators(builder: Builder, entrants: list[_Entrant]) -> _Entran
 
 
 def _eliminations(builder: Builder, entrants: list[_Entrant]) -> Iterator[Tree]:
-    if builder.chain.addend_inputs:
-        return
     scores = [entrant.score for entrant in entrants]
     identities = [entrant.identity for entrant in entrants]
     yield _first_of(builder, _holders_of_largest(builder, scores), identities)

@@ -144,8 +144,11 @@ class Builder:
 
     def add(self, a: Number, b: Number, carry: Function, width: int) -> Number:
         """a + b + carry, modulo 2**width. On some targets, the bits of b may be small functions for free."""
-        if self.chain.addend_inputs:
-            return self._absorbing_chain(a, b, carry, width)
+        if free := self.chain.addend_inputs:
+            positions = max(width, self.chain.shortest)
+            a = [self.signal(bit) for bit in padded(a, positions)]
+            b = [bit if len(bit.signals) <= free else self.signal(bit) for bit in padded(b, positions)]
+            return self._adder(a, b, self.signal(carry))[:width]
         since = self.next_signal
         a, b = padded(a, width), padded(b, width)
         # A lone full adder on a chain would spend more cells on getting in and out than on adding.
@@ -153,16 +156,6 @@ class Builder:
         if width <= _LONGEST_RIPPLE:
             options.append(self._ripple(a, b, carry))
         return [self.share(bit) for bit in self.cheapest(options, since)]
-
-    def _absorbing_chain(self, a: Number, b: Number, carry: Function, width: int) -> Number:
-        chain = self.chain
-        positions = max(width, chain.shortest)
-        a = [self.signal(bit) for bit in padded(a, positions)]
-        b = [
-            bit if len(bit.signals) <= chain.addend_inputs else self.signal(bit)
-            for bit in padded(b, positions)
-        ]
-        return self._adder(a, b, self.signal(carry))[:width]
 
     def _plain_chain(self, a: Number, b: Number, carry: Function) -> Number:
         """A chain that reads only wires, in whichever form needs the fewest inverters in front of it."""

@@ -28,12 +28,8 @@ def plan_cascade(weights: np.ndarray, threshold: int, lut_inputs: int, plan: np.
         state_bits = 0
         while (most - least) >> state_bits:
             state_bits += 1
-        plan[cut, STEP], plan[cut, LEAST], plan[cut, MOST], plan[cut, STATE_BITS] = (
-            unit,
-            least,
-            most,
-            state_bits,
-        )
+        plan[cut, STEP], plan[cut, STATE_BITS] = unit, state_bits
+        plan[cut, LEAST], plan[cut, MOST] = least, most
         if cut:
             weight = int(weights[cut - 1])
             consumed, remaining, step = consumed - weight, remaining + weight, math.gcd(step, weight)

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from qednet.circuit import heaps
 from qednet.circuit.builder import Builder
-from qednet.circuit.functions import FALSE, TRUE, XOR, Function, Number, bit_planes, compose
+from qednet.circuit.functions import FALSE, TRUE, XOR, Function, Number, compose
 from qednet.circuit.heaps import Heap
 
 # The parity of this many wires fills two LUTs.
@@ -24,18 +24,10 @@ _SHORTEST_ADDER = 3
 # A full adder's five signals, for each value of its inputs: those three, the parity of two, and the sum.
 _ADDER_SIGNALS = [(p, a, b, p ^ a, p ^ a ^ b) for b in (0, 1) for a in (0, 1) for p in (0, 1)]
 
-
-def _carry_table(places: tuple[int, int, int]) -> int:
-    carries = {
-        sum(row[place] << i for i, place in enumerate(places)): sum(row[:3]) // 2 for row in _ADDER_SIGNALS
-    }
-    return bit_planes(tuple(carries[pattern] for pattern in range(8)), 1)[0]
-
-
 # Each three of those signals that settle the carry, with its table.
 _CARRY_FORMS = {
-    places: _carry_table(places)
-    for places in ((0, 1, 2), (1, 2, 3), (0, 2, 3), (1, 2, 4), (0, 1, 4), (0, 2, 4), (1, 3, 4), (0, 3, 4))
+    (i, j, k): sum((sum(row[:3]) // 2) << (row[i] + 2 * row[j] + 4 * row[k]) for row in _ADDER_SIGNALS)
+    for i, j, k in ((0, 1, 2), (1, 2, 3), (0, 2, 3), (1, 2, 4), (0, 1, 4), (0, 2, 4), (1, 3, 4), (0, 3, 4))
 }
 
 
@@ -107,10 +99,8 @@ def _run(builder: Builder, bits: Number, carries: Number, keep_sum: bool) -> Fun
 
     for i in range(1, len(bits), 2):
         signals = (parities[i - 1], bits[i], bits[i + 1], parities[i], parities[i + 1])
-        places = min(
-            _CARRY_FORMS, key=lambda form: len({s for place in form for s in signals[place].signals})
-        )
-        carry = builder.lookup(_CARRY_FORMS[places], [signals[place] for place in places])
+        form = min(_CARRY_FORMS, key=lambda form: len({s for place in form for s in signals[place].signals}))
+        carry = builder.lookup(_CARRY_FORMS[form], [signals[place] for place in form])
         if carry != FALSE:
             carries.append(carry)
     return parities[-1]

@@ -55,12 +55,10 @@ def at_least(builder: Builder, terms: Weighted, threshold: int) -> Function:
     terms, offset = positive(terms)
     threshold -= offset
     options = [_cascade(builder, terms, threshold)]
-    if len(terms) <= builder.lut_inputs:
-        choose = builder.cheapest
-    elif builder.chain.addend_inputs:
-        choose = builder.cheapest
+    choose = builder.cheapest
+    if len(terms) > builder.lut_inputs and builder.chain.addend_inputs:
         options += _by_folded_counters(builder, terms, threshold)
-    else:
+    elif len(terms) > builder.lut_inputs:
         choose = builder.best_value
         options += _by_columns(builder, terms, threshold)
     return choose(([option] for option in options if option), since)[0]
@@ -105,9 +103,7 @@ def _cascade(builder: Builder, terms: Weighted, threshold: int) -> Function | No
         cuts.insert(0, plan[cuts[0]][cascade.PREVIOUS])
     state: Number = []
     for start, stop in pairwise(cuts):
-        state = _link(
-            builder, [builder.share(bit) for bit in state], terms[start:stop], plan[start], plan[stop]
-        )
+        state = _link(builder, list(map(builder.share, state)), terms[start:stop], plan[start], plan[stop])
     return state[0]
 
 

@@ -39,13 +39,12 @@ def lower_sparse_table(values: Values, table: SparseTable) -> Number:
 
 def _sum_of_products(values: Values, table: SparseTable, rules: list[Rule]) -> Number:
     builder, fired = values.builder, []
-    for wants, _ in rules:
+    for wants, output in rules:
         pairs = ((values.of(source).bits[0], high) for source, high in wants.items())
-        fired.append(negate(builder.any_of(negate(bit) if high else bit for bit, high in pairs)))
+        misses = builder.any_of(negate(bit) if high else bit for bit, high in pairs)
+        fired.append((negate(misses), output ^ table.default))
     number = []
     for bit in range(table.width):
-        differs = builder.any_of(
-            f for f, rule in zip(fired, rules, strict=True) if (rule.output ^ table.default) >> bit & 1
-        )
+        differs = builder.any_of(f for f, change in fired if change >> bit & 1)
         number.append(negate(differs) if table.default >> bit & 1 else differs)
     return number

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from qednet.circuit.builder import Adder, Builder, Gate
-from qednet.circuit.functions import Function, Number, compose, wire
+from qednet.circuit.functions import FALSE, Function, Number, compose, wire
 from qednet.circuit.netlist import Add, Bit, Logic, Luts, Netlist, Node, Word, bits_of
 
 
@@ -32,16 +32,13 @@ class _Finisher:
                 self.gates[signal] = self._slot(driver.function, builder.lut_inputs)
             elif driver.first not in self.addends:
                 positions = max(signal - driver.first + 1, self.chain.shortest)
-                self.addends[driver.first] = [
-                    self._slot(b, self.chain.addend_inputs) for b in driver.b[:positions]
-                ]
+                room = self.chain.addend_inputs
+                self.addends[driver.first] = [self._slot(b, room) for b in driver.b[:positions]]
                 for function in (*driver.a[:positions], driver.carry):
                     self._slot(function, 0)
 
     def _slot(self, function: Function, room: int) -> _Slot:
-        slot = _Slot(function, room)
-        for signal in function.signals:
-            self.readers[signal][slot] = None
+        self._rewrite(slot := _Slot(FALSE, room), function)
         return slot
 
     def _rewrite(self, slot: _Slot, function: Function) -> None:
@@ -62,17 +59,15 @@ class _Finisher:
             rewritten.append((reader, function))
         for reader, function in rewritten:
             self._rewrite(reader, function)
-        self._rewrite(self.gates.pop(signal), Function((), 0))
+        self._rewrite(self.gates.pop(signal), FALSE)
         return True
 
     def merge(self) -> None:
         # A narrow LUT uses up the least of its readers' room, so it goes first.
-        def narrowest_first() -> list[int]:
-            return sorted(
-                self.gates, key=lambda s: (len(self.gates[s].function.signals), len(self.readers[s]))
-            )
+        def narrowness(signal: int) -> tuple[int, int]:
+            return len(self.gates[signal].function.signals), len(self.readers[signal])
 
-        while sum(self._absorb(signal) for signal in narrowest_first()):
+        while sum(map(self._absorb, sorted(self.gates, key=narrowness))):
             pass
 
     def word(self, number: Number) -> Word:
@@ -110,10 +105,7 @@ class _Finisher:
 
 def finish(builder: Builder, outputs: dict[str, list[Number]]) -> Netlist:
     """`outputs` holds the values on each port."""
-    wires = {
-        port: [[builder.signal(bit) for bit in number] for number in numbers]
-        for port, numbers in outputs.items()
-    }
+    wires = {port: [list(map(builder.signal, n)) for n in numbers] for port, numbers in outputs.items()}
     finisher = _Finisher(builder, [bit for numbers in wires.values() for number in numbers for bit in number])
     finisher.merge()
     nodes = finisher.nodes()

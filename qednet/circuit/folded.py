@@ -19,11 +19,10 @@ def compressions(builder: Builder, heap: Heap, width: int) -> Iterator[Heap]:
         tallest = heaps.tallest(heap)
         if tallest <= 1:
             return
-        sums = (
-            _count_columns(builder, heap, width, links)
-            if tallest >= _full_column(builder)
-            else _ripple(builder, heap, width)
-        )
+        if tallest >= _full_column(builder):
+            sums = _count_columns(builder, heap, width, links)
+        else:
+            sums = [_ripple(builder, heap, width)]
         for lowest, number in sums:
             for i, bit in enumerate(number):
                 heap[lowest + i].append(bit)
@@ -64,7 +63,7 @@ def _count_columns(builder: Builder, heap: Heap, width: int, links: int) -> list
     return sums
 
 
-def _ripple(builder: Builder, heap: Heap, width: int) -> list[tuple[int, Number]]:
+def _ripple(builder: Builder, heap: Heap, width: int) -> tuple[int, Number]:
     """One adder across all columns, whose second operand is a row of small counters."""
     lowest = min(column for column, bits in heap.items() if len(bits) > 1)
     a = [_take_wire(heap[column]) for column in range(lowest, width)]
@@ -74,14 +73,12 @@ def _ripple(builder: Builder, heap: Heap, width: int) -> list[tuple[int, Number]
     while (start := lowest + len(b)) < width:
         span = max(1, len(heap[start]).bit_length())
         counted: Weighted = []
+        total = 0
         for i in range(span):
             column = heap[start + i]
-            while (
-                column
-                and len(counted) < builder.chain.addend_inputs
-                and sum(w for _, w in counted) + (1 << i) < 1 << span
-            ):
+            while column and len(counted) < builder.chain.addend_inputs and total + (1 << i) < 1 << span:
                 counted.append((column.pop(0), 1 << i))
-        most += sum(weight for _, weight in counted) << len(b)
+                total += 1 << i
+        most += total << len(b)
         b += padded(tabulated(builder, counted, 0, span), span)
-    return [(lowest, builder.add(a, b, carry, min(most.bit_length(), width - lowest)))]
+    return lowest, builder.add(a, b, carry, min(most.bit_length(), width - lowest))

@@ -88,7 +88,5 @@ def _argmax(values: Values, graph: Graph, node: Argmax) -> Number:
             for score, (terms, floor) in zip(scores, sums, strict=True)
         ]
     builder.role = Role(node.name, node.role.layer, f"{node.title}; ties go by the tie order")
-    bits = first_largest(
-        builder, [totals[place] for place in node.tie_order], node.tie_order, max(1, node.width)
-    )
-    return bits[: node.width]
+    totals = [totals[place] for place in node.tie_order]
+    return first_largest(builder, totals, node.tie_order, max(1, node.width))[: node.width]

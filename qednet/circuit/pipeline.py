@@ -14,15 +14,13 @@ def pipeline(netlist: Netlist, delays: Delays, stages: int) -> Netlist:
     if stages == 0:
         return netlist
     timer = Timer(netlist, delays)
-    shortest, longest = 0, estimate(netlist, delays).period
-    while shortest < longest:
-        allowed = (shortest + longest) // 2
+
+    def is_enough(allowed: int) -> bool:
         stage_of = _schedule(netlist, timer, allowed)
-        if stage_of and max(stage_of.values()) < stages:
-            longest = allowed
-        else:
-            shortest = allowed + 1
-    stage_of = _schedule(netlist, timer, longest)
+        return stage_of is not None and max(stage_of.values()) < stages
+
+    shortest = bisect_left(range(estimate(netlist, delays).period), True, key=is_enough)
+    stage_of = _schedule(netlist, timer, shortest)
     assert stage_of
     return _insert_registers(netlist, stage_of, stages)
 

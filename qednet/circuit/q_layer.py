@@ -1,11 +1,11 @@
 """Lowers threshold units: narrow ones to counters, and wide ones to adder trees that share sums."""
 
 import heapq
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from qednet.circuit import heaps
 from qednet.circuit.builder import Builder, Role
 from qednet.circuit.counters import Weighted, at_least, weighted
 from qednet.circuit.functions import FALSE, Function, Number, negate
@@ -37,17 +37,16 @@ def lower_thresholds(known: Values, units: Sequence[Threshold]) -> None:
     builder = known.builder
     values: list[_Value] = []
     value_of: dict[tuple[Node, int], int] = {}
-    wide: dict[int, list[_Operand]] = {}
-    for index, unit in enumerate(units):
-        if sum(term.source.width - term.drop for term in unit.terms) <= _NARROW_BITS:
-            continue
-        wide[index] = []
+    wide: dict[Threshold, list[_Operand]] = {
+        unit: [] for unit in units if sum(term.source.width - term.drop for term in unit.terms) > _NARROW_BITS
+    }
+    for unit in wide:
         for source, weight, drop in unit.terms:
             value = value_of.setdefault((source, drop), len(values))
             if value == len(values):
                 bits, origin = known.of(source, drop)
                 values.append(_Value(bits, (source.high >> drop) - origin, origin))
-            wide[index] += [_Operand(value, shift, sign) for shift, sign in _signed_digits(weight)]
+            wide[unit] += [_Operand(value, shift, sign) for shift, sign in _signed_digits(weight)]
     builder.role = Role("q_shared", "Q-layer", "partial sums that several units use")
     _share_pairs(builder, values, wide)
 
@@ -56,10 +55,10 @@ def lower_thresholds(known: Values, units: Sequence[Threshold]) -> None:
         return builder.share(at_least(builder, terms, unit.threshold - origin))
 
     cuts: defaultdict[Clip | Logarithm, list[Threshold]] = defaultdict(list)
-    for index, unit in enumerate(units):
-        if index in wide:
+    for unit in units:
+        if unit in wide:
             builder.role = _unit_role(unit)
-            difference = _adder_tree(builder, values, wide[index])
+            difference = _adder_tree(builder, values, wide[unit])
             known.built[unit] = [fires(unit, weighted(difference.bits), difference.offset)]
         elif len(unit.terms) == 1 and isinstance(code := unit.reads[0], Clip | Logarithm):
             cuts[code].append(unit)
@@ -94,18 +93,14 @@ def _unit_role(unit: Threshold) -> Role:
     return Role(unit.name, unit.role.layer, f"{unit.name} = ({total} >= {unit.threshold})")
 
 
-def _signed_digits(weight: int) -> list[tuple[int, int]]:
+def _signed_digits(weight: int) -> Iterator[tuple[int, int]]:
     """The fewest (shift, sign) pairs whose sign << shift add up to the weight."""
-    digits = []
-    for shift in itertools.count():
-        if not weight:
-            break
-        if weight & 1:
-            sign = (1 if weight > 0 else -1) if abs(weight) == 3 else 2 - weight % 4
-            digits.append((shift, sign))
-            weight -= sign
-        weight >>= 1
-    return digits
+    while weight:
+        shift = (weight & -weight).bit_length() - 1
+        odd = weight >> shift
+        sign = odd // 3 if abs(odd) == 3 else 2 - odd % 4
+        yield shift, sign
+        weight -= sign << shift
 
 
 def _shifted(value: _Value, shift: int) -> _Value:
@@ -114,43 +109,33 @@ def _shifted(value: _Value, shift: int) -> _Value:
 
 def _negated(value: _Value) -> _Value:
     bits = [bit if bit == FALSE else negate(bit) for bit in value.bits]
-    ones = sum(1 << i for i, bit in enumerate(bits) if bit != FALSE)
-    return _Value(bits, ones, -ones - value.offset)
+    return _Value(bits, heaps.most(bits), -heaps.most(bits) - value.offset)
 
 
 def _add(builder: Builder, a: _Value, b: _Value) -> _Value:
     most = a.most + b.most
-    low = next((i for i, pair in enumerate(zip(a.bits, b.bits, strict=False)) if FALSE not in pair), None)
-    low = min(len(a.bits), len(b.bits)) if low is None else low
+    overlap = min(len(a.bits), len(b.bits))
+    low = next((i for i in range(overlap) if FALSE not in (a.bits[i], b.bits[i])), overlap)
     # Below the first position where both have a bit, the sum is only wiring.
     passed = [y if x == FALSE else x for x, y in zip(a.bits[:low], b.bits[:low], strict=True)]
     rest = a.bits[low:] + b.bits[low:]
-    if low < min(len(a.bits), len(b.bits)):
+    if low < overlap:
         rest = builder.add(a.bits[low:], b.bits[low:], FALSE, most.bit_length() - low)
     return _Value(passed + rest, most, a.offset + b.offset)
 
 
-def _pattern(first: _Operand, second: _Operand) -> tuple[int, int, int, int]:
-    return first.value, second.value, second.shift - first.shift, first.sign * second.sign
-
-
-def _near_pairs(operands: list[_Operand]) -> list[tuple[int, int]]:
-    return [(i, j) for i in range(len(operands)) for j in range(i + 1, min(len(operands), i + _PAIR_REACH))]
-
-
-def _share_pairs(builder: Builder, values: list[_Value], units: dict[int, list[_Operand]]) -> None:
+def _share_pairs(builder: Builder, values: list[_Value], units: dict[Threshold, list[_Operand]]) -> None:
     """Replaces pairs of operands that recur across units by one shared sum, the commonest first."""
     while True:
-        places: dict[tuple[int, int, int, int], list[tuple[int, int, int]]] = {}
-        for index, operands in units.items():
+        places = defaultdict(list)
+        for unit, operands in units.items():
             operands.sort()
-            for i, j in _near_pairs(operands):
-                places.setdefault(_pattern(operands[i], operands[j]), []).append((index, i, j))
-        taken: set[tuple[int, int]] = set()
-        shared: list[tuple[int, _Operand]] = []
-        for (first, second, shift, sign), found in sorted(places.items(), key=lambda item: -len(item[1])):
-            if len(found) < 2:
-                break
+            for i, a in enumerate(operands):
+                for j, b in enumerate(operands[i + 1 : i + _PAIR_REACH], i + 1):
+                    places[a.value, b.value, b.shift - a.shift, a.sign * b.sign].append((unit, i, j))
+        taken: set[tuple[Threshold, int]] = set()
+        recurring = [(pattern, found) for pattern, found in places.items() if len(found) > 1]
+        for (first, second, shift, sign), found in sorted(recurring, key=lambda item: -len(item[1])):
             free = [(unit, i, j) for unit, i, j in found if not {(unit, i), (unit, j)} & taken]
             per_unit = Counter(unit for unit, _, _ in free)
             free = [place for place in free if per_unit[place[0]] == 1]
@@ -161,14 +146,12 @@ def _share_pairs(builder: Builder, values: list[_Value], units: dict[int, list[_
             values.append(_add(builder, augend, addend if sign > 0 else _negated(addend)))
             for unit, i, j in free:
                 taken |= {(unit, i), (unit, j)}
-                one, other = units[unit][i], units[unit][j]
-                shared.append((unit, _Operand(len(values) - 1, min(one.shift, other.shift), one.sign)))
-        if not shared:
+                a, b = units[unit][i], units[unit][j]
+                units[unit].append(_Operand(len(values) - 1, min(a.shift, b.shift), a.sign))
+        if not taken:
             return
-        for index, operands in units.items():
-            units[index] = [operand for i, operand in enumerate(operands) if (index, i) not in taken]
-        for index, operand in shared:
-            units[index].append(operand)
+        for unit, operands in units.items():
+            units[unit] = [operand for i, operand in enumerate(operands) if (unit, i) not in taken]
 
 
 def _adder_tree(builder: Builder, values: list[_Value], operands: list[_Operand]) -> _Value:
