@@ -5,6 +5,7 @@ The WebAssembly build of Yosys has no `sim` command, so this is what runs Verilo
 
 import re
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 
@@ -19,13 +20,11 @@ def run_checker(aiger: str, vectors: list[int], clocks: int) -> dict[str, int]:
 
     `aiger` is in the ASCII form, with symbols, and with each gate after those that it reads.
     """
-    header, *lines = aiger.splitlines()
-    counts = [int(count) for count in header.split()[2:6]]
-    sections = []
-    for count in counts:
-        sections.append([[int(literal) for literal in line.split()] for line in lines[:count]])
-        del lines[:count]
-    inputs, latches, outputs, gates = sections
+    lines = iter(aiger.splitlines())
+    variables, *counts = map(int, next(lines).split()[1:6])
+    inputs, latches, outputs, gates = (
+        [[int(literal) for literal in line.split()] for line in islice(lines, count)] for count in counts
+    )
 
     ports: dict[str, dict[int, int]] = defaultdict(dict)
     for line in lines:
@@ -35,7 +34,7 @@ def run_checker(aiger: str, vectors: list[int], clocks: int) -> dict[str, int]:
     bits = {name: np.array([port[i] for i in range(len(port))]) for name, port in ports.items()}
 
     # Literal 2v is variable v and 2v + 1 its inverse. A latch with no initial value starts at random.
-    values = np.random.default_rng(0).integers(2, size=int(header.split()[1]) + 1, dtype=np.uint8)
+    values = np.random.default_rng(0).integers(2, size=variables + 1, dtype=np.uint8)
     values[0] = 0
     for latch, _, *initial in latches:
         if initial != [latch]:
