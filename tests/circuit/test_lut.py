@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from qednet.circuit.netlist import Add
 from qednet.model import Ballot, Direct, ENode, Expert, Field, Net, Term, Unit, Vote, oracle
@@ -45,9 +46,10 @@ def popcount_vote(voters, bias):
 
 
 @pytest.mark.quick_one_in(3)
+@pytest.mark.parametrize("first", [0, 20, 40])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_small_nets_on_every_input(shape):
-    for seed in range(60):
+def test_small_nets_on_every_input(shape, first):
+    for seed in range(first, first + 20):
         net = random_net(seed, shape)
         assert_equals_oracle(net, all_codes(net))
 
@@ -76,6 +78,13 @@ def test_dense_units_that_share_partial_sums(weight_bits):
     )
     net = Net(64, weight_bits, fields, q_layer, (Expert(tuple(range(6)), tuple(range(64))),), Direct())
     assert_equals_oracle(net, random_codes(net))
+
+
+@pytest.mark.parametrize("tie_order", [(0, 1), (1, 0)])
+def test_a_tie_of_two_classes_goes_by_the_order(tie_order):
+    net = popcount_vote(4, 2)
+    net = replace(net, decision=replace(net.decision, tie_order=tie_order))
+    assert_equals_oracle(net, all_codes(net))
 
 
 def test_every_threshold_of_a_small_sum():

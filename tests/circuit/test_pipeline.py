@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from qednet.circuit.netlist import Bit, Logic, Luts, Netlist, Register
+from qednet.circuit.netlist import Add, Bit, Logic, Luts, Netlist, Register
 from qednet.circuit.pipeline import enough_stages, fewest_stages
 from qednet.circuit.timing import Timer, estimate
 from qednet.model.flatten import chip_graph
@@ -51,6 +51,15 @@ def inverters(count):
     names = ["x", *(f"n{i}" for i in range(count))]
     nodes = (Luts(names[i + 1], "", "", (Logic((Bit(names[i], 0),), 0b01),)) for i in range(count))
     return Netlist({"x": 1}, tuple(nodes), {"y": ((Bit(names[-1], 0),),)})
+
+
+def test_every_input_of_a_late_adder_waits_for_it():
+    chain = inverters(6)
+    [[late]] = chain.outputs["y"]
+    early = Bit("x", 0)
+    adder = Add("sum", "", "", (late, early), (Logic((early,), 0b10),) * 2, early, absorbs=True, cells=2)
+    netlist = Netlist({"x": 1}, (*chain.nodes, adder), {"y": ((Bit("sum", 0), Bit("sum", 1)),)})
+    assert len(stage_delays(XILINX.pipelined(netlist, 3))) == 3
 
 
 def test_stages_share_the_delay_evenly():

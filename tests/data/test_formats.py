@@ -22,6 +22,8 @@ from sklearn.datasets import dump_svmlight_file
 
 from qednet._support.errors import QedError, QedWarning
 from qednet.data import ReadOptions, block, read_chunks, read_labelled
+from qednet.data.paths import find_files
+from qednet.data.sources import read_blocks
 from qednet.model import Columns
 from tests.damage import damaged
 from tests.sample_table import LABELS, NAMES, RECORDS, ROWS, as_text, save
@@ -253,6 +255,14 @@ def test_arff_rows_with_nothing_in_them_are_rows(tmp_path):
     columns = read_labelled(save(tmp_path, ARFF, "t.arff"), ReadOptions(fill=7.0)).columns
     rows = applied(save(tmp_path, ARFF_HEAD + "{}\n?,?,?,?,?\n", "new.arff"), columns)
     assert rows.tolist() == [[0, 0, 0, 0, 0, 1], [7, 7, 7, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("name", ["from_1.libsvm", "dense.arff", "packed.csv.xz"])
+def test_each_block_knows_the_rows_before_it(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(block, "_BLOCK_CELLS", 50)
+    blocks = list(read_blocks(find_files(written(tmp_path, name)), block.Request(ReadOptions())))
+    ends = np.cumsum([each.length for each in blocks]).tolist()
+    assert len(blocks) > 1 and [each.start for each in blocks] == [0, *ends[:-1]]
 
 
 def test_libsvm_features_keep_their_index_in_every_file(tmp_path):

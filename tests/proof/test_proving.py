@@ -107,6 +107,13 @@ def test_a_changed_table_is_refuted_just_if_some_answer_changes(tmp_path, seed):
     (assert_proved if simulate(tmp_path, all_codes(SMALL)).passed else assert_refuted)(tmp_path)
 
 
+def test_the_provers_refute_without_the_help_of_trials(tmp_path, monkeypatch):
+    for step in ("try_probes", "follow_leads", "widen"):
+        monkeypatch.setattr(f"qednet.verify.proof.search.Search.{step}", lambda self: None)
+    replace_in(write(tmp_path, SMALL) / "rtl/net.v", "assign y =", "assign y = (x == 10'd77) ^")
+    assert assert_refuted(tmp_path).clocks == [{"x": 77}]
+
+
 def test_one_wrong_input_out_of_all_is_found(tmp_path):
     core, word = write(tmp_path, committee(2, 40)) / "rtl/net.v", 0x9F3A_0C51_77E2_4B18_D06C_A5F3
     core.write_text(re.sub(r"assign y = (.+);", rf"assign y = (\1) ^ (x == 96'h{word:x});", core.read_text()))
