@@ -19,8 +19,8 @@ from qednet.baselines.controls import Controls, check_parameters
 from qednet.baselines.descent import Objective
 from qednet.baselines.networks import Network
 from qednet.baselines.outputs import class_scores, decisions
-from qednet.baselines.scaling import fit_scaling
-from qednet.baselines.training import Labelled, Run, best_sigmoid_scale, scale_sigmoids, train
+from qednet.baselines.scaling import Scaling
+from qednet.baselines.training import best_sigmoid_scale, scale_sigmoids, train
 
 
 class Baseline(ClassifierMixin, BaseEstimator):
@@ -57,12 +57,13 @@ def hold_out(y: np.ndarray, fraction: float, rng: np.random.Generator) -> np.nda
 
 
 class NetworkClassifier(Baseline, ABC):
+    _keeps_path = False
+
     def fit(
         self, X: ArrayLike, y: ArrayLike, X_val: ArrayLike | None = None, y_val: ArrayLike | None = None
     ) -> Self:
         """Train on rows X and labels y. Given validation rows are used in place of a share of X."""
-        self._fit(X, y, X_val, y_val)
-        return self
+        return self._fit(X, y, X_val, y_val, [])
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The output layer's weighted sums: (rows,) for two classes, else (rows, classes)."""
@@ -77,29 +78,27 @@ class NetworkClassifier(Baseline, ABC):
         return self.classes_[indices]
 
     def _nets(self, X: ArrayLike) -> np.ndarray:
-        inputs = self._inputs(self._checked_rows(X))
-        return self._network.nets(self._weights, inputs)
+        inputs = self._features(self._checked_rows(X))
+        return self._network.nets(self._weights, self._scaling(inputs))
 
-    def _inputs(self, rows: np.ndarray) -> np.ndarray:
-        """What the network reads."""
-        return self._scaling(rows)
-
-    def _fit_inputs(self, rows: np.ndarray, controls: Controls, rng: np.random.Generator) -> None:
-        self._scaling = fit_scaling(rows, controls.scaling, controls.shrinkage)
+    def _features(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """What is scaled for the network. The training rows come first, with an `rng` to fit any map by."""
+        return rows
 
     @abstractmethod
-    def _start(
-        self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
-        """The network and its starting weights."""
+    def _network_for(self, n_inputs: int, n_classes: int) -> Network: ...
 
     @abstractmethod
-    def _publish(self, run: Run) -> None:
+    def _start(self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The network's starting weights."""
+
+    @abstractmethod
+    def _publish(self, path: list[np.ndarray]) -> None:
         """Sets the fitted attributes that show the weights to the user."""
 
-    def _given_start(self, layers: list[tuple[ArrayLike, ArrayLike]]) -> np.ndarray:
-        """The flat weights for a user's matrices and biases, whose first layer reads unscaled rows."""
-        parts = [np.asarray(part, np.float64) for layer in layers for part in layer]
+    def _given_start(self, given: list[Any]) -> np.ndarray:
+        """The flat weights for a user's matrix and bias of each layer. The first reads unscaled rows."""
+        parts = [np.asarray(part, np.float64) for part in given]
         shapes = [part.shape for part in self._network.parts(np.empty(self._network.size))]
         shapes[0] = (len(self._scaling.centre), shapes[0][1])
         require(
@@ -109,15 +108,7 @@ class NetworkClassifier(Baseline, ABC):
         parts[:2] = self._scaling.unfold(parts[0], parts[1])
         return np.concatenate(parts, axis=None)
 
-    def _fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        X_val: ArrayLike | None,
-        y_val: ArrayLike | None,
-        layers: list[tuple[ArrayLike, ArrayLike]] | None = None,
-        keep_path: bool = False,
-    ) -> None:
+    def _fit(self, X: ArrayLike, y: ArrayLike, X_val: Any, y_val: Any, given: list[Any]) -> Self:
         rows, indices, rng = self._begin_fit(X, y)
         controls = Controls(
             **{f.name: getattr(self, f.name) for f in fields(Controls) if hasattr(self, f.name)}
@@ -126,31 +117,34 @@ class NetworkClassifier(Baseline, ABC):
             controls.cost == "squares" or (controls.activation == "tanh" and controls.target <= 1),
             "a linear activation, or a target above 1, needs cost='squares'",
         )
-        validation = self._given_validation(X_val, y_val)
-        if validation is None and (controls.early_stopping or controls.sigmoid_scale == "auto"):
+        require((X_val is None) == (y_val is None), "give both X_val and y_val, or neither")
+        validation = None
+        if X_val is not None:
+            X_val, y_val = validate_data(self, X_val, y_val, dtype=np.float64, reset=False)
+            require(np.isin(y_val, self.classes_).all(), "y_val holds a class that y does not")
+            validation = X_val, np.searchsorted(self.classes_, y_val)
+        elif controls.early_stopping or controls.sigmoid_scale == "auto":
             held = hold_out(indices, controls.validation_fraction, rng)
             validation, rows, indices = (rows[held], indices[held]), rows[~held], indices[~held]
+        path: list[np.ndarray] = []
         # The products are small, and one thread gives the same sums on every run.
         with threadpool_limits(1):
-            self._fit_inputs(rows, controls, rng)
-            inputs = self._inputs(rows)
-            validation = validation and (self._inputs(validation[0]), validation[1])
-            self._network, start = self._start(inputs, indices, rng)
-            start = self._given_start(layers) if layers else start
-            objective = Objective(self._network, inputs, indices, controls, rng)
-            run = train(objective, start, indices, validation, keep_path)
+            rows = self._features(rows, rng)
+            self._scaling = Scaling(rows, controls.scaling, controls.shrinkage)
+            rows = self._scaling(rows)
+            validation = validation and (self._scaling(self._features(validation[0])), validation[1])
+            self._network = network = self._network_for(rows.shape[1], len(self.classes_))
+            start = self._start(rows, indices, rng)
+            weights, self.best_iteration_, self.history_ = train(
+                Objective(network, rows, indices, controls, rng),
+                self._given_start(given) if given else start,
+                validation,
+                path if self._keeps_path else None,
+            )
         if isinstance(scale := controls.sigmoid_scale, str):
             assert validation is not None
-            scale = best_sigmoid_scale(self._network, run.weights, validation)
-        self._weights = scale_sigmoids(self._network, run.weights, scale)
-        self.sigmoid_scale_, self.history_, self.best_iteration_ = scale, run.history, run.iteration
-        self.n_iter_, self.n_parameters_ = len(run.history.cost), self._network.size
-        self._publish(run)
-
-    def _given_validation(self, X_val: ArrayLike | None, y_val: ArrayLike | None) -> Labelled | None:
-        require((X_val is None) == (y_val is None), "give both X_val and y_val, or neither")
-        if X_val is None:
-            return None
-        rows, labels = validate_data(self, X_val, y_val, dtype=np.float64, reset=False)
-        require(np.isin(labels, self.classes_).all(), "y_val holds a class that y does not")
-        return rows, np.searchsorted(self.classes_, labels)
+            scale = best_sigmoid_scale(network, weights, validation)
+        self.sigmoid_scale_, self._weights = scale, scale_sigmoids(network, weights, scale)
+        self.n_iter_, self.n_parameters_ = len(self.history_.cost), network.size
+        self._publish(path)
+        return self

@@ -14,7 +14,7 @@ from qednet._support import limits
 from qednet._support.errors import require
 from qednet.baselines.base import Baseline, hold_out
 from qednet.baselines.jitter import Jitter
-from qednet.baselines.outputs import Cost, target_rows
+from qednet.baselines.outputs import mean_cost, target_rows
 from qednet.baselines.perceptron import MLP
 from qednet.learn.majority import count_cells, majority_rule
 
@@ -71,19 +71,25 @@ class Boss(Baseline):
             for_experts = ~for_boss
         labels = self.classes_[indices[for_experts]]
         self.experts_ = [_seeded(expert, rng).fit(rows[for_experts], labels) for expert in experts]
-        self._check_experts()
-        if self.rule == "vote":
-            self.weights_ = np.ones(len(experts))
-            return self
-        answers, truths = self._noisy_answers(rows[for_boss], indices[for_boss], rng)
-        if self.rule == "weighted":
-            self.weights_ = _fit_weights(answers, truths, len(self.classes_))
-        else:
-            shape = self._radices()
-            counts = count_cells(
-                np.ravel_multi_index(answers, shape), truths, prod(shape), len(self.classes_)
+        if self.rule == "multinomial":
+            shape = [len(expert.classes_) for expert in self.experts_]
+            require(
+                (bins := prod(shape)) <= limits.MAX_BOSS_CELLS,
+                f"the multinomial rule needs {bins:,} bins, past the limit of {limits.MAX_BOSS_CELLS:,}; "
+                "use fewer experts, or rule='weighted'",
             )
+            answers, truths = self._noisy_answers(rows[for_boss], indices[for_boss], rng)
+            counts = count_cells(np.ravel_multi_index(answers, shape), truths, bins, len(self.classes_))
             self.table_ = self.classes_[majority_rule(counts, shape[::-1])].reshape(shape)
+            return self
+        require(
+            all(np.isin(expert.classes_, self.classes_).all() for expert in self.experts_),
+            "an expert has a class that y does not, so it cannot vote; use rule='multinomial'",
+        )
+        self.weights_ = np.ones(len(experts))
+        if self.rule == "weighted":
+            answers, truths = self._noisy_answers(rows[for_boss], indices[for_boss], rng)
+            self.weights_ = _fit_weights(answers, truths, len(self.classes_))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -93,22 +99,6 @@ class Boss(Baseline):
         scores = _tally(answers, self.weights_, len(self.classes_))
         each_row, named = np.arange(len(scores)), np.array(answers)
         return self.classes_[named[scores[each_row, named].argmax(axis=0), each_row]]
-
-    def _check_experts(self) -> None:
-        if self.rule == "multinomial":
-            require(
-                (bins := prod(self._radices())) <= limits.MAX_BOSS_CELLS,
-                f"the multinomial rule needs {bins:,} bins, past the limit of {limits.MAX_BOSS_CELLS:,}; "
-                "use fewer experts, or rule='weighted'",
-            )
-        else:
-            require(
-                all(np.isin(expert.classes_, self.classes_).all() for expert in self.experts_),
-                "an expert has a class that y does not, so it cannot vote; use rule='multinomial'",
-            )
-
-    def _radices(self) -> list[int]:
-        return [len(expert.classes_) for expert in self.experts_]
 
     def _answers(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each expert's answers, as indices into its own classes for the table, else into the boss's."""
@@ -150,10 +140,10 @@ def _tally(answers: tuple[np.ndarray, ...], weights: np.ndarray, n_classes: int)
 
 def _fit_weights(answers: tuple[np.ndarray, ...], y: np.ndarray, n_classes: int) -> np.ndarray:
     """The weights whose tallies best predict y, which allows for experts that err together."""
-    targets, each_row = target_rows(y, n_classes, 1.0, balanced=False), np.arange(len(y))
+    targets, each_row = target_rows(y, n_classes), np.arange(len(y))
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        entropy, slopes = Cost("entropy")(_tally(answers, weights, n_classes), targets)
+        entropy, slopes = mean_cost("entropy", _tally(answers, weights, n_classes), targets)
         gradient = np.array([slopes[each_row, answer].sum() for answer in answers])
         # The ridge keeps the weight of an expert that never errs finite.
         return entropy + (weights**2).sum() / (2 * len(y)), gradient + weights / len(y)

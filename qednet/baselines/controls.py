@@ -77,3 +77,8 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
             others = _ALSO.get(name, ())
             choices = " or ".join([_ALLOWED[name].allowed, *map(repr, others)])
             require(value in others, f"{name} must be {choices}, not {value!r}")
+
+
+def given_or(setting: float | str | None, default: float) -> float:
+    """The default stands for "auto" or None."""
+    return default if setting is None or isinstance(setting, str) else setting

@@ -2,6 +2,7 @@
 
 import warnings
 from math import comb
+from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -12,17 +13,13 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, Stand
 
 from qednet._support import limits
 from qednet._support.errors import require
+from qednet.baselines.controls import given_or
 
 ROWS_A_CENTRE = 200
 
 
 def fit_feature_map(
-    rows: np.ndarray,
-    kind: str | None,
-    degree: int,
-    n_centres: int,
-    radius: float | str,
-    rng: np.random.Generator,
+    rows: np.ndarray, kind: str | None, degree: int, n_centres: int, radius: Any, rng: np.random.Generator
 ) -> Pipeline | None:
     """Both maps read standardized rows, so a radius is in standard deviations."""
     if kind is None:
@@ -37,7 +34,7 @@ def fit_feature_map(
     if kind == "polynomial":
         return make_pipeline(StandardScaler(), PolynomialFeatures(degree, include_bias=False)).fit(rows)
     centres, spread = place_centres(StandardScaler().fit_transform(rows), width, rng)
-    gamma = 1 / (2 * (2 * spread if isinstance(radius, str) else radius) ** 2)
+    gamma = 1 / (2 * given_or(radius, 2 * spread) ** 2)
     kernels = FunctionTransformer(rbf_kernel, kw_args={"Y": centres, "gamma": gamma})
     return make_pipeline(StandardScaler(), kernels).fit(rows)
 

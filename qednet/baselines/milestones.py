@@ -12,9 +12,11 @@ def find_milestones(
     coefs: np.ndarray, intercepts: np.ndarray, rows: np.ndarray, signs: np.ndarray
 ) -> dict[str, int]:
     """Indices into the path (iterations, features), in the order of the theory. Signs are +1 or -1."""
-    errors, margins, median_sums = np.array(
-        [_standing(signs * (rows @ coef + bias), coef) for coef, bias in zip(coefs, intercepts, strict=True)]
-    ).T
+    errors, margins, median_sums = np.empty((3, len(coefs)))
+    for i, (coef, bias) in enumerate(zip(coefs, intercepts, strict=True)):
+        sums = signs * (rows @ coef + bias)
+        errors[i], median_sums[i] = np.mean(sums <= 0), np.median(np.abs(sums))
+        margins[i] = sums.min() / (np.linalg.norm(coef) or 1.0)
     robust = int(np.append(median_sums >= SATURATED, True).argmax())
     found = _linear_milestones(coefs[: max(1, robust)], rows - rows.mean(axis=0), signs)
     if robust < len(coefs):
@@ -45,9 +47,3 @@ def _linear_milestones(coefs: np.ndarray, centred: np.ndarray, signs: np.ndarray
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1.0))
-
-
-def _standing(signed_sums: np.ndarray, coef: np.ndarray) -> tuple[float, float, float]:
-    """Training error, margin, and the median size of the weighted sums."""
-    margin = signed_sums.min() / (np.linalg.norm(coef) or 1.0)
-    return float(np.mean(signed_sums <= 0)), margin, float(np.median(np.abs(signed_sums)))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import prod
+from typing import Literal
 
 import numpy as np
 
@@ -11,8 +12,7 @@ BLOCK_ROWS = 2_048
 
 # Takes the cost's gradient by the output sums, and gives its gradient by the weights.
 Backward = Callable[[np.ndarray], np.ndarray]
-# The same for the head of a radial network: the gradient by the log kernels, then by each part of the head.
-HeadBackward = Callable[[np.ndarray], list[np.ndarray]]
+Head = Literal["sum", "ratio", "nearest"]
 
 
 class Network(ABC):
@@ -73,21 +73,21 @@ class Layered(Network):
 
 
 class Radial(Network):
-    """Spherical Gaussian units (eq. 4.12), as many for each class, under a head that joins them.
+    """Spherical Gaussian units (eq. 4.12), as many for each class, under a head that joins their kernels.
+
+    An output of "sum" is a weighted sum of all the kernels (eq. 4.14). One of "ratio" is the log of a
+    weighted sum of its class's kernels, so their softmax is eq. 4.16. One of "nearest" is the log of its
+    class's largest kernel, so the nearest centre decides.
 
     The parts are the centres, the logs of the radii (one each, or one for all), and then the head's.
     """
 
-    def __init__(
-        self, n_features: int, n_classes: int, n_centres: int, n_radii: int, head: Sequence[tuple[int, ...]]
-    ) -> None:
-        super().__init__([(n_centres, n_features), (n_radii,), *head], n_classes)
-        for part in self.parts(self.hidden)[:2]:
-            part[:] = True
-
-    @abstractmethod
-    def join(self, head: list[np.ndarray], log_kernels: np.ndarray) -> tuple[np.ndarray, HeadBackward]:
-        """Sums (classes, rows) from log kernels (centres, rows), and the way back from them."""
+    def __init__(self, n_features: int, n_classes: int, n_centres: int, n_radii: int, head: Head) -> None:
+        shapes = {"sum": [(n_classes, n_centres), (n_classes, 1)], "ratio": [(n_centres, 1)], "nearest": []}
+        super().__init__([(n_centres, n_features), (n_radii,), *shapes[head]], n_classes)
+        self.head = head
+        if head == "sum":
+            self.parts(self.decaying)[2][:] = True
 
     def forward(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Backward]:
         centres, log_radii, *head = self.parts(weights)
@@ -96,67 +96,24 @@ class Radial(Network):
         log_kernels -= np.square(centres).sum(axis=1, keepdims=True) / 2
         log_kernels -= np.square(rows).sum(axis=1) / 2
         log_kernels *= precisions
-        nets, head_backward = self.join(head, log_kernels)
+        if self.head == "sum":
+            terms = np.exp(log_kernels)
+            nets = head[0] @ terms + head[1]
+        else:
+            logs = (log_kernels + head[0] if head else log_kernels).reshape(self.n_outputs, -1, len(rows))
+            peaks = logs.max(axis=1, keepdims=True)
+            terms = np.exp(logs - peaks) if head else logs == peaks
+            totals = terms.sum(axis=1) if head else 1.0
+            nets = peaks[:, 0] + np.log(totals)
 
         def backward(slopes: np.ndarray) -> np.ndarray:
-            by_kernel, *by_head = head_backward(slopes.T)
+            if self.head == "sum":
+                by_kernel, by_head = (head[0].T @ slopes.T) * terms, [slopes.T @ terms.T, slopes.sum(axis=0)]
+            else:
+                by_kernel = (terms * (slopes.T / totals)[:, None]).reshape(log_kernels.shape)
+                by_head = [by_kernel.sum(axis=1)] if head else []
             by_centre = precisions * (by_kernel @ rows - by_kernel.sum(axis=1, keepdims=True) * centres)
             by_radius = -2 * (by_kernel * log_kernels).reshape(len(log_radii), -1).sum(axis=1)
             return np.concatenate([by_centre, by_radius, *by_head], axis=None)
 
         return nets.T, backward
-
-    def by_class(self, values: np.ndarray) -> np.ndarray:
-        """(centres, rows) as (classes, centres of the class, rows)."""
-        return values.reshape(self.n_outputs, -1, values.shape[1])
-
-
-class RadialSum(Radial):
-    """Each output is a weighted sum of all the kernels (eq. 4.14)."""
-
-    def __init__(self, n_features: int, n_classes: int, n_centres: int) -> None:
-        super().__init__(
-            n_features, n_classes, n_centres, n_centres, [(n_classes, n_centres), (n_classes, 1)]
-        )
-        self.parts(self.decaying)[2][:] = True
-
-    def join(self, head: list[np.ndarray], log_kernels: np.ndarray) -> tuple[np.ndarray, HeadBackward]:
-        matrix, bias = head
-        kernels = np.exp(log_kernels)
-        return matrix @ kernels + bias, lambda slopes: [
-            (matrix.T @ slopes) * kernels,
-            slopes @ kernels.T,
-            slopes.sum(axis=1),
-        ]
-
-
-class RadialRatio(Radial):
-    """Each output is the log of a weighted sum of its class's kernels, so their softmax is eq. 4.16."""
-
-    def __init__(self, n_features: int, n_classes: int, n_centres: int) -> None:
-        super().__init__(n_features, n_classes, n_centres, n_centres, [(n_centres, 1)])
-
-    def join(self, head: list[np.ndarray], log_kernels: np.ndarray) -> tuple[np.ndarray, HeadBackward]:
-        log_terms = self.by_class(log_kernels + head[0])
-        peaks = log_terms.max(axis=1)
-        terms = np.exp(log_terms - peaks[:, None])
-        totals = terms.sum(axis=1)
-
-        def backward(slopes: np.ndarray) -> list[np.ndarray]:
-            by_kernel = (terms * (slopes / totals)[:, None]).reshape(log_kernels.shape)
-            return [by_kernel, by_kernel.sum(axis=1)]
-
-        return peaks + np.log(totals), backward
-
-
-class RadialNearest(Radial):
-    """Each output is the log of its class's largest kernel, so the nearest centre decides."""
-
-    def __init__(self, n_features: int, n_classes: int, n_centres: int, n_radii: int) -> None:
-        super().__init__(n_features, n_classes, n_centres, n_radii, [])
-
-    def join(self, head: list[np.ndarray], log_kernels: np.ndarray) -> tuple[np.ndarray, HeadBackward]:
-        grouped = self.by_class(log_kernels)
-        peaks = grouped.max(axis=1)
-        nearest = grouped == peaks[:, None]
-        return peaks, lambda slopes: [(nearest * slopes[:, None]).reshape(log_kernels.shape)]

@@ -4,8 +4,6 @@ Two classes need one unit, tanh(net). More classes have a unit each, 2 softmax(n
 function for two. So outputs and targets lie between -1 and 1, and (output + 1) / 2 is a probability.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import softmax
 
@@ -20,7 +18,7 @@ def class_scores(nets: np.ndarray) -> np.ndarray:
     return np.hstack([-nets, nets]) if nets.shape[1] == 1 else nets
 
 
-def target_rows(y: np.ndarray, n_units: int, target: float, balanced: bool) -> np.ndarray:
+def target_rows(y: np.ndarray, n_units: int, target: float = 1.0, balanced: bool = False) -> np.ndarray:
     """Targets (rows, units). Balanced ones shrink with the size of their class, which is condition E3."""
     n_classes = max(2, n_units)
     strength = np.full(len(y), float(target))
@@ -32,40 +30,30 @@ def target_rows(y: np.ndarray, n_units: int, target: float, balanced: bool) -> n
     return np.asfortranarray(2 * probabilities[:, -n_units:] - 1)
 
 
-@dataclass(frozen=True)
-class Cost:
-    """The mean over rows of the sum of squares (eq. 4.2), or of the cross-entropy."""
+def mean_cost(kind: str, nets: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """The mean cost of a row, and its gradient by each weighted sum.
 
-    kind: str = "squares"
-    linear: bool = False  # whether the units have no activation function
-
-    def __call__(self, nets: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-        """The cost, and its gradient by each weighted sum."""
-        total, slopes = (self._squares if self.kind == "squares" else self._entropy)(nets, targets)
-        return float(total) / len(nets), slopes / len(nets)
-
-    def _squares(self, nets: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-        if self.linear:
-            misses = nets - targets
-            slopes = 2 * misses
-        elif nets.shape[1] == 1:
-            outputs = np.tanh(nets)
-            misses = outputs - targets
-            slopes = 2 * misses * (1 - outputs) * (1 + outputs)
-        else:
-            probabilities = softmax(nets, axis=1)
-            misses = 2 * probabilities - 1 - targets
-            slopes = 4 * probabilities * (misses - (misses * probabilities).sum(axis=1, keepdims=True))
-        return np.square(misses).sum(), slopes
-
-    def _entropy(self, nets: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-        if nets.shape[1] == 1:
-            size = np.abs(nets)
-            return (size - targets * nets + np.log1p(np.exp(-2 * size))).sum(), np.tanh(nets) - targets
+    `kind` is "entropy", "squares" (eq. 4.2), or "linear" for the squares of units with no activation.
+    """
+    if kind == "linear":
+        costs, slopes = np.square(nets - targets), 2 * (nets - targets)
+    elif kind == "squares" and nets.shape[1] == 1:
+        outputs = np.tanh(nets)
+        costs, slopes = np.square(outputs - targets), 2 * (outputs - targets) * (1 - outputs) * (1 + outputs)
+    elif kind == "squares":
+        probabilities = softmax(nets, axis=1)
+        misses = 2 * probabilities - 1 - targets
+        costs = np.square(misses)
+        slopes = 4 * probabilities * (misses - (misses * probabilities).sum(axis=1, keepdims=True))
+    elif nets.shape[1] == 1:
+        size = np.abs(nets)
+        costs, slopes = size - targets * nets + np.log1p(np.exp(-2 * size)), np.tanh(nets) - targets
+    else:
         wanted = (targets + 1) / 2
         # Noise on the targets can leave their sum away from one.
         wanted += (1 - wanted.sum(axis=1, keepdims=True)) / nets.shape[1]
         shifted = nets - nets.max(axis=1, keepdims=True)
         odds = np.exp(shifted)
         totals = odds.sum(axis=1, keepdims=True)
-        return np.log(totals).sum() - (wanted * shifted).sum(), odds / totals - wanted
+        costs, slopes = np.log(totals).sum() - (wanted * shifted).sum(), odds / totals - wanted
+    return float(costs.sum()) / len(nets), slopes / len(nets)

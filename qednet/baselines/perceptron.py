@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from qednet._support.errors import require
 from qednet.baselines.base import NetworkClassifier
-from qednet.baselines.controls import CommonControls
-from qednet.baselines.networks import Layered, Network
-from qednet.baselines.training import Run
+from qednet.baselines.controls import CommonControls, given_or
+from qednet.baselines.networks import Layered
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -20,20 +19,18 @@ class Perceptron(CommonControls, NetworkClassifier):
     initial_spread: float | str = "auto"
     random_state: Any = None
 
-    def _layers(
-        self, widths: list[int], auto_gain: float, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
-        """A network of these widths under its output layer, and uniformly drawn weights."""
-        n_classes = len(self.classes_)
-        network = Layered([*widths, 1 if n_classes == 2 else n_classes])
-        start = np.zeros(network.size)
-        for matrix in network.parts(start)[::2]:
-            glorot_spread = (6 / sum(matrix.shape)) ** 0.5
-            spread = (
-                auto_gain * glorot_spread if isinstance(self.initial_spread, str) else self.initial_spread
-            )
-            matrix[:] = rng.uniform(-1, 1, matrix.shape) * spread
-        return network, start
+    def _network_for(self, n_inputs: int, n_classes: int) -> Layered:
+        hidden = [self.hidden_units] if isinstance(self, MLP) else []
+        return Layered([n_inputs, *hidden, 1 if n_classes == 2 else n_classes])
+
+    def _start(self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Uniform weights. Left to itself a single layer starts from zero, and more from Glorot's spread."""
+        start = np.zeros(self._network.size)
+        matrices = self._network.parts(start)[::2]
+        for matrix in matrices:
+            auto = (6 / sum(matrix.shape)) ** 0.5 if len(matrices) > 1 else 0.0
+            matrix[:] = rng.uniform(-1, 1, matrix.shape) * given_or(self.initial_spread, auto)
+        return start
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -82,15 +79,10 @@ class MLP(Perceptron):
         matrices, biases = coefs_init or [], intercepts_init or []
         require(len(matrices) == len(biases), "coefs_init and intercepts_init need one entry a layer each")
         require(self.initial_spread != 0, "an MLP cannot start from zero weights: raise initial_spread")
-        self._fit(X, y, X_val, y_val, list(zip(matrices, biases, strict=True)))
-        return self
+        given = [part for layer in zip(matrices, biases, strict=True) for part in layer]
+        return self._fit(X, y, X_val, y_val, given)
 
-    def _start(
-        self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
-        return self._layers([inputs.shape[1], self.hidden_units], 1.0, rng)
-
-    def _publish(self, run: Run) -> None:
+    def _publish(self, path: list[np.ndarray]) -> None:
         hidden_matrix, hidden_bias, matrix, bias = self._network.parts(self._weights)
         hidden_matrix, hidden_bias = self._scaling.fold(hidden_matrix, hidden_bias)
         self.coefs_, self.intercepts_ = [hidden_matrix, matrix], [hidden_bias, bias]

@@ -7,8 +7,7 @@ import numpy as np
 
 from qednet.baselines.base import NetworkClassifier
 from qednet.baselines.feature_maps import place_centres
-from qednet.baselines.networks import Network, Radial, RadialNearest, RadialRatio, RadialSum
-from qednet.baselines.training import Run
+from qednet.baselines.networks import Radial
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -27,18 +26,17 @@ class _RadialClassifier(NetworkClassifier):
     patience: int = 10
     random_state: Any = None
 
-    def _clustered(
-        self, network: Radial, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
+    def _start(self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Starts the centres at each class's k-means, and the radii at the clusters' usual spread."""
+        network = self._network
         placed = [place_centres(inputs[y == c], self.centres, rng) for c in range(network.n_outputs)]
         start = np.zeros(network.size)
         centres, log_radii = network.parts(start)[:2]
         centres[:] = np.concatenate([class_centres for class_centres, _ in placed])
         log_radii[:] = np.log(np.median([spread for _, spread in placed]))
-        return network, start
+        return start
 
-    def _publish(self, run: Run) -> None:
+    def _publish(self, path: list[np.ndarray]) -> None:
         centres, log_radii = self._network.parts(self._weights)[:2]
         self.centres_ = centres * self._scaling.spread + self._scaling.centre
         self.centre_classes_ = np.repeat(self.classes_, self.centres)
@@ -66,11 +64,9 @@ class RBFNetwork(_RadialClassifier):
 
     ratio: bool = True
 
-    def _start(
-        self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
-        shape = inputs.shape[1], len(self.classes_), len(self.classes_) * self.centres
-        return self._clustered(RadialRatio(*shape) if self.ratio else RadialSum(*shape), inputs, y, rng)
+    def _network_for(self, n_inputs: int, n_classes: int) -> Radial:
+        n_centres = n_classes * self.centres
+        return Radial(n_inputs, n_classes, n_centres, n_centres, "ratio" if self.ratio else "sum")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -90,10 +86,6 @@ class LVQ(_RadialClassifier):
 
     shared_radius: bool = True
 
-    def _start(
-        self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
-        n_centres = len(self.classes_) * self.centres
-        n_radii = 1 if self.shared_radius else n_centres
-        network = RadialNearest(inputs.shape[1], len(self.classes_), n_centres, n_radii)
-        return self._clustered(network, inputs, y, rng)
+    def _network_for(self, n_inputs: int, n_classes: int) -> Radial:
+        n_centres = n_classes * self.centres
+        return Radial(n_inputs, n_classes, n_centres, 1 if self.shared_radius else n_centres, "nearest")

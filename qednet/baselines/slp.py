@@ -7,12 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qednet._support.errors import require
-from qednet.baselines.controls import Controls
 from qednet.baselines.feature_maps import fit_feature_map
 from qednet.baselines.milestones import find_milestones
-from qednet.baselines.networks import Network
 from qednet.baselines.perceptron import Perceptron
-from qednet.baselines.training import Run
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -61,6 +58,7 @@ class SLP(Perceptron):
     degree: int = 2
     centres: int = 100
     radius: float | str = "auto"
+    _keeps_path = True
 
     @classmethod
     def classic(cls, **changes: Any) -> Self:
@@ -78,15 +76,12 @@ class SLP(Perceptron):
         intercept_init: ArrayLike | None = None,
     ) -> Self:
         """Train on rows X and labels y, from weights shaped like `coef_` and `intercept_` if given."""
-        layers: list[tuple[ArrayLike, ArrayLike]] = []
-        if coef_init is not None:
-            matrix = np.atleast_2d(coef_init).T
-            layers = [
-                (matrix, np.zeros(len(matrix.T)) if intercept_init is None else np.ravel(intercept_init))
-            ]
-        require(layers or intercept_init is None, "intercept_init needs coef_init")
-        self._fit(X, y, X_val, y_val, layers, keep_path=True)
-        return self
+        if coef_init is None:
+            require(intercept_init is None, "intercept_init needs coef_init")
+            return self._fit(X, y, X_val, y_val, [])
+        coef = np.atleast_2d(coef_init)
+        bias = np.zeros(len(coef)) if intercept_init is None else np.ravel(intercept_init)
+        return self._fit(X, y, X_val, y_val, [coef.T, bias])
 
     def milestones(self, X: ArrayLike, y: ArrayLike) -> dict[str, int]:
         """Where the path stands for each statistical classifier, as indices into `coef_path_`.
@@ -98,25 +93,14 @@ class SLP(Perceptron):
         signs = np.where(np.ravel(y) == self.classes_[1], 1.0, -1.0)
         return find_milestones(self.coef_path_[:, 0], self.intercept_path_[:, 0], features, signs)
 
-    def _features(self, rows: np.ndarray) -> np.ndarray:
+    def _features(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        if rng is not None:
+            sizes = self.degree, self.centres, self.radius
+            self.feature_map_ = fit_feature_map(rows, self.feature_map, *sizes, rng)
         return rows if self.feature_map_ is None else self.feature_map_.transform(rows)
 
-    def _inputs(self, rows: np.ndarray) -> np.ndarray:
-        return super()._inputs(self._features(rows))
-
-    def _fit_inputs(self, rows: np.ndarray, controls: Controls, rng: np.random.Generator) -> None:
-        self.feature_map_ = fit_feature_map(
-            rows, self.feature_map, self.degree, self.centres, self.radius, rng
-        )
-        super()._fit_inputs(self._features(rows), controls, rng)
-
-    def _start(
-        self, inputs: np.ndarray, y: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Network, np.ndarray]:
-        return self._layers([inputs.shape[1]], 0.0, rng)
-
-    def _publish(self, run: Run) -> None:
-        layers = [self._scaling.fold(*self._network.parts(weights)) for weights in (*run.path, self._weights)]
+    def _publish(self, path: list[np.ndarray]) -> None:
+        layers = [self._scaling.fold(*self._network.parts(weights)) for weights in (*path, self._weights)]
         coefs = np.array([matrix.T for matrix, _ in layers])
         intercepts = np.array([bias for _, bias in layers])
         self.coef_path_, self.coef_ = coefs[:-1], coefs[-1]

@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 
 from qednet._support.errors import require
-from qednet.baselines.descent import Objective, descend
+from qednet.baselines.descent import Objective, minibatches, total_gradient
 from qednet.baselines.networks import Network
-from qednet.baselines.outputs import Cost, decisions, target_rows
+from qednet.baselines.outputs import decisions, mean_cost, target_rows
 
 # Rows, and their class indices.
 Labelled = tuple[np.ndarray, np.ndarray]
@@ -26,31 +26,24 @@ class History:
     validation_error: np.ndarray  # NaN without validation rows
 
 
-@dataclass(frozen=True)
-class Run:
-    weights: np.ndarray
-    iteration: int  # the one that gave `weights`, counted from 1
-    history: History
-    path: np.ndarray  # (iterations, weights), if asked for
-
-
 def train(
-    objective: Objective, start: np.ndarray, y: np.ndarray, validation: Labelled | None, keep_path: bool
-) -> Run:
+    objective: Objective, start: np.ndarray, validation: Labelled | None, path: list[np.ndarray] | None
+) -> tuple[np.ndarray, int, History]:
+    """The weights to keep, their iteration counted from 1, and the history. `path` gets every iteration's."""
     network, controls = objective.network, objective.controls
-    stops_early = controls.early_stopping and validation is not None
-    records, path = [], []
+    descend = total_gradient if controls.batch_size is None else minibatches
+    records = []
     kept, kept_iteration, least = start, 0, (np.inf, np.inf)
     # A trial step may overflow. The total gradient then halves it; elsewhere the check below reports it.
     with np.errstate(over="ignore", invalid="ignore"):
         for iteration, (weights, step) in enumerate(islice(descend(objective, start), controls.max_iter), 1):
             nets = network.nets(weights, objective.rows)
             misfit = _misfit(network, weights, validation) if validation else (np.nan, np.nan)
-            cost = objective.cost(nets, objective.targets)[0]
-            records.append((step, cost, np.mean(decisions(nets) != y), misfit[0]))
-            if keep_path:
+            cost = mean_cost(objective.kind, nets, objective.targets)[0]
+            records.append((step, cost, np.mean(decisions(nets) != objective.y), misfit[0]))
+            if path is not None:
                 path.append(weights)
-            if not stops_early or misfit < least:
+            if not controls.early_stopping or misfit < least:
                 kept, kept_iteration, least = weights, iteration, misfit
             elif iteration - kept_iteration >= controls.patience:
                 break
@@ -58,15 +51,16 @@ def train(
         kept_iteration and np.isfinite(records[kept_iteration - 1][1]),
         "training diverged: lower learning_step or step_growth, or standardize the rows",
     )
-    return Run(kept, kept_iteration, History(*np.array(records).T), np.array(path))
+    return kept, kept_iteration, History(*np.array(records).T)
 
 
 def _misfit(network: Network, weights: np.ndarray, validation: Labelled) -> tuple[float, float]:
     """The error, and then the squared cost to settle its many ties."""
     rows, y = validation
     nets = network.nets(weights, rows)
-    targets = target_rows(y, network.n_outputs, 1.0, balanced=False)
-    return float(np.mean(decisions(nets) != y)), Cost()(nets, targets)[0]
+    return float(np.mean(decisions(nets) != y)), mean_cost(
+        "squares", nets, target_rows(y, network.n_outputs)
+    )[0]
 
 
 def scale_sigmoids(network: Network, weights: np.ndarray, scale: float) -> np.ndarray:

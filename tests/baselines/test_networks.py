@@ -6,17 +6,17 @@ from scipy.spatial.distance import cdist
 from qednet.baselines import LVQ, RBFNetwork
 from qednet.baselines.controls import Controls
 from qednet.baselines.descent import Objective
-from qednet.baselines.networks import Layered, RadialNearest, RadialRatio, RadialSum
+from qednet.baselines.networks import Layered, Radial
 from tests.baselines.sources import ring
 
 NETWORKS = {
     "one unit": Layered([4, 1]),
     "three units": Layered([4, 3]),
     "hidden layer": Layered([4, 5, 3]),
-    "sum": RadialSum(4, 3, 6),
-    "ratio": RadialRatio(4, 3, 6),
-    "nearest": RadialNearest(4, 3, 6, 6),
-    "nearest, one radius": RadialNearest(4, 3, 6, 1),
+    "sum": Radial(4, 3, 6, 6, "sum"),
+    "ratio": Radial(4, 3, 6, 6, "ratio"),
+    "nearest": Radial(4, 3, 6, 6, "nearest"),
+    "nearest, one radius": Radial(4, 3, 6, 1, "nearest"),
 }
 
 
