@@ -20,7 +20,7 @@ from qednet.baselines.descent import Objective
 from qednet.baselines.networks import Network
 from qednet.baselines.outputs import class_scores, decisions
 from qednet.baselines.scaling import Scaling
-from qednet.baselines.training import best_sigmoid_scale, scale_sigmoids, train
+from qednet.baselines.training import scale_sigmoids, train
 
 
 class Baseline(ClassifierMixin, BaseEstimator):
@@ -141,10 +141,8 @@ class NetworkClassifier(Baseline, ABC):
                 validation,
                 path if self._keeps_path else None,
             )
-        if isinstance(scale := controls.sigmoid_scale, str):
-            assert validation is not None
-            scale = best_sigmoid_scale(network, weights, validation)
-        self.sigmoid_scale_, self._weights = scale, scale_sigmoids(network, weights, scale)
+        scale = controls.sigmoid_scale
+        self.sigmoid_scale_, self._weights = scale_sigmoids(network, weights, scale, validation)
         self.n_iter_, self.n_parameters_ = len(self.history_.cost), network.size
         self._publish(path)
         return self

@@ -18,23 +18,13 @@ def find_milestones(
         errors[i], median_sums[i] = np.mean(sums <= 0), np.median(np.abs(sums))
         margins[i] = sums.min() / (np.linalg.norm(coef) or 1.0)
     robust = int(np.append(median_sums >= SATURATED, True).argmax())
-    found = _linear_milestones(coefs[: max(1, robust)], rows - rows.mean(axis=0), signs)
-    if robust < len(coefs):
-        found["robust"] = robust
-        found["minimum empirical error"] = robust + int(errors[robust:].argmin())
-        if margins[robust:].max() > 0:
-            found["maximum margin"] = robust + int(margins[robust:].argmax())
-    return found
-
-
-def _linear_milestones(coefs: np.ndarray, centred: np.ndarray, signs: np.ndarray) -> dict[str, int]:
-    """Those of the first part of the path, where the weights are too small for tanh to bend much."""
-    found = {}
+    # Until then the weights are too small for tanh to bend much.
+    early, centred, found = coefs[: max(1, robust)], rows - rows.mean(axis=0), {}
     if _correlation(centred @ coefs[0], centred @ (centred.T @ signs)) >= CLOSE:
         found["Euclidean"] = 0
     least_squares, _, rank, _ = np.linalg.lstsq(centred, signs)
     fisher = centred @ least_squares
-    likeness = np.array([_correlation(centred @ coef, fisher) for coef in coefs])
+    likeness = np.array([_correlation(centred @ coef, fisher) for coef in early])
     nearest = int(likeness.argmax())
     if (halfway := int(np.argmax(likeness >= (likeness[0] + likeness[nearest]) / 2))) < nearest:
         found["regularized"] = halfway
@@ -42,6 +32,11 @@ def _linear_milestones(coefs: np.ndarray, centred: np.ndarray, signs: np.ndarray
         n_rows, n_features = centred.shape
         # The within-class covariance is singular with fewer than features + 2 rows.
         found["pseudo-Fisher" if rank < n_features or n_rows < n_features + 2 else "Fisher"] = nearest
+    if robust < len(coefs):
+        found["robust"] = robust
+        found["minimum empirical error"] = robust + int(errors[robust:].argmin())
+        if margins[robust:].max() > 0:
+            found["maximum margin"] = robust + int(margins[robust:].argmax())
     return found
 
 

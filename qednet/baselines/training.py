@@ -63,14 +63,12 @@ def _misfit(network: Network, weights: np.ndarray, validation: Labelled) -> tupl
     )[0]
 
 
-def scale_sigmoids(network: Network, weights: np.ndarray, scale: float) -> np.ndarray:
+def scale_sigmoids(
+    network: Network, weights: np.ndarray, scale: float | str, validation: Labelled | None
+) -> tuple[float, np.ndarray]:
     """Multiplies the first layer, which sharpens or smooths its sigmoids (section 4.6.9)."""
-    scaled = weights.copy()
-    for part in network.parts(scaled)[:2]:
-        part *= scale
-    return scaled
-
-
-def best_sigmoid_scale(network: Network, weights: np.ndarray, validation: Labelled) -> float:
-    misfits = {s: _misfit(network, scale_sigmoids(network, weights, s), validation) for s in SIGMOID_SCALES}
-    return float(min(misfits, key=misfits.__getitem__))
+    is_first = np.arange(network.size) < sum(part.size for part in network.parts(weights)[:2])
+    if isinstance(scale, str):
+        assert validation is not None
+        scale = float(min(SIGMOID_SCALES, key=lambda s: _misfit(network, weights * s**is_first, validation)))
+    return scale, weights * scale**is_first
