@@ -1,16 +1,20 @@
-"""What `qed bounds` prints. Every figure comes with its standing and with what it assumes."""
+"""What each command of `qed bounds` prints. Every figure comes with its standing and what it assumes."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-from qednet.cli.console import console, print_grid, print_json, printable
+from qednet._support.errors import require
+from qednet.bounds.binomial import holdout_bound
+from qednet.bounds.capacity import shape_of
+from qednet.bounds.certificate import Certificate, certify, certify_occam
+from qednet.bounds.planning import Plan, all_plans, cluster_bound, planned_shape, union_plan, vc_bound
+from qednet.bounds.width import study_width
+from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
+from qednet.data import Paths
+from qednet.model.storage import read_model
 
-if TYPE_CHECKING:
-    from qednet.bounds.certificate import Certificate
-    from qednet.bounds.planning import Plan
-    from qednet.bounds.width import Advice, Occupancy
-    from qednet.flow.evaluate import Evaluation
-    from qednet.model import ClusterCount
+Goal = dict[str, Any]  # samples, epsilon and delta
 
 _FOR_PLANS = (
     "independent rows, exact minimization of the training error and no learned encoder; "
@@ -31,23 +35,37 @@ _WIDTH_RULES = {
 }
 
 
-def print_plan(plan: "Plan", as_json: bool) -> None:
-    if as_json:
-        print_json(plan.as_dict() | {"assumes": _FOR_PLANS})
-        return
-    _print_plans([plan])
-    if plan.n_approx is not None:
-        console.print(f"Fine's closed form for delta = 1 gives {_large(plan.n_approx)} rows.")
+def side_by_side(clusters: int | None, goal: Goal, plot: Path | None, as_json: bool, **sizes: Any) -> None:
+    shape = planned_shape(**sizes)
+    plans = all_plans(shape, clusters, **goal)
+    if plot:
+        from qednet.bounds.plot import plot_sample_sizes
 
-
-def print_plans(plans: list["Plan"], as_json: bool) -> None:
+        plot_sample_sizes(plot, shape, clusters, plans)
     if as_json:
         print_json(_by_name(plans))
     else:
         _print_plans(plans)
 
 
-def print_certificate(certificate: "Certificate", as_json: bool) -> None:
+def vc(vc_dim: int | None, goal: Goal, as_json: bool, **sizes: Any) -> None:
+    shaped = any(sizes[name] is not None for name in ("q_nodes", "features", "experts"))
+    require(shaped == (vc_dim is None), "give either --vc-dim, or -m and --features")
+    vc_dim = planned_shape(bits=1, **sizes).vc_dim if vc_dim is None else vc_dim
+    _print_plan(vc_bound(vc_dim, **goal), as_json)
+
+
+def union(goal: Goal, as_json: bool, **sizes: Any) -> None:
+    _print_plan(union_plan(planned_shape(**sizes), **goal), as_json)
+
+
+def cluster(goal: Goal, as_json: bool, **sizes: Any) -> None:
+    _print_plan(cluster_bound(**sizes, **goal), as_json)
+
+
+def holdout(errors: int, samples: int, candidates: int, delta: float, as_json: bool) -> None:
+    bound = holdout_bound(errors, samples, delta, candidates)
+    certificate = Certificate("holdout", bound, delta, errors, samples, candidates=candidates)
     if as_json:
         print_json(certificate.as_dict())
         return
@@ -55,14 +73,22 @@ def print_certificate(certificate: "Certificate", as_json: bool) -> None:
     _print_prose(f"It assumes that {certificate.assumes}, and that these played no part in training.")
 
 
-def print_width(study: tuple["Occupancy | None", "Advice | None"], as_json: bool) -> None:
-    occupancy, advice = study
+def cells(goal: Goal, as_json: bool, **sizes: Any) -> None:
+    filled, advice = study = study_width(**sizes, **goal)
     if as_json:
         figures = {key: value for part in study if part for key, value in asdict(part).items()}
         print_json(figures | {"status": "estimate", "assumes": _FOR_WIDTH})
         return
-    if occupancy:
-        _print_occupancy(occupancy)
+    if filled:
+        lines = [
+            [f"Cells that {filled.q_nodes} Q nodes make, at most", _large(filled.cells)],
+            ["Rows to fill them at random, about", _large(filled.rows_at_random)],
+            [f"Rows to leave none empty, except with chance {filled.delta:g}", _large(filled.n)],
+            ["Hughes's mean accuracy with endless rows", f"{filled.hughes_limit:.2%}"],
+        ]
+        if filled.chance_all_filled is not None:
+            lines.append(["Chance that your rows leave none empty", f"{filled.chance_all_filled:.1%}"])
+        print_grid(lines)
     if advice:
         largest = [[_WIDTH_RULES[rule], str(m or "none")] for rule, m in advice.largest_q_nodes.items()]
         print_grid([[f"What {advice.samples:,} rows support", "Largest m"], *largest])
@@ -74,14 +100,21 @@ def print_width(study: tuple["Occupancy | None", "Advice | None"], as_json: bool
     _print_prose(f"\nThese are estimates, not guarantees. They assume that {_FOR_WIDTH}.")
 
 
-def print_trained(
-    occam: "Certificate",
-    holdout: "Certificate | None",
-    plans: list["Plan"],
-    clusters: "ClusterCount | None",
-    evaluation: "Evaluation | None",
-    as_json: bool,
-) -> None:
+def model(path: Path, data: Paths | None, epsilon: float, delta: float, as_json: bool, **how: Any) -> None:
+    require(data or not how["unseen"], "--unseen describes DATA. Give a labelled file after MODEL.")
+    model = read_model(path)
+    occam, clusters = certify_occam(model, delta), model.evidence.clusters
+    holdout = certify(model, delta) if model.evidence.holdout else None
+    per_class = clusters.per_class if clusters else None
+    plans = all_plans(shape_of(model.net), per_class, epsilon=epsilon, delta=delta)
+    evaluation = None
+    if data:
+        from qednet.flow.evaluate import evaluate_file
+
+        with progress_bar() as progress:
+            evaluation = evaluate_file(
+                model, data, how.pop("read_options"), delta=delta, progress=progress, **how
+            )
     holdout = evaluation.certificate if evaluation and evaluation.certified_here else holdout
     if as_json:
         trained = {
@@ -119,11 +152,20 @@ def print_trained(
         console.print("This net was not trained with --clusters, so one cluster a cell is assumed.")
 
 
-def _by_name(plans: list["Plan"]) -> dict[str, Any]:
+def _by_name(plans: list[Plan]) -> dict[str, Any]:
     return {plan.bound: plan.as_dict() | {"assumes": _FOR_PLANS} for plan in plans}
 
 
-def _print_plans(plans: list["Plan"]) -> None:
+def _print_plan(plan: Plan, as_json: bool) -> None:
+    if as_json:
+        print_json(_by_name([plan])[plan.bound])
+        return
+    _print_plans([plan])
+    if plan.n_approx is not None:
+        console.print(f"Fine's closed form for delta = 1 gives {_large(plan.n_approx)} rows.")
+
+
+def _print_plans(plans: list[Plan]) -> None:
     lines = [["Bound", "Rows", "Epsilon", "Delta", "Standing"]]
     for plan in plans:
         name = plan.bound
@@ -139,18 +181,6 @@ def _print_plans(plans: list["Plan"]) -> None:
         "\nWith that many rows, the best net on them is within epsilon of the best net, except with chance "
         f"delta. This is no guarantee for a trained net: it assumes {_FOR_PLANS}."
     )
-
-
-def _print_occupancy(occupancy: "Occupancy") -> None:
-    lines = [
-        [f"Cells that {occupancy.q_nodes} Q nodes make, at most", _large(occupancy.cells)],
-        ["Rows to fill them at random, about", _large(occupancy.rows_at_random)],
-        [f"Rows to leave none empty, except with chance {occupancy.delta:g}", _large(occupancy.n)],
-        ["Hughes's mean accuracy with endless rows", f"{occupancy.hughes_limit:.2%}"],
-    ]
-    if occupancy.chance_all_filled is not None:
-        lines.append(["Chance that your rows leave none empty", f"{occupancy.chance_all_filled:.1%}"])
-    print_grid(lines)
 
 
 def _print_prose(text: str) -> None:
