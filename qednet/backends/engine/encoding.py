@@ -6,7 +6,6 @@ range, then adds a `lift` that leaves the distance from the range's start in the
 """
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,28 +17,14 @@ def bytes_in(field: Field) -> int:
     return -(-field.bits // 8)
 
 
-def first_bytes(fields: tuple[Field, ...]) -> list[int]:
-    """Where each field's code starts among the code bytes of its column, which may have several fields."""
+def place_codes(fields: tuple[Field, ...]) -> tuple[list[int], int]:
+    """Where each field's code starts among the code bytes of its column, and how many each column has."""
     used: Counter[int] = Counter()
     firsts = []
     for field in fields:
         firsts.append(used[field.column])
         used[field.column] += bytes_in(field)
-    return firsts
-
-
-def depth_of(fields: tuple[Field, ...]) -> int:
-    """How many code bytes are set aside for each column."""
-    return max((first + bytes_in(f) for f, first in zip(fields, first_bytes(fields), strict=True)), default=1)
-
-
-def code_offsets(fields: tuple[Field, ...]) -> list[list[int]]:
-    """Where the bytes of each field's code lie in a group, from the lowest."""
-    depth = depth_of(fields)
-    return [
-        [byte_offset(field.column, first + byte, depth) for byte in range(bytes_in(field))]
-        for field, first in zip(fields, first_bytes(fields), strict=True)
-    ]
+    return firsts, max(used.values(), default=1)
 
 
 def byte_offset(column: int, byte: int, depth: int) -> int:
@@ -52,9 +37,9 @@ def arithmetic_for(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float64 if dtype == np.float64 else np.float32)
 
 
-def is_exact(field: Field, arithmetic: np.dtype) -> bool:
-    """Whether the field's range fits the mantissa, and its scale the exponent."""
-    real, dropped = np.finfo(arithmetic), max(-field.shift, 0)
+def is_exact(field: Field, dtype: np.dtype) -> bool:
+    """Whether the field's range fits the mantissa, and its scale the exponent, for rows of this type."""
+    real, dropped = np.finfo(arithmetic_for(dtype)), max(-field.shift, 0)
     return (
         field.shift < real.maxexp
         and dropped + 8 * bytes_in(field) <= real.nmant
@@ -62,25 +47,21 @@ def is_exact(field: Field, arithmetic: np.dtype) -> bool:
     )
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The steps that encode a block: `n_tiles` tiles for contiguous rows, then one for each code byte."""
+def plan_encoding(
+    fields: tuple[Field, ...], dtype: np.dtype, row_width: int | None
+) -> tuple[np.ndarray, int, int, int]:
+    """The steps that encode a block, how many of them are tiles, and the codes' width and depth.
 
-    steps: np.ndarray
-    n_tiles: int
-    width: int
-    depth: int
-
-
-def plan_encoding(fields: tuple[Field, ...], depth: int, arithmetic: np.dtype, row_width: int | None) -> Plan:
-    """`row_width` is the distance between rows, in values, if they may be read in tiles."""
+    Tiles come first, if rows lie `row_width` values apart. Then there is a step for each code byte.
+    """
+    arithmetic, (starts, depth) = arithmetic_for(dtype), place_codes(fields)
     width = row_width or max((field.column + 1 for field in fields), default=1)
     mantissa = np.finfo(arithmetic).nmant
     reals = np.zeros((depth, width, 4), arithmetic)
     reals[..., 0] = 1  # even in unread columns, since infinity times zero is NaN
     shifts = np.zeros((depth, width, 1), f"u{arithmetic.itemsize}")
     read = np.zeros((depth, width), bool)
-    for field, start in zip(fields, first_bytes(fields), strict=True):
+    for field, start in zip(fields, starts, strict=True):
         dropped, places = max(-field.shift, 0), np.s_[start : start + bytes_in(field), field.column]
         low, high = field.offset << dropped, (field.offset + field.max_code) << dropped
         reals[places] = 2.0 ** max(field.shift, 0), low, high, (1 << mantissa) - low
@@ -96,10 +77,10 @@ def plan_encoding(fields: tuple[Field, ...], depth: int, arithmetic: np.dtype, r
     byte, column = read.nonzero()
     by_column = steps(byte, column, column[:, None].repeat(TILE, axis=1))
     if row_width is None:
-        return Plan(by_column, 0, width, depth)
+        return by_column, 0, width, depth
     # The last tile overlaps the one before it rather than overhang the long row.
     firsts = np.minimum(np.arange(0, GROUPS * width, TILE), GROUPS * width - TILE)
     lane_columns = (firsts[:, None] + np.arange(TILE)) % width
     tile, byte = np.nonzero(read[:, lane_columns].any(axis=2).T)
     tiles = steps(byte, firsts[tile], lane_columns[tile])
-    return Plan(np.concatenate([tiles, by_column]), len(tiles), width, depth)
+    return np.concatenate([tiles, by_column]), len(tiles), width, depth

@@ -216,18 +216,6 @@ def _lookup(
 
 
 @helper
-def _copy_codes(at: int, codes: int, group_step: int, places: int, count: int, out: int) -> int:
-    for row in range(count):
-        place = int64(load(places + 2 * row, uint16))
-        base = codes + place // VECTOR_BYTES * group_step + place % VECTOR_BYTES
-        code = int64(load(base + word(at, 0), uint8))
-        if word(at, 1) >= 0:
-            code += int64(load(base + word(at, 1), uint8)) << 8
-        store(out + 8 * row, code)
-    return at + 2 * WORD
-
-
-@helper
 def _bytes_of(at: int, n_bits: int, planes: int, is_tiled: bool, part: int) -> Any:
     """Up to eight planes, whose offsets are at `at`, as a byte for each of the 64 rows of one part."""
     zeros, ones = splat(0, BYTES), splat(1, BYTES)
@@ -312,16 +300,12 @@ def _interpret(
         elif operation == layout.LOOKUP:
             _lookup(at, length, planes, spare, places, count, out, word(program, layout.ANSWER_SIZE))
             return
-        elif operation == layout.NUMBERS:
+        else:
             for i in range(length):
                 if word(program, layout.ANSWER_SIZE) == 2:
                     at = _write_number(at, planes, spare, places, count, out + i * out_step, 2, SHORTS)
                 else:
                     at = _write_number(at, planes, spare, places, count, out + i * out_step, 8, LONGS)
-            return
-        else:
-            for field in range(length):
-                at = _copy_codes(at, codes, group_step, places, count, out + field * out_step)
             return
 
 

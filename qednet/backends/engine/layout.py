@@ -21,7 +21,7 @@ COLUMN_PLACES = _ROWS // VECTOR_BYTES * VECTOR_BYTES + _ROWS % TILE * 4 + _ROWS 
 # do. Planes and code bytes are named by their offsets. A "long" takes two words.
 WORD = 4
 PLANE_BYTES, ANSWER_SIZE, FIRST_RUN = range(3)
-ANSWER_SIZES = (1, 4, 8)  # of LOOKUP. COPY_CODES writes 8 bytes, and NUMBERS 2 or 8.
+ANSWER_SIZES = (1, 4, 8)  # of LOOKUP. NUMBERS writes 2 or 8 bytes.
 # Sums are: term count, test count, long bias, terms (code byte, shift, mask, weight), tests (result, flip,
 # long limit). The bias makes the sum fit that many bits without a sign. COMPARE's sum is one plain byte.
 COMPARE, SUM8, SUM16, SUM32, SUM64 = range(5)
@@ -30,10 +30,9 @@ TABLES = 6  # 2 inputs, count, tables (result, 4 selects, 16 bytes that each cho
 MUX = 7  # result, select, when low, when high
 ADD = 8  # sum, carry, 3 addends
 NATIVE = 9  # a long: the address of machine code, which takes the planes and the spans to prefetch
-# These three write the output and end the program.
+# These two write the output and end the program.
 LOOKUP = 10  # one plane of an index, from its lowest bit. A long for each index follows the run.
-COPY_CODES = 11  # a field's low code byte, and its high one or -1
-NUMBERS = 12  # plane count, a long to add, then the planes of a number from its lowest bit
+NUMBERS = 11  # plane count, a long to add, then the planes of a number from its lowest bit
 
 # A byte of TABLES is a truth table of 4 bits times this, so that one scaled address finds its function.
 TRUTH_SCALE = 8

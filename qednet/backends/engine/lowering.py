@@ -5,15 +5,12 @@ from typing import assert_never
 
 import numpy as np
 
-from qednet.backends.engine import layout
 from qednet.backends.engine.arithmetic import Total, at_least, choose, constant, first_largest, padded
 from qednet.backends.engine.assembly import Program
-from qednet.backends.engine.encoding import code_offsets
 from qednet.backends.engine.experts import lower_sparse_table, lower_tables
-from qednet.backends.engine.instructions import ZERO, Signal, Words
+from qednet.backends.engine.instructions import ZERO, Signal
 from qednet.backends.engine.program import Number, ProgramBuilder
 from qednet.backends.engine.q_layer import TermReader, lower_q_layer
-from qednet.model import Field
 from qednet.model.graph import (
     Argmax,
     Clip,
@@ -82,14 +79,6 @@ def ranking_program(graph: Graph, dtype: np.dtype, read: TermReader) -> Program:
         for score, gain in zip(scores, gains, strict=False)
     ]
     return builder.finish_numbers([total.number() for total in raised], dtype)
-
-
-def copying_program(fields: tuple[Field, ...]) -> Program:
-    """The program that writes the codes themselves."""
-    words: Words = [layout.COPY_CODES, len(fields)]
-    for offsets in code_offsets(fields):
-        words += [*offsets, -1][:2]
-    return Program([], words, 8)
 
 
 class _Lowering:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from qednet.backends.engine.diagrams import SumTest, cuts_in, diagram_of, is_small, lower_cut, lower_diagram
-from qednet.backends.engine.encoding import byte_offset, code_offsets
+from qednet.backends.engine.encoding import byte_offset, bytes_in, place_codes
 from qednet.backends.engine.instructions import Signal
 from qednet.backends.engine.program import ByteTerm, ProgramBuilder, is_plain_byte
 from qednet.model import Field, oracle
@@ -21,11 +21,13 @@ TermReader = Callable[[Operand], tuple[list[ByteTerm], int]]
 
 def code_reader(graph: Graph, fields: tuple[Field, ...]) -> TermReader:
     """Reads terms from the code bytes that the encoder makes of `fields`, which start with the graph's."""
-    offsets = dict(zip(graph.codes, code_offsets(fields), strict=False))
+    starts, depth = place_codes(fields)
+    places = dict(zip(graph.codes, zip(fields, starts, strict=True), strict=False))
 
     def read(term: Operand) -> tuple[list[ByteTerm], int]:
-        parts = []
-        for byte, offset in list(enumerate(offsets[term.source]))[term.drop // 8 :]:
+        parts, (field, start) = [], places[term.source]
+        for byte in range(term.drop // 8, bytes_in(field)):
+            offset = byte_offset(field.column, start + byte, depth)
             shift = max(term.drop - 8 * byte, 0)
             largest = min(term.source.high >> 8 * byte, 255) >> shift
             weight = term.weight << max(8 * byte - term.drop, 0)

@@ -14,10 +14,10 @@ from qednet._support.errors import QedError, require
 from qednet.backends.engine.assembly import Program
 from qednet.backends.engine.derived import code_maker
 from qednet.backends.engine.encode_kernel import kernel_for
-from qednet.backends.engine.encoding import arithmetic_for, depth_of, is_exact, plan_encoding
+from qednet.backends.engine.encoding import is_exact, plan_encoding
 from qednet.backends.engine.interpreter import interpreter
 from qednet.backends.engine.layout import ANSWER_SIZE, ANSWER_SIZES, BLOCK_ROWS
-from qednet.backends.engine.lowering import classifying_program, copying_program
+from qednet.backends.engine.lowering import classifying_program, numbers_program
 from qednet.backends.engine.q_layer import TermReader, code_reader, packed_reader
 from qednet.model import Field, Net, SampleType, oracle
 from qednet.model.flatten import flatten
@@ -30,7 +30,7 @@ THREAD_STEPS = 2**20
 PARTS_A_THREAD = 8
 # Rows that need converting are converted this many values at a time, to stay in the cache.
 CONVERTED_VALUES = 2**16
-_BYTE = np.dtype(np.uint8)
+_BYTE, _SINGLE, _DOUBLE = np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64)
 
 # Runs a program on rows, writes to a flat output with some bytes between fields, and tells if it met a NaN.
 Kernel = Callable[[np.ndarray, np.ndarray, np.ndarray, int], bool]
@@ -102,7 +102,7 @@ class Engine:
 
     @cached_property
     def _copying(self) -> Program:
-        return copying_program(self._encoder.placed[: len(self.net.fields)])
+        return numbers_program(self._graph, list(self._graph.codes), np.dtype(np.int64), self._read)
 
     @cached_property
     def _packed(self) -> tuple["_Encoder", Program]:
@@ -120,7 +120,7 @@ class _Encoder:
         self._fields, self._types = fields, types
         self._columns = list(dict.fromkeys(column for field in fields for column in field.columns))
         self._n_columns = max(self._columns, default=-1) + 1
-        self.derives = not all(field.is_plain for field in fields)
+        self.derives = not all(field.is_plain and is_exact(field, _DOUBLE) for field in fields)
         # The code bytes are laid out by these. Derived codes are made first, as columns of their own.
         self.placed = tuple(Field(i, f.bits, 0, 0) for i, f in enumerate(fields)) if self.derives else fields
         self._threads = threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -146,49 +146,34 @@ class _Encoder:
 
     def _choose_kernel(self, dtype: np.dtype, row_step: int) -> Kernel:
         require(dtype.kind in "biuf", f"the rows must be real numbers, not {dtype}")
-        if self.derives:
-            kernel = _direct(self.placed, np.dtype(np.float32), 4)
-            return _in_pieces(kernel, self._n_columns, code_maker(self._fields, self._types))
-        is_native = dtype.isnative and (dtype.kind in "iu" or dtype in (np.float32, np.float64))
-        if is_native and self._is_exact(dtype):
-            return _direct(self._fields, dtype, row_step)
-        smallest = np.uint8 if dtype.kind == "b" else np.float32 if dtype.itemsize < 4 else np.float64
-        for wider in (np.dtype(smallest), np.dtype(np.float64)):
-            if self._is_exact(wider):
-                return self._converting(wider)
-        return self._through_oracle()
-
-    def _is_exact(self, dtype: np.dtype) -> bool:
-        return all(is_exact(field, arithmetic_for(dtype)) for field in self._fields)
-
-    def _converting(self, dtype: np.dtype) -> Kernel:
         width = self._n_columns
-        kernel = _direct(self._fields, dtype, width * dtype.itemsize)
-        return _in_pieces(kernel, width, lambda rows: np.ascontiguousarray(rows[:, :width], dtype))
+        if self.derives:
+            derive = code_maker(self._fields, self._types) if self._types else self._through_oracle
+            return _in_pieces(_direct(self.placed, _SINGLE, 4), width, derive)
+        is_native = dtype.isnative and (dtype.kind in "iu" or dtype in (_SINGLE, _DOUBLE))
+        wider = _BYTE if dtype.kind == "b" else _SINGLE if dtype.itemsize < 4 else _DOUBLE
+        exact: np.dtype = dtype if is_native else wider
+        if not all(is_exact(field, exact) for field in self._fields):
+            exact = _DOUBLE
+        if is_native and exact == dtype:
+            return _direct(self._fields, dtype, row_step)
+        kernel = _direct(self._fields, exact, width * exact.itemsize)
+        return _in_pieces(kernel, width, lambda rows: np.ascontiguousarray(rows[:, :width], exact))
 
-    def _through_oracle(self) -> Kernel:
-        """For fields beyond float64, such as an offset past 2^52."""
-        plain = tuple(Field(field.column, field.bits, 0, 0) for field in self._fields)
-        columns = [field.column for field in self._fields]
-        kernel = _direct(plain, np.dtype(np.float32), 4)
-
-        def codes_of(rows: np.ndarray) -> np.ndarray:
-            codes = np.empty((len(rows), self._n_columns), np.float32, order="F")
-            try:
-                codes[:, columns] = oracle.encode(self._fields, rows)
-            except QedError:  # `run` reports it, with the row's number in the whole array
-                codes[:] = np.nan
-            return codes
-
-        return _in_pieces(kernel, self._n_columns, codes_of)
+    def _through_oracle(self, rows: np.ndarray) -> np.ndarray:
+        """The codes of fields beyond float64, such as an offset past 2^52."""
+        try:
+            return oracle.encode(self._fields, rows).astype(_SINGLE)
+        except QedError:  # `run` reports it, with the row's number in the whole array
+            return np.full((len(rows), len(self._fields)), np.nan, _SINGLE)
 
 
 def _direct(fields: tuple[Field, ...], dtype: np.dtype, row_step: int) -> Kernel:
     width, remainder = divmod(row_step, dtype.itemsize)
     needed = max([2, *(field.column + 1 for field in fields)])
     tiled = not remainder and needed <= width <= max(4 * needed, 1024)
-    plan = plan_encoding(fields, depth_of(fields), arithmetic_for(dtype), width if tiled else None)
-    return partial(kernel_for(dtype), interpreter().address, plan.steps, plan.n_tiles, plan.width, plan.depth)
+    plan = plan_encoding(fields, dtype, width if tiled else None)
+    return partial(kernel_for(dtype), interpreter().address, *plan)
 
 
 def _run_part(
