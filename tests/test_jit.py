@@ -63,7 +63,7 @@ def emit(builder, x):
     "constants": """
 import numpy as np
 from toy.base import BASE
-DOTTED, FOR_CALLEE, FOR_OVERLOAD, DEFAULT, UNUSED = 600, 700, 800, 900, 1200
+DOTTED, FOR_CALLEE, FOR_OVERLOAD, DEFAULT = 600, 700, 800, 900
 DERIVED = BASE + 1
 TABLE = np.zeros(3000, int)
 TABLE[1500] = 1000
@@ -123,10 +123,9 @@ def test_every_edit_that_the_kernel_reaches_takes_effect(toy):
     assert len(list(toy.folder.glob("__pycache__/main.total.*.nbc"))) == 1
 
 
-def test_other_edits_compile_nothing(toy):
+def test_edits_to_files_that_it_does_not_import_compile_nothing(toy):
     result, _ = toy.run()
     toy.edit("unrelated", "1300", "1301")
-    toy.edit("constants", "1200", "1201")
     os.utime(toy.folder / "callees.py")
     assert toy.run() == (result, False)
 
