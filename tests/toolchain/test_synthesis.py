@@ -47,8 +47,9 @@ def test_yosys_is_within_a_tenth_of_the_area_model_and_never_above_it(shape, tmp
 def test_the_count_is_the_tools_on_the_models_own_target(target, tmp_path, ice40_tools):
     net = replace(random_net(2, "dense", [8, 6, 3, 16, 1, 5, 12, 8], 8), target=target)
     result = synth(write(tmp_path, net), "--seeds", 0)
-    constants = 2 * (target == "ice40")  # the packer may need no cell to drive 0 or 1
-    assert result["target"] == target and 0 <= target_of(net).size(net) - result["luts"] <= constants
+    # The iCE40's count allows for constants and lone carries, which the packer may not need.
+    spare = 0.1 * result["luts"] * (target == "ice40")
+    assert result["target"] == target and 0 <= target_of(net).size(net) - result["luts"] <= spare
 
 
 @pytest.mark.slow
