@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
+DIRECTIONS = 2  # in which a copy moves
 SEARCH_DIMENSIONS = 32
 SEARCHED_TOGETHER = 4_000  # a larger class is searched in parts
 
@@ -31,17 +32,12 @@ def class_neighbours(points: np.ndarray, y: np.ndarray, count: int) -> np.ndarra
 
 
 def neighbour_noise(
-    rows: np.ndarray,
-    neighbours: np.ndarray,
-    sources: np.ndarray,
-    scale: float,
-    rng: np.random.Generator,
-    directions: int = 2,
+    rows: np.ndarray, neighbours: np.ndarray, sources: np.ndarray, scale: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Copies of rows[sources], each moved a normal random share of the way to some of its neighbours."""
     origins = rows[sources]
     moved = origins.copy()
-    for _ in range(directions):
+    for _ in range(DIRECTIONS):
         chosen = neighbours[sources, rng.integers(neighbours.shape[1], size=len(sources))]
         shares = scale * rng.standard_normal((len(sources), 1), dtype=np.float32)
         moved += shares * (rows[chosen] - origins)

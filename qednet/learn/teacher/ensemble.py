@@ -2,10 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -14,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qednet.data.splits import deal_folds, part_of
 from qednet.learn.sampling import Sampling
-from qednet.learn.teacher.members import Draft, Trainer, Weights, simple_trainers, strong_trainers
+from qednet.learn.teacher.members import N_SIMPLE, fit_member, simple_members, strong_members
 
 HELD_SHARE = 0.15
 LEAST_SHARE = 0.05
@@ -22,21 +19,6 @@ LEAST_SHARE = 0.05
 RULE_SHARES = (0.6, 0.85, 1.0)
 # While it is in doubt whether one should lead, further folds are tested, up to this many rows in all.
 FOLDS, MOST_TESTED_ROWS, CLEAR_ERRORS = 5, 1_000, 2.0
-
-
-@dataclass
-class Member:
-    share: float
-    train: Trainer
-    model: BaseEstimator
-
-
-class _Blend(NamedTuple):
-    shares: np.ndarray  # of the strong members
-    power: float
-    rule: int  # the best of the simple ones
-    rule_share: float  # 0 unless it lowers the log loss
-    is_clear: bool
 
 
 class Teacher:
@@ -54,41 +36,45 @@ class Teacher:
         sampling: Sampling,
         straightened: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self.n_classes, self._seed = n_classes, int(rng.integers(2**31))
+        self.n_classes, seed = n_classes, int(rng.integers(2**31))
         self._points, self._y, self._weights = points, y, sampling.weights
         may_test = ~np.isin(np.arange(len(y)), np.unique(y, return_index=True)[1])  # each class keeps a row
         self.held = sampling.validation_mask(len(y), HELD_SHARE, rng) & may_test
-        strong = strong_trainers(len(y), n_classes)
-        trainers = strong + simple_trainers(straightened)
-        models = self._trained(trainers, ~self.held)
-        best = _Blend(np.full(len(strong), 1 / len(strong)), 1.0, 0, 0.0, is_clear=True)
+
+        def trained(chosen: np.ndarray) -> list[BaseEstimator]:
+            strong = strong_members(len(y), points.shape[1], n_classes, seed)
+            return self._trained(strong + simple_members(straightened, seed), chosen)
+
+        models = trained(~self.held)
+        n_strong = len(models) - N_SIMPLE
+        shares, self.power, rule, self.rule_share = np.full(n_strong, 1 / n_strong), 1.0, 0, 0.0
         if self.held.any():
             tested, opinions = np.flatnonzero(self.held), self._opinions(models, self.held)
             folds = deal_folds(np.arange(len(y)) if sampling.groups is None else sampling.groups, FOLDS, rng)
             further = [fold for n in range(FOLDS) if (fold := (folds == n) & may_test & ~self.held).any()]
             while True:
-                best = _best_blend(opinions, len(strong), y[tested], part_of(self._weights, tested))
-                if best.is_clear or len(tested) >= MOST_TESTED_ROWS or not further:
+                truth, weights = y[tested], part_of(self._weights, tested)
+                shares, self.power = _weigh(opinions[:n_strong], truth, weights)
+                blend = _sharpened(np.tensordot(shares, opinions[:n_strong], 1), self.power)
+                rule, self.rule_share, is_clear = _best_rule(blend, opinions[n_strong:], truth, weights)
+                if is_clear or len(tested) >= MOST_TESTED_ROWS or not further:
                     break
                 fold = further.pop()
-                more = self._opinions(self._trained(trainers, ~self.held & ~fold), fold)
+                more = self._opinions(trained(~self.held & ~fold), fold)
                 tested, opinions = np.append(tested, np.flatnonzero(fold)), np.hstack([opinions, more])
-        members = map(Member, best.shares, strong, models)
-        self.members, self.power = [member for member in members if member.share > LEAST_SHARE], best.power
-        rule = len(strong) + best.rule
-        self.rule = Member(best.rule_share, trainers[rule], models[rule]) if best.rule_share else None
+        self.shares = {models[i]: share for i, share in enumerate(shares) if share > LEAST_SHARE}
+        self.rule = models[n_strong + rule]
 
-    def _trained(
-        self, trainers: list[Trainer], chosen: np.ndarray | slice, draft: Draft = None
-    ) -> list[BaseEstimator]:
+    def _trained(self, models: list[BaseEstimator], chosen: np.ndarray | slice) -> list[BaseEstimator]:
         examples = self._points[chosen], self._y[chosen], part_of(self._weights, chosen)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return [train(*examples, self._seed, draft) for train in trainers]
+            for model in models:
+                fit_member(model, *examples)
+        return models
 
     def learn_the_rest(self) -> None:
         """Trains the members again, on the held rows too. It then lets the rows go."""
-        for member in filter(None, [*self.members, self.rule]):
-            [member.model] = self._trained([member.train], slice(None), member.model)
+        self._trained([*self.shares, self.rule] if self.rule_share else [*self.shares], slice(None))
         del self._points
 
     def _opinions(self, models: list[BaseEstimator], chosen: np.ndarray) -> np.ndarray:
@@ -101,10 +87,10 @@ class Teacher:
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
         """(rows, classes)."""
-        blend = sum(member.share * self._opinion(member.model, points) for member in self.members)
+        blend = sum(share * self._opinion(model, points) for model, share in self.shares.items())
         blend = _sharpened(np.asarray(blend), self.power).astype(np.float32)
-        if rule := self.rule:
-            blend += np.float32(rule.share) * (_sharpened(self._opinion(rule.model, points), 1) - blend)
+        if self.rule_share:
+            blend += np.float32(self.rule_share) * (_sharpened(self._opinion(self.rule, points), 1) - blend)
         return blend
 
 
@@ -113,22 +99,18 @@ def _sharpened(blend: np.ndarray, power: float) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _weigh(opinions: np.ndarray, y: np.ndarray, weights: Weights) -> tuple[np.ndarray, float]:
+def _weigh(opinions: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, float]:
     """The members' shares and the power on their blend that give the least log loss."""
 
-    def loss(blend: np.ndarray, power: float) -> float:
+    def loss(power: float, blend: np.ndarray) -> float:
         logs = np.log(_sharpened(blend, power)[np.arange(len(y)), y])
         # The second term holds the power near 1 when few rows are tested.
         return -(logs.sum() if weights is None else logs @ weights) + (power - 1) ** 2
 
     grid = np.indices((6,) * len(opinions)).reshape(len(opinions), -1).T
     blends = grid[grid.sum(axis=1) == 5] / 5
-    fits = [
-        minimize_scalar(
-            partial(loss, np.tensordot(shares, opinions, 1)), bounds=(0.7, 3), options={"xatol": 0.05}
-        )
-        for shares in blends
-    ]
+    mixed = (np.tensordot(shares, opinions, 1) for shares in blends)
+    fits = [minimize_scalar(loss, bounds=(0.7, 3), args=(blend,), options={"xatol": 0.05}) for blend in mixed]
     # Average over the blends by their likelihood, tempered, since the best of them is partly luck.
     losses = np.array([fit.fun for fit in fits])
     belief = np.exp((losses.min() - losses) / 3)
@@ -136,18 +118,16 @@ def _weigh(opinions: np.ndarray, y: np.ndarray, weights: Weights) -> tuple[np.nd
     return belief @ blends, float(belief @ [fit.x for fit in fits])
 
 
-def _best_blend(opinions: np.ndarray, n_strong: int, y: np.ndarray, weights: Weights) -> _Blend:
-    """From the `opinions` (members, rows, classes) of the strong members, and then of the simple ones."""
-    shares, power = _weigh(opinions[:n_strong], y, weights)
+def _best_rule(
+    blend: np.ndarray, opinions: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> tuple[int, float, bool]:
+    """The best simple member, its share (0 unless it lowers the log loss), and whether that is clear."""
     truth = np.arange(len(y)), y
-    blend = _sharpened(np.tensordot(shares, opinions[:n_strong], 1), power)[truth]
-    rules = [_sharpened(opinion, 1)[truth] for opinion in opinions[n_strong:]]
-
-    def gains(rule: int, share: float) -> np.ndarray:
-        """In each row's log likelihood."""
-        return np.log1p(share * (rules[rule] / blend - 1)) * (1 if weights is None else weights)
-
-    rule, share = max(product(range(len(rules)), RULE_SHARES), key=lambda choice: gains(*choice).sum())
-    best = gains(rule, share)
+    leads = [_sharpened(opinion, 1)[truth] / blend[truth] - 1 for opinion in opinions]
+    gains = {  # in each row's log likelihood
+        (rule, share): np.log1p(share * leads[rule]) * (1 if weights is None else weights)
+        for rule, share in product(range(len(leads)), RULE_SHARES)
+    }
+    (rule, share), best = max(gains.items(), key=lambda item: item[1].sum())
     is_clear = abs(best.sum()) >= CLEAR_ERRORS * np.sqrt(len(y) * best.var())
-    return _Blend(shares, power, rule, share * bool(best.sum() > 0), bool(is_clear))
+    return rule, share * bool(best.sum() > 0), bool(is_clear)

@@ -116,21 +116,18 @@ class Synthesizer:
         chosen = self.neighbours[originals, rng.integers(self.neighbours.shape[1], size=len(originals))]
         gaps = self.levels[chosen] - self.levels[originals]
         if wide < 1:
-            moved += (
-                (1 - wide) * scale * FEATURE_NOISE * gaps * rng.standard_normal(gaps.shape, dtype=np.float32)
-            )
+            spread = (1 - wide) * scale * FEATURE_NOISE * gaps
+            moved += spread * rng.standard_normal(gaps.shape, dtype=np.float32)
         if wide > 0:
             strangers = rng.choice(self.known, len(originals))
             for donors, share in ((chosen, NEIGHBOUR_SHARE), (strangers, STRANGER_SHARE)):
-                moved = np.where(
-                    rng.random(gaps.shape, np.float32) < wide * share, self.levels[donors], moved
-                )
+                is_swapped = rng.random(gaps.shape, np.float32) < wide * share
+                moved = np.where(is_swapped, self.levels[donors], moved)
         return self._as_levels(moved)
 
     def _toward_neighbours(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return neighbour_noise(
-            self.levels, self.neighbours, originals, self._noise_scale * DIRECTED_NOISE, rng
-        )
+        scale = self._noise_scale * DIRECTED_NOISE
+        return neighbour_noise(self.levels, self.neighbours, originals, scale, rng)
 
     def _as_levels(self, moved: np.ndarray) -> np.ndarray:
         return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))

@@ -26,9 +26,8 @@ class GivenTeacher:
     classes: Sequence[Label] | None = None
     feature_names: Sequence[str] | None = None
     n_features: int | None = None
-    categories: Mapping[int, Sequence[Label]] = field(
-        default_factory=dict
-    )  # of features that it takes as codes
+    # Of the features that it takes as codes.
+    categories: Mapping[int, Sequence[Label]] = field(default_factory=dict)
 
 
 def opinion_of(
