@@ -58,4 +58,4 @@ def test_the_softmax_follows_each_change_to_a_unit_or_an_adviser(data):
 @pytest.mark.parametrize(("n_classes", "luts", "votes"), [(26, 128, [1]), (26, 256, [3]), (26, 2_048, [])])
 def test_advisers_are_tried_where_votes_are_few(n_classes, luts, votes):
     shapes = candidate_shapes(n_classes, 16, Budget(FPGAS["xilinx"], luts, from_pins=True))
-    assert [shape.votes for shape in shapes if getattr(shape, "is_advised", False)] == votes
+    assert [shape.size for shape in shapes if getattr(shape, "is_advised", False)] == votes

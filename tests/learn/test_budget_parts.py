@@ -5,9 +5,9 @@ from sklearn.datasets import make_blobs
 from qednet.learn.kernels.units import THRESHOLD, UNIT_LENGTH, layer_fires, random_units
 from qednet.learn.losses.argmax import vote_rule
 from qednet.learn.shapes.assemble import assemble
-from qednet.learn.shapes.boss import with_boss_table
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.shapes.committee import with_boss_table
 from qednet.learn.shapes.distillation import MAX_PRICE, wideness
 from qednet.learn.teacher.synthetic import STRANGER_SHARE, Synthesizer
 from qednet.learn.training_set import TrainingSet
@@ -144,7 +144,7 @@ def test_refitting_the_units_brings_them_to_the_boundary(shape, oblique):
     pool.units[paid, THRESHOLD] += 2 + abs(pool.units[paid, THRESHOLD]) // 4
     learner.draw_batch(1.0)
     if isinstance(shape, TreeShape):
-        learner.criterion.fit_leaves(learner._reach(shape.depth), shape.depth)
+        learner.criterion.fit_leaves(learner._reach(shape.size), shape.size)
     damaged = data.score(learner.net())
     for slot in np.tile(paid, 4):
         learner.refit_unit(slot, pool.rules, 0.0)

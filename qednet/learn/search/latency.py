@@ -30,14 +30,14 @@ def shapes_in_time(
 
     def largest_in_time(shape: Shape) -> Shape | None:
         sizes = range(1, shape.size + 1)
-        size = bisect_left(sizes, True, key=lambda size: is_late(shape.resized(size)))
-        return shape.resized(size) if size else None
+        size = bisect_left(sizes, True, key=lambda size: is_late(replace(shape, size=size)))
+        return replace(shape, size=size) if size else None
 
     late = [shape for shape in shapes if is_late(shape)]
     if not late:
         return list(shapes)
     # Time that the Q-layer does not take is time for a longer count, so each depth of it is tried.
-    votes = max((shape.votes for shape in shapes if isinstance(shape, CommitteeShape)), default=0)
+    votes = max((shape.size for shape in shapes if isinstance(shape, CommitteeShape)), default=0)
     depth = 0 if data.loss.needs_vote else deepest_tree(data.n_classes, budget)
     kinds: list[Shape] = [
         shape

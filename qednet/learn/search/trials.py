@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
@@ -12,9 +12,9 @@ import numpy as np
 from qednet._support.progress import Progress
 from qednet.learn.chunks import in_chunks
 from qednet.learn.search.validation import ValidationRows
-from qednet.learn.shapes.boss import with_boss_table
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, Schedule, Shape
+from qednet.learn.shapes.committee import with_boss_table
 from qednet.learn.shapes.distillation import NARROW_FEATURES, DistillationSet
 from qednet.learn.shapes.planes import Classifier, PlanesAlone, PlanesInVote, promising_planes
 from qednet.model import Net, oracle
@@ -49,10 +49,6 @@ class _Design:
         return in_chunks(oracle.predict, self.net, rows)
 
 
-class _StoppedError(Exception):
-    """Ends a run whose caller has given up."""
-
-
 @dataclass(frozen=True)
 class Search:
     data: DistillationSet
@@ -72,11 +68,9 @@ class Search:
         else:
             trials = self._trials(shapes, TRIAL_PASSES * effort, rng)
         hopeful = [trial for trial in trials if trial.merit >= trials[0].merit - HOPELESS_GAP]
-        finalists = _finalists(
-            [trial.shape for trial in hopeful] or shapes, [trial.shape for trial in trials]
-        )
-        finals = self._run_all("Searching", self.data, finalists, FINAL_PASSES * effort, rng)
         corrections = {trial.shape: trial.correction for trial in trials}
+        finalists = _finalists([trial.shape for trial in hopeful] or shapes, list(corrections))
+        finals = self._run_all("Searching", self.data, finalists, FINAL_PASSES * effort, rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
             for shape, final in zip(finalists, finals, strict=True)
@@ -127,7 +121,7 @@ class Search:
 
         def after_pass() -> None:
             if stop.is_set():
-                raise _StoppedError
+                raise CancelledError  # the caller has given up
             self.progress(step, min(1, next(done) / (passes * len(shapes))))
 
         run = partial(self._run, data, Schedule(passes, after_pass))
@@ -145,7 +139,7 @@ class Search:
             return None
         if not budget.is_in_time(net):
             if isinstance(shape, Shape) and shape.size > 1:
-                return self._run(data, schedule, shape.resized(int(SHRINK * shape.size)), rng)
+                return self._run(data, schedule, replace(shape, size=int(SHRINK * shape.size)), rng)
             return None
         may_have_boss = isinstance(shape, CommitteeShape) and not data.loss.needs_vote
         designs = [

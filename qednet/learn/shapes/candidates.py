@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from qednet.learn.shapes.advisers import AdvisedCommittee
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.committee import Committee
 from qednet.learn.shapes.distillation import MAX_PRICE, DistillationSet
@@ -38,7 +37,10 @@ class Schedule(NamedTuple):
     after_pass: Callable[[], None]
 
 
-class _Learned(ABC):
+@dataclass(frozen=True)
+class Shape(ABC):
+    size: int  # what makes it slow: a committee's votes for each class, or a tree's depth
+
     @abstractmethod
     def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner: ...
 
@@ -51,55 +53,34 @@ class _Learned(ABC):
 
 
 @dataclass(frozen=True)
-class CommitteeShape(_Learned):
-    votes: int  # for each class
+class CommitteeShape(Shape):
     max_price: int = 1  # the most LUTs that one unit may take
     logic: InputLogic = InputLogic.ANY
     is_advised: bool = False
 
-    @property
-    def size(self) -> int:
-        """What makes the shape slow."""
-        return self.votes
-
-    def resized(self, size: int) -> "CommitteeShape":
-        return replace(self, votes=size)
-
     def luts(self, target: Target, n_classes: int) -> float:
         """All but the Q-layer."""
-        return target.committee_price(n_classes, self.votes)
+        return target.committee_price(n_classes, self.size)
 
     def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner:
-        kind = AdvisedCommittee if self.is_advised else Committee
         data = self.logic.applied(data, self.max_price)
-        return kind(data, budget, _q_luts(self, data, budget), self.votes, rng)
+        return Committee(data, budget, _q_luts(self, data, budget), self.size, self.is_advised, rng)
 
 
 @dataclass(frozen=True)
-class TreeShape(_Learned):
-    depth: int
+class TreeShape(Shape):
     logic: InputLogic = InputLogic.ANY
 
-    @property
-    def size(self) -> int:
-        return self.depth
-
-    def resized(self, size: int) -> "TreeShape":
-        return replace(self, depth=size)
-
     def luts(self, target: Target, n_classes: int) -> float:
-        return target.tree_price(n_classes, self.depth)
+        return target.tree_price(n_classes, self.size)
 
     def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner:
         data = self.logic.applied(data, MAX_PRICE if self.logic is InputLogic.ANY else 1)
-        q_luts = min(_q_luts(self, data, budget), MAX_PRICE << self.depth)
-        return Tree(data, budget, q_luts, self.depth, rng)
+        q_luts = min(_q_luts(self, data, budget), MAX_PRICE << self.size)
+        return Tree(data, budget, q_luts, self.size, rng)
 
 
-Shape = CommitteeShape | TreeShape
-
-
-def _q_luts(shape: Shape, data: DistillationSet, budget: Budget) -> int:
+def _q_luts(shape: CommitteeShape | TreeShape, data: DistillationSet, budget: Budget) -> int:
     return max(0, int(budget.luts - shape.luts(budget.target, data.n_classes)))
 
 

@@ -16,15 +16,12 @@ def with_grading_cuts(net: Net, examples: Examples, budget: Budget) -> Net:
     """The same classes in more cells. Only the port `threshold` reads the cuts, and they fit even then."""
     if net.n_classes != 2 or len(net.q_layer) != 1 or not isinstance(net.decision, Direct):
         return net
-    codes, chances = (
-        oracle.codes_of(net, examples.rows),
-        examples.targets[1] / examples.targets.sum(axis=0).clip(1e-9),
-    )
+    codes = oracle.codes_of(net, examples.rows)
+    chances = examples.targets[1] / examples.targets.sum(axis=0).clip(1e-9)
     fires, said = oracle.q_bits(net, codes)[:, 0] > 0, oracle.classify(net, codes)
-    if (
-        not np.ptp(said)
-        or sum(side.mean() * chances[side].var() for side in (fires, ~fires)) < LEAST_VARIANCE
-    ):
+    if not np.ptp(said):
+        return net
+    if sum(side.mean() * chances[side].var() for side in (fires, ~fires)) < LEAST_VARIANCE:
         return net
     rising = int(said[fires][0])
     shares = np.mean(chances[:, None] < CHANCES, axis=0)

@@ -15,13 +15,10 @@ class InputLogic(Enum):
     BARE = "slices alone, and one LUT for a cut"
 
     def features(self, data: DistillationSet) -> list[int]:
-        is_plain = np.array([field.is_plain for field in data.encoder.fields], bool)
-        allowed = {
-            InputLogic.ANY: np.ones_like(is_plain),
-            InputLogic.WINDOWS: is_plain,
-            InputLogic.BARE: is_plain & ~data.encoder.code_luts.any(axis=1),
-        }
-        return np.flatnonzero(allowed[self]).tolist()
+        allowed = np.array([field.is_plain or self is InputLogic.ANY for field in data.encoder.fields], bool)
+        if self is InputLogic.BARE:
+            allowed &= ~data.encoder.code_luts.any(axis=1)
+        return np.flatnonzero(allowed).tolist()
 
     def cut_price(self, data: DistillationSet) -> int:
         """What any shape may pay for a cut. One LUT is enough only on a code narrowed to what matters."""

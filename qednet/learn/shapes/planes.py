@@ -190,6 +190,5 @@ def _gain_beside(net: Net, planes: Planes, data: DistillationSet) -> float:
     (rows, targets), loss = data.scoring, data.loss
     alone = in_chunks(oracle.predict, net, rows)
     pairs, cells = np.unique(alone * data.n_classes + planes.unrounded(data)(rows), return_inverse=True)
-    return loss.score(targets, loss.best_table(cells, targets, [len(pairs)])[cells]) - loss.score(
-        targets, alone
-    )
+    together = loss.best_table(cells, targets, [len(pairs)])[cells]
+    return loss.score(targets, together) - loss.score(targets, alone)
