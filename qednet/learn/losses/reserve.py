@@ -9,7 +9,6 @@ from scipy.stats import binom
 from qednet._support.errors import require, warn
 from qednet._support.wording import arg
 from qednet.bounds.binomial import rows_to_show
-from qednet.data.splits import part_of
 from qednet.learn.training_set import TrainingSet
 
 # The true rate is more than this multiple of the one asked for with a chance of at most DELTA.
@@ -78,10 +77,8 @@ def reserve_negatives(
     if 2 * apart.sum() >= learned.sum() * (1 - share):  # unless that leaves too few
         learned = apart
     learned[negatives[kept]] = True
-    weights = part_of(sampling.weights, reserved)
-    reserve = Reserve(
-        rows[reserved], np.ones(len(reserved)) if weights is None else weights / weights.max(), max_fpr
-    )
+    weights = np.ones(len(reserved)) if sampling.weights is None else sampling.weights[reserved]
+    reserve = Reserve(rows[reserved], weights / weights.max(), max_fpr)
     if reserve.size < needed:
         enough = math.ceil(needed / MOST_SHARE * len(reserved) / reserve.size)
         warn(

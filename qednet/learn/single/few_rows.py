@@ -62,10 +62,9 @@ def linear_rule_wins(
         known, unseen = data.take(fold_of != fold), data.take(fold_of == fold)
         refiner = Refiner(with_jitter(known, rng), n_units, rng)
         descend(refiner, candidates, TRIAL_EFFORT)
-        by_net = known.majority(known.points @ refiner.planes > 0)[
-            cells_of(unseen.points @ refiner.planes > 0)
-        ]
-        by_line = _linear_labels(known, unseen)
+        table = known.majority(known.points @ refiner.planes > 0)
+        by_net = table[cells_of(unseen.points @ refiner.planes > 0)]
+        by_line = linear_rule(known).predict(unseen.standardized())
         lead += unseen.weights @ (by_line == unseen.y) - unseen.weights @ (by_net == unseen.y)
     return bool(lead > 0)
 
@@ -73,7 +72,7 @@ def linear_rule_wins(
 def labelled_by_linear_rule(data: WhitenedRows, rng: np.random.Generator) -> WhitenedRows:
     """Widely jittered rows with the labels of a logistic regression, in which there is no noise to fit."""
     jittered = with_jitter(data, rng, 2 * JITTER)
-    return replace(jittered, y=_linear_labels(data, jittered))
+    return replace(jittered, y=linear_rule(data).predict(jittered.standardized()))
 
 
 def weighed_for_rate(data: WhitenedRows, fpr: float) -> WhitenedRows:
@@ -83,10 +82,6 @@ def weighed_for_rate(data: WhitenedRows, fpr: float) -> WhitenedRows:
     odds = np.exp(np.quantile(log_odds, 1 - fpr).clip(-MOST_TILT, MOST_TILT))
     weights = np.where(is_negative, odds, 1) * data.weights
     return replace(data, weights=(weights / weights.mean()).astype(data.weights.dtype))
-
-
-def _linear_labels(known: WhitenedRows, asked: WhitenedRows) -> np.ndarray:
-    return linear_rule(known).predict(asked.standardized())
 
 
 def linear_rule(known: WhitenedRows) -> LogisticRegression:

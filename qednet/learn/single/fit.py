@@ -16,14 +16,9 @@ from qednet.learn.losses.recall import RecallLoss
 from qednet.learn.losses.reserve import Reserve
 from qednet.learn.majority import majority_rule, tally_cells
 from qednet.learn.settings import Settings
+from qednet.learn.single import few_rows
 from qednet.learn.single.bisectors import bisectors
 from qednet.learn.single.clusters import cluster_classes, count_splits
-from qednet.learn.single.few_rows import (
-    labelled_by_linear_rule,
-    linear_rule_wins,
-    weighed_for_rate,
-    with_jitter,
-)
 from qednet.learn.single.operating_point import operating_point
 from qednet.learn.single.q_layer import descend, plain_layer, round_layer, without_idle_units
 from qednet.learn.single.refine import Refiner
@@ -65,13 +60,13 @@ def fit_single(
     if reserve is None:
         net = single_net(data, layer, settings.bits, majority_rule(counts * class_weights, (2,) * len(layer)))
     else:
-        point = operating_point(layer, counts, data, reserve)
-        if not point.table.any():
+        layer, table, least_odds = operating_point(layer, counts, data, reserve)
+        if not table.any():
             warn(f"{arg('max_fpr')} is so low that no cell can say the positive class. Raise it.")
-        net = single_net(data, point.layer, settings.bits, point.table)
+        net = single_net(data, layer, settings.bits, table)
         counts = tally_cells(net, training, progress)
         # These weights give much the same decision, so the probabilities cross one half where it changes.
-        class_weights = np.array([1, 1 / point.least_odds])
+        class_weights = np.array([1, 1 / least_odds])
     evidence = Evidence(
         cell_counts=tuple(map(tuple, counts.tolist())),
         class_weights=tuple(class_weights.tolist()),
@@ -101,12 +96,12 @@ def _find_layer(
     progress("Clustering the classes", 1)
     aim = reserve.aim if reserve else None
     if settings.refine:
-        weighed = data if aim is None else weighed_for_rate(data, aim)
+        weighed = data if aim is None else few_rows.weighed_for_rate(data, aim)
         # A linear rule knows nothing of clusters.
-        if settings.clusters is None and linear_rule_wins(weighed, candidates, n_units, rng):
-            data, aim = labelled_by_linear_rule(weighed, rng), None  # its labels already hold the rate
+        if settings.clusters is None and few_rows.linear_rule_wins(weighed, candidates, n_units, rng):
+            data, aim = few_rows.labelled_by_linear_rule(weighed, rng), None  # its labels hold the rate
         else:
-            data = with_jitter(data, rng)
+            data = few_rows.with_jitter(data, rng)
         refiner = Refiner(data, n_units, rng, aim)
         descend(refiner, candidates, progress=progress)
         layer = round_layer(refiner, settings.bits, BIT_PRICE * (settings.q_nodes == "auto"), progress)

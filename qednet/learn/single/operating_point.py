@@ -5,7 +5,7 @@ to go. A step gives up the cells of lowest odds, or else moves the planes into t
 such moves, one large cell with a few false positives too many would cost most of the recall.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,17 +22,10 @@ SURVEYED_ROWS = 50_000
 DROPPED_SHARE = 0.02  # of the remaining cells in one step, where they are many
 
 
-@dataclass(frozen=True)
-class OperatingPoint:
-    layer: list[IntegerPlane]
-    table: np.ndarray  # the class of each cell
-    least_odds: float  # that a cell had to beat
-
-
 def operating_point(
     layer: list[IntegerPlane], counts: np.ndarray, data: WhitenedRows, reserve: Reserve
-) -> OperatingPoint:
-    """`counts` are the learned rows by cell and class."""
+) -> tuple[list[IntegerPlane], np.ndarray, float]:
+    """The layer, each cell's class, and the odds to beat. `counts` are the learned rows by cell and class."""
     negative, positive = (counts + borrowed_counts(counts, (2,) * len(layer))).T
     odds = positive / negative
     # A cell of negatives alone would spend false positives and gain nothing.
@@ -60,7 +53,7 @@ def operating_point(
         last_passed[reserved_ranks[move] < kept] = step
     move, kept = path[int(reserve.highest_allowed(last_passed)) + 1]
     least_odds = float(odds[order[min(kept, len(order) - 1)]])
-    return OperatingPoint(layers[move if kept else 0], (ranks < kept).astype(np.int64), least_odds)
+    return layers[move if kept else 0], (ranks < kept).astype(np.int64), least_odds
 
 
 def _cells_nearest(fpr: float, negatives: np.ndarray) -> int:
