@@ -51,7 +51,15 @@ def types_of(given: Any, columns: Columns, rows: np.ndarray) -> tuple[SampleType
                 f"{arg('input_type')} gives column {column.name!r} no type. Start with a type for all others."
             )
         types.append(sample)
-    _check_values(types, columns, rows)
+    telling = [_telling(values, column) for values, column in zip(rows.T, columns.inputs, strict=True)]
+    if unfit := [place for place, sample in enumerate(types) if not _fits(telling[place], sample)]:
+        first, more = unfit[0], len(unfit) - 1
+        message = _misfit(columns.inputs[first], telling[first], types[first])
+        if more:
+            message += f" {more:,} more column{'s do' if more > 1 else ' does'} not fit either."
+            if common := _fitting_type(np.concatenate(telling)):
+                message += f" {common} would hold every column."
+        raise QedError(message)
     return tuple(types)
 
 
@@ -66,26 +74,14 @@ def _place_of(name: str, columns: Columns) -> int:
     raise QedError(f"{arg('input_type')} names {name!r}, which is no feature. The features are {shown}.")
 
 
-def _check_values(types: list[SampleType], columns: Columns, rows: np.ndarray) -> None:
-    def measured(place: int) -> np.ndarray:
-        # Infinity saturates, and a fill is rounded down like any value that comes later.
-        values = rows[:, place].astype(np.float64)
-        return values[np.isfinite(values) & (values != columns.inputs[place].fill)]
-
-    unfit = [place for place, sample in enumerate(types) if not _fits(measured(place), sample)]
-    if not unfit:
-        return
-    message = _misfit(columns.inputs[unfit[0]], measured(unfit[0]), types[unfit[0]])
-    if len(unfit) > 1:
-        message += f" {len(unfit) - 1:,} more column{'s do' if len(unfit) > 2 else ' does'} not fit either."
-        extremes = [f(values) for p in range(len(types)) if len(values := measured(p)) for f in _TELLING]
-        if common := _fitting_type(np.array(extremes)):
-            message += f" {common} would hold every column."
-    raise QedError(message)
-
-
-# The values of a column that settle its type: both ends, and one with a fraction if any has.
-_TELLING = (np.min, np.max, lambda values: values[np.argmax(values % 1 != 0)])
+def _telling(values: np.ndarray, column: Column) -> np.ndarray:
+    """The values that settle a column's type: both ends, and one with a fraction if any has."""
+    values = values.astype(np.float64)
+    # Infinity saturates, and a fill is rounded down like any value that comes later.
+    values = values[np.isfinite(values) & (values != column.fill)]
+    if not len(values):
+        return values
+    return values[[values.argmin(), values.argmax(), np.argmax(values != np.floor(values))]]
 
 
 def _fits(values: np.ndarray, sample: SampleType) -> bool:
@@ -114,5 +110,4 @@ def _fitting_type(values: np.ndarray) -> SampleType | None:
     if (values % 1).any():
         point = int(np.clip(_SUGGESTED_BITS - signed - np.frexp(largest)[1], 1, limits.MAX_POINT))
     widths = range(1, limits.MAX_RAW_WIDTH + 1)
-    ends = np.array([values.min(), values.max()])
-    return next((t for width in widths if _fits(ends, t := SampleType(width, signed, point))), None)
+    return next((t for width in widths if _fits(values, t := SampleType(width, signed, point))), None)
