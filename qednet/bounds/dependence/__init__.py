@@ -7,10 +7,10 @@ import numpy as np
 
 from qednet._support.errors import listed, warn
 from qednet._support.wording import arg, flag_hint
-from qednet.bounds.dependence.columns import GroupSearch, TableColumn, leaks, table_columns
+from qednet.bounds.dependence.columns import TableColumn, find_group, leaks, table_columns
 from qednet.bounds.dependence.copies import find_copies
 from qednet.bounds.dependence.finding import Finding
-from qednet.bounds.dependence.neighbours import find_alike_neighbours
+from qednet.bounds.dependence.neighbours import centred_ranks, find_alike_neighbours
 from qednet.bounds.fingerprint import row_keys
 from qednet.model import Columns
 
@@ -39,12 +39,14 @@ def find_dependence(
     sample = _sample(rows, y, copies is not None)
     rows, y = rows[sample], y[sample]
     compared = _most_varied(rows)
-    search = GroupSearch(rows[:, compared], y, compared)
+    classes = np.unique(y, return_inverse=True)[1]
+    ranks = centred_ranks(rows[:, compared], classes)
     candidates = [
         *table_columns(np.asfortranarray(rows), columns),
         *(TableColumn(name, codes[picked][sample], True, []) for name, codes in (dropped or {}).items()),
     ]
-    found = [copies, *map(search.find, candidates), find_alike_neighbours(rows[:, compared], y)]
+    by_column = (find_group(column, ranks, classes, compared) for column in candidates)
+    found = [copies, *by_column, find_alike_neighbours(rows[:, compared], y)]
     findings = sorted(filter(None, found), key=lambda finding: not finding.strong)
     if groups is None:
         return findings
@@ -59,15 +61,11 @@ def find_leaks(rows: np.ndarray, y: np.ndarray, columns: Columns, has_copies: bo
         return []
     sample = _sample(rows, y, has_copies)
     remedy = "If it will be unknown when the model is used, leave it out"
-    return [
-        Finding(
-            f"column {name!r} alone gives the label of every row",
-            remedy + flag_hint("drop", name),
-            False,
-            column=name,
-        )
-        for name in (column.name for column in table_columns(rows, columns) if leaks(column, y, sample))
-    ]
+    findings = []
+    for name in (column.name for column in table_columns(rows, columns) if leaks(column, y, sample)):
+        seen = f"column {name!r} alone gives the label of every row"
+        findings.append(Finding(seen, remedy + flag_hint("drop", name), strong=False, column=name))
+    return findings
 
 
 def doubt_of(findings: list[Finding]) -> str | None:

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 
 from qednet._support.wording import arg
 from qednet.bounds.dependence.finding import Finding
-from qednet.bounds.dependence.neighbours import centred_ranks, means_by
+from qednet.bounds.dependence.neighbours import means_by
 from qednet.model import Columns
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -51,44 +51,36 @@ def table_columns(rows: np.ndarray, columns: Columns) -> Iterator[TableColumn]:
         yield TableColumn(first.name, values, is_text, inputs)
 
 
-class GroupSearch:
-    """Looks for a column whose values each bring rows of their own kind."""
-
-    def __init__(self, rows: np.ndarray, y: np.ndarray, compared: np.ndarray) -> None:
-        """`compared` are the places in the numeric rows of the columns that `rows` holds."""
-        self._y = np.unique(y, return_inverse=True)[1]
-        self._ranks, self._compared = centred_ranks(rows, self._y), compared
-
-    def find(self, column: TableColumn) -> Finding | None:
-        distinct, values, sizes = np.unique(column.values, return_inverse=True, return_counts=True)
-        named = bool(_GROUP_NAME.search(" ".join(_WORD.findall(column.name)).lower()))
-        least = _LEAST_VALUES if named else _LEAST_UNNAMED_VALUES
-        if not least <= len(distinct) <= len(values) / _LEAST_ROWS_A_VALUE:
-            return None
-        if np.any(distinct != np.floor(distinct)):
-            return None
-        if not named and sizes.max() > min(_MOST_UNEVEN * np.median(sizes), len(values) / 3):
-            return None
-        n_classes = self._y.max() + 1
-        others = self._ranks[:, ~np.isin(self._compared, column.inputs)]
-        places, cells = np.unique(self._y * len(distinct) + values, return_inverse=True)
-        share = _explained(others, cells, n_classes)
-        may_measure = not column.is_text and len(distinct) >= _LEAST_UNNAMED_VALUES
-        if share and may_measure and _is_measure(others, cells, places // len(distinct)):
-            return None
-        if named and not share:
-            labels = np.eye(n_classes)[self._y]
-            share = _explained(labels - labels.mean(axis=0), values, 1)
-        in_blocks = np.count_nonzero(np.diff(values)) < len(places)
-        if share < (_NAMED_SHARE if named else _UNNAMED_SHARE / (1 + in_blocks)):
-            return None
-        return Finding(
-            f"column {column.name!r} {SUBJECTS}: "
-            f"rows that share one of its {len(distinct):,} values are alike",
-            f"If the model will meet new ones, give {arg('group', column.name)}",
-            strong=named or bool(in_blocks),
-            column=column.name,
-        )
+def find_group(column: TableColumn, ranks: np.ndarray, y: np.ndarray, compared: np.ndarray) -> Finding | None:
+    """Whether each value brings rows of its own kind. `ranks` are of the `compared` columns of the rows."""
+    distinct, values, sizes = np.unique(column.values, return_inverse=True, return_counts=True)
+    named = bool(_GROUP_NAME.search(" ".join(_WORD.findall(column.name)).lower()))
+    least = _LEAST_VALUES if named else _LEAST_UNNAMED_VALUES
+    if not least <= len(distinct) <= len(values) / _LEAST_ROWS_A_VALUE:
+        return None
+    if np.any(distinct != np.floor(distinct)):
+        return None
+    if not named and sizes.max() > min(_MOST_UNEVEN * np.median(sizes), len(values) / 3):
+        return None
+    n_classes = y.max() + 1
+    others = ranks[:, ~np.isin(compared, column.inputs)]
+    places, cells = np.unique(y * len(distinct) + values, return_inverse=True)
+    share = _explained(others, cells, n_classes)
+    may_measure = not column.is_text and len(distinct) >= _LEAST_UNNAMED_VALUES
+    if share and may_measure and _is_measure(others, cells, places // len(distinct)):
+        return None
+    if named and not share:
+        labels = np.eye(n_classes)[y]
+        share = _explained(labels - labels.mean(axis=0), values, 1)
+    in_blocks = np.count_nonzero(np.diff(values)) < len(places)
+    if share < (_NAMED_SHARE if named else _UNNAMED_SHARE / (1 + in_blocks)):
+        return None
+    return Finding(
+        f"column {column.name!r} {SUBJECTS}: rows that share one of its {len(distinct):,} values are alike",
+        f"If the model will meet new ones, give {arg('group', column.name)}",
+        strong=named or bool(in_blocks),
+        column=column.name,
+    )
 
 
 def _explained(centred: np.ndarray, cells: np.ndarray, n_centres: int) -> float:
