@@ -44,6 +44,7 @@ def test_nothing_in_it_is_lost(path):
 
 
 @of_rows
+@pytest.mark.quick_one_in(3)
 def test_it_still_becomes_verilog_that_equals_it(path, tmp_path):
     assert qed("export", path, "-o", tmp_path, "--data", path.with_name("rows.csv")).exit_code == 0
     assert_passes(tmp_path)

@@ -86,6 +86,7 @@ def test_long_counters_are_proved_by_parts(tmp_path, n_classes, votes, target):
     assert proof.input_bits == 96 and proof.parts["the experts"] > votes // 2
 
 
+@pytest.mark.quick_one_in(2)
 @pytest.mark.parametrize("options", [{}, {"pipeline": 2, "scores": True, "interface": "axis"}], ids=str)
 def test_vhdl_is_proved(tmp_path, options):
     need("ghdl")
@@ -104,6 +105,13 @@ def test_a_changed_table_is_refuted_just_if_some_answer_changes(tmp_path, seed):
     flipped = int(table[3], 16) ^ 1 << int(rng.integers(int(table[2])))
     core.write_text(f"{text[: table.start()]}{table[1]}{flipped:x}{text[table.end() :]}")
     (assert_proved if simulate(tmp_path, all_codes(SMALL)).passed else assert_refuted)(tmp_path)
+
+
+def test_the_provers_refute_without_the_help_of_trials(tmp_path, monkeypatch):
+    for step in ("try_probes", "follow_leads", "widen"):
+        monkeypatch.setattr(f"qednet.verify.proof.search.Search.{step}", lambda self: None)
+    replace_in(write(tmp_path, SMALL) / "rtl/net.v", "assign y =", "assign y = (x == 10'd77) ^")
+    assert assert_refuted(tmp_path).clocks == [{"x": 77}]
 
 
 def test_one_wrong_input_out_of_all_is_found(tmp_path):
