@@ -17,7 +17,7 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
-class _Flag(click.Option):
+class Flag(click.Option):
     def __init__(self, *args: Any, heading: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.heading = heading
@@ -46,7 +46,7 @@ def _flag(declared: Option) -> Decorator:
     return click.option(
         *declared.flags,
         declared.name,
-        cls=_Flag,
+        cls=Flag,
         default=declared.default,
         help=declared.help,
         heading=declared.heading,

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from qednet._support.errors import require, warn
-from qednet._support.options import Between, Option, Values, Whole
+from qednet._support.options import MAIN, Between, Option, Values, Whole
 from qednet.backends.hdl.names import legal_name
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
     Decorator,
+    Flag,
     TableCommand,
     data_argument,
     flags,
@@ -62,17 +63,31 @@ def _numbers(text: str) -> list[int]:
         raise ValueError(f"{text!r} is not a list of whole numbers such as 4,6,8") from None
 
 
-def _list_option(*names: str, help: str) -> Decorator:
+def _list_option(*names: str, help: str, heading: str = "Training") -> Decorator:
     def join(context: click.Context, option: click.Parameter, lists: tuple[list[int], ...]) -> list[int]:
         return [number for numbers in lists for number in numbers]
 
-    return click.option(*names, type=_numbers, multiple=True, callback=join, metavar="N,N,...", help=help)
+    return click.option(
+        *names,
+        type=_numbers,
+        multiple=True,
+        callback=join,
+        metavar="N,N,...",
+        help=help,
+        cls=Flag,
+        heading=heading,
+    )
 
 
 @click.command("sweep", cls=TableCommand)
 @data_argument()
 @folder_option("build/NAME-sweep")
-@_list_option("--luts", "budgets", help="Budgets.  [default: 64,128,256,512,1024, if there is no -m or -k]")
+@_list_option(
+    "--luts",
+    "budgets",
+    help="Budgets.  [default: 64,128,256,512,1024, if there is no -m or -k]",
+    heading=MAIN,
+)
 @_list_option("-m", "--q-nodes", help="Sizes of the Q-layer, in place of budgets.")
 @_list_option("-k", "--bits", help="Bits a weight; under --luts, the most.  [default: 4]")
 @test_option
