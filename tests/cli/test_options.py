@@ -105,6 +105,6 @@ def test_help_puts_a_few_flags_first_and_loses_none(command):
     flags = [
         parameter
         for parameter in main.get_command(None, command).params
-        if isinstance(parameter, click.Option)
+        if isinstance(parameter, click.Option) and not parameter.hidden
     ]
     assert sum(counts) == len(flags) + 1
