@@ -59,8 +59,10 @@ def test_whatever_is_missing_from_the_rows(count, tmp_path):
             assert ("only empty cells" in result.stderr) == (below > 0), seed
             values = values[: len(values) - below] if fill is None else values
             assert result.stdout.split() == ["low" if a < 5 else "high" for a in values[:, 0]], seed
-        outcomes.append((fill is not None and header is not None, result.exit_code))
-    assert outcomes.count((True, 0)) > 0.95 * sum(is_plain for is_plain, _ in outcomes)
+        elif fill is not None and header is not None:
+            assert np.isnan(values).all() and "no rows of data" in result.stderr, seed
+        outcomes.append(result.exit_code)
+    assert set(outcomes) == {0, 1}
 
 
 def test_a_row_of_empty_cells_needs_fills(tmp_path):
