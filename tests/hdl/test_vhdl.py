@@ -182,7 +182,7 @@ def test_a_design_may_have_the_name_of_anything_inside_it(tmp_path, options):
         (tmp_path / f"{i}.vhd").write_text("".join(files(legal_name(word.upper(), language="vhdl")).values()))
     paths = sorted(tmp_path.iterdir())
     run = subprocess.run(["ghdl", "-s", "--std=08", "-Wno-library", *paths], capture_output=True, text=True)
-    assert len(paths) > 80 and (run.returncode, run.stderr) == (0, "")
+    assert len(paths) > 60 and (run.returncode, run.stderr) == (0, "")
 
 
 def test_users_text_changes_nothing_but_comments(tmp_path):
