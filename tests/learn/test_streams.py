@@ -50,6 +50,17 @@ def test_other_hops(hop):
     assert accuracy(trained("energy", 300, hop=hop), "energy", 300) >= 0.95
 
 
+@slow
+def test_a_few_recordings_teach_a_net_that_bears_a_new_pedestal():
+    rows, labels, timeline = end_to_end(*recordings("shape", 4, 0, 100 * WINDOW))
+    model = fit_model(
+        rows, labels, Settings(window=WINDOW, input_type="s10", luts=120, effort=0.1), timeline=timeline
+    )
+    rows, labels, timeline = end_to_end(*recordings("shape", 300, 1))
+    features, last = window_rows(model.front_end, rows + 8, timeline.edges)
+    assert np.mean(oracle.predict(model.net, features) == labels[last]) >= 0.95
+
+
 def test_a_class_that_never_fills_a_window_is_named():
     labels = np.array(["hum"] * 100 + ["click"] * 9 + ["hum"] * 100)
     with pytest.raises(
@@ -64,7 +75,7 @@ def test_no_window_is_drawn_across_labels_recordings_or_groups():
     assert len(set(runs.sampling.groups)) >= 8
     times, rng = np.arange(1200, dtype=np.int32)[:, None], np.random.default_rng(0)
     source = WindowSource(times, (SampleType(12),), runs, 20, 20)
-    source._gain_spread[:] = source._pedestal_spread[:] = source._slack[:] = 0
+    source._gain_spread[:] = source._pedestal_spread[:] = source._slack[:] = source._tempo_spread[:] = 0
     drawn, group_of = source.draw(source.pick(500, rng), rng), {}
     for samples, lead, run in zip(*drawn, strict=True):
         seen = samples[source.lead - lead :, 0]

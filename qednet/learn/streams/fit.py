@@ -49,8 +49,10 @@ def fit_stream(
     )
     assert window and isinstance(luts, int) and target.lut_inputs
     hop, rng = settings.hop or window, np.random.default_rng([settings.seed, 4])
-    samples = samples_of(types, rows)
-    source = WindowSource(samples, types, runs.in_enough_groups(window), window, hop)
+    samples = np.ascontiguousarray(samples_of(types, rows))
+    if settings.max_fpr:  # whole groups will be set aside to place the threshold
+        runs = runs.in_enough_groups(window)
+    source = WindowSource(samples, types, runs, window, hop)
     library = Library(window, hop, types, target.lut_inputs)
     registers, wide = _choose(source, library, class_weights, replace(settings, luts=luts), rng, progress)
     spare, least = luts - target.front_end_size(library.front_end(registers)), _least_net(len(class_weights))

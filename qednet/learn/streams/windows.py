@@ -13,10 +13,12 @@ from qednet.model import Label, SampleType
 
 # Of the windows, the share that are drawn where the chip will answer, and are left as they are.
 PLAIN_SHARE = 0.25
-# The changes of gain, pedestal and timing, as a share of the spread that a class shows.
-JITTER = 0.5
-# So that whole groups can be set aside for validation, a class in fewer has its recordings cut up.
-FEWEST_GROUPS, SHORTEST_PIECE = 8, 4  # the latter in windows
+# The spreads of gain and tempo are those of their logarithms. Pitch varies for more reasons than tempo does.
+WIDEST_TEMPO_SPREAD = 0.2
+# A class in fewer recordings than this cannot show how far a new one may differ, so its spreads are widened.
+FEWEST_GROUPS = 8
+UNSEEN_GAIN, UNSEEN_TEMPO, UNSEEN_PEDESTAL = 0.1, 0.02, 0.1  # the last as a share of the amplitude
+SHORTEST_PIECE = 4  # in windows
 
 
 class Drawn(NamedTuple):
@@ -80,11 +82,19 @@ class WindowSource:
         self.window, self.hop = window, hop
         # A leaky integrator has forgotten its start after eight time constants. A leaky count takes longer.
         self.lead = max(8 << LONGEST_LEAK, window * (hop < window))
-        self._pedestals, amplitudes, centres = map(
+        self._pedestals, amplitudes, pitches, centres = map(
             np.array, zip(*map(self._summary, range(len(runs.y))), strict=True)
         )
         self._pedestal_spread = _spread_within_classes(self._pedestals, runs.y)
-        self._gain_spread = _spread_within_classes(np.log(amplitudes + 0.5), runs.y)
+        levels = np.log(amplitudes + 0.5)
+        common = levels.mean(axis=1, keepdims=True)
+        self._gain_spread = _spread_within_classes(common, runs.y)
+        self._balance_spread = _spread_within_classes(levels - common, runs.y)
+        self._tempo_spread = _spread_within_classes(np.log(pitches), runs.y).clip(max=WIDEST_TEMPO_SPREAD)
+        for label in np.flatnonzero(np.bincount(runs.y) < FEWEST_GROUPS):
+            self._gain_spread[label] += UNSEEN_GAIN
+            self._tempo_spread[label] += UNSEEN_TEMPO
+            self._pedestal_spread[label] += UNSEEN_PEDESTAL * amplitudes[runs.y == label].mean(axis=0)
         # A longer run has other offsets to give.
         lengths = runs.stops - runs.starts
         self._slack = np.maximum(0, _spread_within_classes(centres, runs.y)[runs.y] - (lengths - window))
@@ -93,13 +103,14 @@ class WindowSource:
         self._boost = (sizes.max() / sizes[runs.y]) ** 0.5
         self._chance = lengths * self._boost / (lengths @ self._boost)
 
-    def _summary(self, run: int) -> tuple[np.ndarray, float, float]:
-        """Each channel's mean, the amplitude about it, and where the energy of the first window lies."""
+    def _summary(self, run: int) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """Each channel's mean and amplitude, the mean frequency, and where the first window's energy lies."""
         samples = self.samples[self.runs.starts[run] : self.runs.stops[run]]
         means = samples.mean(axis=0)
-        energy = ((samples - means) ** 2).mean(axis=1)
-        centre = np.average(np.arange(self.window), weights=energy[: self.window] + 1e-9)
-        return means, energy.mean() ** 0.5, centre
+        energy = (samples - means) ** 2
+        steps = np.square(np.diff(samples, axis=0), dtype=float).sum()
+        centre = np.average(np.arange(self.window), weights=energy[: self.window].sum(axis=1) + 1e-9)
+        return means, energy.mean(axis=0) ** 0.5, ((steps + 1) / (energy.sum() + 1)) ** 0.5, centre
 
     def weights(self, runs: np.ndarray) -> np.ndarray:
         """How much a window from each of these counts."""
@@ -118,21 +129,23 @@ class WindowSource:
         on_time = starts - (starts - origins) % self.hop
         is_plain = rng.random(count) < PLAIN_SHARE
         starts = np.where(is_plain & (on_time >= runs.starts[picked]), on_time, starts)
-        jitter = JITTER * ~is_plain
-        shifts = np.rint(jitter * self._slack[picked] * rng.standard_normal(count)).astype(int)
-        gains = np.exp(jitter * self._gain_spread[y] * rng.standard_normal(count)).astype(np.float32)
-        moves = jitter[:, None] * self._pedestal_spread[y] * rng.standard_normal((count, len(self.types)))
-        offsets = (1 - gains[:, None]) * self._pedestals[picked] + moves
+
+        def jitter(spreads: np.ndarray) -> np.ndarray:
+            return (~is_plain * (spreads * rng.standard_normal(spreads.shape)).T).T
+
+        shifts, tempos = jitter(self._slack[picked]), np.exp(jitter(self._tempo_spread[y]))
+        gains = np.exp(jitter(self._gain_spread[y]) + jitter(self._balance_spread[y]))
+        offsets = (1 - gains) * self._pedestals[picked] + jitter(self._pedestal_spread[y])
         leads = np.minimum(starts - origins, self.lead)
         lowest, highest = np.array([(kind.lowest, kind.highest) for kind in self.types]).T
         drawn = np.zeros((count, self.lead + window, len(self.types)), self.samples.dtype)
+        from_middle = np.arange(-self.lead, window) - window // 2
         for i, run in enumerate(picked):
-            first, stop = starts[i] - leads[i] + shifts[i], starts[i] + window + shifts[i]
-            if shifts[i]:  # past its ends, a run repeats its first and last samples
-                samples = self.samples[np.arange(first, stop).clip(origins[i], runs.stops[run] - 1)]
-            else:
-                samples = self.samples[first:stop]
-            drawn[i, self.lead - leads[i] :] = np.rint(samples * gains[i] + offsets[i]).clip(lowest, highest)
+            # The nearest sample is taken, since one between two would lose the highest frequencies.
+            own = slice(self.lead - leads[i], None)
+            times = (tempos[i] * from_middle[own] + (starts[i] + window // 2 + shifts[i] + 0.5)).astype(int)
+            samples = self.samples[origins[i] : runs.stops[run]].take(times - origins[i], axis=0, mode="clip")
+            drawn[i, own] = np.rint(samples * gains[i] + offsets[i]).clip(lowest, highest)
         return Drawn(drawn, leads, picked)
 
 
