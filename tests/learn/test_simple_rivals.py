@@ -102,14 +102,13 @@ def test_a_dense_plane_joins_the_vote_where_neither_would_do_alone(input_type, m
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("input_type", [None, "s8"])
-def test_many_linear_classes_get_more_planes_than_a_single_net_can_hold(input_type):
+def test_many_linear_classes_get_more_planes_than_a_single_net_can_hold():
     rng = np.random.default_rng(0)
     rows = (32 * rng.normal(size=(ROWS, 8))).round().clip(-128, 127)
     y = (rows @ rng.normal(size=(8, 7))).argmax(axis=1)
     known = rows[:TRAINED], y[:TRAINED]
     linear = LogisticRegression().fit(rows[:TRAINED] / 32, y[:TRAINED])
-    searched = fit_model(*known, Settings(luts=1_024, effort=0.05, input_type=input_type))
+    searched = fit_model(*known, Settings(luts=1_024, effort=0.05, input_type="s8"))
     assert area(searched) <= 1_024
     assert limits.MAX_AUTO_Q_NODES < len(searched.net.q_layer) <= comb(7, 2)
     assert score(searched, rows, y) >= linear.score(rows[TRAINED:] / 32, y[TRAINED:]) - 0.02

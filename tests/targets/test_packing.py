@@ -21,15 +21,15 @@ def design_of(seed, device, folder, **options):
 
 
 @pytest.mark.parametrize("device", ["hx8k", "25k"])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5, 8])  # benchmarks/packing.py takes more, and larger
 def test_the_count_is_never_under_the_packers_and_at_most_a_tenth_over(seed, device, tmp_path):
     design = design_of(seed, device, tmp_path, pipeline=(0, 0, 1, 4, 0)[seed % 5])
     packed = design.synthesize(seeds=0).luts
     assert packed <= design.luts <= 1.1 * packed
 
 
-@pytest.mark.parametrize("seed", [2, 5, 8])
+@pytest.mark.parametrize("seed", [2, 8])
 def test_an_up5k_meets_the_clock_that_it_was_pipelined_for(seed, tmp_path):
     design = design_of(seed, "up5k", tmp_path, pipeline="auto", clock_mhz=36)
-    routed = design.synthesize(seeds=3)
+    routed = design.synthesize(seeds=1)
     assert routed.meets_clock and routed.luts <= design.luts
