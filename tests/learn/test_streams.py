@@ -9,7 +9,7 @@ from qednet.learn.fit import fit_model
 from qednet.learn.sampling import PLAIN
 from qednet.learn.settings import Settings
 from qednet.learn.streams.candidates import Proposer
-from qednet.learn.streams.library import Library
+from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.measuring import MeasuredWindows
 from qednet.learn.streams.statistics import Reduction, Statistic, register_for
 from qednet.learn.streams.windows import Runs, WindowSource
@@ -93,9 +93,9 @@ def test_the_search_measures_what_the_front_end_will_compute(window, hop):
     )
     drawn = source.draw(source.pick(300, rng), rng)
     source.draw = lambda picked, rng: drawn
-    library = Library(window, hop, types, 4)
-    windows = MeasuredWindows(source, library, 0, rng, silent)
-    proposer, bits = Proposer(library, windows.comparators, rng), []
+    catalog = Catalog(window, hop, types, 4)
+    windows = MeasuredWindows(source, catalog, 0, rng, silent)
+    proposer, bits = Proposer(catalog, windows.comparators, rng), []
     for _ in range(12):
         bits.append(proposer.bit(bits, []))
     statistics = [Statistic(Reduction.SUM, bit) for bit in bits[-4:]]
@@ -105,16 +105,16 @@ def test_the_search_measures_what_the_front_end_will_compute(window, hop):
         for stretch, values in zip(windows.stretches, windows.values(statistic), strict=True):
             if stretch.is_leaky or not values.std():
                 continue
-            registers.append(number := register_for(library, statistic, stretch, values))
-            while library.signals[number].__class__.__name__ == "Hold":
-                first, number = library.signals[number], library.signals[number].signal
-                if number not in library.signals:
+            registers.append(number := register_for(catalog, statistic, stretch, values))
+            while catalog.signals[number].__class__.__name__ == "Hold":
+                first, number = catalog.signals[number], catalog.signals[number].signal
+                if number not in catalog.signals:
                     break
             if number != registers[-1]:
                 coarser = first.drop - statistic.drop * (stretch.span == 1)
                 values = ((values.astype(int) >> coarser) - first.offset).clip(0, 2**first.bits - 1)
             expected.append(values)
-    front_end = library.front_end(registers)
+    front_end = catalog.front_end(registers)
     for i in np.flatnonzero(drawn.leads == source.lead)[:3]:
         aligned = np.vstack([np.zeros((-source.lead % hop, 1), int), drawn.samples[i]])
         assert stream_oracle.features(front_end, aligned)[-1].tolist() == [values[i] for values in expected]

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from qednet.learn.streams.library import Library
+from qednet.learn.streams.catalog import Catalog
 from qednet.model.front_end import Comparator, Filter, Leak, Pattern, Tap
 
 LONGEST_LAG = 32
@@ -21,22 +21,22 @@ _JOINS = [(0, 1, 1, 0)] * 3 + [(0, 0, 0, 1), (0, 1, 1, 1), (0, 1, 0, 0), (0, 0, 
 Choice = TypeVar("Choice")
 
 
-def filters_of(library: Library) -> list[Tap]:
+def filters_of(catalog: Catalog) -> list[Tap]:
     """Each channel, its differences from its past, and its low and high bands. None needs a multiplier."""
-    taps, are_few = [], len(library.channels) <= FEW_CHANNELS
-    for channel, kind in enumerate(library.channels):
+    taps, are_few = [], len(catalog.channels) <= FEW_CHANNELS
+    for channel, kind in enumerate(catalog.channels):
         taps.append(Tap(channel))
         if not 1 < kind.width <= WIDEST_FILTERED:
             continue
         for lag, sign in [(1, -1), (2, -1), (1, 1)] if are_few else [(1, -1)]:
-            taps.append(Tap(library.add(Filter((Tap(channel), Tap(library.delayed(channel, lag), sign))))))
+            taps.append(Tap(catalog.add(Filter((Tap(channel), Tap(catalog.delayed(channel, lag), sign))))))
         for shift in (1, 2, 3, LONGEST_LEAK) if are_few else (2, LONGEST_LEAK - 1):
-            leak = library.add(Leak(shift, signal=channel))
-            taps += [Tap(leak, 1, shift), Tap(library.add(Filter((Tap(channel), Tap(leak, -1, shift)))))]
+            leak = catalog.add(Leak(shift, signal=channel))
+            taps += [Tap(leak, 1, shift), Tap(catalog.add(Filter((Tap(channel), Tap(leak, -1, shift)))))]
     return taps
 
 
-def comparators_on(library: Library, tap: Tap, values: np.ndarray) -> list[int]:
+def comparators_on(catalog: Catalog, tap: Tap, values: np.ndarray) -> list[int]:
     """At quantiles of the tap's values, rounded so that they read few bits. The middle one is first."""
     quantiles = np.quantile(values, CUT_QUANTILES)
     steps = 2 ** np.floor(np.log2(np.maximum(np.gradient(quantiles), 1)))
@@ -47,33 +47,33 @@ def comparators_on(library: Library, tap: Tap, values: np.ndarray) -> list[int]:
     cuts = np.r_[middle, cuts, np.rint(tails / steps[[0, -1]]) * steps[[0, -1]]]
     cuts = cuts.clip(values.min() + 1, max(values.max(), values.min() + 1)).astype(np.int64)
     return [
-        library.add(Comparator((Tap(tap.signal),), cut << tap.drop)) for cut in dict.fromkeys(cuts.tolist())
+        catalog.add(Comparator((Tap(tap.signal),), cut << tap.drop)) for cut in dict.fromkeys(cuts.tolist())
     ]
 
 
 class Proposer:
-    def __init__(self, library: Library, comparators: dict[Tap, list[int]], rng: np.random.Generator) -> None:
-        self.library, self.comparators, self.rng = library, comparators, rng
+    def __init__(self, catalog: Catalog, comparators: dict[Tap, list[int]], rng: np.random.Generator) -> None:
+        self.catalog, self.comparators, self.rng = catalog, comparators, rng
         self._siblings = {number: group for group in comparators.values() for number in group}
-        self._raw = [tap for tap in comparators if tap.signal < len(library.channels)]
-        self._longest_lag = min(LONGEST_LAG, max(1, library.window - 1))
+        self._raw = [tap for tap in comparators if tap.signal < len(catalog.channels)]
+        self._longest_lag = min(LONGEST_LAG, max(1, catalog.window - 1))
 
     def bit(self, good: Sequence[int], paid: Sequence[int]) -> int:
         """A new bit to count, given some that are good, and the comparators that are paid for."""
-        rng, library, chance = self.rng, self.library, self.rng.random()
+        rng, catalog, chance = self.rng, self.catalog, self.rng.random()
         if chance < 0.12:
             return self._comparator(paid)
         if chance < 0.45 or not good:
             bit = self._comparator(paid)
-            past = library.delayed(bit if rng.random() < 0.6 else self._comparator(paid), self._lag())
+            past = catalog.delayed(bit if rng.random() < 0.6 else self._comparator(paid), self._lag())
             return self._pattern([bit, past], self._any(_JOINS).__getitem__)
         parent = self._any(good)
-        pattern = library.signals[parent]
+        pattern = catalog.signals[parent]
         inputs, outputs = (
             (list(pattern.inputs), pattern.outputs) if isinstance(pattern, Pattern) else ([parent], (0, 1))
         )
         if chance < 0.75 and len(inputs) < PATTERN_INPUTS:
-            added = library.delayed(self._comparator(paid), self._lag() * (rng.random() < 0.6))
+            added = catalog.delayed(self._comparator(paid), self._lag() * (rng.random() < 0.6))
             join, cells = self._any(_JOINS), len(outputs)
             return self._pattern(
                 [*inputs, added], lambda cell: join[outputs[cell % cells] + 2 * (cell // cells)]
@@ -82,12 +82,12 @@ class Proposer:
             flipped = rng.integers(len(outputs))
             return self._pattern(inputs, lambda cell: outputs[cell] ^ int(cell == flipped))
         place = rng.integers(len(inputs))
-        comparator, lag = library.undelayed(inputs[place])
+        comparator, lag = catalog.undelayed(inputs[place])
         if rng.random() < 0.5:
             lag = int(np.clip(lag + self._any((-2, -1, 1, 2)), 0, self._longest_lag))
         else:
             comparator = self._any(self._siblings[comparator])
-        inputs[place] = library.delayed(comparator, lag)
+        inputs[place] = catalog.delayed(comparator, lag)
         return self._pattern(inputs, outputs.__getitem__)
 
     def filter(self) -> Tap:
@@ -107,12 +107,12 @@ class Proposer:
         table = np.vectorize(output_of)(sum(cells[bits.index(bit)] << i for i, bit in enumerate(inputs)))
         matters = [bool(np.diff(table, axis=axis).any()) for axis in range(len(bits))]
         table = table[tuple(slice(None) if is_read else 0 for is_read in matters)]
-        read = [self.library.undelayed(bit) for bit, is_read in zip(bits, matters, strict=True) if is_read]
+        read = [self.catalog.undelayed(bit) for bit, is_read in zip(bits, matters, strict=True) if is_read]
         if len(read) < 2:
-            return (read or [self.library.undelayed(inputs[0])])[0][0]
+            return (read or [self.catalog.undelayed(inputs[0])])[0][0]
         least = min(lag for _, lag in read)
-        moved = tuple(self.library.delayed(comparator, lag - least) for comparator, lag in read)
-        return self.library.add(Pattern(moved, tuple(table.ravel("F").tolist())))
+        moved = tuple(self.catalog.delayed(comparator, lag - least) for comparator, lag in read)
+        return self.catalog.add(Pattern(moved, tuple(table.ravel("F").tolist())))
 
     def _lag(self) -> int:
         return int((self._longest_lag + 1) ** self.rng.random())

@@ -11,7 +11,7 @@ from qednet._support.progress import Progress
 from qednet._support.wording import arg
 from qednet.backends.engine.front_end import samples_of
 from qednet.learn.settings import Settings
-from qednet.learn.streams.library import Library
+from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.measuring import MeasuredWindows
 from qednet.learn.streams.selection import Selection
 from qednet.learn.streams.teacher import taught_rows
@@ -53,9 +53,9 @@ def fit_stream(
     if settings.max_fpr:  # whole groups will be set aside to place the threshold
         runs = runs.in_enough_groups(window)
     source = WindowSource(samples, types, runs, window, hop)
-    library = Library(window, hop, types, target.lut_inputs)
-    registers, wide = _choose(source, library, class_weights, replace(settings, luts=luts), rng, progress)
-    spare, least = luts - target.front_end_size(library.front_end(registers)), _least_net(len(class_weights))
+    catalog = Catalog(window, hop, types, target.lut_inputs)
+    registers, wide = _choose(source, catalog, class_weights, replace(settings, luts=luts), rng, progress)
+    spare, least = luts - target.front_end_size(catalog.front_end(registers)), _least_net(len(class_weights))
     require(
         spare >= least,
         f"{arg('luts')} is {luts}, too small for a window of {window:,} samples. "
@@ -64,12 +64,12 @@ def fit_stream(
     training = taught_rows(wide, len(registers), source, min(1, settings.effort**0.5), rng, progress)
     net, evidence = fit_net(training, replace(settings, luts=spare, window=None, hop=None))
     read = sorted({column for field in net.fields for column in field.columns}) or [0]
-    return library.front_end([registers[column] for column in read]), _on_columns(net, read), evidence
+    return catalog.front_end([registers[column] for column in read]), _on_columns(net, read), evidence
 
 
 def _choose(
     source: WindowSource,
-    library: Library,
+    catalog: Catalog,
     class_weights: np.ndarray,
     settings: Settings,
     rng: np.random.Generator,
@@ -82,17 +82,17 @@ def _choose(
         settings.effort**0.5,
         settings.chosen().front_end_size,
     )
-    windows = MeasuredWindows(source, library, min(1, effort), rng, progress)
+    windows = MeasuredWindows(source, catalog, min(1, effort), rng, progress)
     y = source.runs.y[windows.runs]
     weights = source.weights(windows.runs) * class_weights[y]
     selection = Selection(windows, y, weights / weights.mean(), rng)
     steps = max(4, round(effort * (STEPS + cells / CELLS_A_STEP)))
     selection.run(cells - source.hop.bit_length(), steps, progress, "Choosing the counters")
-    while len(selection.features) > 1 and size(library.front_end(selection.registers)) > cells:
+    while len(selection.features) > 1 and size(catalog.front_end(selection.registers)) > cells:
         selection.drop_weakest()
     registers = selection.registers
     selection.run(np.inf, round(effort * TEACHER_STEPS), progress, "Choosing the teacher's counters")
-    return registers, library.front_end(selection.registers)
+    return registers, catalog.front_end(selection.registers)
 
 
 def _least_net(n_classes: int) -> int:

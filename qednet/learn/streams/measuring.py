@@ -6,7 +6,7 @@ from qednet._support.jit import helper, kernel
 from qednet._support.progress import Progress
 from qednet.backends.engine.front_end_kernel import ones_between
 from qednet.learn.streams.candidates import comparators_on, filters_of
-from qednet.learn.streams.library import Library
+from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.statistics import FINEST_PARTS, Reduction, Statistic, Stretch, stretches_of
 from qednet.learn.streams.windows import WindowSource
 from qednet.model.front_end import Comparator, Delay, Filter, Leak, Pattern, Tap
@@ -23,25 +23,25 @@ class MeasuredWindows:
     def __init__(
         self,
         source: WindowSource,
-        library: Library,
+        catalog: Catalog,
         share: float,
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
         """`share` is of the most windows that it would hold."""
-        self.library, self.stretches = library, stretches_of(source.window, source.hop)
+        self.catalog, self.stretches = catalog, stretches_of(source.window, source.hop)
         length = source.lead + source.window
         batch = max(1, _BATCH_SAMPLES // (length * len(source.types)))
-        studied = _Signals(library, source.draw(source.pick(max(64, 4 * batch), rng), rng).samples)
+        studied = _Signals(catalog, source.draw(source.pick(max(64, 4 * batch), rng), rng).samples)
         self.comparators: dict[Tap, list[int]] = {}
         self._drops: dict[Tap, int] = {}
-        for tap in filters_of(library):
+        for tap in filters_of(catalog):
             values = studied.of(tap)[:, source.lead :].ravel()
             values = values[:: 1 + len(values) // 200_000]
-            self.comparators[tap] = comparators_on(library, tap, values)
+            self.comparators[tap] = comparators_on(catalog, tap, values)
             drop, width = (
                 int(np.log2(max(1, _SUMMED_STEP * values.std()))),
-                library.width(tap.signal) - tap.drop,
+                catalog.width(tap.signal) - tap.drop,
             )
             self._drops[tap] = min(max(drop, width - _WIDEST_SUMMED), width - 1)
         del studied
@@ -59,7 +59,7 @@ class MeasuredWindows:
         for start in range(0, len(self.runs), batch):
             progress("Drawing windows", start / len(self.runs))
             part = slice(start, start + batch)
-            self._measure(_Signals(library, source.draw(self.runs[part], rng).samples), part)
+            self._measure(_Signals(catalog, source.draw(self.runs[part], rng).samples), part)
 
     def statistic(self, reduction: Reduction, tap: Tap) -> Statistic:
         return Statistic(reduction, tap.signal, tap.drop + self._drops[tap])
@@ -71,7 +71,7 @@ class MeasuredWindows:
         for tap, comparators in self.comparators.items():
             values = signals.of(tap)
             for number in comparators:
-                comparator = self.library.signals[number]
+                comparator = self.catalog.signals[number]
                 assert isinstance(comparator, Comparator)
                 packed = np.packbits(values >= comparator.threshold >> tap.drop, axis=1, bitorder="little")
                 self._bits[number].view(np.uint8)[part, : packed.shape[1]] = packed
@@ -93,10 +93,10 @@ class MeasuredWindows:
         )
 
     def _pattern(self, number: int) -> np.ndarray:
-        pattern = self.library.signals[number]
+        pattern = self.catalog.signals[number]
         if not isinstance(pattern, Pattern):
             return self._bits[number]
-        reads = [self.library.undelayed(bit) for bit in pattern.inputs]
+        reads = [self.catalog.undelayed(bit) for bit in pattern.inputs]
         bits = [self._bits[comparator] for comparator, _ in reads]
         padded = (*bits, *bits[:1] * (4 - len(bits)))
         lags = np.array([lag for _, lag in reads] + [0] * (4 - len(bits)), np.uint64)
@@ -109,13 +109,13 @@ class MeasuredWindows:
 class _Signals:
     """The filters' values (windows, time) on some windows."""
 
-    def __init__(self, library: Library, samples: np.ndarray) -> None:
-        self._library = library
+    def __init__(self, catalog: Catalog, samples: np.ndarray) -> None:
+        self._catalog = catalog
         self._values = dict(enumerate(np.ascontiguousarray(samples.transpose(2, 0, 1))))
 
     def of(self, tap: Tap) -> np.ndarray:
         if tap.signal not in self._values:
-            match signal := self._library.signals[tap.signal]:
+            match signal := self._catalog.signals[tap.signal]:
                 case Filter():
                     self._values[tap.signal] = sum(map(self.of, signal.taps[1:]), self.of(signal.taps[0]))
                 case Delay():

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from qednet._support.progress import Progress
 from qednet.learn.streams.candidates import Proposer
-from qednet.learn.streams.library import Piece
+from qednet.learn.streams.catalog import Piece
 from qednet.learn.streams.measuring import MeasuredWindows
 from qednet.learn.streams.statistics import HOLD_BITS, Reduction, Statistic, holds_for, register_for
 from qednet.model.front_end import Comparator
@@ -89,11 +89,11 @@ class Selection:
     def __init__(
         self, windows: MeasuredWindows, y: np.ndarray, weights: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self.windows, self.library, self.rng = windows, windows.library, rng
+        self.windows, self.catalog, self.rng = windows, windows.catalog, rng
         self.features: list[Feature] = []
         self._regression, self._proposer = (
             _Regression(y, weights),
-            Proposer(self.library, windows.comparators, rng),
+            Proposer(self.catalog, windows.comparators, rng),
         )
         self._pool: dict[Statistic, np.ndarray] = {}  # the best first
 
@@ -118,11 +118,11 @@ class Selection:
         self._regression.remove(weakest)
 
     def _price(self, registers: list[int]) -> int:
-        return sum(self.library.parts(registers).values())
+        return sum(self.catalog.parts(registers).values())
 
     def _propose(self, count: int) -> None:
-        needed = self.library.needed(self.registers)
-        paid = [number for number in needed if isinstance(self.library.signals[number], Comparator)]
+        needed = self.catalog.needed(self.registers)
+        paid = [number for number in needed if isinstance(self.catalog.signals[number], Comparator)]
         best = [*list(self._pool)[:PARENTS], *(feature.statistic for feature in self.features)]
         good = [statistic.signal for statistic in best if self.windows.is_of_bit(statistic)]
         for _ in range(count):
@@ -146,14 +146,14 @@ class Selection:
         return values / (values.std(axis=1, keepdims=True) + 0.1)
 
     def _take_best(self, cells: float) -> None:
-        statistics, paid = list(self._pool), self.library.parts(self.registers)
+        statistics, paid = list(self._pool), self.catalog.parts(self.registers)
         gains = self._regression.gains(np.vstack(list(self._pool.values()))).reshape(len(statistics), -1)
         prices = np.array([self._prices(statistic, paid, cells) for statistic in statistics])
         merits = gains / (prices + READING_PRICE)
         best, stretch = map(int, np.unravel_index(merits.argmax(), merits.shape))
         statistic = statistics[best]
         values = self.windows.values(statistic)[stretch]
-        register = register_for(self.library, statistic, self.windows.stretches[stretch], values)
+        register = register_for(self.catalog, statistic, self.windows.stretches[stretch], values)
         if register not in self.registers:
             self.features.append(Feature(statistic, stretch, register))
             self._regression.add(self._pool[statistic][stretch])
@@ -162,12 +162,12 @@ class Selection:
 
     def _prices(self, statistic: Statistic, paid: dict[Piece, int], cells: float) -> list[float]:
         """About what each stretch of it would add: infinity if it is taken, or could never fit."""
-        parts, stretches = self.library.parts([statistic.signal]), self.windows.stretches
+        parts, stretches = self.catalog.parts([statistic.signal]), self.windows.stretches
         shared = sum(
             p * FILTER_DISCOUNT if p > FILTER_PRICE else p for part, p in parts.items() if part not in paid
         )
         taken = [feature.stretch for feature in self.features if feature.statistic == statistic]
-        width, prices = self.library.width(statistic.signal) - statistic.drop, []
+        width, prices = self.catalog.width(statistic.signal) - statistic.drop, []
         for place, stretch in enumerate(stretches):
             own = (
                 width + stretch.span.bit_length() - 2
@@ -176,7 +176,7 @@ class Selection:
             )
             if stretch.is_leaky:
                 own = 2 * own + 8
-            price = shared + HOLD_BITS * holds_for(stretch, self.library.hop)
+            price = shared + HOLD_BITS * holds_for(stretch, self.catalog.hop)
             if not any(
                 stretches[i].span == stretch.span and stretches[i].is_leaky == stretch.is_leaky for i in taken
             ):

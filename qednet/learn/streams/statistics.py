@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qednet.learn.streams.library import Library
+from qednet.learn.streams.catalog import Catalog
 from qednet.model.front_end import Counter, Extreme, Filter, Hold, Leak, Tap
 
 FINEST_PARTS = 8  # of a window
@@ -57,13 +57,13 @@ def holds_for(stretch: Stretch, hop: int) -> int:
     return -(-stretch.end // hop)
 
 
-def register_for(library: Library, statistic: Statistic, stretch: Stretch, values: np.ndarray) -> int:
+def register_for(catalog: Catalog, statistic: Statistic, stretch: Stretch, values: np.ndarray) -> int:
     """The register that has this statistic when a window ends. `values` are some that it takes."""
-    (reduction, signal, drop), hop = statistic, library.hop
+    (reduction, signal, drop), hop = statistic, catalog.hop
     if stretch.is_leaky:
-        if library.width(signal) == 1:
-            signal = library.add(Filter((Tap(signal, LEAKY_STEP),)))
-        return library.add(Leak(stretch.span.bit_length() - 1, signal=signal, drop=drop))
+        if catalog.width(signal) == 1:
+            signal = catalog.add(Filter((Tap(signal, LEAKY_STEP),)))
+        return catalog.add(Leak(stretch.span.bit_length() - 1, signal=signal, drop=drop))
     # A register shows a block at the sample after it, but a single sample can be held as it comes.
     age = stretch.end
     if stretch.span > 1:
@@ -73,17 +73,17 @@ def register_for(library: Library, statistic: Statistic, stretch: Stretch, value
             if reduction is Reduction.SUM
             else Extreme(stretch.span, reduction is Reduction.LOWEST, **read)
         )
-        signal, drop, age = library.add(register), 0, age - 1
+        signal, drop, age = catalog.add(register), 0, age - 1
         if age < 0:
             return signal
     low, high = (int(end) for end in np.quantile(values, HELD_QUANTILES))
-    for coarser in range(library.width(signal) - drop):
+    for coarser in range(catalog.width(signal) - drop):
         # An offset with few bits set costs no adder.
         offset = 0 if 0 <= low <= high // 2 else low >> coarser + HOLD_BITS - 2 << HOLD_BITS - 2
         if (high >> coarser) - offset < 1 << HOLD_BITS:
             break
-    bits = min(HOLD_BITS, max(1, ((library.ranges[signal][1] >> drop + coarser) - offset).bit_length()))
-    signal = library.add(Hold(age % hop, bits, offset, signal=signal, drop=drop + coarser))
+    bits = min(HOLD_BITS, max(1, ((catalog.ranges[signal][1] >> drop + coarser) - offset).bit_length()))
+    signal = catalog.add(Hold(age % hop, bits, offset, signal=signal, drop=drop + coarser))
     for _ in range(age // hop):
-        signal = library.add(Hold(hop - 1, bits, signal=signal))
+        signal = catalog.add(Hold(hop - 1, bits, signal=signal))
     return signal

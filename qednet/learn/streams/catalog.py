@@ -28,7 +28,7 @@ _DECODER = 2
 Piece = int | tuple[str, int]  # a signal's number, or a decoder that several share
 
 
-class Library:
+class Catalog:
     def __init__(self, window: int, hop: int, channels: tuple[SampleType, ...], lut_inputs: int) -> None:
         self.window, self.hop, self.channels, self.lut_inputs = window, hop, channels, lut_inputs
         self.signals: dict[int, Signal] = {}
