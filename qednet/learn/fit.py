@@ -26,7 +26,6 @@ from qednet.learn.sampling import Sampling, check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
 from qednet.learn.streams.auto_budget import smallest_good, try_budgets
-from qednet.learn.streams.windows import Runs
 from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
@@ -81,6 +80,7 @@ def fit_model(
 def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:
     """As `fit_model`, for a stream. It does not look at `data.test`."""
     from qednet.learn.streams.fit import fit_stream  # slow to import
+    from qednet.learn.streams.windows import Runs
 
     settings = settings.for_one_trainer()
     curve: tuple[tuple[int, float], ...] = ()

@@ -76,6 +76,7 @@ def test_no_window_is_drawn_across_labels_recordings_or_groups():
     times, rng = np.arange(1200, dtype=np.int32)[:, None], np.random.default_rng(0)
     source = WindowSource(times, (SampleType(12),), runs, 20, 20)
     source._gain_spread[:] = source._pedestal_spread[:] = source._slack[:] = source._tempo_spread[:] = 0
+    source._is_scarce[:] = False
     drawn, group_of = source.draw(source.pick(500, rng), rng), {}
     for samples, lead, run in zip(*drawn, strict=True):
         seen = samples[source.lead - lead :, 0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import lfilter
 
 from qednet._support.errors import QedError
 from qednet._support.wording import arg
@@ -17,7 +18,8 @@ PLAIN_SHARE = 0.25
 WIDEST_TEMPO_SPREAD = 0.2
 # A class in fewer recordings than this cannot show how far a new one may differ, so its spreads are widened.
 FEWEST_GROUPS = 8
-UNSEEN_GAIN, UNSEEN_TEMPO, UNSEEN_PEDESTAL = 0.1, 0.02, 0.1  # the last as a share of the amplitude
+UNSEEN_GAIN, UNSEEN_TEMPO, UNSEEN_PEDESTAL = 0.1, 0.03, 0.1  # the last as a share of the amplitude
+ECHO, ECHO_TAPS = 0.25, 16  # and it gets faint random echoes, which colour it as another mounting would
 SHORTEST_PIECE = 4  # in windows
 
 
@@ -91,7 +93,8 @@ class WindowSource:
         self._gain_spread = _spread_within_classes(common, runs.y)
         self._balance_spread = _spread_within_classes(levels - common, runs.y)
         self._tempo_spread = _spread_within_classes(np.log(pitches), runs.y).clip(max=WIDEST_TEMPO_SPREAD)
-        for label in np.flatnonzero(np.bincount(runs.y) < FEWEST_GROUPS):
+        self._is_scarce = np.bincount(runs.y) < FEWEST_GROUPS
+        for label in np.flatnonzero(self._is_scarce):
             self._gain_spread[label] += UNSEEN_GAIN
             self._tempo_spread[label] += UNSEEN_TEMPO
             self._pedestal_spread[label] += UNSEEN_PEDESTAL * amplitudes[runs.y == label].mean(axis=0)
@@ -145,6 +148,9 @@ class WindowSource:
             own = slice(self.lead - leads[i], None)
             times = (tempos[i] * from_middle[own] + (starts[i] + window // 2 + shifts[i] + 0.5)).astype(int)
             samples = self.samples[origins[i] : runs.stops[run]].take(times - origins[i], axis=0, mode="clip")
+            if self._is_scarce[y[i]] and not is_plain[i]:
+                echoes = np.r_[0, rng.normal(0, ECHO / ECHO_TAPS**0.5, ECHO_TAPS - 1)]
+                samples = samples + lfilter(echoes, 1, samples - self._pedestals[run], axis=0)
             drawn[i, own] = np.rint(samples * gains[i] + offsets[i]).clip(lowest, highest)
         return Drawn(drawn, leads, picked)
 
