@@ -16,6 +16,8 @@ from qednet.model import Label, SampleType
 PLAIN_SHARE = 0.25
 # The spreads of gain and tempo are those of their logarithms. Pitch varies for more reasons than tempo does.
 WIDEST_TEMPO_SPREAD = 0.2
+# Past this many groups, a class already shows much of its range, and is varied by less than its spread.
+MANY_GROUPS = 24
 # A class in fewer recordings than this cannot show how far a new one may differ, so its spreads are widened.
 FEWEST_GROUPS = 8
 UNSEEN_GAIN, UNSEEN_TEMPO, UNSEEN_PEDESTAL = 0.1, 0.03, 0.1  # the last as a share of the amplitude
@@ -61,10 +63,14 @@ class Runs:
         weights = None if sampling.weights is None else sampling.weights[stops - 1]
         return cls(starts, stops, origins[recording], y[starts], Sampling(groups, weights))
 
+    @property
+    def groups_a_class(self) -> np.ndarray:
+        assert self.sampling.groups is not None
+        return np.bincount(np.unique([self.y, self.sampling.groups], axis=1)[0])
+
     def in_enough_groups(self, window: int) -> "Runs":
         """Each piece is a recording and a group of its own, so that no sample is in two groups."""
-        assert self.sampling.groups is not None
-        if np.bincount(np.unique([self.y, self.sampling.groups], axis=1)[0]).min() >= FEWEST_GROUPS / 2:
+        if self.groups_a_class.min() >= FEWEST_GROUPS / 2:
             return self
         lengths = self.stops - self.starts
         length = np.maximum(np.bincount(self.y, lengths) // FEWEST_GROUPS, SHORTEST_PIECE * window)
@@ -98,6 +104,7 @@ class WindowSource:
             self._gain_spread[label] += UNSEEN_GAIN
             self._tempo_spread[label] += UNSEEN_TEMPO
             self._pedestal_spread[label] += UNSEEN_PEDESTAL * amplitudes[runs.y == label].mean(axis=0)
+        self._strength = np.minimum(1, MANY_GROUPS / runs.groups_a_class) ** 0.5
         # A longer run has other offsets to give.
         lengths = runs.stops - runs.starts
         self._slack = np.maximum(0, _spread_within_classes(centres, runs.y)[runs.y] - (lengths - window))
@@ -134,7 +141,7 @@ class WindowSource:
         starts = np.where(is_plain & (on_time >= runs.starts[picked]), on_time, starts)
 
         def jitter(spreads: np.ndarray) -> np.ndarray:
-            return (~is_plain * (spreads * rng.standard_normal(spreads.shape)).T).T
+            return (~is_plain * self._strength[y] * (spreads * rng.standard_normal(spreads.shape)).T).T
 
         shifts, tempos = jitter(self._slack[picked]), np.exp(jitter(self._tempo_spread[y]))
         gains = np.exp(jitter(self._gain_spread[y]) + jitter(self._balance_spread[y]))
