@@ -153,7 +153,7 @@ class FrontEnd(Part, frozen=True, dict=True):
         for number, signal in self.numbered.items():
             try:
                 self._check(number, signal)
-                ranges.append(range_of(signal, ranges, min(self.window, self.hop)))
+                ranges.append(range_of(signal, ranges, self.longest_block))
                 type_holding(*ranges[-1])
             except QedError as error:
                 raise QedError(f"signal {number} of the front end: {error}") from None
@@ -166,13 +166,17 @@ class FrontEnd(Part, frozen=True, dict=True):
     def feature_types(self) -> tuple[SampleType, ...]:
         return tuple(map(self.type_of, self.features))
 
+    @property
+    def longest_block(self) -> int:
+        return min(self.window, self.hop)
+
     def answers(self, samples: int) -> int:
         """How many windows end in a recording of this length."""
         return max(0, (samples - self.window) // self.hop + 1)
 
     def starts_block(self, span: int, left: int) -> bool:
         """Whether a sample that has `left` more after it in its hop does. All do that lie between windows."""
-        return left % span == span - 1 or left >= min(self.window, self.hop) - 1
+        return left % span == span - 1 or left >= self.longest_block - 1
 
 
 def reads(signal: Signal) -> tuple[int, ...]:

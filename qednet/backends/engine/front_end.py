@@ -62,7 +62,7 @@ class FrontEndRunner:
         """The same for numeric rows, in pieces of a fixed size, of which there is at least one."""
         front_end = self.front_end
         length = _PIECE_VALUES // max(
-            len(front_end.channels), len(front_end.features) // _shortest(front_end)
+            len(front_end.channels), len(front_end.features) // front_end.longest_block
         )
         for first in range(0, max(len(rows), 1), length):
             inside = starts[slice(*starts.searchsorted((first, first + length)))] - first
@@ -149,16 +149,12 @@ def _ops(front_end: FrontEnd, number: int, signal: Signal) -> list[tuple[int, ..
         case Leak():
             return [(Op.LEAK, *head, signal.shift)]
         case Counter():
-            return [(Op.COUNT if of_bits else Op.TOTAL, *head, signal.span, _shortest(front_end))]
+            return [(Op.COUNT if of_bits else Op.TOTAL, *head, signal.span, front_end.longest_block)]
         case Extreme():
-            return [(Op.LOWEST if signal.lowest else Op.HIGHEST, *head, signal.span, _shortest(front_end))]
+            return [(Op.LOWEST if signal.lowest else Op.HIGHEST, *head, signal.span, front_end.longest_block)]
         case Hold():
             op = Op.HOLD_STATE if _place(front_end, signal.signal) == 2 else Op.HOLD
             return [(op, *head, signal.left, signal.offset, (1 << signal.bits) - 1)]
-
-
-def _shortest(front_end: FrontEnd) -> int:
-    return min(front_end.window, front_end.hop)
 
 
 def _table(ops: list[tuple[int, ...]]) -> np.ndarray:
@@ -171,7 +167,7 @@ def _table(ops: list[tuple[int, ...]]) -> np.ndarray:
 def _runs(front_end: FrontEnd) -> np.ndarray:
     """For each place in a hop, as samples left, how many pass before a block starts or a hold takes one."""
     left = np.arange(front_end.hop)
-    is_event = left >= _shortest(front_end) - 1
+    is_event = left >= front_end.longest_block - 1
     for signal in front_end.signals:
         if isinstance(signal, Counter | Extreme):
             is_event[signal.span - 1 :: signal.span] = True

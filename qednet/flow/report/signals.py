@@ -50,7 +50,7 @@ def stretch_of(front_end: FrontEnd, number: int) -> Stretch:
     assert isinstance(register, Register)
     if isinstance(register, Counter | Extreme):
         span, left = register.span, later % hop
-        return Stretch(register, later, max(1, min(span - left % span, min(front_end.window, hop) - left)))
+        return Stretch(register, later, max(1, min(span - left % span, front_end.longest_block - left)))
     return Stretch(register, later, 1 << register.shift if isinstance(register, Leak) else 1)
 
 
