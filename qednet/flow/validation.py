@@ -78,11 +78,14 @@ def _names(dataset: Dataset, groups: np.ndarray | None) -> set[str]:
 
 
 def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
-    classes, weights, positive = np.unique(labels).tolist(), settings.class_weight, settings.positive
+    classes, weights = np.unique(labels).tolist(), settings.class_weight
     if isinstance(weights, Mapping):
         weights = {class_named(classes, name, "--class-weight"): weight for name, weight in weights.items()}
-    positive = None if positive is None else class_named(classes, positive, "--positive")
-    return replace(settings, class_weight=weights, positive=positive)
+    positive, background = (
+        None if name is None else class_named(classes, name, flag)
+        for name, flag in ((settings.positive, "--positive"), (settings.background, "--background"))
+    )
+    return replace(settings, class_weight=weights, positive=positive, background=background)
 
 
 def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent) -> Model:

@@ -106,6 +106,9 @@ class Settings(TargetOptions, heading="Training"):
         metavar="LABEL",
         heading=_ERRORS,
     )
+    background: bool | int | float | str | None = option(
+        None, Values(), "The label of the rows in which nothing happens.", metavar="LABEL", heading=_ERRORS
+    )
     ordered: bool = option(
         False,
         Switch(),
