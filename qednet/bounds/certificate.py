@@ -2,13 +2,14 @@
 
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
-from math import ceil, floor, log
+from math import log
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import structs
 
 from qednet._support.errors import QedError
+from qednet._support.percent import percent, percent_down, percent_up
 from qednet.bounds.binomial import check_delta
 from qednet.bounds.code import encode_model
 from qednet.bounds.rates import WEIGHT_DIGITS, Results
@@ -92,7 +93,7 @@ class Certificate:
         count, part = self.groups or self.samples, "training" if self.kind == "occam" else "held-out"
         source = f"{count:,} {part} {self.unit}{'s' * (count != 1)}"
         if self.error_bound is None:
-            error = f"{'weighted ' * bool(self.heaviest_weight)}error of {self.estimate or 0:.1%}"
+            error = f"{'weighted ' * bool(self.heaviest_weight)}error of {percent(self.estimate or 0)}"
             return f"no guarantee, as {self.withheld}; the {error} on {source} is only an estimate"
         claim = f"{self.subject} at most {percent_up(self.error_bound)}"
         if self.max_fpr is not None and self.fpr_bound is not None and self.recall_bound is not None:
@@ -116,18 +117,6 @@ class Certificate:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"assumes": self.assumes, "vacuous": self.vacuous, "sentence": self.sentence()}
-
-
-def percent_up(rate: float) -> str:
-    """An upper limit as text. It is rounded up, so that it stays true."""
-    decimals = 1 if rate >= 0.01 else 2 if rate >= 0.001 else 4
-    return f"{ceil(Decimal(rate) * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
-
-
-def percent_down(rate: float) -> str:
-    """A lower limit as text."""
-    decimals = 1 if rate <= 0.99 else 2
-    return f"{floor(Decimal(rate) * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
 
 
 def confidence(delta: float) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qednet._support.errors import require
+from qednet._support.percent import percent
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
     TableCommand,
@@ -127,7 +128,7 @@ def _cells(result: "Result") -> tuple[str, ...]:
     interval = result.error_interval  # rounded outward, so that it stays true
     return (
         result.name,
-        f"{result.error:.2%}",
+        percent(result.error, 2),
         f"{floor(1e4 * interval[0]) / 100:.2f}-{ceil(1e4 * interval[1]) / 100:.2f}%" if interval else "-",
         f"{result.parameter_bits:,}",
         "-" if result.luts is None else f"{result.luts:,}",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qednet._support.errors import counted, warn
+from qednet._support.percent import percent
 from qednet.cli.applying import DELTA, UNSEEN, model_and_data
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import TableCommand, flags, flags_of, json_option
@@ -53,12 +54,11 @@ def command(
 
 def _print(evaluation: "Evaluation", unseen: bool) -> None:
     from qednet.cli import results
-    from qednet.flow.report.facts import percent
 
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
     errors, rows = counted(measured.errors, "error"), counted(measured.samples, measured.noun)
     given = "rows" if measured.noun == "row" else "recordings"
-    console.print(f"Accuracy {1 - measured.error:.2%}: {errors} in {rows}.")
+    console.print(f"Accuracy {percent(1 - measured.error, 2)}: {errors} in {rows}.")
     if measured.unknown:
         console.print(
             f"The errors include {counted(measured.unknown, measured.noun)} of classes new to the model."

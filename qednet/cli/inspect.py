@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qednet._support.percent import percent
 from qednet.cli.console import console, print_grid, print_json, printable
 from qednet.cli.options import json_option
 
@@ -68,7 +69,6 @@ def _print_summary(facts: "Facts") -> None:
 
 def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> None:
     from qednet.cli.results import class_columns, threshold_grid
-    from qednet.flow.report.facts import percent
 
     head, *more = class_columns(measured)
     labels, confusion = [printable(label) for label in facts.classes], measured.confusion
@@ -93,7 +93,6 @@ def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> No
 
 
 def _print_sizes(facts: "Facts") -> None:
-    from qednet.flow.report.facts import percent
 
     _print_table(
         ["Layer", facts.cell_kind[0].upper() + facts.cell_kind[1:]],

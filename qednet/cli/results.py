@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from qednet._support.errors import counted
-from qednet.bounds.certificate import percent_down, percent_up
+from qednet._support.percent import percent, percent_down, percent_up
 from qednet.bounds.roc import OWN_THRESHOLD, Detector, Point
 from qednet.cli.console import aligned, printable
-from qednet.flow.report.facts import Facts, percent
+from qednet.flow.report.facts import Facts
 from qednet.flow.report.measured import Measured
 from qednet.model import Label
 from qednet.model.evidence import CrossValidation

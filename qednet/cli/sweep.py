@@ -8,6 +8,7 @@ import click
 
 from qednet._support.errors import require, warn
 from qednet._support.options import MAIN, Between, Option, Values, Whole
+from qednet._support.percent import percent, percent_up
 from qednet.backends.hdl.names import legal_name
 from qednet.cli.console import console, print_grid, print_json, printable, progress_bar
 from qednet.cli.options import (
@@ -176,9 +177,7 @@ def _print(
     certificate: "Certificate | None",
     withheld: str | None,
 ) -> None:
-    from qednet.bounds.certificate import percent_up
     from qednet.data.recordings import Recordings
-    from qednet.flow.report.facts import percent
     from qednet.flow.sweep.run import PLOT_FILE, TABLE_FILE
 
     grid = [["Design", "LUTs", "Validation", "Pareto", "Test", "Error at most"]]

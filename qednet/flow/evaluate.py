@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qednet._support.errors import listed, require, warn
+from qednet._support.percent import percent
 from qednet._support.progress import Progress, silent
 from qednet.bounds.certificate import Certificate, certify, certify_results
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
@@ -237,5 +238,5 @@ def _contradiction(model: Model, certificate: Certificate, new: Results) -> str 
         least = 1 - new.limit(label, _FALSE_ALARM, of_right=True)
         if least > built.limit(label, certificate.delta, log_choices):
             here, there = (abs((label == 1) - (results.estimate(label) or 0)) for results in (new, built))
-            return f"their {name} is {here:.1%}, where the build measured {there:.1%}"
+            return f"their {name} is {percent(here)}, where the build measured {percent(there)}"
     return None

@@ -7,6 +7,7 @@ from typing import Any
 from qednet._support import limits
 from qednet._support.errors import QedError, counted
 from qednet._support.options import Between, Options, Whole, option
+from qednet._support.percent import percent
 from qednet._support.wording import arg
 from qednet.learn.settings import Settings
 
@@ -71,12 +72,14 @@ class Spread:
 
     def lines(self) -> list[tuple[str, str]]:
         chips = f"{counted(self.chips, 'chip')} with a mismatch of {100 * self.mismatch:g}%"
-        spread = (
-            f"standard deviation {self.deviation:.2%}, from {self.best_error:.2%} to {self.worst_error:.2%}"
-        )
+        errors = f"from {percent(self.best_error, 2)} to {percent(self.worst_error, 2)}"
+        spread = f"standard deviation {percent(self.deviation, 2)}, {errors}"
         return [
-            ("Mismatch", f"{self.mean_error:.2%} error on average over {chips}; {spread}"),
-            ("Yield", f"{self.good_share:.0%} of them reach an accuracy of {self.min_accuracy:.2%}"),
+            ("Mismatch", f"{percent(self.mean_error, 2)} error on average over {chips}; {spread}"),
+            (
+                "Yield",
+                f"{percent(self.good_share, 0)} of them reach an accuracy of {percent(self.min_accuracy, 2)}",
+            ),
         ]
 
     def as_dict(self) -> dict[str, Any]:

@@ -110,7 +110,7 @@ def test_a_bound_no_better_than_the_commonest_class_is_called_vacuous():
     [
         (0.14801, 0.05, "14.9% with 95%"),
         (0.002991, 0.001, "0.30% with 99.9%"),
-        (1e-9, 0.1, "0.0001% with 90%"),
+        (1e-9, 0.1, "0.00000010% with 90%"),
     ],
 )
 def test_the_sentence_rounds_the_bound_up(bound, delta, text):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from math import ceil, log10
 from typing import Any
 
 import numpy as np
@@ -140,15 +139,6 @@ def describe_shape(net: Net) -> str:
     rule = "a boss table" if isinstance(net.decision, BossTable) else "summed votes"
     advisers = f" and {counted(len(net.advisers), 'adviser')}" if net.advisers else ""
     return f"committee of {counted(len(net.experts), 'expert')}{advisers} over {units}, joined by {rule}"
-
-
-def percent(rate: float | None) -> str:
-    """Small rates get more digits, so that a few errors never read as none."""
-    if rate is None:
-        return "-"
-    nearest = min(rate, 1 - rate)  # to none or to all
-    decimals = 1 if not 0 < nearest < 0.01 else max(2, ceil(-log10(nearest)) - 1)
-    return f"{rate:.{decimals}%}"
 
 
 def occupancy_bands(rows_by_cell: np.ndarray) -> list[Band]:

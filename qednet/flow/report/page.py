@@ -6,9 +6,10 @@ import jinja2
 import numpy as np
 
 from qednet._support.errors import counted
-from qednet.bounds.certificate import confidence, percent_down, percent_up
+from qednet._support.percent import percent, percent_down, percent_up
+from qednet.bounds.certificate import confidence
 from qednet.flow.report import regions
-from qednet.flow.report.facts import Band, Facts, occupancy_bands, percent
+from qednet.flow.report.facts import Band, Facts, occupancy_bands
 from qednet.flow.report.network import draw_network
 from qednet.flow.report.ports import core_ports
 from qednet.flow.report.recordings import Pictures
