@@ -23,6 +23,7 @@ from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.shapes.grading import with_grading_cuts
 from qednet.learn.shapes.input_logic import InputLogic, distinct_input_logic
+from qednet.learn.teacher.members import LEAST_EFFORT
 from qednet.learn.teacher.mixing import Mixer
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
@@ -74,12 +75,15 @@ def _prepared(
     """Trains the teacher, has it label the rows, and lets it go, as it can be as large as they are."""
     progress("Training the teacher", 0)
     n_columns = training.rows.shape[1]
-    picked, weights = training.pick(min(MAX_REAL_ROWS, MAX_VALUES // n_columns), rng)
+    most = min(MAX_REAL_ROWS, MAX_VALUES // n_columns) * min(1, max(settings.effort, LEAST_EFFORT)) ** 0.5
+    picked, weights = training.pick(int(most), rng)
     real = training.take(picked)
     source = (
         Mixer(real, weights)
         if real.privileged
-        else Synthesizer(real, weights, rng, settings.teacher, grid_of(settings.shape, n_columns))
+        else Synthesizer(
+            real, weights, rng, settings.teacher, grid_of(settings.shape, n_columns), settings.effort
+        )
     )
     progress("Training the teacher", 1)
     loss = loss.aimed(source.answers)

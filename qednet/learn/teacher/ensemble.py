@@ -35,14 +35,15 @@ class Teacher:
         rng: np.random.Generator,
         sampling: Sampling,
         straightened: Callable[[np.ndarray], np.ndarray],
+        effort: float,
     ) -> None:
         self.n_classes, seed = n_classes, int(rng.integers(2**31))
-        self._points, self._y, self._weights = points, y, sampling.weights
+        self._points, self._y, self._weights, self._effort = points, y, sampling.weights, min(1, effort)
         may_test = ~np.isin(np.arange(len(y)), np.unique(y, return_index=True)[1])  # each class keeps a row
         self.held = sampling.validation_mask(len(y), HELD_SHARE, rng) & may_test
 
         def trained(chosen: np.ndarray) -> list[BaseEstimator]:
-            strong = strong_members(len(y), points.shape[1], n_classes, seed)
+            strong = strong_members(len(y), points.shape[1], n_classes, seed, self._effort)
             return self._trained(strong + simple_members(straightened, seed), chosen)
 
         models = trained(~self.held)
@@ -57,7 +58,7 @@ class Teacher:
                 shares, self.power = _weigh(opinions[:n_strong], truth, weights)
                 blend = _sharpened(np.tensordot(shares, opinions[:n_strong], 1), self.power)
                 rule, self.rule_share, is_clear = _best_rule(blend, opinions[n_strong:], truth, weights)
-                if is_clear or len(tested) >= MOST_TESTED_ROWS or not further:
+                if is_clear or len(tested) >= MOST_TESTED_ROWS * self._effort**0.5 or not further:
                     break
                 fold = further.pop()
                 more = self._opinions(trained(~self.held & ~fold), fold)
@@ -69,7 +70,7 @@ class Teacher:
         examples = self._points[chosen], self._y[chosen], part_of(self._weights, chosen)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for model in models:
-                fit_member(model, *examples)
+                fit_member(model, *examples, self._effort)
         return models
 
     def learn_the_rest(self) -> None:

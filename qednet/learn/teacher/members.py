@@ -19,19 +19,24 @@ LINEAR_PENALTIES = (0.3, 100)  # scikit-learn's C
 SHALLOW_LEAVES = (2, 4, 8, 16)
 N_SIMPLE = len(LINEAR_PENALTIES) + len(SHALLOW_LEAVES)
 MOST_RULE_VALUES = 1_000_000
+LEAST_EFFORT = 0.04
 
 
-def strong_members(n_rows: int, n_features: int, n_classes: int, seed: int) -> list[BaseEstimator]:
+def strong_members(
+    n_rows: int, n_features: int, n_classes: int, seed: int, effort: float
+) -> list[BaseEstimator]:
+    """Below an `effort` of 1 they are smaller, by its root, since each also has fewer rows to label."""
+    size = max(effort, LEAST_EFFORT) ** 0.5
     tried = min(n_features, round(1.3 * n_features**0.5))
-    forest = ExtraTreesClassifier(60, max_features=tried, random_state=seed)
-    width = int(np.clip(n_features, 192, 512))
-    perceptron = MLPClassifier((width, width // 2), alpha=0.01, learning_rate_init=2e-3, random_state=seed)
+    forest = ExtraTreesClassifier(round(60 * size), max_features=tried, random_state=seed)
+    width, step = int(np.clip(n_features, 192, 512) * size**0.5), 2e-3 / size
+    perceptron = MLPClassifier((width, width // 2), alpha=0.01, learning_rate_init=step, random_state=seed)
     if n_classes > MOST_BOOSTED_CLASSES or n_rows <= 200:
         return [forest, perceptron]
-    rounds = 200 if n_classes == 2 else 70
+    rounds = round((200 if n_classes == 2 else 70) * size)
     boosted = HistGradientBoostingClassifier(
         max_iter=rounds,
-        learning_rate=12 / rounds,
+        learning_rate=12 * size**0.5 / rounds,
         l2_regularization=1.0,
         max_features=0.4,
         early_stopping=False,
@@ -49,8 +54,11 @@ def simple_members(straightened: Callable[[np.ndarray], np.ndarray], seed: int) 
     return linear + [DecisionTreeClassifier(max_leaf_nodes=n, random_state=seed) for n in SHALLOW_LEAVES]
 
 
-def fit_member(member: BaseEstimator, points: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+def fit_member(
+    member: BaseEstimator, points: np.ndarray, y: np.ndarray, weights: np.ndarray | None, effort: float
+) -> None:
     """Sets what depends on the number of rows, and trains it."""
+    effort = max(effort, LEAST_EFFORT)
     match member:
         case ExtraTreesClassifier():
             # Leaves hold a probability for each class, so their number is held to what memory allows.
@@ -59,13 +67,13 @@ def fit_member(member: BaseEstimator, points: np.ndarray, y: np.ndarray, weights
             # A leaf of few rows would be far too sure of itself.
             member.set_params(min_samples_leaf=int(np.clip(len(y) // (4 * member.max_leaf_nodes), 1, 20)))
         case MLPClassifier():
-            epochs = int(np.clip(350_000 // len(y), 10, 100))
+            epochs = int(np.clip(350_000 // len(y), 10, 100) * effort**0.6 + 1)
             if hasattr(member, "coefs_"):  # what it learned from fewer rows is kept, and the step is smaller
                 epochs //= 2
                 member.set_params(warm_start=True, learning_rate_init=3e-4)
             member.set_params(max_iter=epochs, n_iter_no_change=2 * epochs, batch_size=min(128, len(y)))
     if isinstance(member, Pipeline | DecisionTreeClassifier):
-        taken = np.arange(len(y)) < MOST_RULE_VALUES // points.shape[1]
+        taken = np.arange(len(y)) < effort * MOST_RULE_VALUES // points.shape[1]
         taken[np.unique(y, return_index=True)[1]] = True
         points, y, weights = points[taken], y[taken], part_of(weights, taken)
     step = "logisticregression__" if isinstance(member, Pipeline) else ""

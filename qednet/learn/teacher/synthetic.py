@@ -36,6 +36,7 @@ class Synthesizer:
         rng: np.random.Generator,
         given: Opinion | None = None,
         grid: Grid | None = None,
+        effort: float = 1.0,
     ) -> None:
         rows, y, self.n_classes = real.rows, real.y, real.n_classes
         self.real, self.weights, self.grid, self._given = real, weights, grid, given
@@ -53,7 +54,9 @@ class Synthesizer:
         self.is_held = np.zeros(len(y), bool)
         if given is None:
             examples, labels, sampling = self._with_shifted_copies(points, rng)
-            self.teacher = Teacher(examples, labels, self.n_classes, rng, sampling, self._straightened)
+            self.teacher = Teacher(
+                examples, labels, self.n_classes, rng, sampling, self._straightened, effort
+            )
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
         self._nearest = nearest_neighbours(points, NEIGHBOURS)
