@@ -31,7 +31,7 @@ def fit_quantized_slp(
         f"a quantized SLP takes 2 to {limits.MAX_PAIRED_CLASSES} classes, not {n_classes:,}",
     )
     rng = np.random.default_rng(settings.seed)
-    fields = fit_fields(rows, settings.input_bits)
+    fields = fit_fields(rows, settings.code_bits)
     pairs, units = list(combinations(range(n_classes), 2)), []
     for done, (low, high) in enumerate(pairs):
         progress("Training the pairs", done / len(pairs))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qednet._support.errors import listed
+from qednet._support.wording import arg
 from qednet.backends.hdl.names import legal_name
 from qednet.backends.hdl.options import NAME, HardwareOptions
 from qednet.cli.console import console, print_json, printable, progress_bar
@@ -26,7 +27,6 @@ from qednet.data.options import HOLDOUT
 from qednet.learn.settings import Settings
 
 if TYPE_CHECKING:
-    from qednet.backends.hdl.core import Speed
     from qednet.flow.build import Build
     from qednet.flow.report.facts import Facts
 
@@ -80,7 +80,8 @@ def command(
     for heading, text in [
         *_about_data(data, result, facts),
         *(_about_stream(result, facts, settings) if facts.stream else []),
-        *_about_model(facts, hardware, result.speed),
+        *_about_types(facts, settings),
+        *_about_model(facts, hardware, result),
         *curve_lines(facts),
         *summary(facts),
         ("Wrote", f"{printable(folder)}: {_file_list(result.files)}"),
@@ -153,7 +154,13 @@ def _about_stream(result: "Build", facts: "Facts", settings: Settings) -> list[t
     return lines
 
 
-def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> list[tuple[str, str]]:
+def _about_types(facts: "Facts", settings: Settings) -> list[tuple[str, str]]:
+    if "auto" not in str(settings.input_type).lower():
+        return []
+    return [("Types", f"to keep this port in later builds, give {arg('input_type', facts.input_type)}")]
+
+
+def _about_model(facts: "Facts", hardware: HardwareOptions, result: "Build") -> list[tuple[str, str]]:
     lines = [("Unused", listed(facts.unused_columns, printable))] if facts.unused_columns else []
     lines.append(("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else "")))
     size = facts.size
@@ -161,10 +168,9 @@ def _about_model(facts: "Facts", hardware: HardwareOptions, speed: "Speed") -> l
         size += ", for the bare core" + " in the lut style" * (facts.gates is None)
     lines.append(("Size", f"{size}; {facts.input_width:,} bits in, {facts.output_width} out"))
     if not facts.from_pins:
-        lines.append(
-            ("", "The encoder is not counted. To build and count it, give --input-type, such as u8.")
-        )
-    lines.append(("Speed", speed.sentence()))
+        flag = "--input-type auto" if result.could_be_typed else "--input-type, such as u8"
+        lines.append(("", f"The encoder is not counted. To build and count it, give {flag}."))
+    lines.append(("Speed", result.speed.sentence()))
     return lines
 
 

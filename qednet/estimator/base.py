@@ -19,6 +19,7 @@ from qednet.data.stream_arrays import are_recordings, labels_of, recordings_of
 from qednet.data.timeline import Timeline
 from qednet.flow.validation import with_provenance
 from qednet.learn.fit import fit_model
+from qednet.learn.input_types import input_type_of
 from qednet.learn.sampling import check_sampling
 from qednet.learn.settings import Settings
 from qednet.model import Columns, Model
@@ -51,6 +52,7 @@ class QEDEstimator(BaseEstimator):
         fit = self._fit_recordings if self.window is not None or are_recordings(X) else self._fit_rows
         model = fit(X, y, options | {"seed": seed}, groups, sample_weight)
         self.window_ = model.front_end and model.front_end.window
+        self.input_type_ = input_type_of(model)
         self.q_nodes_ = len(model.net.q_layer)
         self._predictor = Predictor(model, self.n_jobs if self.n_jobs != -1 else None)
         return self

@@ -27,8 +27,8 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         The number of hyperplanes, m. "auto" takes up to 10, and fewer if the rows support or need fewer.
     bits : int, default=4
         Bits in a weight, k, from 1 to 16. With `luts` it is a cap.
-    input_bits : int, default=8
-        The most bits in an encoded feature, from 1 to 16.
+    input_bits : int, default=None
+        The most bits in an encoded feature, from 1 to 16. By default 8, or 12 where a single net needs them.
     refine : bool, default=True
         Whether the hyperplanes are trained on the labels, or left as bisectors of k-means centres.
     luts : int or "auto", default=None
@@ -46,7 +46,8 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         Forms this many clusters a class, and keeps the boundaries from splitting them.
     input_type : str or dict, default=None
         How the columns reach the chip: "u8", "s12", "s16.10", "u8,gain=s12", or a type for each column's
-        name. The design then takes those samples, and `luts` counts its encoder too.
+        name. "auto" is the narrowest type that holds a column of whole numbers. The design then takes those
+        samples, and `luts` counts its encoder too.
     target : str, default=None
         The family of FPGAs that the net is learned for, such as "ice40", or "threshold" for threshold gates.
         By default it is the device's, or else "xilinx".
@@ -85,6 +86,8 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
         For recordings, the number of channels.
+    input_type_ : str or None
+        The types of the columns, as `input_type` takes them. It pins those that "auto" chose.
     window_ : int or None
         The window of a model of recordings.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -112,7 +115,7 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         self,
         q_nodes: int | Literal["auto"] = "auto",
         bits: int = 4,
-        input_bits: int = 8,
+        input_bits: int | None = None,
         refine: bool = True,
         luts: int | Literal["auto"] | None = None,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,

@@ -24,6 +24,7 @@ from qednet.flow.report.page import report_html
 from qednet.flow.report.recordings import Pictures, draw_stream
 from qednet.flow.streams import cross_validate_recordings, fit_and_test_recordings, hold_out_recordings
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
+from qednet.learn.input_types import auto_would_work, warn_of_narrow_types
 from qednet.learn.settings import Settings
 from qednet.learn.streams.auto_budget import smallest_good
 from qednet.learn.teacher.given.files import read_teacher
@@ -43,6 +44,7 @@ class Build:
     area: Area  # of the core, with its registers
     speed: Speed
     notes: tuple[str, ...]  # what the reader concluded about the data file
+    could_be_typed: bool  # whether it has no input types, and automatic ones would work
 
 
 class _Trained(NamedTuple):
@@ -52,6 +54,7 @@ class _Trained(NamedTuple):
     notes: tuple[str, ...]
     real: Real  # for the test bench: values of the input port, or a stream's recordings
     pictures: Pictures | None = None
+    could_be_typed: bool = False
 
 
 def build(
@@ -70,7 +73,7 @@ def build(
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
     train = _train_on_recordings if settings.window else _train_on_rows
-    model, rows, y, notes, real, pictures = train(
+    model, rows, y, notes, real, pictures, could_be_typed = train(
         data, reading, settings, hardware, holdout, test_path, progress
     )
 
@@ -82,7 +85,7 @@ def build(
     report = report_html(model, manifest, rows, y, ports.area(), pictures)
     files = {"model.json": dumps(model), "report.html": report, **files}
     write_design(folder, files, build_folder=True)
-    return Build(model, sorted(files), ports.area(), ports.speed(), notes)
+    return Build(model, sorted(files), ports.area(), ports.speed(), notes, could_be_typed)
 
 
 def _train_on_rows(
@@ -109,7 +112,12 @@ def _train_on_rows(
         model = model.with_evidence(cross_validation=cross_validate(whole, settings, model.classes, progress))
     chosen = _evenly(len(dataset.rows), _SAMPLE_ROWS)
     rows, y = dataset.rows[chosen], class_indices(model.classes, dataset.labels[chosen])
-    return _Trained(model, rows, y, dataset.notes, oracle.port_values(model.net, rows))
+    if settings.input_type is not None and dataset.test_rows is not None:
+        warn_of_narrow_types(settings.input_type, model, dataset.test_rows)
+    could_be_typed = not (model.net.samples or hardware.raw_width) and auto_would_work(
+        model.columns, dataset.rows
+    )
+    return _Trained(model, rows, y, dataset.notes, oracle.port_values(model.net, rows), None, could_be_typed)
 
 
 def _train_on_recordings(
@@ -132,6 +140,8 @@ def _train_on_recordings(
     model = with_threshold_port(
         fit_and_test_recordings(split, settings, progress), bool(hardware.threshold_port)
     )
+    if split.test:
+        warn_of_narrow_types(settings.input_type, model, split.test.samples)
     if settings.luts == "auto":
         settings = replace(settings, luts=smallest_good(model.evidence.curve))
     model = model.with_evidence(

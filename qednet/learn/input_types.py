@@ -1,56 +1,30 @@
-"""`--input-type`: which type each column has, and whether the training rows fit it."""
+"""`--input-type`: which type each column has or needs, and whether the rows fit it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from qednet._support import limits
-from qednet._support.errors import QedError, require
+from qednet._support.errors import QedError, require, warn
 from qednet._support.wording import arg, flag_hint
-from qednet.model import Column, Columns, SampleType
+from qednet.model import Column, Columns, Model, SampleType
 
+AUTO = "auto"
+# A comma that follows a type. Any other is part of a name.
+_SEPARATOR = re.compile(rf"(?:(?<=[0-9])|(?<={AUTO})) *,", re.IGNORECASE)
 # A type that is suggested for fractions keeps this many bits of the largest value, if it cannot be exact.
 _SUGGESTED_BITS = 16
 
 
-def parse_types(given: Any) -> tuple[SampleType | None, dict[str, SampleType]]:
-    """The type of all other columns, and those of the named ones. Takes `u8,gain=s12`, or a mapping."""
-    if isinstance(given, Mapping):
-        return None, {str(name): SampleType.named(str(kind)) for name, kind in given.items()}
-    require(
-        isinstance(given, str),
-        f"{arg('input_type')} must be text such as 'u8' or 'u8,gain=s12', not {given!r}",
-    )
-    parts = [part.rpartition("=") for part in re.split(r"(?<=[0-9]) *,", given) if part.strip()]
-    defaults = [SampleType.named(kind) for _, equals, kind in parts if not equals]
-    named = {name.strip(): SampleType.named(kind) for name, equals, kind in parts if equals}
-    require(
-        len(defaults) <= 1 and len(defaults) + len(named) == len(parts),
-        f"{arg('input_type')} gives a column two types. "
-        "Give one type for all, then COLUMN=TYPE for each that differs.",
-    )
-    return (defaults[0] if defaults else None), named
-
-
 def types_of(given: Any, columns: Columns, rows: np.ndarray) -> tuple[SampleType, ...]:
     """A type for each column of the numeric rows, all of which must fit."""
-    default, named = parse_types(given)
-    for column in columns.inputs:
-        require(
-            column.category is None,
-            f"column {column.name!r} holds text, but under {arg('input_type')} the chip gets numbers alone. "
-            f"Put in the numbers that the chip will get, or leave the column out{flag_hint('drop')}.",
-        )
-    chosen = {_place_of(name, columns): sample for name, sample in named.items()}
-    types = []
-    for place, column in enumerate(columns.inputs):
-        if (sample := chosen.get(place, default)) is None:
-            raise QedError(
-                f"{arg('input_type')} gives column {column.name!r} no type. Start with a type for all others."
-            )
-        types.append(sample)
+    types = [
+        _narrowest(values, column) if name == AUTO else SampleType.named(name)
+        for name, values, column in zip(_type_names(given, columns), rows.T, columns.inputs, strict=True)
+    ]
     telling = [_telling(values, column) for values, column in zip(rows.T, columns.inputs, strict=True)]
     if unfit := [place for place, sample in enumerate(types) if not _fits(telling[place], sample)]:
         first, more = unfit[0], len(unfit) - 1
@@ -63,15 +37,120 @@ def types_of(given: Any, columns: Columns, rows: np.ndarray) -> tuple[SampleType
     return tuple(types)
 
 
+def auto_would_work(columns: Columns, rows: np.ndarray) -> bool:
+    try:
+        return bool(types_of(AUTO, columns, rows))
+    except QedError:
+        return False
+
+
+def warn_of_narrow_types(given: Any, model: Model, test: np.ndarray) -> None:
+    """Test rows have no say in automatic types: a type shapes the net, which they could then not certify."""
+    names, columns = _type_names(given, model.columns), model.columns.inputs
+    for name, sample, values, column in zip(names, _types_in(model), test.T, columns, strict=True):
+        if name == AUTO and not _fits(telling := _telling(values, column), sample):
+            value = next(value for value in telling if not _fits(value, sample))
+            wider = _fitting_type(np.append(telling, [sample.lowest, sample.highest]))
+            warn(
+                f"{arg('input_type', AUTO)} reads only the training rows, and gave column {column.name!r} "
+                f"{sample}. A test row has {value:.10g}, which was measured as that type would hold it."
+                + f" If the chip will get such values, give {column.name}={wider}."
+                * bool(wider)
+            )
+            return
+
+
+def input_type_of(model: Model) -> str | None:
+    """The text that gives the model's types: the commonest, and then each column that differs."""
+    types, columns = _types_in(model), model.columns
+    if not types:
+        return None
+    [(common, _)] = Counter(types).most_common(1)
+    names, parts = Counter(column.name for column in columns.inputs), [str(common)]
+    for column, number, sample in zip(columns.inputs, _numbers(columns), types, strict=True):
+        if sample != common:
+            name = column.name
+            is_plain = name.isprintable() and name == name.strip() and not _SEPARATOR.search(name)
+            parts.append(f"{name if is_plain and names[name] == 1 else number}={sample}")
+    return ",".join(parts)
+
+
+def _types_in(model: Model) -> tuple[SampleType, ...]:
+    return model.front_end.channels if model.front_end else model.net.samples
+
+
+def _parse(given: Any) -> tuple[str | None, dict[str, str]]:
+    """The type of all other columns, and those of the named ones. Takes `u8,gain=s12`, or a mapping."""
+    if isinstance(given, Mapping):
+        return None, {str(name): _checked(str(kind)) for name, kind in given.items()}
+    require(
+        isinstance(given, str),
+        f"{arg('input_type')} must be text such as 'auto', 'u8' or 'u8,gain=s12', not {given!r}",
+    )
+    parts = [part.rpartition("=") for part in _SEPARATOR.split(given) if part.strip()]
+    defaults = [_checked(kind) for _, equals, kind in parts if not equals]
+    named = {name.strip(): _checked(kind) for name, equals, kind in parts if equals}
+    require(
+        len(defaults) <= 1 and len(defaults) + len(named) == len(parts),
+        f"{arg('input_type')} gives a column two types. "
+        "Give one type for all, then COLUMN=TYPE for each that differs.",
+    )
+    return (defaults[0] if defaults else None), named
+
+
+def _checked(name: str) -> str:
+    return AUTO if name.strip().lower() == AUTO else str(SampleType.named(name))
+
+
+def _type_names(given: Any, columns: Columns) -> list[str]:
+    """For each column, what the user gave it."""
+    default, named = _parse(given)
+    for column in columns.inputs:
+        require(
+            column.category is None,
+            f"column {column.name!r} holds text, but under {arg('input_type')} the chip gets numbers alone. "
+            f"Put in the numbers that the chip will get, or leave the column out{flag_hint('drop')}.",
+        )
+    chosen = {_place_of(name, columns): kind for name, kind in named.items()}
+    names = []
+    for place, column in enumerate(columns.inputs):
+        if (name := chosen.get(place, default)) is None:
+            raise QedError(
+                f"{arg('input_type')} gives column {column.name!r} no type. Start with a type for all others."
+            )
+        names.append(name)
+    return names
+
+
+def _numbers(columns: Columns) -> list[str]:
+    """As elsewhere, they start from 1, and count the label too."""
+    return [str(c.index + 1 + (c.index >= columns.label_position)) for c in columns.inputs]
+
+
 def _place_of(name: str, columns: Columns) -> int:
-    """Of a column given by name, or as elsewhere by its number from 1, which counts the label too."""
+    """Of a column given by name or by number."""
     names = [column.name for column in columns.inputs]
-    numbers = [str(c.index + 1 + (c.index >= columns.label_position)) for c in columns.inputs]
-    for known in (names, numbers):
+    for known in (names, _numbers(columns)):
         if name in known:
             return known.index(name)
     shown = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
     raise QedError(f"{arg('input_type')} names {name!r}, which is no feature. The features are {shown}.")
+
+
+def _narrowest(values: np.ndarray, column: Column) -> SampleType:
+    """The fill counts, since it may be one of the values."""
+    telling = np.append(_telling(values, column), np.floor(column.fill or 0))
+    if (fitting := _fitting_type(telling)) is None:
+        raise QedError(
+            f"column {column.name!r} reaches {max(telling, key=abs):.10g}, so no type of up to "
+            f"{limits.MAX_RAW_WIDTH} bits holds it. Scale it first, or leave it out{flag_hint('drop')}."
+        )
+    require(
+        not fitting.point,
+        f"column {column.name!r} has fractions, and {arg('input_type', AUTO)} is for whole numbers. Say how "
+        f"the chip gets that column, as in {arg('input_type', f'{AUTO},{column.name}={fitting}')}.",
+    )
+    return fitting
 
 
 def _telling(values: np.ndarray, column: Column) -> np.ndarray:

@@ -30,7 +30,11 @@ class Settings(TargetOptions, heading="Training"):
     bits: int = option(
         4, Whole(1, limits.MAX_WEIGHT_BITS), "Bits a weight; under --luts, the most.", "-k", "--bits"
     )
-    input_bits: int = option(8, Whole(1, limits.MAX_INPUT_BITS), "The most bits a feature.")
+    input_bits: int | None = option(
+        None,
+        Whole(1, limits.MAX_INPUT_BITS),
+        "The most bits a feature.  [default: 8, or 12 where a single net needs them]",
+    )
     refine: bool = option(
         True, Switch(), "Refine the k-means Q-layer against the labels.", "--refine/--no-refine"
     )
@@ -52,7 +56,7 @@ class Settings(TargetOptions, heading="Training"):
     input_type: str | Mapping[str, str] | None = option(
         None,
         Values(),
-        "How the columns reach the chip, such as u8, s12 or s16.10. The encoder is then built and counted.",
+        "How the columns reach the chip, such as u8, s12, s16.10 or auto. The encoder is then counted.",
         metavar="TYPE[,COLUMN=TYPE...]",
         heading=MAIN,
     )
@@ -146,6 +150,11 @@ class Settings(TargetOptions, heading="Training"):
     def budget(self) -> int | str | None:
         """In the target's cells. With one, a search chooses the shape of the net."""
         return self.luts or self.gates
+
+    @property
+    def code_bits(self) -> int:
+        """The most bits in a code that planes are learned on."""
+        return self.input_bits or limits.DEFAULT_INPUT_BITS
 
     @property
     def threads(self) -> int:

@@ -23,7 +23,7 @@ class SampleType(Part, frozen=True):
         if not (found := re.fullmatch(r"([us])([0-9]{1,3})(?:\.([0-9]{1,3}))?", name.strip().lower())):
             raise QedError(
                 f"{name!r} is not an input type. Give one such as u8 (unsigned), s12 (two's complement) or "
-                "s16.10 (16 bits, 10 of them after the point)."
+                "s16.10 (16 bits, 10 of them after the point), or auto."
             )
         return cls(int(found[2]), found[1] == "s", int(found[3] or 0))
 

@@ -14,6 +14,7 @@ from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
 from qednet.flow.report.features import column_name, features_of
 from qednet.flow.report.measured import Measured
+from qednet.learn.input_types import input_type_of
 from qednet.model import BossTable, Direct, Model, Net
 from qednet.model.flatten import chip_graph
 from qednet.model.front_end import signals_read
@@ -83,6 +84,7 @@ class Facts:
         self.cell_kind, self.lut_inputs = target.cell_kind, target.lut_inputs
         self.gates = target.figures(graph)  # in place of LUTs
         self.input_port = net.port  # where the area is counted from
+        self.input_type = input_type_of(model)
 
         read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
         self.stream = None

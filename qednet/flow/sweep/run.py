@@ -130,6 +130,8 @@ def _key(dataset: Dataset | Recordings, settings: Settings, validation: float) -
     unnamed = replace(settings, luts=None, q_nodes="auto", bits=Settings.bits)
     changed = [declared.name for declared in unnamed.given(*unnamed.declared)]
     options = {name: getattr(unnamed, name) for name in (*_ALWAYS_KEYED, *changed)}
+    # Stored sweeps have 8 for the default, so a cap of 8 needs another key.
+    options["input_bits"] = "at most 8" if settings.input_bits == 8 else settings.code_bits
     digest = hashlib.sha256(msgspec.json.encode([options, validation, dataset.columns]))
     for array in _arrays(dataset):
         if array is not None:

@@ -42,7 +42,7 @@ class Distiller:
         levels, y = source.levels[source.known], source.real.y[source.known]
         weights = source.weights[source.known] * loss.row_weights(y)
         self.encoder, self._encode = choose_encoder(
-            source.space, levels, y, weights, settings.input_bits, budget.target, rng
+            source.space, levels, y, weights, settings.code_bits, budget.target, rng
         )
         self.seeds = np.zeros((0, UNIT_LENGTH), np.int32)
         if source.grid is not None:
@@ -99,5 +99,5 @@ class Distiller:
         real = self.source.real
         if self.loss.needs_vote or not plane_counts(real.n_classes, real.rows.shape[1], self.budget.luts):
             return None
-        fields = single_fields(real.take(self.source.known), min(self.settings.input_bits, MAX_CODE_BITS))
+        fields = single_fields(real.take(self.source.known), min(self.settings.code_bits, MAX_CODE_BITS))
         return DensePlanes(self._examples(DENSE_ROWS), fields, real.types, self.settings)

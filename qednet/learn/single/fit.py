@@ -46,7 +46,7 @@ def fit_single(
     )
     rng = np.random.default_rng(settings.seed)
     progress("Clustering the classes", 0)
-    fields = single_fields(training, settings.input_bits)
+    fields = single_fields(training, settings.code_bits)
     data = whiten(training, class_weights, fields, rng)
     clusters = None
     if settings.clusters and data.kept.size:
