@@ -55,6 +55,7 @@ MAX_CHIPS = 10_000
 # Limits on the files that hold data.
 MAX_CATEGORIES = 1_024
 MAX_LABEL_LENGTH = 256
+MAX_NUMBER_LABEL = 1e50  # so that weighted sums of squared errors stay finite
 MAX_LINE_LENGTH = 2**24
 MAX_TRAINING_VALUES = 2**30
 MAX_UNPACKED_NPZ_BYTES = 4 * 2**30

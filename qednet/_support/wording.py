@@ -41,3 +41,8 @@ def arg(name: str, value: object = None) -> str:
 def flag_hint(name: str, value: object = None) -> str:
     """Such as " (--drop id)", to follow a remedy that takes no argument in Python, where it is empty."""
     return f" ({arg(name, value)})" if _commands else ""
+
+
+def for_numbers() -> str:
+    """The remedy for a label that is a number, where classes were expected."""
+    return "To predict a number, " + ("give --output-type, such as auto" if _commands else "use QEDRegressor")

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from qednet._support.errors import QedError
-from qednet.bounds.fingerprint import Sketch, exact_words, row_keys
+from qednet.bounds.fingerprint import Sketch, classes_only, exact_words, row_keys
 
 _STORED_HASHES = 1_024
 _MOST_COLUMNS = 16
@@ -78,4 +78,4 @@ def _cell_keys(values: np.ndarray, y: np.ndarray, shifts: np.ndarray) -> np.ndar
         return exact_words(steps.clip(-_MOST_STEPS, _MOST_STEPS))
 
     with np.errstate(over="ignore", under="ignore"):
-        return row_keys(values, y, cells)
+        return row_keys(values, classes_only(y), cells)

@@ -34,7 +34,7 @@ class Sketch:
         if not self.rows:
             head = rows[: max(1, _BLOCK_VALUES // rows.shape[1])]
             self.match_chance = float(np.prod((np.sum(head[1:] == head[:-1], axis=0) + 1) / len(head)))
-        return self.add_keys(row_keys(rows, y, _rounded_words))
+        return self.add_keys(row_keys(rows, classes_only(y), _rounded_words))
 
     def add_keys(self, keys: np.ndarray) -> "Sketch":
         """Takes in a key from `row_keys` for each row, whose high half is its hash."""
@@ -102,11 +102,17 @@ def _rounded_words(rows: np.ndarray) -> np.ndarray:
 
 
 def row_keys(rows: np.ndarray, y: np.ndarray, words: Callable[..., np.ndarray] = exact_words) -> np.ndarray:
-    """A 64-bit number for each row, which only rows of the same words and class share."""
+    """A 64-bit number for each row, which only rows of the same words and label share."""
     multipliers = scramble(np.arange(1, rows.shape[1] + 2, dtype=np.uint64)) | np.uint64(1)
     step = max(1, _BLOCK_VALUES // rows.shape[1])
     sums = np.concatenate([words(rows[i : i + step]) @ multipliers[1:] for i in range(0, len(y), step)])
-    return scramble(sums + (y.astype(np.int64) + 2).astype(np.uint64) * multipliers[0])
+    labels = exact_words(y) if y.dtype.kind == "f" else (y.astype(np.int64) + 2).astype(np.uint64)
+    return scramble(sums + labels * multipliers[0])
+
+
+def classes_only(y: np.ndarray) -> np.ndarray:
+    """Class indices as they are, and for numbers one class. A copy of a row may have its number rounded."""
+    return np.zeros(len(y), np.int64) if y.dtype.kind == "f" else y
 
 
 def scramble(words: np.ndarray) -> np.ndarray:

@@ -90,7 +90,9 @@ def blocks_of_arrays(
     def read(span: slice) -> Block:
         cells = cells_of_array(decoded(rows.read(span), options), rows.name)
         apart = {role: array.cells(span, options) for role, array in vectors.items()}
-        y = labels_of_array(decoded(labels.read(span), options), labels.name, span.start) if labels else None
+        y = None
+        if labels:
+            y = labels_of_array(decoded(labels.read(span), options), labels.name, span.start, request)
         block = Block(cells, span.stop - span.start, fields or names, origin, labels=y, sparse=rows.is_sparse)
         block = replace(block, groups=apart.get("groups"), weights=apart.get("sample_weight"))
         if not are_recordings:

@@ -148,6 +148,7 @@ class Request:
     independent: bool = False  # the user's word that the rows of one file are unrelated
     files: tuple[Path, ...] = ()  # all that make up the table
     window: int | None = None  # with one, the rows are samples in time
+    numeric: bool = False  # whether the label is a number, which is then read as a float64
 
     def block_length(self, width: int) -> int:
         """One-hot bits can make a model's rows much wider than the file's."""

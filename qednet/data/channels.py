@@ -6,6 +6,7 @@ import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, quoted, require, warn
+from qednet._support.wording import for_numbers
 from qednet.data.block import Block, Request, Text
 from qednet.data.doubts import doubt_feature
 from qednet.data.features import inputs_of
@@ -136,17 +137,22 @@ def _find_label(block: Block, free: list[int], request: Request) -> int | None:
         changes = np.count_nonzero(values[1:] != values[:-1])
         return bool(changes <= _MOST_LABEL_CHANGES * len(values)) and not (values % 1).any()
 
-    if named := [at for at in named_as_labels(block, free) if is_steady(at)]:
+    if named := [at for at in named_as_labels(block, free) if request.numeric or is_steady(at)]:
         return named[0]
-    if len(free) > 1 and block.origin != "features" and block.ordered and is_steady(free[-1]):
-        if folders:
+    may_be_last = len(free) > 1 and block.origin != "features" and block.ordered
+    if may_be_last and (is_steady(free[-1]) or (request.numeric and not folders)):
+        if request.numeric and not folders:  # nothing tells a number from a channel
+            warn(
+                f"the last column, {block.flag_value(free[-1])}, is taken as the label. Name it with --label"
+            )
+        elif folders:
             taken = f"the last column, {block.flag_value(free[-1])}, is taken as the label"
             warn(f"{taken}. Give --label-from folder if each folder is a class, or else --label")
         return free[-1]
     require(
         folders,
         "it seems to have no labels. Name their column with --label, give --intervals or --label-from, or "
-        "keep a folder for each class.",
+        "keep a folder for each class." + f" {for_numbers()}." * (may_be_last and not request.numeric),
     )
     return None
 

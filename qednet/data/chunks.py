@@ -9,7 +9,7 @@ from qednet._support.progress import Progress, silent
 from qednet.data.block import Part, Request
 from qednet.data.groups_and_weights import GroupNumbers, check_alike, weights_of
 from qednet.data.indicators import with_one_label
-from qednet.data.labels import label_cells, typed_labels
+from qednet.data.labels import labels_in
 from qednet.data.matching import match_columns
 from qednet.data.options import Paths, ReadOptions, Source
 from qednet.data.paths import find_files
@@ -53,7 +53,8 @@ def read_labelled_chunks(
     with naming(Paths.of(path)):
         for block in read_blocks(files, request):
             with naming(block.path):
-                block = with_one_label(block, columns, request.options.label, request.labelled)
+                if not request.numeric:
+                    block = with_one_label(block, columns, request.options.label, request.labelled)
                 if block.start == 0:
                     positions, roles = match_columns(block, columns, request.options, request.labelled)
                 rows = filled(rows_with_gaps(block, columns, positions), columns)
@@ -61,7 +62,7 @@ def read_labelled_chunks(
                 if numbers is not None:
                     groups, weights = numbers.of(block, roles.group), weights_of(block, roles.weight)
                 if request.labelled and roles.label is not None:
-                    labels = typed_labels(label_cells(block, roles.label), block, roles.label)
+                    labels = labels_in(block, roles.label, request.numeric)
                 check_alike(kinds := kinds | {(groups is None, weights is None)})
             yield Chunk(rows, labels, groups, weights)
             progress("Reading rows", block.done)

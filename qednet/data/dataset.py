@@ -37,6 +37,7 @@ class Dataset:
     copy_sets: np.ndarray | None = field(default=None, repr=False)
     doubt: str | None = None
     test_doubt: str | None = None
+    numeric: bool = False  # whether the labels are numbers, and no classes
 
     def with_fills(self) -> "Dataset":
         """Learns them from rows that have NaN for a missing number."""
@@ -57,7 +58,9 @@ class Dataset:
             return self
         rng = np.random.default_rng(seed)
         kept, held = self.set_aside(holdout, "--holdout", rng, ordered)
-        if self.groups is None or not len(lost := np.setdiff1d(self.labels[held], self.labels[kept])):
+        if self.groups is None or self.numeric:
+            return self.divided(kept, held)
+        if not len(lost := np.setdiff1d(self.labels[held], self.labels[kept])):
             return self.divided(kept, held)
         # The model must know every class. But a choice that has looked at the labels proves nothing.
         if not (

@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require, warn
+from qednet._support.wording import for_numbers
 from qednet.data.block import Block, Text
 from qednet.data.matching import named_as_labels
 from qednet.data.notation import FEWEST_ROWS, MARKS_FOR_A_GAP, NUMERAL
@@ -17,7 +18,7 @@ _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|[a-z]I[dD]$")
 _SAMPLE_ROWS = 10_000
 _MANY_CLASSES = 10  # more numbered classes than digits are rare
 _MEASURED_VALUES = 20  # up to this many numbers may be grades, even with fractions
-_MOST_LIKELY_CLASSES = 100
+_MOST_LIKELY_CLASSES, _MOST_NUMBERED_CLASSES = 100, 256
 
 
 def doubt_feature(block: Block, at: int) -> None:
@@ -83,18 +84,47 @@ def check_labels(block: Block, label_at: int | None, features: list[int], option
         if likely is not None:
             remedy = "Column {0} looks like the label: give --label {0}".format(block.flag_value(likely))
     some = f"{len(classes):,} different labels ({listed(classes[:3].tolist())})"
+    are_words, are_many = classes.dtype.kind == "U", 2 * len(classes) > block.length
     limit = f"the limit is {limits.MAX_CLASSES:,} classes. {remedy}, or group the values"
+    limit += f". {for_numbers()}" * (not are_words)
     require(len(classes) <= limits.MAX_CLASSES, f"{source} has {some}, and {limit}.")
     require(len(classes) > 1, f"{source} has only one class, {quoted(classes[0])}. {remedy}, or add another.")
-    are_words, are_many = classes.dtype.kind == "U", 2 * len(classes) > block.length
     if by_default and len(classes) > _MEASURED_VALUES and _is_measurement(classes, are_many):
         fault = f"the last column, {name}, holds a measurement and no classes: it has {some}"
+        fault += f". {for_numbers()}" * (not are_words)
         raise QedError(f"{fault}. {remedy}. If each value is a class, say so with --label {name}.")
+    if label_at is None and are_many and not are_words and len(classes) > _MEASURED_VALUES:
+        raise QedError(f"{source} has {some} in {block.length:,} rows, so no classes. {for_numbers()}.")
     if is_likelier:
         warn(f"the last column, {name}, is taken as the label. {remedy}, or else --label {name}")
     doubt_spellings(classes.tolist() if are_words else (), source)
     if are_many and block.length >= FEWEST_ROWS:
-        warn(f"{source} has {len(classes):,} different labels in {block.length:,} rows. Check --label")
+        doubt = f"{source} has {len(classes):,} different labels in {block.length:,} rows. Check --label"
+        warn(doubt + f". {for_numbers()}" * (not are_words))
+    else:
+        doubt_measurement(classes, source)
+
+
+def doubt_measurement(classes: np.ndarray, source: str) -> None:
+    """Of many classes that are numbers, but are not numbered in turn."""
+    if classes.dtype.kind not in "iuf" or len(classes) <= _MEASURED_VALUES:
+        return
+    in_turn = float(classes.max()) - float(classes.min()) == len(classes) - 1
+    if (classes % 1).any() or len(classes) > (_MOST_NUMBERED_CLASSES if in_turn else _MOST_LIKELY_CLASSES):
+        warn(
+            f"{source} has {len(classes):,} different numbers, and each is taken as a class. {for_numbers()}"
+        )
+
+
+def check_numbers(block: Block, label_at: int | None, features: list[int], options: ReadOptions) -> None:
+    """As `check_labels`, for a label that is a number."""
+    labels, name = np.asarray(block.labels), "" if label_at is None else block.flag_value(label_at)
+    fault = f"{f'column {name}' if name else 'the label'} has only one value, {labels[0]:g}"
+    require(np.ptp(labels), f"{fault}. Name the right column with --label, or add rows of other values.")
+    is_guessed = label_at is not None and options.label is None and not named_as_labels(block, [label_at])
+    if is_guessed and (named := named_as_labels(block, features)):
+        remedy = "Column {0} looks like the label: give --label {0}".format(block.flag_value(named[0]))
+        warn(f"the last column, {name}, is taken as the label. {remedy}, or else --label {name}")
 
 
 def _is_measurement(classes: np.ndarray, are_many: bool) -> bool:

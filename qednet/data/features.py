@@ -10,7 +10,7 @@ import numpy as np
 from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require, warn
 from qednet.data.block import Block, Numbers, Request, Text
-from qednet.data.labels import label_cells, typed_labels
+from qednet.data.labels import label_cells, numbers_of_column, typed_labels
 from qednet.data.notation import HEX_CODE, NUMERAL, advice_on
 from qednet.data.rows import exact_type
 from qednet.data.sources import naming
@@ -101,19 +101,20 @@ def gather(
     labels: list = []
     files: list[tuple[int, Path]] = []
     notes: dict[str, None] = {}
+    read_labels = numbers_of_column if request.numeric else label_cells
     for block in blocks:
         with naming(block.path):
             files += [(length, block.path)] * (block.start == 0)
             notes |= dict.fromkeys(block.notes)
             request.check_size(length := length + block.length, block.width)
-            labels.append(block.labels if label_at is None else label_cells(block, label_at))
+            labels.append(block.labels if label_at is None else read_labels(block, label_at))
             matrices += [np.asarray(block.cells)] if is_matrix else []
             lines += [] if block.lines is None else [block.lines]
             for feature in features.values():
                 feature.add(block)
     whole = replace(first, length=length, notes=tuple(notes), files=tuple(files))
     whole = replace(whole, lines=np.concatenate(lines) if lines else None)
-    if label_at is None:
+    if label_at is None or request.numeric:
         kinds = {piece.dtype.kind == "U" for piece in labels}
         require(len(kinds) == 1, "some files have numbers as labels, and others text. Save all alike.")
         y = np.concatenate(labels)

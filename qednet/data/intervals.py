@@ -8,7 +8,7 @@ from qednet._support.errors import listed, require, warn
 from qednet.data.block import Block, Request
 from qednet.data.formats import split_name
 from qednet.data.groups_and_weights import group_name, spelt
-from qednet.data.labels import label_cells, typed_labels
+from qednet.data.labels import labels_in
 from qednet.data.options import ReadOptions
 from qednet.data.paths import File
 from qednet.data.sources import naming, read_blocks
@@ -29,13 +29,13 @@ _ROLES = (
 class Intervals:
     """Each holds its start and not its end. A fourth column may name its recording, or that one's file."""
 
-    def __init__(self, path: str, options: ReadOptions) -> None:
+    def __init__(self, path: str, options: ReadOptions, numeric: bool = False) -> None:
         self._path, parts = path, []
         self._file: Path | None = None
         for block in read_blocks([File(Path(path))], Request(ReadOptions(encoding=options.encoding))):
             with naming(path):
                 start, end, label, *owner = _places(block)
-                labels = typed_labels(label_cells(block, label), block, label)
+                labels = labels_in(block, label, numeric)
                 text = spelt(block.column(owner[0])) if owner else None
                 names = [group_name(text[row]) if text else "" for row in range(block.length)]
                 parts.append((times_of(block, start), times_of(block, end), labels, names))

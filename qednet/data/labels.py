@@ -1,15 +1,17 @@
-"""Labels: reading them, and finding their classes."""
+"""Labels: reading them, as classes or as numbers, and finding their classes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require
-from qednet.data.block import Block, Numbers, Text, whole_if_possible
-from qednet.data.notation import HEX_CODE, MARKS_FOR_A_GAP
+from qednet.data.block import Block, Numbers, Request, Text, whole_if_possible
+from qednet.data.notation import HEX_CODE, MARKS_FOR_A_GAP, advice_on
+
+ONE_NUMBER = "A model gives one number, so build one for each"
 
 
 def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarray:
@@ -34,10 +36,13 @@ def _meaning(label: Any) -> Any:
         return label
 
 
-def labels_of_array(matrix: np.ndarray, name: str, start: int) -> np.ndarray:
+def labels_of_array(matrix: np.ndarray, name: str, start: int, request: Request | None = None) -> np.ndarray:
     """From one label a row, or from one-hot rows."""
     if matrix.dtype.kind not in "biufU":
         raise QedError(f"{name} holds {matrix.dtype} values, but labels are numbers or text")
+    if request and request.numeric:
+        require(matrix.shape[1] == 1, f"{name} has {matrix.shape[1]:,} columns. {ONE_NUMBER}.")
+        return as_numbers(matrix[:, 0], lambda row: f"row {start + row + 1} of {name}", bool(request.window))
     if matrix.shape[1] > 1:
         if (wrong := ((matrix == 1).sum(axis=1) != 1) | (np.count_nonzero(matrix, axis=1) != 1)).any():
             fault = f"{name} has {matrix.shape[1]:,} columns, but its row {start + wrong.argmax() + 1}"
@@ -47,6 +52,49 @@ def labels_of_array(matrix: np.ndarray, name: str, start: int) -> np.ndarray:
     absent = labels == "" if labels.dtype.kind == "U" else ~np.isfinite(labels)
     require(not absent.any(), f"row {start + absent.argmax() + 1} of {name} has no label. Remove that row.")
     return labels
+
+
+def labels_in(block: Block, at: int, numeric: bool) -> np.ndarray:
+    """The labels in a column, none of which may be missing."""
+    return numbers_of_column(block, at) if numeric else typed_labels(label_cells(block, at), block, at)
+
+
+def numbers_of_column(block: Block, at: int, gaps: bool = False) -> np.ndarray:
+    """With `gaps`, a label may be missing, and is then NaN."""
+    cells = block.column(at)
+    values, words = _numbers_of_text(cells) if isinstance(cells, Text) else cells.numbers()
+    if words is not None:
+        word = cells.text()[row := int(words.argmax())]
+        fault = f"{block.place(row, at)}: the label {quoted(word)} is not a number"
+        raise QedError(f"{fault}. {advice_on(word, block)}, or name the right column with --label.")
+    if not gaps:
+        _refuse_absent(np.isnan(values), block, at)
+    return as_numbers(values, lambda row: block.place(row, at), gaps)
+
+
+def as_numbers(labels: np.ndarray, place: Callable[[int], str], gaps: bool = False) -> np.ndarray:
+    """Labels of any type as float64. `place` names a row for a message."""
+    if labels.dtype.kind in "SU":
+        distinct, codes = np.unique(labels.astype(str), return_inverse=True)
+        labels, words = _numbers_of_text(text := Text(distinct.tolist(), codes))
+        if words is not None:
+            row = int(words.argmax())
+            raise QedError(f"{place(row)}: the label {quoted(text[row])} is not a number. Mend it.")
+    values = labels.astype(np.float64)
+    if (bad := (abs(values) > limits.MAX_NUMBER_LABEL) | (np.isnan(values) & (not gaps))).any():
+        value = values[row := int(bad.argmax())]
+        fault = "missing (NaN)" if np.isnan(value) else "infinite"
+        fault = f"beyond {limits.MAX_NUMBER_LABEL:g}" if np.isfinite(value) else fault
+        raise QedError(f"{place(row)}: the label is {fault}, so it has no error to measure. Remove that row.")
+    return values
+
+
+def _numbers_of_text(text: Text) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `Cells.numbers`, for a source that calls its numbers categories."""
+    from qednet.data.cells import Written
+
+    values, words = Written.spelt([*text.values, None]).numbers()
+    return values[text.codes], None if words is None else words[text.codes]
 
 
 def label_cells(block: Block, at: int) -> Numbers | Text:

@@ -36,7 +36,7 @@ def read_matlab(path: Path, request: Request) -> Iterator[Block]:
 def read_variables(arrays: Container, request: Request) -> Iterator[Block]:
     """In MATLAB every number is a double unless one insists, so the label 2.0 is the label 2."""
     for block in read_container(arrays, request, "Save it with save('data.mat', 'X', 'y')"):
-        if block.labels is not None:
+        if block.labels is not None and not request.numeric:
             block = replace(block, labels=whole_if_possible(block.labels))
         elif not isinstance(block.cells, np.ndarray):
             cells = [

@@ -15,7 +15,7 @@ from qednet.data.channels import Places, find_places
 from qednet.data.features import in_order_of
 from qednet.data.groups_and_weights import check_alike, group_name, spelt, weights_of
 from qednet.data.intervals import Intervals
-from qednet.data.labels import label_cells, typed_labels
+from qednet.data.labels import as_numbers, label_cells, numbers_of_column, typed_labels
 from qednet.data.notation import MARKS_FOR_A_GAP
 from qednet.data.options import Paths, Source
 from qednet.data.paths import find_files, part_of_name, typed_names
@@ -57,7 +57,7 @@ class PieceReader:
         self._progress, options = progress, request.options
         self._owns_intervals = intervals is None
         if intervals is None and options.intervals and request.labelled:
-            intervals = Intervals(options.intervals, options)
+            intervals = Intervals(options.intervals, options, request.numeric)
         self._intervals = intervals
         self._clock, self._now = Clock(request.expected.period if request.expected else None), _Current()
         self._parts, self._short = Counter[str](), list[str]()
@@ -136,7 +136,12 @@ class PieceReader:
         if not self._request.labelled or self._intervals:
             return np.empty(0), None
         if self.places.by_folder:
-            return typed_names([part_of_name(block.path, "folder", "")]), np.zeros(block.length, np.int32)
+            name = typed_names([part_of_name(block.path, "folder", "")])
+            name = as_numbers(name, lambda _: "by its folder") if self._request.numeric else name
+            return name, np.zeros(block.length, np.int32)
+        if self._request.numeric:
+            values = np.asarray(block.labels) if at is None else numbers_of_column(block, at, gaps=True)
+            return _coded(values, ~np.isnan(values))
         if at is None:
             return _coded(np.asarray(block.labels), np.ones(block.length, bool))
         cells = block.column(at)

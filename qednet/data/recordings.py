@@ -9,10 +9,10 @@ import numpy as np
 from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require
 from qednet._support.progress import Progress, silent
-from qednet._support.wording import arg
+from qednet._support.wording import arg, for_numbers
 from qednet.data.block import Request
 from qednet.data.dataset import Dataset
-from qednet.data.doubts import doubt_spellings, doubt_unknown_labels
+from qednet.data.doubts import doubt_measurement, doubt_spellings, doubt_unknown_labels
 from qednet.data.intervals import RULE, Intervals
 from qednet.data.labels import class_indices
 from qednet.data.options import Fill, Paths, ReadOptions, Source
@@ -40,6 +40,11 @@ class Recordings:
     test: "Recordings | None" = field(default=None, repr=False)
     test_doubt: str | None = None  # why no guarantee can rest on the test recordings
     is_cut: bool = False  # whether these are the last parts of recordings that are trained on
+    numeric: bool = False  # whether the labels are numbers. `classes` are then all the values that occur
+
+    def values(self) -> np.ndarray:
+        """Each sample's number, or NaN if it has no label."""
+        return np.append(self.classes, np.nan)[self.y]
 
     def pieces(self) -> Iterator[Piece]:
         for unit, (start, stop) in zip(self.units.tolist(), pairwise(self.edges.tolist()), strict=True):
@@ -87,6 +92,8 @@ class Recordings:
         self, share: float, window: int, rng: np.random.Generator, ordered: bool = False
     ) -> "Recordings":
         """Makes a share of the units the test recordings, or their last parts if none can be spared."""
+        if self.numeric:
+            return self._split_numbers(share, window, rng, ordered)
         starts, lengths = self.runs()
         starts = starts[(lengths >= window) & (self.y[starts] >= 0)]
         y, run_units = self.y[starts], self.units[np.searchsorted(self.edges, starts, "right") - 1]
@@ -107,6 +114,33 @@ class Recordings:
             held, lost_class = drawn(spare), quoted(self.classes[lost[0]])
             doubt = f"the held-out {noun}s were drawn again, since they held all of the class {lost_class}"
         return replace(self.without(np.isin(self.units, held)), test_doubt=doubt)
+
+    def _split_numbers(
+        self, share: float, window: int, rng: np.random.Generator, ordered: bool
+    ) -> "Recordings":
+        """No value has to be on both sides, so the labels play no part."""
+        units = self.units[self._answered(window)]
+        if len(set(units.tolist())) > 1:
+            kept, aside = set_aside(len(units), share, rng, units, ordered)
+            require(kept.any(), f"{arg('holdout', share)} leaves no recording to train on. Hold out fewer.")
+            return self.without(np.isin(self.units, units[aside]))
+        labelled, places = np.flatnonzero(self.y >= 0), np.arange(len(self.y))
+        cut = min(labelled[int((1 - share) * len(labelled))], labelled[-1] + 1 - window)
+        stop = cut - max(window, round(GAP_SHARE * len(self.y)))
+        rest = self.take(places < stop) if stop > 0 else None
+        if rest is None or not rest._answered(window).any():
+            raise QedError(
+                f"there are too few labelled samples to hold out a window of {window:,} and train on "
+                f"another. Give more, or a shorter {arg('window')}."
+            )
+        test = replace(self.take(places >= cut), test=None, is_cut=True)
+        noun = "group" if self.grouped else "recording"
+        return replace(rest, test=test, test_doubt=f"there is only one {noun}")
+
+    def _answered(self, window: int) -> np.ndarray:
+        """Whether each recording has a labelled sample that a window can end on."""
+        labelled, firsts = np.flatnonzero(self.y >= 0), self.edges[:-1] + window - 1
+        return np.searchsorted(labelled, self.edges[1:]) > np.searchsorted(labelled, firsts)
 
     def _last_parts(self, share: float, window: int) -> "Recordings":
         """The end of all the samples if both sides then have every class, and else the end of each class."""
@@ -149,23 +183,28 @@ def read_recordings(
     test_path: Source | None = None,
     progress: Progress = silent,
     independent: bool = False,
+    numeric: bool = False,
 ) -> Recordings:
     """Test recordings come from `test_path`, or else from the arrays X_test and y_test."""
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
-    request = Request(options, independent=independent, window=window)
-    intervals = Intervals(options.intervals, options) if options.intervals else None
+    request = Request(options, independent=independent, window=window, numeric=numeric)
+    intervals = Intervals(options.intervals, options, numeric) if options.intervals else None
     reader = PieceReader(path, request, progress, test_path, intervals)
     with naming(Paths.of(path)):
         training = _joined(reader, request)
         classes, remedy = training.classes.tolist(), "Check --label or --label-from"
-        require(len(classes) > 1, f"it has only one class, {listed(classes)}. {remedy}, or add another.")
+        noun = "value as its label" if numeric else "class"
+        require(len(classes) > 1, f"it has only one {noun}, {listed(classes)}. {remedy}, or add another.")
+    if not numeric:
+        doubt_measurement(training.classes, str(Paths.of(path)))
     doubt_spellings(classes if training.classes.dtype.kind == "U" else (), "the labels")
     if test_path := test_path or reader.tested:
         require(not (intervals and reader.tested), "--intervals cannot label both X and X_test")
         request = _for_test(request, training.columns)
         with naming(Paths.of(test_path)):
             test = _joined(PieceReader(test_path, request, progress, None, intervals), request)
-        doubt_unknown_labels(test.classes[class_indices(classes, test.classes) < 0], Paths.of(test_path))
+        if not numeric:
+            doubt_unknown_labels(test.classes[class_indices(classes, test.classes) < 0], Paths.of(test_path))
         training = replace(training, test=test)
     if intervals:
         intervals.check_used()
@@ -180,8 +219,8 @@ def _for_test(request: Request, columns: Columns) -> Request:
 
 
 def _joined(reader: PieceReader, request: Request) -> Recordings:
-    samples, codes, weights, edges, units, total = [], [], [], [], [], 0
-    numbers: dict = {}
+    samples, weights, edges, units, total = [], [], [], [], 0
+    labels = _Labels(request.numeric)
     for piece in reader:
         assert piece.y is not None
         if piece.start == 0:
@@ -192,18 +231,12 @@ def _joined(reader: PieceReader, request: Request) -> Recordings:
             total * piece.samples.shape[1] <= limits.MAX_TRAINING_VALUES,
             f"it is over the limit of {limits.MAX_TRAINING_VALUES:,} values. Train on fewer recordings.",
         )
-        own = [numbers.setdefault(label, len(numbers)) for label in piece.classes.tolist()]
-        limit = f"the limit of {limits.MAX_CLASSES:,} classes. Name the right column with --label"
-        require(len(numbers) <= limits.MAX_CLASSES, f"it has more labels than {limit}.")
         samples.append(_narrowed(piece.samples))
-        codes.append(np.array([*own, -1], np.int16)[piece.y])
+        labels.add(piece.classes, piece.y)
         weights += [] if piece.weights is None else [piece.weights]
-    require(numbers, "no sample has a label" + f". {RULE}." * bool(request.options.intervals))
+    classes, y = labels.finish()
+    require(len(classes), "no sample has a label" + f". {RULE}." * bool(request.options.intervals))
     require(not weights or any(map(np.any, weights)), "every sample weight is 0. Give some a weight above 0.")
-    # Labels that are numbers in one file and text in another all become text.
-    classes, places = np.unique(np.array(list(numbers)), return_inverse=True)
-    places = np.append(places, -1).astype(np.int16)
-    y = np.concatenate([places[part] for part in codes])
     unlabelled = np.count_nonzero(y < 0)
     return Recordings(
         np.concatenate(samples),
@@ -216,7 +249,47 @@ def _joined(reader: PieceReader, request: Request) -> Recordings:
         np.concatenate(weights) if weights else None,
         request.options.fill,
         (*reader.notes, *[f"{unlabelled:,} samples with no label"] * bool(unlabelled)),
+        numeric=request.numeric,
     )
+
+
+class _Labels:
+    """Gathers those of the pieces, each of which numbers its own."""
+
+    def __init__(self, numeric: bool) -> None:
+        self._numeric = numeric
+        self._numbers: dict = {}
+        self._parts: list[np.ndarray] = []
+
+    def add(self, labels: np.ndarray, y: np.ndarray) -> None:
+        if self._numeric:
+            self._parts.append(
+                np.where(y >= 0, labels[y], np.nan) if len(labels) else np.full(len(y), np.nan)
+            )
+            return
+        own = [self._numbers.setdefault(label, len(self._numbers)) for label in labels.tolist()]
+        limit = f"the limit of {limits.MAX_CLASSES:,} classes. Name the right column with --label"
+        require(
+            len(self._numbers) <= limits.MAX_CLASSES, f"it has more labels than {limit}. {for_numbers()}."
+        )
+        self._parts.append(np.array([*own, -1], np.int16)[y])
+
+    def finish(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels in order, and each sample's index among them."""
+        if self._numeric:
+            return indexed_numbers(np.concatenate(self._parts))
+        # Labels that are numbers in one file and text in another all become text.
+        classes, places = np.unique(np.array(list(self._numbers)), return_inverse=True)
+        places = np.append(places, -1).astype(np.int16)
+        return classes, np.concatenate([places[part] for part in self._parts])
+
+
+def indexed_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `classes` and `y` of numeric recordings whose `values` are these."""
+    starts = starts_of(values)
+    known, y = ~np.isnan(values[starts]), np.full(len(starts), -1, np.int32)
+    distinct, y[known] = np.unique(values[starts[known]], return_inverse=True)
+    return distinct, np.repeat(y, np.diff(starts, append=len(values)))
 
 
 def _narrowed(samples: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from qednet._support.errors import QedError, quoted, require
+from qednet._support.wording import for_numbers
 from qednet.data.block import Block, Numbers, Request, Text
 from qednet.data.formats import open_lines, split_name
-from qednet.data.labels import label_cells, typed_labels
+from qednet.data.labels import labels_in
 from qednet.data.rows import numbers_in
 
 _NEEDS_WINDOW = "it holds samples in time. Build with --window N to answer after each N of them."
@@ -48,9 +49,10 @@ def read_ts(path: Path, request: Request) -> Iterator[Block]:
             if not line or line[0] in "@#%":
                 continue
             require(not tags.get("@timestamps"), "it has time stamps. Save it with evenly spaced values.")
-            require(not tags.get("@targetlabel"), "its labels are measurements, and no classes")
+            if tags.get("@targetlabel") and request.labelled and not request.numeric:
+                raise QedError(f"its labels are measurements, and no classes. {for_numbers()}.")
             channels = line.split(":")
-            label = channels.pop().strip() if tags.get("@classlabel") else None
+            label = channels.pop().strip() if tags.get("@classlabel") or tags.get("@targetlabel") else None
             try:
                 values = np.array([channel.replace("?", "nan").split(",") for channel in channels], float)
                 require(channels and label != "", "no label")
@@ -60,7 +62,7 @@ def read_ts(path: Path, request: Request) -> Iterator[Block]:
             width = width or len(values)
             require(len(values) == width, f"line {number} has {len(values)} channels, and the first {width}")
             block = Block([Written.spelt([label])], 1, None, "text", count, done=done())
-            labels = None if label is None else typed_labels(label_cells(block, 0), block, 0)
+            labels = None if label is None else labels_in(block, 0, request.numeric)
             block = replace(unrolled(replace(block, labels=labels), values[None]), start=start)
             yield replace(block, lines=np.full(block.length, number))
             count, start = count + 1, start + block.length
@@ -80,9 +82,9 @@ def is_ucr(block: Block, path: Path, request: Request) -> bool:
     )
 
 
-def from_ucr(block: Block) -> Block:
+def from_ucr(block: Block, numeric: bool) -> Block:
     values = np.column_stack([numbers_in(block, at) for at in range(1, block.width)])
-    block = replace(block, labels=typed_labels(label_cells(block, 0), block, 0))
+    block = replace(block, labels=labels_in(block, 0, numeric))
     return replace(unrolled(block, values[:, None]), notes=("a label and a recording in each row",))
 
 

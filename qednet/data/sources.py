@@ -14,6 +14,7 @@ from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require, warn
 from qednet.data.block import Block, NoRows, Numbers, Request, Text
 from qednet.data.formats import NPY, PARQUET, ROOT, ZIP, format_of, open_zip
+from qednet.data.labels import as_numbers
 from qednet.data.matching import find_one
 from qednet.data.paths import File, part_of_name, tables_among, typed_names
 from qednet.data.series import from_ucr, is_ucr
@@ -51,6 +52,8 @@ def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
             for block in _read_file(file.path, request):
                 if names:
                     block = replace(block, labels=np.full(block.length, labels[number], labels.dtype))
+                if request.numeric and block.labels is not None and block.labels.dtype != np.float64:
+                    block = replace(block, labels=as_numbers(block.labels, lambda _: "by its name"))
                 if group_from not in (None, "file"):
                     block = _grouped(block, part_of_name(file.path, str(group_from), "--group-from"))
                 # Rows that take their label from a file share whatever else sets that file apart.
@@ -83,7 +86,7 @@ def _read_file(path: Path, request: Request) -> Iterator[Block]:
     require(options.label_from != "tree" or format is ROOT, "--label-from tree needs a ROOT file")
     try:
         for block in format.read(path, request):
-            yield from_ucr(block) if is_ucr(block, path, request) else block
+            yield from_ucr(block, request.numeric) if is_ucr(block, path, request) else block
         if block is None:
             raise NoRows("it has no rows of data")
     except NoRows as error:

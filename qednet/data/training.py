@@ -12,11 +12,17 @@ from qednet._support.progress import Progress, silent
 from qednet.data.block import Block, Request
 from qednet.data.chunks import read_labelled_chunks
 from qednet.data.dataset import Dataset
-from qednet.data.doubts import check_labels, doubt_feature, doubt_infinity, doubt_unknown_labels
+from qednet.data.doubts import (
+    check_labels,
+    check_numbers,
+    doubt_feature,
+    doubt_infinity,
+    doubt_unknown_labels,
+)
 from qednet.data.features import gather, in_order_of, inputs_of
 from qednet.data.groups_and_weights import GroupNumbers, joined, spelt, weights_of
 from qednet.data.indicators import find_indicators, merge_indicators
-from qednet.data.labels import class_indices
+from qednet.data.labels import ONE_NUMBER, class_indices
 from qednet.data.matching import find_roles, find_several, named_as_labels, named_indicators
 from qednet.data.options import Paths, ReadOptions, Source
 from qednet.data.paths import File, find_files
@@ -34,15 +40,16 @@ def read_labelled(
     test_path: Source | None = None,
     progress: Progress = silent,
     independent: bool = False,
+    numeric: bool = False,
 ) -> Dataset:
-    """Test rows come from `test_path`, or else from the arrays X_test and y_test."""
+    """Test rows come from `test_path`, or else from X_test and y_test. `numeric` is as in `Request`."""
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
     files, numbers = find_files(path, but=test_path), GroupNumbers()
-    request = Request(options, independent=independent)
+    request = Request(options, independent=independent, numeric=numeric)
     with naming(Paths.of(path)):
         dataset, tested = _read_training_rows(files, request, numbers, progress)
     test_path, firsts = test_path or tested, np.unique(dataset.labels, return_index=True)[1]
-    groups = dataset.groups if options.label_from and not independent else None
+    groups = dataset.groups if options.label_from and not (independent or numeric) else None
     if groups is not None and len(numbers) == len(firsts) == len(set(groups[firsts])):
         # No file can be held out, so rows are; and they cannot tell a class from its recording.
         dataset = replace(dataset, groups=None, doubt=_ONE_FILE)
@@ -56,15 +63,17 @@ def read_labelled(
         columns = dataset.columns
         options = replace(options, group=None) if columns.group else options
         options = replace(options, sample_weight=None) if columns.weight else options
-        request = Request(options, columns, True, "test", independent)
+        request = Request(options, columns, True, "test", independent, numeric=numeric)
         chunks = list(read_labelled_chunks(test_path, request, numbers, progress))
         rows, labels = np.concatenate([c.rows for c in chunks]), np.concatenate([c.labels for c in chunks])
-        doubt_unknown_labels(labels[class_indices(dataset.labels[firsts], labels) < 0], Paths.of(test_path))
+        if not numeric:
+            unknown = labels[class_indices(dataset.labels[firsts], labels) < 0]
+            doubt_unknown_labels(unknown, Paths.of(test_path))
         dataset = replace(dataset, test_rows=rows, test_labels=labels)
         with naming(Paths.of(test_path)):
             groups, weights = joined([(chunk.groups, chunk.weights) for chunk in chunks])
         dataset = replace(dataset, test_groups=groups, test_weights=weights)
-    return replace(dataset, group_names=tuple(numbers))
+    return replace(dataset, group_names=tuple(numbers), numeric=numeric)
 
 
 def _read_training_rows(
@@ -74,6 +83,7 @@ def _read_training_rows(
     options, blocks = request.options, read_blocks(files, request)
     roles = find_roles(first := next(blocks), options)
     label_at, indicators = roles.label, named_indicators(first, options.label)
+    require(not (indicators and request.numeric), f"--label names several columns. {ONE_NUMBER}.")
     names = list(first.names or [""] * first.width)
     if not first.names:
         for index, at in enumerate(at for at in range(first.width) if at not in (label_at, *first.index)):
@@ -111,13 +121,15 @@ def _read_training_rows(
     if label_at is not None:
         label_name = names[label_at] or f"column {label_at + 1}"
         is_sure = options.label is not None or bool(named_as_labels(whole, [label_at]))
-        if indicators := indicators or find_indicators(whole, label_at, features, is_sure):
+        if not (indicators or request.numeric):
+            indicators = find_indicators(whole, label_at, features, is_sure)
+        if indicators:
             whole, label_name = merge_indicators(whole, indicators, label_at)
             label_columns, label_at = indicators, None
         label_index = label_columns[0] - sum(at < label_columns[0] for at in unread)
     others = [at for at in range(first.width) if at not in (*unread, *label_columns)]
     positions = {index: at for index, at in enumerate(others) if at in features}
-    check_labels(whole, label_at, list(positions.values()), options)
+    (check_numbers if request.numeric else check_labels)(whole, label_at, list(positions.values()), options)
     inputs = inputs_of(whole, names, positions, None if options.fill is None else 0.0)
     sides = (roles.group, roles.weight)
     group, weight = (None if at is None else Column(names[at], others.index(at)) for at in sides)

@@ -8,7 +8,7 @@ import numpy as np
 
 from qednet._support import limits
 from qednet._support.errors import QedError, require
-from qednet._support.wording import arg
+from qednet._support.wording import arg, for_numbers
 from qednet.learn.chunks import row_chunks
 from qednet.model import Columns, Label
 
@@ -54,7 +54,8 @@ def index_labels(labels: np.ndarray) -> tuple[tuple[Label, ...], np.ndarray]:
     require(
         len(classes) <= limits.MAX_CLASSES,
         f"the labels have {len(classes):,} different values, and a model has at most {limits.MAX_CLASSES:,} "
-        "classes. Check that the label column holds classes, and not a measurement or an ID.",
+        "classes. Check that the label column holds classes, and not a measurement or an ID. "
+        f"{for_numbers()}.",
     )
     return classes, np.searchsorted(distinct, labels)
 

@@ -19,6 +19,7 @@ MOST_ROWS = 8_000
 _STRETCHES = 40
 _MOST_COMPARED = 64  # columns
 _MOST_NAMED = 2
+_BANDS = 4  # of a number, which stand in for classes
 
 
 def find_dependence(
@@ -30,6 +31,7 @@ def find_dependence(
 ) -> list[Finding]:
     """All that is seen, the strong findings first.
 
+    `y` holds class indices, or else floats for a label that is a number.
     `dropped` holds a code for each row's value in columns that are no features. If `groups` are independent,
     then so are rows that each come from a different one, so those are examined.
     """
@@ -39,6 +41,11 @@ def find_dependence(
     sample = _sample(rows, y, copies is not None)
     rows, y = rows[sample], y[sample]
     compared = _most_varied(rows)
+    neighbours = rows[:, compared], y
+    if y.dtype.kind == "f":
+        # The file may be sorted by the number, or it may drift, as any column may.
+        neighbours = np.column_stack(neighbours), np.zeros(len(y), np.int64)
+        y = np.searchsorted(np.quantile(y, np.arange(1, _BANDS) / _BANDS), y)
     classes = np.unique(y, return_inverse=True)[1]
     ranks = centred_ranks(rows[:, compared], classes)
     candidates = [
@@ -46,7 +53,7 @@ def find_dependence(
         *(TableColumn(name, codes[picked][sample], True, []) for name, codes in (dropped or {}).items()),
     ]
     by_column = (find_group(column, ranks, classes, compared) for column in candidates)
-    found = [copies, *by_column, find_alike_neighbours(rows[:, compared], y)]
+    found = [copies, *by_column, find_alike_neighbours(*neighbours)]
     findings = sorted(filter(None, found), key=lambda finding: not finding.strong)
     if groups is None:
         return findings

@@ -113,6 +113,8 @@ def _is_measure(centred: np.ndarray, cells: np.ndarray, classes: np.ndarray) -> 
 
 def leaks(column: TableColumn, y: np.ndarray, sample: np.ndarray) -> bool:
     """Whether the label follows from the column without fail: by its values, or by a few ranges of them."""
+    if y.dtype.kind == "f":
+        return not column.is_text and all(_rank_alike(column.values[c], y[c]) for c in (sample, slice(None)))
     for chosen in (sample, slice(None)):  # the sample clears most columns at little cost
         values, labels = column.values[chosen], y[chosen]
         order, sizes = np.argsort(values), np.unique(labels, return_counts=True)[1]
@@ -122,3 +124,11 @@ def leaks(column: TableColumn, y: np.ndarray, sample: np.ndarray) -> bool:
         if np.any(new_label & ~new_value) or parts > max(len(sizes), most):
             return False
     return bool(len(y) - sizes.max() >= _LEAST_LEAK_ROWS)
+
+
+def _rank_alike(values: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether the numbers only rise with the values, or only fall."""
+    order = np.argsort(values)
+    steps, is_tie = np.diff(numbers[order]), values[order][1:] == values[order][:-1]
+    one_way = (steps > 0).any() != (steps < 0).any()
+    return bool(one_way and not steps[is_tie].any() and len(numbers) >= _LEAST_LEAK_ROWS)

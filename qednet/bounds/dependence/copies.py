@@ -5,7 +5,7 @@ from scipy.special import gammainccinv, gammaincinv
 
 from qednet._support.wording import arg
 from qednet.bounds.dependence.finding import Finding
-from qednet.bounds.fingerprint import row_keys
+from qednet.bounds.fingerprint import classes_only, row_keys
 
 _TAIL = 1e-4
 _LEAST_COPIED = 0.1  # of a class's rows; fewer copies hardly move a bound
@@ -18,7 +18,7 @@ def find_copies(rows: np.ndarray, y: np.ndarray) -> Finding | None:
     _, firsts, counts = np.unique(row_keys(rows, y), return_index=True, return_counts=True)
     if len(counts) == len(y):
         return None
-    labels = y[firsts]
+    labels = classes_only(y[firsts])
     parts = [np.arange(len(counts)), *(np.flatnonzero(labels == label) for label in np.unique(labels))]
     if not any(_are_copied(rows, firsts[part], counts[part]) for part in parts):
         return None

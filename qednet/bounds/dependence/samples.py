@@ -4,6 +4,7 @@ import numpy as np
 
 from qednet._support.errors import warn
 from qednet._support.wording import arg
+from qednet.bounds.fingerprint import classes_only
 from qednet.data.timeline import starts_of
 
 _EXAMINED, _MOST_CHANNELS, _FEW_CHANNELS = 20_000, 64, 2
@@ -12,6 +13,7 @@ _LAGS, _CONTRAST = (1, 2, 3, 4), 1.5
 
 
 def doubt_samples(rows: np.ndarray, y: np.ndarray) -> None:
+    y = classes_only(y)
     runs = len(starts_of(y))
     if rows.shape[1] > _MOST_CHANNELS or len(rows) < max(_FEWEST_ROWS, _SHORTEST_RUN * runs):
         return
