@@ -10,7 +10,7 @@ import click
 from qednet._support.errors import listed
 from qednet._support.wording import arg
 from qednet.backends.hdl.names import legal_name
-from qednet.backends.hdl.options import NAME, HardwareOptions
+from qednet.backends.hdl.options import NAME, SOCKET, HardwareOptions
 from qednet.cli.console import console, print_json, printable, progress_bar
 from qednet.cli.options import (
     TableCommand,
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @folder_option("build/NAME")
 @test_option
 @flags_of(Settings, "settings")
-@flags(HOLDOUT, NAME)
+@flags(HOLDOUT, NAME, SOCKET)
 @flags_of(HardwareOptions, "hardware")
 @table_options
 @json_option
@@ -47,6 +47,7 @@ def command(
     holdout: float,
     settings: Settings,
     name: str | None,
+    socket: Path | None,
     hardware: HardwareOptions,
     read_options: ReadOptions,
     as_json: bool,
@@ -57,7 +58,12 @@ def command(
     MATLAB or HDF5 file. Several files, or a folder, are one table. With --window, the rows are samples in
     time, each file is a recording, and WAV, .ts and UCR files are read too.
     """
-    if name is None:
+    from qednet.flow.socket import Socket
+
+    earlier = Socket(socket) if socket else None
+    if name is None and earlier:
+        name = earlier.name
+    elif name is None:
         name = legal_name(data.stem, bool(settings.input_type or hardware.threshold_port), hardware.language)
     hardware = replace(hardware, name=name)
     folder = folder or Path("build", hardware.name)
@@ -67,7 +73,8 @@ def command(
     from qednet.flow.report.facts import Facts
 
     with progress_bar(log_steps=True) as progress:
-        result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress)
+        result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress, earlier)
+    hardware = earlier.hardware(hardware) if earlier else hardware
 
     facts = Facts(result.model, result.area)
     # A leading dash would make the folder a flag.

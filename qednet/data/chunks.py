@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Chunk:
     labels: np.ndarray  # their type may change from chunk to chunk; `class_indices` matches any
     groups: np.ndarray | None = None  # a number from 0 for each group, the same in every chunk
     weights: np.ndarray | None = None
+    tested: Path | None = None  # its file, if that also holds test rows
 
 
 def read_chunks(
@@ -40,14 +42,18 @@ def read_chunks(
 
 
 def read_labelled_chunks(
-    path: Source, request: Request, numbers: GroupNumbers | None, progress: Progress = silent
+    path: Source,
+    request: Request,
+    numbers: GroupNumbers | None,
+    progress: Progress = silent,
+    but: Source | None = None,
 ) -> Iterator[Chunk]:
     """At least one chunk, and none that is empty. Given `numbers` for the groups, it reads them and weights.
 
     They come from the columns that the options name, or else from the file's arrays, or else from the columns
     that the model was built with, if the file has them.
     """
-    columns, files = request.expected, find_files(path)
+    columns, files = request.expected, find_files(path, but)
     kinds: set[tuple[bool, bool]] = set()
     assert columns
     with naming(Paths.of(path)):
@@ -64,5 +70,5 @@ def read_labelled_chunks(
                 if request.labelled and roles.label is not None:
                     labels = labels_in(block, roles.label, request.numeric)
                 check_alike(kinds := kinds | {(groups is None, weights is None)})
-            yield Chunk(rows, labels, groups, weights)
+            yield Chunk(rows, labels, groups, weights, block.path if block.has_test_rows else None)
             progress("Reading rows", block.done)

@@ -78,7 +78,8 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
     notes = (f"a sample in each column of {rows.name}",) * rows.is_turned
     known = [role for role in _STEMS if role != "recording" or request.window]
     notes += contents.left_out([rows_key, *(contents.find(r, p) for r in known for p in get_args(Part))])
-    is_found, is_tested = bool(labels_key and is_named), not expected and bool(test_rows or test_labels)
+    is_learned = not expected or (bool(options.earlier) and part == "train")
+    is_found, is_tested = bool(labels_key and is_named), is_learned and bool(test_rows or test_labels)
     origin: Origin = "features" if labels_key else "array"
     for block in blocks_of_arrays(rows, labels, origin, request, vectors, names):
         yield replace(block, found_label=is_found, has_test_rows=is_tested, notes=notes)

@@ -23,6 +23,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what the reader concluded about the file
     fill: Fill = None
     gaps: np.ndarray | None = field(default=None, repr=False)  # where `rows` holds a fill
+    keeps_columns: bool = False  # whether they are an earlier design's, so that no category may go
     sparse: bool = False  # whether the source leaves the zeros out
     # Each row's index in `group_names`, which the training and the test rows share.
     groups: np.ndarray | None = None
@@ -94,7 +95,7 @@ class Dataset:
             if part.gaps is not None:
                 part.rows[part.gaps] = np.nan
         seen = [i for i, c in enumerate(columns.inputs) if c.category is None or rest.rows[:, i].any()]
-        if len(seen) < len(columns.inputs):
+        if len(seen) < len(columns.inputs) and not self.keeps_columns:
             columns = structs.replace(columns, inputs=tuple(columns.inputs[i] for i in seen))
             rest, test = (replace(part, rows=part.rows[:, seen], columns=columns) for part in (rest, test))
         rest = rest.with_fills()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from qednet._support.errors import QedError, listed, quoted, require
+from qednet._support.wording import flag_hint
 from qednet.data.block import Block, tidy_text
 from qednet.data.options import ReadOptions
 from qednet.model import Columns
@@ -148,7 +149,23 @@ def match_columns(
             fault = f"it has no column {quoted(columns.label) if columns.label else 'of labels'}"
             raise QedError(f"{fault}. Name one with --label, or label rows by their files with --label-from.")
         roles = replace(roles, label=others.pop() if label is None else label)
+    if options and options.earlier:
+        _refuse_new_columns(block.names, {*positions.values(), *roles.flags, *block.index}, columns, options)
     return positions, roles
+
+
+def _refuse_new_columns(
+    names: Sequence[str], known: set[int], columns: Columns, options: ReadOptions
+) -> None:
+    """A model keeps only the number of the columns that its training dropped, so as many may be unknown."""
+    known = known | find_several(names, options.drop, "--drop")
+    new = [name for at, name in enumerate(names) if at not in known]
+    used = {column.index for column in (*columns.inputs, columns.group, columns.weight) if column}
+    require(
+        len(new) <= columns.count - len(used),
+        f"the columns would change: the earlier design has no input for {listed(new)}. "
+        f"Leave out what is new{flag_hint('drop')}, or build a new design.",
+    )
 
 
 def _match_by_position(

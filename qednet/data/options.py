@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from qednet._support.errors import QedError, require
 from qednet._support.options import (
@@ -22,6 +22,9 @@ from qednet._support.options import (
     Whole,
     option,
 )
+
+if TYPE_CHECKING:
+    from qednet.model import Columns
 
 Fill = Literal["median", "mean"] | float | None
 
@@ -172,8 +175,14 @@ class ReadOptions(Options, heading="Reading the table"):
         None, Whole(0, 1), "The index of the first feature in a libsvm file.  [default: found]", metavar="0|1"
     )
 
+    earlier: "Columns | None" = None  # those of an earlier design, which are then the table's only features
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        for misplaced in self.given("text", "fill") if self.earlier else ():
+            raise QedError(
+                f"the earlier design has settled its categories and fills, so leave out {misplaced}"
+            )
         if self.label_from and (self.label or self.label_file):
             raise QedError("--label-from gives the labels, so leave out --label and --label-file")
         if self.intervals and (self.label or self.label_file or self.label_from):

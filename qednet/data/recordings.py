@@ -187,7 +187,7 @@ def read_recordings(
 ) -> Recordings:
     """Test recordings come from `test_path`, or else from the arrays X_test and y_test."""
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
-    request = Request(options, independent=independent, window=window, numeric=numeric)
+    request = Request(options, options.earlier, independent=independent, window=window, numeric=numeric)
     intervals = Intervals(options.intervals, options, numeric) if options.intervals else None
     reader = PieceReader(path, request, progress, test_path, intervals)
     with naming(Paths.of(path)):

@@ -46,8 +46,11 @@ def read_labelled(
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
     files, numbers = find_files(path, but=test_path), GroupNumbers()
     request = Request(options, independent=independent, numeric=numeric)
-    with naming(Paths.of(path)):
-        dataset, tested = _read_training_rows(files, request, numbers, progress)
+    if options.earlier:
+        dataset, tested = _read_earlier_columns(path, test_path, request, numbers, progress)
+    else:
+        with naming(Paths.of(path)):
+            dataset, tested = _read_training_rows(files, request, numbers, progress)
     test_path, firsts = test_path or tested, np.unique(dataset.labels, return_index=True)[1]
     groups = dataset.groups if options.label_from and not (independent or numeric) else None
     if groups is not None and len(numbers) == len(firsts) == len(set(groups[firsts])):
@@ -74,6 +77,21 @@ def read_labelled(
             groups, weights = joined([(chunk.groups, chunk.weights) for chunk in chunks])
         dataset = replace(dataset, test_groups=groups, test_weights=weights)
     return replace(dataset, group_names=tuple(numbers), numeric=numeric)
+
+
+def _read_earlier_columns(
+    path: Source, test_path: Source | None, request: Request, numbers: GroupNumbers, progress: Progress
+) -> tuple[Dataset, list[Path]]:
+    """Reads the table as the earlier model would."""
+    columns, chunks, length = request.options.earlier, [], 0
+    assert columns
+    for chunk in read_labelled_chunks(path, replace(request, expected=columns), numbers, progress, test_path):
+        chunks.append(chunk)
+        request.check_size(length := length + len(chunk.rows), len(columns.inputs))
+    rows, labels = np.concatenate([c.rows for c in chunks]), np.concatenate([c.labels for c in chunks])
+    groups, weights = joined([(chunk.groups, chunk.weights) for chunk in chunks])
+    dataset = Dataset(rows, labels, columns, groups=groups, weights=weights, keeps_columns=True)
+    return dataset, list(dict.fromkeys(chunk.tested for chunk in chunks if chunk.tested))
 
 
 def _read_training_rows(

@@ -22,8 +22,10 @@ from qednet.data.recordings import Recordings, read_recordings
 from qednet.data.rows import filled
 from qednet.flow.report.page import report_html
 from qednet.flow.report.recordings import Pictures, draw_stream
+from qednet.flow.socket import Socket
 from qednet.flow.streams import cross_validate_recordings, fit_and_test_recordings, hold_out_recordings
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
+from qednet.learn.earlier import earlier_labels
 from qednet.learn.input_types import auto_would_work, warn_of_narrow_types
 from qednet.learn.settings import Settings
 from qednet.learn.streams.auto_budget import smallest_good
@@ -66,8 +68,12 @@ def build(
     holdout: float,
     test_path: Source | None = None,
     progress: Progress = silent,
+    socket: Socket | None = None,
 ) -> Build:
     """Writes nothing until all is ready, so that a failure leaves an earlier build as it was."""
+    if socket:
+        hardware, reading = socket.hardware(hardware), replace(reading, earlier=socket.model.columns)
+        settings = socket.settings(settings, hardware)
     check_pipeline(settings.chosen(), hardware)
     settings = with_clock(settings.for_one_trainer(), hardware)
     suffix = LANGUAGES[hardware.language].suffix
@@ -79,6 +85,8 @@ def build(
 
     progress("Writing the Verilog", 0)
     ports = Ports(model, _within_reach(model, hardware))
+    if socket:
+        socket.check(ports)
     files = design_files(model, ports.options, real)
     progress("Writing the report", 0)
     manifest = json.loads(files["manifest.json"])
@@ -98,6 +106,8 @@ def _train_on_rows(
     progress: Progress,
 ) -> _Trained:
     dataset = read_labelled(data, reading, test_path, progress, settings.independent)
+    if settings.earlier:
+        dataset = replace(dataset, labels=earlier_labels(settings.earlier.classes, dataset.labels))
     if settings.teacher is not None:
         settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
     if dataset.test_rows is not None and holdout not in (0, HOLDOUT.default):
@@ -131,6 +141,8 @@ def _train_on_recordings(
 ) -> _Trained:
     assert settings.window
     whole = read_recordings(data, reading, settings.window, test_path, progress, settings.independent)
+    if settings.earlier:
+        whole = replace(whole, classes=earlier_labels(settings.earlier.classes, whole.classes))
     if whole.test and holdout not in (0, HOLDOUT.default):
         warn("--holdout has no effect, because there are test recordings")
     settings = with_typed_labels(settings, whole.classes)

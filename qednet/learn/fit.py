@@ -17,6 +17,7 @@ from qednet.data.groups_and_weights import group_name
 from qednet.data.recordings import Recordings
 from qednet.data.timeline import Timeline, starts_of
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
+from qednet.learn.earlier import code_types, earlier_labels, on_port_x
 from qednet.learn.encoding.lossy import warn_of_lossy_fields
 from qednet.learn.input_types import types_of
 from qednet.learn.losses.classes import ClassLoss
@@ -29,7 +30,7 @@ from qednet.learn.streams.auto_budget import smallest_good, try_budgets
 from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Columns, Evidence, Field, Label, Model, Net
+from qednet.model import Columns, Evidence, Field, Label, Model, Net, oracle
 
 
 def fit_model(
@@ -151,6 +152,8 @@ def _classes(
     labels: np.ndarray, weights: np.ndarray | None, settings: Settings
 ) -> tuple[tuple[Label, ...], np.ndarray, np.ndarray]:
     """The classes, each label's index among them, and the weight of each class."""
+    if settings.earlier:
+        labels = earlier_labels(settings.earlier.classes, labels)
     classes, y = with_positive_second(*index_labels(labels), settings.positive)
     class_weights = weigh_classes(settings.class_weight, classes, y, weights)
     require(
@@ -173,6 +176,8 @@ def _with_training(model: Model, tally: Tally, settings: Settings) -> Model:
 def _fit_net(
     training: TrainingSet, settings: Settings, class_weights: np.ndarray, columns: Columns, progress: Progress
 ) -> tuple[Net, Evidence]:
+    if settings.earlier and not training.types:
+        return _fit_on_codes(settings.earlier.net.fields, training, settings, class_weights, progress)
     reserve, loss = None, ClassLoss(class_weights)
     if settings.max_fpr is not None:
         training, reserve = reserve_negatives(
@@ -197,6 +202,21 @@ def _fit_net(
     if not types:
         warn_of_lossy_fields(_among_all(offered, read), rows, y, columns)
     return replace(net, fields=_among_all(net.fields, read), samples=types), evidence
+
+
+def _fit_on_codes(
+    fields: tuple[Field, ...],
+    training: TrainingSet,
+    settings: Settings,
+    class_weights: np.ndarray,
+    progress: Progress,
+) -> tuple[Net, Evidence]:
+    """A net whose port x holds just these fields. A teacher cannot read codes, so it gives labels."""
+    y = labels_by(settings.teacher, training.rows, training.y) if settings.teacher else training.y
+    coded = TrainingSet(oracle.encode(fields, training.rows), y, training.sampling, code_types(fields))
+    settings = dataclasses.replace(settings, teacher=None, shape=None)
+    net, evidence = _fit_net(coded, settings, class_weights, Columns.numeric(len(fields)), progress)
+    return on_port_x(net, fields), evidence
 
 
 def _inputs_to_read(

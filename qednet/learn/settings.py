@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from qednet._support import limits
 from qednet._support.errors import QedError, require
@@ -11,6 +11,9 @@ from qednet._support.wording import arg
 from qednet.data.options import TESTING
 from qednet.targets import TargetOptions
 from qednet.targets.options import TARGET
+
+if TYPE_CHECKING:
+    from qednet.model import Model
 
 _ERRORS = "Which errors matter"
 
@@ -79,6 +82,7 @@ class Settings(TargetOptions, heading="Training"):
     )
     pipeline: int | str | None = None  # the stages that the design will have, since registers may take cells
     clock_mhz: float | None = None  # with one, `latency_ns` is that of the pipeline which reaches it
+    earlier: "Model | None" = None  # whose classes and input port the new model keeps
     effort: float = option(1.0, Between(0), "Multiplies the work of the search under --luts.", metavar="E")
     teacher: Any = option(  # noqa: RUF009 (it makes a field)
         None, Values(), "A trained model to follow: a file of XGBoost, LightGBM or ONNX.", metavar="FILE"
@@ -168,8 +172,8 @@ class Settings(TargetOptions, heading="Training"):
         if self.window:
             require(self.input_type, f"{arg('window')} needs the samples' type; give {arg('input_type')}")
             require(target.lut_inputs, f"{arg('window')} needs flip-flops, so the target must be an FPGA")
-            for_rows = "q_nodes", "refine", "clusters", "shape", "max_inputs", "teacher", "latency_ns"
-            for misplaced in self.given(*for_rows):
+            for_rows = "q_nodes", "refine", "clusters", "shape", "max_inputs", "teacher"
+            for misplaced in self.given(*for_rows, *["latency_ns"] * (not self.earlier)):
                 raise QedError(f"{misplaced} is for rows of features, and cannot go with {arg('window')}")
         else:
             require(not self.hop, f"{arg('hop')} is the step between windows; give {arg('window')}")

@@ -40,3 +40,7 @@ class SampleType(Part, frozen=True):
 
     def clip(self, sample: int) -> int:
         return min(max(sample, self.lowest), self.highest)
+
+
+class CodeType(SampleType, frozen=True):
+    """In training, a value that is a code already. A net may read only its top bits."""

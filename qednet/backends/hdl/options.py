@@ -16,6 +16,14 @@ _HEADING = "The hardware"
 # Each command has its own default for these two.
 FOLDER = Option("folder", None, Parsed(Path, "a path"), "The folder to write.", ("-o", "--output"), "DIR")
 NAME = Option("name", None, Values(), "The module's name.  [default: after the input]", (), "NAME", _HEADING)
+SOCKET = Option(
+    "socket",
+    None,
+    Parsed(Path, "a path"),
+    "Keep the ports, the order of classes and the latency of the design in this folder, or fail.",
+    metavar="DIR",
+    heading=_HEADING,
+)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from qednet.learn.encoding import views
 from qednet.model import Field, SampleType, oracle
+from qednet.model.samples import CodeType
 
 _STUDIED_ROWS = 8_192
 # Channels share an offset if their difference spreads less than this share of what each does.
@@ -88,7 +89,7 @@ class SampleLevels:
         fields = []
         for column, sample in enumerate(self.types):
             field = views.window_over(column, sample, *_bulk(self.studied[:, column]), most_bits)
-            if sample.width <= most_bits:
+            if sample.width <= most_bits or isinstance(sample, CodeType):
                 field = views.slice_of(column, sample, most_bits)
             elif column in reference:
                 field = self.difference(column, reference[column], most_bits)

@@ -22,6 +22,7 @@ from qednet.learn.encoding.windows import (
 from qednet.learn.training_set import informative_features
 from qednet.model import Direct, Expert, Field, Net, SampleType
 from qednet.model.flatten import flatten
+from qednet.model.samples import CodeType
 from qednet.targets import Target
 
 MAX_CODE_BITS = 8
@@ -91,6 +92,8 @@ def _offered(
     rng: np.random.Generator,
 ) -> tuple[Field, ...]:
     """For each column its free slice, and whatever would show more of the cuts that a forest makes."""
+    if isinstance(space.types[0], CodeType):
+        return space.plain_fields(most_bits)
     pairs = [pair for group in space.groups for pair in combinations(group, 2)]
     pairs = [pairs[i] for i in rng.permutation(len(pairs))[:_MOST_TRIED_DIFFERENCES]]
     differences = [samples[:, first] - samples[:, second] for first, second in pairs]
