@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from qednet.circuit.netlist import Add, Ltu, Luts
+from qednet.circuit.netlist import Add, Loadable, Ltu, Luts
+from qednet.model.flatten import loadable_graph
+from qednet.model.graph import Setting
 
 
 def evaluate(netlist, net, codes, thresholds=0):
@@ -20,6 +22,10 @@ def port_values(netlist, net, codes, thresholds=0):
         np.broadcast_to(thresholds, rows) >> b & 1 for b in range(netlist.inputs.get("threshold", 0))
     ]
 
+    if net.reloadable:
+        settings = (node for node in loadable_graph(net).nodes if isinstance(node, Setting))
+        wires["settings"] = [wires[""][s.value >> b & 1] for s in settings for b in range(s.width)]
+
     def number(bits):
         return sum((bit << i for i, bit in enumerate(bits)), wires[""][0])
 
@@ -35,6 +41,8 @@ def port_values(netlist, net, codes, thresholds=0):
             value = number(map(logic, node.outputs))
         elif isinstance(node, Add):
             value = word(node.a) + number(map(logic, node.b)) + word([node.carry])
+        elif isinstance(node, Loadable):
+            value = node.truth >> word(node.index) & 1
         elif isinstance(node, Ltu):
             total = sum((w * word(bits) for w, bits in zip(node.weights, node.words, strict=True)), word([]))
             value = (total >= node.threshold).astype(np.int64)

@@ -27,6 +27,10 @@ MAX_PATTERN_INPUTS = 6
 MAX_TAPS = 16
 MAX_TAP_WEIGHT = 256
 
+# A reloadable net.
+LOADED_TABLE_INPUTS = 5  # of one shift register; part of the load file's format
+MAX_LOADED_INPUTS = 8  # of an expert, which takes a shift register for each 32 cells
+
 # Training a single QED net.
 MAX_AUTO_Q_NODES = 10
 MAX_CELL_COUNTS = 2**22  # cells times classes

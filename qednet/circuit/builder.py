@@ -51,6 +51,15 @@ class Adder:
     luts: int
 
 
+@dataclass
+class ShiftRegister:
+    role: Role
+    number: int
+    truth: int
+    index: Number
+    luts: int
+
+
 def _inverted(number: Number) -> Number:
     return [negate(bit) for bit in number]
 
@@ -66,9 +75,11 @@ def padded(number: Number, width: int) -> Number:
 class Builder:
     def __init__(self, inputs: dict[str, int], cells: Cells) -> None:
         self.inputs, self.input_width = inputs, sum(inputs.values())
-        self.lut_inputs, self.chain, self.delays = cells
+        self.lut_inputs, self.chain, self.delays, self._loadable = cells
         self.role = Role("logic", "logic")  # given to whatever is made next
-        self.drivers: dict[int, Gate | Adder] = {}  # the signals below input_width are the ports
+        self.drivers: dict[
+            int, Gate | Adder | ShiftRegister
+        ] = {}  # the signals below input_width are the ports
         self._gates: dict[Function, int] = {}
         self._adders: dict[tuple[Function, ...], Adder] = {}
         self._settles = [0] * self.input_width  # for each signal, picoseconds after the port
@@ -106,6 +117,13 @@ class Builder:
     def tabulate(self, values: tuple[int, ...], arguments: Sequence[Function], width: int) -> Number:
         """values[arguments read as a number], for as many arguments as one LUT has inputs."""
         return [self.lookup(truth, arguments) for truth in bit_planes(values, width)]
+
+    def loadable(self, number: int, truth: int, arguments: Sequence[Function]) -> Function:
+        """A table that a load writes. It reads only wires, and nothing merges with it."""
+        index, signal = [self.signal(bit) for bit in arguments], self.next_signal
+        self.drivers[signal] = ShiftRegister(self.role, number, truth, index, self._loadable[len(index) - 1])
+        self._settles.append(max(map(self.settles, index)) + self.delays.level)
+        return wire(signal)
 
     def mux(self, select: Function, low: Function, high: Function) -> Function:
         if low == high:
@@ -225,7 +243,7 @@ class Builder:
                 if isinstance(driver, Gate):
                     total += 1
                     pending.append(driver.function)
-                else:
+                elif isinstance(driver, Adder):
                     total += driver.luts
                     pending += [*driver.a, *driver.b, driver.carry]
         return total

@@ -47,3 +47,4 @@ class Cells(NamedTuple):
     lut_inputs: int
     chain: Chain
     delays: Delays
+    loadable: tuple[int, ...]  # the cells of a loadable table of one input, of two, and so on

@@ -2,16 +2,29 @@
 
 import numpy as np
 
+from qednet._support.limits import LOADED_TABLE_INPUTS
 from qednet.circuit.builder import Builder
 from qednet.circuit.functions import Number, negate
 from qednet.circuit.trees import Leaf, Tree, lower_tree, split
 from qednet.circuit.values import Values
-from qednet.model.graph import Branch, Rule, RuleTree, SparseTable, Table
+from qednet.model.graph import Branch, LoadedTable, Rule, RuleTree, SparseTable, Table
 
 
 def lower_table(values: Values, table: Table) -> Number:
     index = [bit for source in table.reads for bit in values.of(source).bits]
     return _look_up(values.builder, index, table.outputs_by_bits, table.width)
+
+
+def lower_loaded_table(values: Values, table: LoadedTable) -> Number:
+    """Shift registers on the low bits of the index, under a tree of multiplexers."""
+    builder, lowest = values.builder, dict(reversed(table.bits))
+    words = {source: values.of(source, drop).bits for source, drop in lowest.items()}
+    index = [words[source][place - lowest[source]] for source, place in table.bits]
+    low, high = index[:LOADED_TABLE_INPUTS], index[LOADED_TABLE_INPUTS:]
+    level = [builder.loadable(number, truth, low) for number, truth in enumerate(table.truths, table.first)]
+    for select in high:
+        level = [builder.mux(select, *level[i : i + 2]) for i in range(0, len(level), 2)]
+    return level
 
 
 def _look_up(builder: Builder, index: Number, outputs: np.ndarray, width: int) -> Number:

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from qednet.circuit.builder import Adder, Builder, Gate
+from qednet.circuit.builder import Adder, Builder, Gate, ShiftRegister
 from qednet.circuit.functions import FALSE, Function, Number, compose, wire
-from qednet.circuit.netlist import Add, Bit, Logic, Luts, Netlist, Node, Word, bits_of
+from qednet.circuit.netlist import Add, Bit, Loadable, Logic, Luts, Netlist, Node, Word, bits_of
 
 
 @dataclass(eq=False)
@@ -22,6 +22,7 @@ class _Finisher:
         self.readers: defaultdict[int, dict[_Slot, None]] = defaultdict(dict)
         self.gates: dict[int, _Slot] = {}
         self.addends: dict[int, list[_Slot]] = {}
+        self.tables: list[int] = []
         self.bits = dict(enumerate(bits_of(builder.inputs)))
         for function in outputs:
             self._slot(function, 0)
@@ -30,6 +31,10 @@ class _Finisher:
                 continue
             if isinstance(driver, Gate):
                 self.gates[signal] = self._slot(driver.function, builder.lut_inputs)
+            elif isinstance(driver, ShiftRegister):
+                self.tables.append(signal)
+                for function in driver.index:
+                    self._slot(function, 0)
             elif driver.first not in self.addends:
                 positions = max(signal - driver.first + 1, self.chain.shortest)
                 room = self.chain.addend_inputs
@@ -84,7 +89,7 @@ class _Finisher:
         return Add(name, adder.role.layer, note, *operands, self.chain.addend_inputs > 0, cells)
 
     def nodes(self) -> tuple[Node, ...]:
-        live = sorted([*self.gates, *self.addends])
+        live = sorted([*self.gates, *self.addends, *self.tables])
         totals = Counter(self.drivers[signal].role.name for signal in live)
         used: Counter[str] = Counter()
         nodes: list[Node] = []
@@ -97,6 +102,9 @@ class _Finisher:
             name = name if used[name] == totals[name] else f"{name}_part{used[name]}"
             if isinstance(driver, Adder):
                 nodes.append(self._add(driver, name, note))
+            elif isinstance(driver, ShiftRegister):
+                index = self.word(driver.index)
+                nodes.append(Loadable(name, layer, note, index, driver.truth, driver.number, driver.luts))
             else:
                 nodes.append(Luts(name, layer, note, (self._logic(self.gates[signal]),)))
             self.bits.update({signal + i: Bit(name, i) for i in range(nodes[-1].width)})

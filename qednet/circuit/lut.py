@@ -7,7 +7,7 @@ from qednet.circuit.argmax import first_largest
 from qednet.circuit.builder import Builder, Role
 from qednet.circuit.cells import Cells
 from qednet.circuit.counters import at_least
-from qednet.circuit.experts import lower_sparse_table, lower_table
+from qednet.circuit.experts import lower_loaded_table, lower_sparse_table, lower_table
 from qednet.circuit.finish import finish
 from qednet.circuit.functions import FALSE, Number, negate
 from qednet.circuit.netlist import Netlist
@@ -19,6 +19,7 @@ from qednet.model.graph import (
     Equals,
     Graph,
     Input,
+    LoadedTable,
     Logarithm,
     Node,
     SparseTable,
@@ -54,6 +55,9 @@ def _lower(values: Values, graph: Graph, node: Node) -> None:
             pass  # its readers build as much of it as they need
         case Threshold():
             pass  # those of a layer are lowered together, since they share logic
+        case LoadedTable():
+            builder.role = Role(node.name, node.role.layer, node.title)
+            values.built[node] = [builder.share(bit) for bit in lower_loaded_table(values, node)]
         case Table() | SparseTable():
             inputs = sum(source.width for source in node.reads)
             builder.role = Role(node.name, node.role.layer, f"{node.title}, on {inputs} Q bits")

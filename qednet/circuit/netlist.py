@@ -106,6 +106,22 @@ class Ltu(_Node):
 
 
 @dataclass(frozen=True)
+class Loadable(_Node):
+    """A shift register that a load writes, read as a table. It powers up with `truth`."""
+
+    index: Word
+    truth: int
+    number: int  # of the bit of the loader's chain that feeds it
+    cells: int
+
+    width = 1
+
+    @property
+    def reads(self) -> Word:
+        return self.index
+
+
+@dataclass(frozen=True)
 class Register(_Node):
     """Its input, one clock later."""
 
@@ -122,7 +138,7 @@ class Register(_Node):
         return self.data
 
 
-Node = Luts | Add | Ltu | Register
+Node = Luts | Add | Ltu | Loadable | Register
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from qednet.circuit.cells import Delays
-from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Luts, Netlist, Node, Register, Word
+from qednet.circuit.netlist import Add, Bit, Loadable, Logic, Ltu, Luts, Netlist, Node, Register, Word
 from qednet.circuit.timing import Timer, estimate
+from qednet.model.loadable import SETTINGS
 
 
 def pipeline(netlist: Netlist, delays: Delays, stages: int) -> Netlist:
@@ -59,7 +60,7 @@ def _schedule(netlist: Netlist, timer: Timer, allowed: int) -> dict[str, int] | 
     stage = 0
 
     def settles(bit: Bit) -> int:
-        # What an earlier stage made comes straight from a register.
+        # What an earlier stage made comes straight from a register, as a setting always does.
         return settled.get(bit, 0) if stage_of[bit.wire] == stage else 0
 
     for node in netlist.nodes:
@@ -83,7 +84,8 @@ def _insert_registers(netlist: Netlist, stage_of: dict[str, int], stages: int) -
 
     crossing: list[dict[str, list[Bit]]] = [defaultdict(list) for _ in range(stages)]
     order = {name: i for i, name in enumerate(stage_of)}
-    for bit in sorted((bit for bit in last_read if bit.wire), key=lambda b: (order[b.wire], b.position)):
+    moving = (bit for bit in last_read if bit.wire not in ("", SETTINGS))  # no load starts under a row
+    for bit in sorted(moving, key=lambda b: (order[b.wire], b.position)):
         for stage in range(stage_of[bit.wire], last_read[bit]):
             crossing[stage][bit.wire].append(bit)
 
@@ -112,5 +114,7 @@ def _rewired(node: Node, places: dict[Bit, Bit]) -> Node:
     if isinstance(node, Add):
         carry = places.get(node.carry, node.carry)
         return replace(node, a=_moved(node.a, places), b=functions(node.b), carry=carry)
+    if isinstance(node, Loadable):
+        return replace(node, index=_moved(node.index, places))
     assert isinstance(node, Ltu)
     return replace(node, words=tuple(_moved(word, places) for word in node.words))

@@ -10,7 +10,7 @@ from math import ceil, log2
 from typing import NamedTuple
 
 from qednet.circuit.cells import Delays
-from qednet.circuit.netlist import Add, Bit, Ltu, Luts, Netlist, Node, Register
+from qednet.circuit.netlist import Add, Bit, Loadable, Ltu, Luts, Netlist, Node, Register
 
 
 class Timing(NamedTuple):
@@ -56,6 +56,9 @@ class Timer:
                 carry = max(carry + delays.carry, arrival([a, *b.inputs]))
                 times.append(carry + delays.chain)
             return times
+        if isinstance(node, Loadable):
+            levels = len(node.index) - 1 if node.cells > 1 else 0  # of multiplexers, after the first
+            return [arrival(node.index) + delays.lut + levels * delays.level]
         assert isinstance(node, Ltu)
         if delays.gate:
             return [arrival(node.reads) + delays.gate]

@@ -4,7 +4,7 @@ from qednet.model.columns import Column, Columns
 from qednet.model.evidence import Calibration, ClusterCount, Confusion, Evidence
 from qednet.model.fields import Field
 from qednet.model.gate_limits import GateLimits
-from qednet.model.net import Ballot, BossTable, Direct, ENode, Expert, Net, Term, Unit, Vote
+from qednet.model.net import Ballot, BossTable, Direct, ENode, Expert, Net, Room, Term, Unit, Vote
 from qednet.model.record import Label, Model
 from qednet.model.samples import SampleType
 
@@ -25,6 +25,7 @@ __all__ = [
     "Label",
     "Model",
     "Net",
+    "Room",
     "SampleType",
     "Term",
     "Unit",

@@ -40,6 +40,14 @@ class Field(Part, frozen=True):
     def is_plain(self) -> bool:
         return self.minus is None and self.mantissa is None
 
+    def levels(self, types: tuple[SampleType, ...]) -> range:
+        """All that the floored value, or the difference, can be."""
+        (low, high), *minus = (
+            [end >> types[column].point - self.shift for end in (types[column].lowest, types[column].highest)]
+            for column in self.columns
+        )
+        return range(low - minus[0][1], high - minus[0][0] + 1) if minus else range(low, high + 1)
+
     def check_against(self, types: tuple[SampleType, ...]) -> None:
         """Refuses a field that does not follow from the bits of such samples."""
         require(max(self.columns) < len(types), "a field reads a column that has no input type")

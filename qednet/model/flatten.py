@@ -24,8 +24,10 @@ from qednet.model.graph import (
     as_sum,
     with_outputs,
 )
+from qednet.model.loadable import SETTINGS, Slots
 from qednet.model.net import BossTable, Direct, Expert, Net, Vote
 from qednet.model.samples import SampleType
+from qednet.model.wiring import UnitKind, coded_fields, is_slice, kind_of
 
 SAMPLE = Role("sample", "encoder", "sample {}")
 FIELD = Role("field", "encoder", "the code of field {}")
@@ -36,6 +38,7 @@ BOSS = Role("boss", "decision", "the boss")
 SCORE = Role("score", "votes", "the score of class {}")
 ONE_HOT = Role("score", "scores", "the score of class {}")
 ARGMAX = Role("argmax", "decision", "the class of highest score")
+BIAS = Role("bias", "votes", "bias {}")
 THRESHOLD = Role("threshold", "decision", "the threshold")
 
 
@@ -65,7 +68,7 @@ def flatten(net: Net, raw: SampleType | None = None) -> Graph:
         bits.append(Threshold(Q_NODE, i, 0, 1, terms, unit.threshold))
     bits += [replace(_table(ADVISER, i, adviser, bits), high=1) for i, adviser in enumerate(net.advisers)]
     experts: list[Node] = [_table(EXPERT, i, expert, bits) for i, expert in enumerate(net.experts)]
-    nodes = tuple(dict.fromkeys([*inputs, *codes, *bits, *experts, *_decision(net, experts)]))
+    nodes = tuple(dict.fromkeys([*inputs, *codes, *bits, *experts, *_decision(net, net.decision, experts)]))
     return Graph(
         {"x": width or (raw.width if raw else 1)},  # a port cannot be empty
         nodes,
@@ -75,9 +78,43 @@ def flatten(net: Net, raw: SampleType | None = None) -> Graph:
 
 
 @lru_cache(maxsize=4)
+def loadable_graph(net: Net) -> Graph:
+    """As `flatten`, but its shape and its ranges follow from the wiring alone."""
+    graph, room = flatten(net), net.reloadable
+    assert room
+    slots = Slots([node for node in graph.nodes if isinstance(node, Input) or node in graph.codes])
+    fixed, codes = list(graph.codes), list(graph.codes)
+    for number in coded_fields(net):
+        if isinstance(code := codes[number], Clip) and not is_slice(net, net.fields[number]):
+            codes[number] = slots.window(code)
+    bits: list[Node] = []
+    for i, unit in enumerate(net.q_layer):
+        terms = tuple(Operand(codes[term.field], term.weight, term.drop) for term in unit.terms)
+        node, kind = Threshold(Q_NODE, i, 0, 1, terms, unit.threshold), kind_of(net, unit)
+        if kind is UnitKind.CUT:
+            code = fixed[unit.terms[0].field]
+            assert isinstance(code, Clip | Logarithm)
+            bits.append(slots.cut(node, code))
+        else:
+            bits.append(slots.add(node) if kind is UnitKind.WIRE else slots.unit(node))
+
+    def loaded(role: Role, index: int, expert: Expert, width: int) -> Node:
+        table = _table(role, index, expert, bits)
+        return slots.table(table, [(bit, 0) for bit in table.reads], expert.outputs, width)
+
+    bits += [loaded(ADVISER, i, adviser, 1) for i, adviser in enumerate(net.advisers)]
+    experts = [loaded(EXPERT, i, expert, room.output_bits[i]) for i, expert in enumerate(net.experts)]
+    for i, (bias, lowest) in enumerate(zip(net.biases, room.lowest_bias, strict=True)):
+        experts.append(slots.setting(BIAS, i, room.bias_bits[i], bias - lowest))
+    nodes = (*slots.nodes, *_decision(net, net.as_wired[0], experts))
+    inputs = graph.inputs | {SETTINGS: slots.setting_bits}
+    return Graph(inputs, nodes, {"y": Output(nodes[-1:], net.output_width)}, graph.codes)
+
+
+@lru_cache(maxsize=4)
 def chip_graph(net: Net, scores: bool = False, raw: SampleType | None = None) -> Graph:
     """The net as its chip computes it: with the port `threshold` if it has one, and `scores` if asked."""
-    graph = flatten(net, raw)
+    graph = loadable_graph(net) if net.reloadable else flatten(net, raw)
     if port := net.threshold_type:
         graph = _with_threshold(with_margin(graph, net.grades), port)
     if not scores:
@@ -144,9 +181,9 @@ def _table(role: Role, index: int, expert: Expert, bits: list[Node]) -> Table | 
     return SparseTable(*head, tuple(wants))
 
 
-def _decision(net: Net, experts: list[Node]) -> list[Node]:
+def _decision(net: Net, rule: Direct | Vote | BossTable, experts: list[Node]) -> list[Node]:
     """The nodes after the experts. The last gives the class."""
-    match rule := net.decision:
+    match rule:
         case Direct():
             return []
         case BossTable():

@@ -94,6 +94,7 @@ class FrontEnd(Part, frozen=True, dict=True):
     channels: tuple[SampleType, ...]
     signals: tuple[Signal, ...]  # numbered after the channels
     features: tuple[int, ...]
+    reloadable: bool = False  # whether a load writes the thresholds of its comparators
 
     def __post_init__(self) -> None:
         most = limits.MAX_WINDOW

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from qednet._support.limits import LOADED_TABLE_INPUTS
 from qednet.model.fields import Field
 
 # Past this depth a tree ends in leaves of many rules, so that no back end recurses further.
@@ -66,6 +67,13 @@ class Input(_Node):
     @property
     def reads(self) -> tuple["Node", ...]:
         return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Setting(Input):
+    """An input that a load writes, and that then stands still."""
+
+    value: int
 
 
 class Operand(NamedTuple):
@@ -182,6 +190,25 @@ class Table(_Node):
         cells = np.reshape(self.outputs, self.radices, order="F")
         digits = (np.arange(1 << source.width).clip(max=source.high) for source in self.reads)
         return np.ravel(cells[np.ix_(*digits)], "F")
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedTable(Table):
+    """A table that a load writes. Only a chip's graph has one, and its cell is made of single bits."""
+
+    bits: tuple[tuple["Node", int], ...]  # each a node less its origin, and a place in that
+    first: int  # the number of its first shift register
+
+    @cached_property
+    def truths(self) -> list[int]:
+        """What its shift registers hold: those of the lowest output bit first, and of the lowest cells."""
+        size = 1 << LOADED_TABLE_INPUTS
+        blocks = [self.outputs[start : start + size] for start in range(0, len(self.outputs), size)]
+        return [
+            sum((output >> place & 1) << cell for cell, output in enumerate(block))
+            for place in range(self.width)
+            for block in blocks
+        ]
 
 
 class Rule(NamedTuple):

@@ -20,6 +20,7 @@ from qednet.model.front_end import (
     Tap,
 )
 from qednet.model.graph import Clip, Equals, Graph, Input, Node, Operand, Output, Role, Sum, Table, Threshold
+from qednet.model.loadable import Slots
 
 WINDOW_VALID = "window_valid"
 _TIMER = "timer"
@@ -90,6 +91,7 @@ class _Flattener:
         )
         self.inputs = {"rst": 1, "x_valid": 1, "samples": 0}
         self.nodes: list[Node] = []
+        self.slots = Slots(self.nodes)
         self.outputs: dict[str, Output] = {}
         self.registers: dict[int | str, State] = {}
         self.values: dict[int, Node] = {}
@@ -115,7 +117,8 @@ class _Flattener:
                     self.values[number] = self._sum(Role(name, "filters", name), *signal.taps)
                 case Comparator():
                     terms, role = tuple(map(self._operand, signal.taps)), Role(name, "comparators", name)
-                    self.values[number] = self._add(Threshold(role, None, 0, 1, terms, signal.threshold))
+                    unit = Threshold(role, None, 0, 1, terms, signal.threshold)
+                    self.values[number] = self.slots.unit(unit) if front_end.reloadable else self._add(unit)
                 case Pattern():
                     bits, role = tuple(self.values[n] for n in signal.inputs), Role(name, "patterns", name)
                     self.values[number] = self._add(Table(role, None, 0, 1, bits, signal.outputs))

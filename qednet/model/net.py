@@ -129,6 +129,14 @@ class BossTable(Part, frozen=True, tag="table", tag_field="rule"):
     classes: tuple[int, ...]
 
 
+class Room(Part, frozen=True):
+    """How far loads can move a reloadable net's numbers. Its hardware is as wide as this asks."""
+
+    output_bits: tuple[int, ...]  # of each expert
+    lowest_bias: tuple[int, ...]
+    bias_bits: tuple[int, ...]  # each bias is its lowest plus a number of this many bits, which may be none
+
+
 class Net(Part, frozen=True):
     n_classes: int
     weight_bits: int
@@ -146,6 +154,9 @@ class Net(Part, frozen=True):
     # A layer before a committee's experts. They read each adviser as a Q bit, numbered after the Q-layer.
     advisers: tuple[Expert, ...] = ()
     device: str | None = None  # the target's part whose delays and size apply, if the user named one
+    reloadable: Room | None = (
+        None  # with it, the chip's tables, thresholds, offsets and biases can be written
+    )
 
     def __post_init__(self) -> None:
         require(1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes")
@@ -159,6 +170,8 @@ class Net(Part, frozen=True):
         self._check_q_layer()
         self._check_experts()
         self._check_decision()
+        if self.reloadable:
+            self._check_room(self.reloadable)
         self._check_threshold_port()
 
     def _check_fields(self) -> None:
@@ -214,6 +227,43 @@ class Net(Part, frozen=True):
                 require(ballot.target in classes, "a ballot's class does not exist")
                 require(1 <= abs(ballot.weight) <= limits.MAX_VOTE, "a ballot's weight is zero or too large")
 
+    def _check_room(self, room: Room) -> None:
+        require(not self.gate_limits, "a reloadable net needs an FPGA: threshold gates have fixed weights")
+        require(self.biases, "a reloadable net adds up its experts' outputs")
+        most = limits.MAX_LOADED_INPUTS
+        require(
+            all(table.nodes is None and 1 <= len(table.inputs) <= most for table in self.tables),
+            f"a reloadable net's experts are dense, and read 1 to {most} bits",
+        )
+        require(len(room.output_bits) == len(self.experts), "`output_bits` needs one entry an expert")
+        for bits, radix in zip(room.output_bits, self.radices, strict=True):
+            require(1 <= bits <= limits.MAX_INPUT_BITS, f"an output has 1 to {limits.MAX_INPUT_BITS} bits")
+            require(radix <= 1 << bits, "an expert's output is wider than its wiring")
+        require(len(room.lowest_bias) == len(room.bias_bits) == len(self.biases), "each bias needs a range")
+        for bias, lowest, bits in zip(self.biases, room.lowest_bias, room.bias_bits, strict=True):
+            require(0 <= bits <= limits.MAX_RAW_WIDTH, f"a bias has 0 to {limits.MAX_RAW_WIDTH} bits")
+            require(0 <= bias - lowest < 1 << bits, "a bias is beyond the range of its wiring")
+        for field in self.fields:
+            require(
+                field.minus is None or field.offset in field.levels(self.samples),
+                "an offset is beyond the range of its difference",
+            )
+
+    @property
+    def biases(self) -> tuple[int, ...]:
+        return self.decision.bias if isinstance(self.decision, Vote) else ()
+
+    @property
+    def as_wired(self) -> tuple[Vote, list[int]]:
+        """The rule as its chip has it, and the radices. Each loadable bias is one more expert."""
+        rule, room = self.decision, self.reloadable
+        assert isinstance(rule, Vote)
+        if not room:
+            return rule, self.radices
+        ballots = (Ballot(len(self.experts) + c, c) for c in range(self.n_classes))
+        radices = [1 << bits for bits in room.output_bits + room.bias_bits]
+        return replace(rule, ballots=(*rule.ballots, *ballots), bias=room.lowest_bias), radices
+
     def _check_threshold_port(self) -> None:
         if not self.threshold_port:
             require(not self.grades, "grades need the threshold port")
@@ -231,10 +281,10 @@ class Net(Part, frozen=True):
     @property
     def margin_range(self) -> tuple[int, int]:
         """Limits that the margin of a two-class vote, or of a net with grades, never leaves."""
-        vote = self.decision
-        if not isinstance(vote, Vote):
+        if not isinstance(self.decision, Vote):
             return min(self.grades), max(self.grades)
-        start, radices = vote.bias[1] - vote.bias[0] + vote.tie_order[0], self.radices
+        vote, radices = self.as_wired
+        start = vote.bias[1] - vote.bias[0] + vote.tie_order[0]
         leads = [(b.weight if b.target else -b.weight) * (radices[b.expert] - 1) for b in vote.ballots]
         return start + sum(min(0, lead) for lead in leads), start + sum(max(0, lead) for lead in leads)
 

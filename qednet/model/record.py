@@ -9,6 +9,7 @@ from qednet.model.evidence import Evidence
 from qednet.model.front_end import FrontEnd
 from qednet.model.net import BossTable, Direct, Net
 from qednet.model.part import Part
+from qednet.model.wiring import wiring_digest
 
 Label = bool | int | float | str
 
@@ -20,6 +21,7 @@ class Model(Part, frozen=True):
     evidence: Evidence = Evidence()
     # With one, the columns are the channels of a stream, and the net reads the rows that it makes of them.
     front_end: FrontEnd | None = None
+    first: "Model | None" = None  # of a retrained model: the one that its design powers up with
 
     def __post_init__(self) -> None:
         require(len(self.classes) == self.net.n_classes, "the net needs one label a class")
@@ -38,6 +40,26 @@ class Model(Part, frozen=True):
             require(len(types) == len(self.columns.inputs), "each column needs one input type")
             require(all(c.category is None for c in self.columns.inputs), "text has no input type")
         self._check_evidence()
+        self._check_reloading()
+
+    def _check_reloading(self) -> None:
+        is_reloadable = bool(self.net.reloadable)
+        require(
+            not self.front_end or self.front_end.reloadable == is_reloadable,
+            "the front end and the net must both be reloadable, or neither",
+        )
+        if first := self.first:
+            require(is_reloadable and first.net.reloadable, "only a reloadable model has a first one")
+            require(not first.first, "the first model has a first one of its own")
+            require(
+                (first.classes, first.wiring) == (self.classes, self.wiring),
+                "the first model has other classes or other wiring",
+            )
+
+    @property
+    def wiring(self) -> str:
+        """Of a reloadable model, the digest of all that no load can change."""
+        return wiring_digest(self.net, self.front_end)
 
     @property
     def answers_to(self) -> str:
@@ -46,7 +68,8 @@ class Model(Part, frozen=True):
 
     def without_hashes(self) -> "Model":
         """For others to have: by the hashes, anyone could test whether a row or a group was trained on."""
-        return self.with_evidence(fingerprint=None, coarse_fingerprint=None, group_fingerprint=())
+        model = replace(self, first=self.first.without_hashes()) if self.first else self
+        return model.with_evidence(fingerprint=None, coarse_fingerprint=None, group_fingerprint=())
 
     def with_evidence(self, **changes: object) -> "Model":
         return replace(self, evidence=replace(self.evidence, **changes))

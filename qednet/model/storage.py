@@ -27,6 +27,7 @@ def _version_for(model: Model) -> int:
     if (
         model.front_end
         or model.net.device
+        or model.net.reloadable
         or evidence.teacher_accuracy is not None
         or evidence.grouped_by_file
     ):

@@ -22,6 +22,7 @@ from qednet.circuit.values import Values
 from qednet.model import Net
 from qednet.model.front_end import FrontEnd
 from qednet.model.graph import Clip, Graph, Logarithm
+from qednet.model.loadable import SETTINGS
 from qednet.model.machine import Machine, machine_of
 from qednet.targets.target import CUTS_PRICED, Cell, Device, Target
 
@@ -50,6 +51,14 @@ class Nextpnr(NamedTuple):
     ] = ()  # each grade that it can time, and its delays over the device's
 
 
+class Loading(NamedTuple):
+    """The most cells that the parts of a reloadable design take, with those that their flip-flops need."""
+
+    tables: tuple[int, ...]  # of one input, of two, and so on
+    loader: int
+    setting_bit: float
+
+
 @dataclass(frozen=True)
 class Fpga(Target):
     name: str
@@ -58,6 +67,7 @@ class Fpga(Target):
     counter_luts: float  # for each vote of a long count
     devices: tuple[Device, ...]  # the default first
     yosys: Yosys
+    loading: Loading
     nextpnr: Nextpnr | None = None
     flip_flops_a_lut: float = 1
     clear_needs_enable: bool = False  # whether a flip-flop ignores its reset while it is not enabled
@@ -88,13 +98,16 @@ class Fpga(Target):
     @property
     def cells(self) -> Cells:
         """With the default part's delays, so that every part of the family gets the same logic."""
-        return Cells(self.lut_inputs, self.chain, self.devices[0].delays)
+        return Cells(self.lut_inputs, self.chain, self.devices[0].delays, self.loading.tables)
 
     def lower(self, graph: Graph, style: str = "lut") -> Netlist:
         return lower_lut(graph, self.cells) if style == "lut" else lower_threshold(graph)
 
     def packing(self, netlist: Netlist) -> Counter[str]:
-        return Counter(constants=self.nextpnr.constants if self.nextpnr else 0)
+        cells = Counter(constants=self.nextpnr.constants if self.nextpnr else 0)
+        if SETTINGS in netlist.inputs:
+            cells["loader"] = self.loading.loader + ceil(self.loading.setting_bit * netlist.inputs[SETTINGS])
+        return cells
 
     def machine(self, front_end: FrontEnd) -> Machine:
         return machine_of(front_end, self.chain.subtracts, self.clear_needs_enable)

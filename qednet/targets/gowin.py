@@ -1,7 +1,7 @@
 """Gowin's GW1N."""
 
 from qednet.circuit.cells import Chain, Delays
-from qednet.targets.fpga import Fpga, Yosys
+from qednet.targets.fpga import Fpga, Loading, Yosys
 from qednet.targets.target import Device
 
 # A GW1N's cell delays, as Yosys models them, with routing like the ECP5's. Never checked by routing.
@@ -14,6 +14,7 @@ GOWIN = Fpga(
     counter_luts=1.37,
     flip_flops_a_lut=0.75,
     devices=(Device("gw1n-9", 8_640, _GW1N),),
+    loading=Loading((4, 7, 12, 23, 44), loader=160, setting_bit=4 / 3),
     yosys=Yosys(
         "synth_gowin -nobram -nolutram -nowidelut -noiopads",
         cell_models="+/gowin/cells_sim.v",

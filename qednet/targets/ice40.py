@@ -10,7 +10,7 @@ from qednet.model import Net
 from qednet.model.flatten import chip_graph
 from qednet.model.front_end import FrontEnd
 from qednet.model.machine import Machine
-from qednet.targets.fpga import Fpga, Nextpnr, Yosys
+from qednet.targets.fpga import Fpga, Loading, Nextpnr, Yosys
 from qednet.targets.target import Device
 
 # Fitted to nextpnr, then raised by 4% so that most placements do as well.
@@ -104,6 +104,7 @@ ICE40 = _Ice40(
         Device("lp1k", 1_280, _LP, "cm81"),
         Device("up5k", 5_280, _UP, "sg48"),
     ),
+    loading=Loading((4, 7, 15, 29, 57), loader=150, setting_bit=1),
     yosys=Yosys("synth_ice40 -nobram", "+/ice40/cells_sim.v", flip_flop="SB_DFF"),
     nextpnr=Nextpnr("nextpnr-ice40", "ICESTORM_LC", constants=2),
 )

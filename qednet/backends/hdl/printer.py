@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import ClassVar, NamedTuple, assert_never
 
-from qednet.circuit.netlist import Add, Bit, Logic, Ltu, Luts, Netlist, Node, Register, Word
+from qednet.circuit.netlist import Add, Bit, Loadable, Logic, Ltu, Luts, Netlist, Node, Register, Word
 
 LINE_WIDTH = 106
 # The widest run of constant bits that goes in one literal.
@@ -70,6 +70,13 @@ class Printer(ABC):
     def _constant(self, digits: str) -> str: ...
 
     @abstractmethod
+    def _word(self, value: int) -> str:
+        """A constant of 32 bits."""
+
+    @abstractmethod
+    def _chain_bit(self, place: int) -> str: ...
+
+    @abstractmethod
     def _inverse(self, bit: str) -> str: ...
 
     @abstractmethod
@@ -99,6 +106,8 @@ class Printer(ABC):
                     self._plain_add(node)
                 case Ltu():
                     self._ltu(node)
+                case Loadable():
+                    self._loadable(node)
                 case Register():
                     pass
                 case _:
@@ -110,6 +119,17 @@ class Printer(ABC):
         self.cells.add("cut")
         value = self._functions(node.name, node.outputs)
         self._instantiate("cut", node, {"WIDTH": node.width}, {"d": value}, "q")
+
+    def _loadable(self, node: Loadable) -> None:
+        self.cells.add("loadable")
+        parameters: Parameters = {"INPUTS": len(node.index), "FIRST": self._word(node.truth)}
+        inputs = {
+            "clk": [Part("clk", 1)],
+            "shift": [Part("load_shift", 1)],
+            "entry": [Part(self._chain_bit(node.number), 1)],
+            "index": self._slices(node.index),
+        }
+        self._instantiate("loadable", node, parameters, inputs, "value")
 
     def _add(self, node: Add) -> None:
         self.cells |= {"add", "cut"}

@@ -67,6 +67,12 @@ class VerilogPrinter(Printer):
     def _constant(self, digits: str) -> str:
         return f"{len(digits)}'b{digits}"
 
+    def _word(self, value: int) -> str:
+        return f"32'h{value:08x}"
+
+    def _chain_bit(self, place: int) -> str:
+        return f"load_chain[{place}]"
+
     def _inverse(self, bit: str) -> str:
         return f"~{bit}"
 

@@ -8,9 +8,9 @@ from qednet.circuit.netlist import Netlist, Node, Register
 # Tools parse a chain of & by recursion, and copy the result so far at each link.
 _PARTS_A_STATEMENT = 64
 _GREATEST_INTEGER = 2**31 - 1
-_CELLS = ("add", "chain", "cut", "ltu", "sub")
+_CELLS = ("add", "chain", "cut", "loadable", "loader", "ltu", "sub")
 # The cells' other ports are vectors, even of one bit.
-_SCALAR_PORTS = ("carry", "fire")
+_SCALAR_PORTS = ("carry", "fire", "clk", "shift", "entry", "value")
 
 
 class VhdlPrinter(Printer):
@@ -78,6 +78,12 @@ class VhdlPrinter(Printer):
 
     def _constant(self, digits: str) -> str:
         return f"'{digits}'" if len(digits) == 1 else f'"{digits}"'
+
+    def _word(self, value: int) -> str:
+        return f'x"{value:08x}"'
+
+    def _chain_bit(self, place: int) -> str:
+        return f"load_chain({place})"
 
     def _inverse(self, bit: str) -> str:
         return f"not {bit}"

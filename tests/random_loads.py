@@ -1,0 +1,35 @@
+"""Seeded random reloadable nets."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from qednet.model import Ballot, Expert, Vote
+from qednet.model.wiring import offset_range, with_room
+from tests.random_nets import random_net, random_typed_net
+
+
+def reloadable_net(seed, target="xilinx", typed=True, n_classes=None, n_experts=6):
+    """A vote with advisers, on units and fields of every kind."""
+    rng = np.random.default_rng([seed, 13])
+    sizes = {"n_units": 8, "n_classes": n_classes}
+    net = random_typed_net(seed, "vote", target, 16, **sizes) if typed else random_net(seed, "vote", **sizes)
+
+    def table(readable, radix):
+        inputs = rng.permutation(readable)[: rng.choice([1, 2, 3, 4, 5, 5, 6])].tolist()
+        return Expert(tuple(inputs), tuple(rng.integers(radix, size=1 << len(inputs)).tolist()))
+
+    def within_range(field):
+        offsets = offset_range(net, field) if typed else [field.offset]
+        return replace(field, offset=min(max(field.offset, offsets[0]), offsets[-1]))
+
+    classes = net.n_classes
+    ballots = tuple(Ballot(i, i % classes, int(rng.choice([1, 1, 2, -1]))) for i in range(n_experts))
+    net = replace(
+        net,
+        target=target,
+        fields=tuple(map(within_range, net.fields)),
+        advisers=(table(8, 2), table(8, 2)),
+        experts=tuple(table(10, int(rng.choice([2, 2, 4]))) for _ in ballots),
+        decision=Vote(ballots, tuple(rng.integers(-1, 2, classes).tolist()), net.decision.tie_order),
+    )
+    return with_room(net, tuple(rng.integers(3, size=classes).tolist()))
