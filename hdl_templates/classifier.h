@@ -6,7 +6,7 @@
 {% if front_end %}
  *     ${name}_stream_t stream;
  *     ${name}_reset(&stream);  // before each recording
- *     int index = ${name}_step(&stream, row);  // for each sample; -1 unless it is a window's last
+ *     int index = ${name}_step(&stream, row);  // for each sample; -1 unless ${"it ends an event's gate" if front_end.trigger else "it is a window's last"}
 {% else %}
  *     int index = ${name}_predict(row);  // doubles; -1 if a value is NaN and has no fill
  *     int index = ${name}_predict_float(row);
@@ -16,7 +16,9 @@
 {% endif %}
  *     const char *label = ${name}_label(index);
  *
-{% if front_end %}
+{% if model.finds_events %}
+ * It answers once for each event: ${front_end.hop} samples after its trigger fires, or when that next fires if sooner.
+{% elif front_end %}
  * The first window ends with sample ${front_end.window} of a recording, and another after every ${front_end.hop} more.
 {% endif %}
  * It needs no heap and no writable static data, and its tables stay in flash. The functions to call follow
@@ -103,7 +105,12 @@ static inline void ${name}_reset(${name}_stream_t *stream)
 /* Takes one sample of each channel. If that ends a window, returns the index of its class; or else -1. */
 static inline int ${name}_step(${name}_stream_t *stream, const ${name}_sample_t ${ROW})
 {
+{% if model.veto is none %}
     return ${name}_take_(stream, row) ? ${name}_predict_(${name}_code_of_window_, stream) : -1;
+{% else %}
+    const int index = ${name}_take_(stream, row) ? ${name}_predict_(${name}_code_of_window_, stream) : -1;
+    return index == ${model.veto} ? -1 : index;  /* that class is the background, which gets no answer */
+{% endif %}
 }
 
 /* The codes of a window, for the functions below. Call it after the step that answers, and before the next. */

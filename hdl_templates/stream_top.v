@@ -17,12 +17,13 @@ module ${name} (
     output wire [${net.output_width - 1}:0] y
 );
 
-{% if name in ("row", "row_valid") %}
+{% set valid = "y_valid" if model.veto is none else "core_valid" %}
+{% if name in ("row", "row_valid", valid) %}
     // A signal below happens to have the module's name.
     /* verilator lint_off VARHIDDEN */
 
 {% endif %}
-    wire row_valid;
+    wire row_valid${"" if model.veto is none else ", core_valid"};
     wire [${core.row_width - 1}:0] row;
 
     ${name}_front_end front_end (
@@ -31,13 +32,17 @@ module ${name} (
 
     ${name}_core core (
 {% if core.latency %}
-        .clk(clk), .rst(rst), .x_valid(row_valid), .y_valid(y_valid),
+        .clk(clk), .rst(rst), .x_valid(row_valid), .y_valid(${valid}),
 {% endif %}
         .samples(row), ${".threshold(threshold), " if threshold else ""}${".scores(scores), " if scores else ""}.y(y)
     );
 {% if not core.latency %}
 
-    assign y_valid = row_valid;
+    assign ${valid} = row_valid;
+{% endif %}
+{% if model.veto is not none %}
+
+    assign y_valid = core_valid && y != ${net.output_width}'d${model.veto};
 {% endif %}
 
 endmodule

@@ -60,9 +60,10 @@ class Predictor:
         if front_end := self.model.front_end:
             recordings = recordings_of(X, front_end.window, self.model.columns)
             pieces = FrontEndRunner(front_end).feed_rows(recordings.rows, recordings.edges[1:-1])
-            shares = np.vstack([self._engine.probabilities(rows) for rows in pieces])
-            counts = (recordings.lengths - front_end.window) // front_end.hop + 1
-            return np.add.reduceat(shares, counts.cumsum() - counts) / counts[:, None]
+            answers = [(self._engine.probabilities(rows), lasts) for rows, lasts in pieces]
+            shares, lasts = map(np.concatenate, zip(*answers, strict=True))
+            edges = lasts.searchsorted(recordings.edges)
+            return np.add.reduceat(shares, edges[:-1]) / np.diff(edges)[:, None]
         return self._apply(self._engine.probabilities, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -125,7 +126,7 @@ class Stream:
     def feed(self, samples: Any) -> np.ndarray:
         """The labels of the windows that end among these next samples (channels, time)."""
         pieces = self._runner.feed_rows(piece_of(samples, self._engine.model.columns))
-        return np.concatenate([self._engine.classify(rows) for rows in pieces])
+        return np.concatenate([self._engine.classify(rows) for rows, _ in pieces])
 
     def reset(self) -> None:
         """Starts a new recording."""

@@ -3,7 +3,19 @@
 import numpy as np
 from msgspec.structs import replace
 
-from qednet.model import Ballot, Columns, Field, Model, Net, SampleType, Term, Unit, Vote, stream_oracle
+from qednet.model import (
+    Ballot,
+    Columns,
+    Field,
+    Model,
+    Net,
+    SampleType,
+    Term,
+    Unit,
+    Vote,
+    oracle,
+    stream_oracle,
+)
 from qednet.model.front_end import (
     Comparator,
     Counter,
@@ -12,29 +24,46 @@ from qednet.model.front_end import (
     Filter,
     FrontEnd,
     Hold,
+    Latch,
     Leak,
     Pattern,
     Register,
     Tap,
+    Trigger,
 )
 from tests.random_nets import dense_expert
 
 TIMINGS = [(8, 8), (16, 16), (12, 12), (12, 4), (10, 3), (5, 9), (4, 1), (1, 1), (70, 70), (1, 3)]
 
 
-def random_front_end(seed, size=24):
+GATES = [(24, 16, 0), (12, 12, 3), (9, 5, 5), (3, 1, 0), (40, 7, 1), (2, 2, 1), (70, 70, 40), (1, 1, 1)]
+
+
+def random_front_end(seed, size=24, events=False):
     rng = np.random.default_rng(seed)
-    window, hop = TIMINGS[seed % len(TIMINGS)]
+    window, hop, *dead = GATES[seed % len(GATES)] if events else TIMINGS[seed % len(TIMINGS)]
     channels = tuple(
         SampleType(int(rng.integers(2, 9)), bool(rng.integers(2))) for _ in range(rng.integers(1, 4))
     )
     first = len(channels)
     front_end = FrontEnd(window, hop, channels, (Comparator((Tap(0),), 1), Delay(signal=first)), (first + 1,))
+    if events:
+        front_end = _with_trigger(front_end, *dead, rng)
     while len(front_end.signals) < size:
         front_end = replace(front_end, signals=(*front_end.signals, _signal(front_end, rng)))
     return replace(
         front_end, features=tuple(n for n, s in front_end.numbered.items() if isinstance(s, Register))
     )
+
+
+def _with_trigger(front_end, dead, rng):
+    """It fires near either end of a channel's range, and a filter reads the channel less a latch of it."""
+    kind, first, sign = front_end.channels[-1], len(front_end.ranges), int(rng.choice([1, -1]))
+    channel, top = len(front_end.channels) - 1, max(sign * kind.lowest, sign * kind.highest)
+    levels = (Comparator((Tap(channel, sign),), top - (kind.highest - kind.lowest) // n) for n in (5, 2))
+    baseline = Latch(signal=channel), Filter((Tap(channel), Tap(first + 2, -1))), Counter(8, signal=first + 3)
+    trigger = Trigger(first, first + int(rng.integers(2)), dead)
+    return replace(front_end, signals=(*front_end.signals, *levels, *baseline), trigger=trigger)
 
 
 def _signal(front_end, rng):
@@ -52,7 +81,9 @@ def _signal(front_end, rng):
     bits, source, span = sorted(front_end.bits), tap(), 1 << int(rng.integers(8))
     read = {"signal": source.signal, "drop": source.drop}
     taps = tuple(tap() for _ in range(rng.integers(1, 4)))
-    match rng.integers(11):
+    match rng.integers(11 + bool(front_end.trigger)):
+        case 11:
+            return Latch(**read)
         case 0:
             return Filter(taps)
         case 1 | 2:
@@ -99,4 +130,13 @@ def random_stream_model(seed, n_classes=3, front_end=None):
     ballots = tuple(Ballot(i, i % n_classes) for i in range(len(experts)))
     vote = Vote(ballots, (0,) * n_classes, tuple(range(n_classes)))
     net = Net(n_classes, 2, tuple(fields), tuple(units), experts, vote, types)
-    return Model(tuple(range(n_classes)), Columns.numeric(len(front_end.channels)), net, front_end=front_end)
+    columns, background = Columns.numeric(len(front_end.channels)), -1 if front_end.trigger else None
+    return Model(tuple(range(n_classes)), columns, net, front_end=front_end, background=background)
+
+
+def random_event_model(seed, n_classes=3):
+    """Two in three have a veto, which is their second commonest class, so that it matters."""
+    model = random_stream_model(seed, n_classes, random_front_end(seed, events=True))
+    rows = stream_oracle.features(model.front_end, random_samples(model.front_end, 600))
+    counts = np.bincount(oracle.predict(model.net, rows), minlength=n_classes)
+    return replace(model, background=int(counts.argsort()[-2])) if seed % 3 else model

@@ -1,5 +1,6 @@
 {% set level_t = "uint%d_t" % encoder.level_bits %}
-{% set first_hops = (front_end.window - 1) // front_end.hop %}
+{% set first_hops = (front_end.first_window - 1) // front_end.hop %}
+{% set trigger = front_end.trigger %}
 /* ---- The front end ----
  *
  * Each signal has its number in model.json. A hop is the run of samples that ends with a window's last.
@@ -17,6 +18,10 @@ typedef struct {
 {% if first_hops %}
     ${integer_type(0, first_hops)} filling;  /* the hops that end before the first window does */
 {% endif %}
+{% if trigger %}
+    uint8_t armed;  /* whether the trigger waits for its signal */
+    uint8_t gate_open;  /* whether this hop began with a firing */
+{% endif %}
 } ${name}_stream_t;
 
 /* C leaves the shift of a negative number to the compiler. */
@@ -29,7 +34,7 @@ ${table(pattern, outputs)}
 static inline void ${name}_clear_(${name}_stream_t *stream)
 {
     for (size_t i = 0; i != sizeof *stream; i++) ((unsigned char *)stream)[i] = 0;
-    stream->left = ${(front_end.window - 1) % front_end.hop}u;
+    stream->left = ${(front_end.first_window - 1) % front_end.hop}u;
 {% if first_hops %}
     stream->filling = ${first_hops}u;
 {% endif %}
@@ -42,19 +47,29 @@ static inline int ${name}_take_(${name}_stream_t *stream, const ${name}_sample_t
 {% for line in stream.wires %}
     ${line}
 {% endfor %}
+{% if trigger %}
+{% set young = " && left >= %du" % (front_end.hop - trigger.dead) if trigger.dead < front_end.hop else "" %}
+    const int is_high = ${stream.trigger_bits[0]}, is_sustained = ${stream.trigger_bits[1]};
+    const int fires = is_high && stream->armed${" && !(stream->gate_open%s)" % young if trigger.dead else ""};
+    const int ends = stream->gate_open && (fires || !left);
+{% endif %}
 
 {% for line in stream.updates %}
     ${line}
 {% endfor %}
 
-    stream->left = (${integer_type(0, front_end.hop - 1)})(left ? left - 1 : ${front_end.hop - 1}u);
+    stream->left = (${integer_type(0, front_end.hop - 1)})(left${" && !fires" if trigger else ""} ? left - 1 : ${front_end.hop - 1}u);
+{% if trigger %}
+    stream->armed = !is_high && (stream->armed || !is_sustained);
+    stream->gate_open = fires || (stream->gate_open && left);
+{% endif %}
 {% if first_hops %}
     if (!left && stream->filling) {
         stream->filling--;
         return 0;
     }
 {% endif %}
-    return !left;
+    return ${"ends" if trigger else "!left"};
 }
 
 /* A register that the net reads, less the lowest value of its type. */

@@ -16,15 +16,27 @@ architecture rtl of ${name} is
 
     signal row_valid : std_logic;
     signal row : ${core.row_width | vector};
+{% set inner = {} if model.veto is none else {"y_valid": "core_valid", "y": "core_y"} %}
+{% if inner %}
+    signal core_valid : std_logic;
+    signal core_y : ${net.output_width | vector};
+{% endif %}
 
 begin
 
     ${instance("u_front_end", name ~ "_front_end", front_end_pins)}
 
-    ${instance("u_core", core.classifier, core.classifier_pins, {"x_valid": "row_valid", "samples": "row"})}
+    ${instance("u_core", core.classifier, core.classifier_pins, dict(inner, x_valid="row_valid", samples="row"))}
 {% if not core.latency %}
 
-    y_valid <= row_valid;
+    ${inner.get("y_valid", "y_valid")} <= row_valid;
+{% endif %}
+{% if inner %}
+
+    y <= core_y;
+    y_valid <= core_valid and (
+{%- for place in range(net.output_width) %}${"not " if model.veto // 2 ** place % 2 else ""}core_y(${place})${"" if loop.last else " or "}{% endfor -%}
+    );
 {% endif %}
 
 end architecture;

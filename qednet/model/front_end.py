@@ -58,6 +58,10 @@ class Leak(Register, frozen=True, tag="leak"):
     shift: int
 
 
+class Latch(Register, frozen=True, tag="latch"):
+    """Takes the value when the trigger fires. So it keeps the baseline that a pulse rose from."""
+
+
 class Counter(Register, frozen=True, tag="counter"):
     """Adds the value. The first sample of a block only clears it, which spares a bit and a multiplexer."""
 
@@ -79,14 +83,32 @@ class Hold(Register, frozen=True, tag="hold"):
     offset: int = 0
 
 
-Signal = Filter | Comparator | Pattern | Delay | Leak | Counter | Extreme | Hold
+Signal = Filter | Comparator | Pattern | Delay | Leak | Latch | Counter | Extreme | Hold
 Range = tuple[int, int]
+
+
+class Trigger(Part, frozen=True):
+    """A Schmitt trigger. A sample at which both its bits are 0 arms it, and one with `signal` 1 disarms it.
+
+    It fires as it is disarmed, unless it has fired within the last `dead` samples. It starts disarmed.
+    """
+
+    signal: int
+    sustain: int
+    dead: int = 0
+
+    @property
+    def last_read(self) -> int:
+        return max(self.signal, self.sustain)
 
 
 class FrontEnd(Part, frozen=True, dict=True):
     """After `window` samples, and then after every `hop`, the registers in `features` are a row for the net.
 
     A hop is the run of samples that ends with a window's last. It is cut into blocks of `span` from its end.
+
+    With a trigger, each firing starts a hop afresh with the next sample, and only such a hop, a *gate*, gives
+    a row: at its end, or at the next firing if that comes first. `window` is then how late a row may be.
     """
 
     window: int
@@ -94,6 +116,7 @@ class FrontEnd(Part, frozen=True, dict=True):
     channels: tuple[SampleType, ...]
     signals: tuple[Signal, ...]  # numbered after the channels
     features: tuple[int, ...]
+    trigger: Trigger | None = None
     reloadable: bool = False  # whether a load writes the thresholds of its comparators
 
     def __post_init__(self) -> None:
@@ -110,6 +133,9 @@ class FrontEnd(Part, frozen=True, dict=True):
             "the net must read registers of the front end",
         )
         _ = self.ranges  # finding them checks each signal
+        if trigger := self.trigger:
+            require({trigger.signal, trigger.sustain} <= self.bits, "a trigger reads a signal that is no bit")
+            require(0 <= trigger.dead <= self.hop <= self.window, "the dead time or the gate is too long")
 
     def _check(self, number: int, signal: Signal) -> None:
         require(all(0 <= read < number for read in reads(signal)), "it can read only earlier signals")
@@ -126,6 +152,8 @@ class FrontEnd(Part, frozen=True, dict=True):
                 require(len(outputs) == 1 << len(inputs) and {*outputs} <= {0, 1}, "a pattern's table is bad")
             case Comparator():
                 require(abs(signal.threshold) <= limits.MAX_THRESHOLD, "a threshold is beyond 2^50")
+            case Latch():
+                require(self.trigger and self.trigger.last_read < number, "a latch must follow a trigger")
             case Counter() | Extreme():
                 is_usable = 0 < signal.span <= limits.MAX_WINDOW and signal.span.bit_count() == 1
                 require(is_usable, f"a span is a power of two, up to {limits.MAX_WINDOW:,}")
@@ -171,9 +199,15 @@ class FrontEnd(Part, frozen=True, dict=True):
     def longest_block(self) -> int:
         return min(self.window, self.hop)
 
-    def answers(self, samples: int) -> int:
-        """How many windows end in a recording of this length."""
-        return max(0, (samples - self.window) // self.hop + 1)
+    @property
+    def first_window(self) -> int:
+        """The samples that a recording needs for a row, or with a trigger for a hop that gives none."""
+        return self.hop if self.trigger else self.window
+
+    @property
+    def least_spacing(self) -> int:
+        """Of two rows, in samples. A trigger needs one between firings, to arm it."""
+        return max(2, min(self.hop, self.trigger.dead + 1)) if self.trigger else self.hop
 
     def starts_block(self, span: int, left: int) -> bool:
         """Whether a sample that has `left` more after it in its hop does. All do that lie between windows."""
@@ -187,8 +221,9 @@ def reads(signal: Signal) -> tuple[int, ...]:
 
 
 def signals_read(front_end: FrontEnd) -> set[int]:
-    """The features, and every channel and signal that they depend on."""
-    numbers = set(front_end.features)
+    """The features and the trigger's bits, and every channel and signal that they depend on."""
+    numbers, trigger = set(front_end.features), front_end.trigger
+    numbers.update((trigger.signal, trigger.sustain) if trigger else ())
     for number, signal in reversed(front_end.numbered.items()):
         if number in numbers:
             numbers.update(reads(signal))

@@ -15,9 +15,11 @@ from qednet.model.front_end import (
     Filter,
     FrontEnd,
     Hold,
+    Latch,
     Leak,
     Pattern,
     Tap,
+    Trigger,
 )
 from qednet.model.graph import Clip, Equals, Graph, Input, Node, Operand, Output, Role, Sum, Table, Threshold
 from qednet.model.loadable import Slots
@@ -79,7 +81,7 @@ def machine_of(front_end: FrontEnd, subtracts: bool, clear_needs_enable: bool) -
 def _subtracted(front_end: FrontEnd) -> set[int]:
     taps = [tap for signal in front_end.signals if isinstance(signal, Filter) for tap in signal.taps]
     added = {tap.signal for tap in taps if tap.weight > 0}.union(front_end.features)
-    return {tap.signal for tap in taps if isinstance(front_end.numbered.get(tap.signal), Delay)} - added
+    return {t.signal for t in taps if isinstance(front_end.numbered.get(t.signal), Delay | Latch)} - added
 
 
 class _Flattener:
@@ -109,7 +111,8 @@ class _Flattener:
             lsb, role = self.inputs["samples"], Role(f"channel{number}", "channels", "")
             self.values[number] = self._add(Input(role, None, kind.lowest, kind.highest, "samples", lsb))
             self.inputs["samples"] += kind.width
-        self._timer()
+        if not front_end.trigger:
+            self._timer()
         for number, signal in front_end.numbered.items():
             name = name_of(front_end, number)
             match signal:
@@ -124,11 +127,13 @@ class _Flattener:
                     self.values[number] = self._add(Table(role, None, 0, 1, bits, signal.outputs))
                 case _:
                     self._register(number, signal)
+            if front_end.trigger and number == front_end.trigger.last_read:
+                self._fires = self._gate(front_end.trigger)
         graph = Graph(self.inputs, tuple(self.nodes), self.outputs, {})
         features = tuple(self.registers[number] for number in front_end.features)
         return Machine(graph, tuple(self.registers.values()), features, self.clear_needs_enable)
 
-    def _register(self, number: int, signal: Delay | Leak | Counter | Extreme | Hold) -> None:
+    def _register(self, number: int, signal: Delay | Leak | Latch | Counter | Extreme | Hold) -> None:
         (low, high), kind = self.front_end.ranges[number], self.front_end.type_of(number)
         stem, is_complement = name_of(self.front_end, number), number in self.complemented
         name, role = stem + "_n" * is_complement, Role(f"next_{stem}", f"{stem.rstrip('0123456789')}s", stem)
@@ -146,6 +151,9 @@ class _Flattener:
         match signal:
             case Delay():
                 note = "the last of"
+            case Latch():
+                enable = self._enable("take_firing", "the trigger fires", and_, self.x_valid, self._fires)
+                note = "when the trigger last fired,"
             case Leak(shift):
                 change = self._sum(Role(f"{stem}_change", "filters", stem), tap, Tap(number, -1, shift))
                 data = Sum(role, None, low, high, (Operand(own), Operand(change)), 0)
@@ -153,7 +161,7 @@ class _Flattener:
             case Counter(span):
                 # It leaves its range only on a sample that clears it.
                 data = Sum(role, None, low, high, (Operand(own), value), 0)
-                clear = self._clear(span)
+                clear = self._clear(f"clear_span{span}", "a block starts", self._start(span))
                 note = f"in blocks of {span}, the sum of"
             case Extreme(span, lowest):
                 terms = value._replace(weight=-1 if lowest else 1), Operand(own, 1 if lowest else -1)
@@ -177,15 +185,7 @@ class _Flattener:
         """Its counts are complements, since counting up is the cheaper on some families."""
         window, hop = self.front_end.window, self.front_end.hop
         hops, left = divmod(window - 1, hop)
-        ends: list[Node] = [self.x_valid]
-        if hop > 1:
-            ends.append(last := self._left_is("hop_ends", 0, 0, self.left_bits))
-            stride = self._add(
-                Sum.of(Role("stride", _TIMER, "left_n's step"), None, [Operand(last, -hop)], 1)
-            )
-            self._count(
-                "left_n", self.left_bits, left, stride, self.step, "samples of the hop after the next"
-            )
+        ends: list[Node] = [self.x_valid, self._hop(left, "rst")] if hop > 1 else [self.x_valid]
         if hops:
             width = hops.bit_length()
             role = Role("window_full", _TIMER, "whether the next hop ends a window")
@@ -198,14 +198,47 @@ class _Flattener:
                 "hops_n", width, hops, one, enable, "hops that must end before the first window's last"
             )
             ends.append(is_full)
-        self.inputs[WINDOW_VALID] = 1
         data = self._logic("window_ends", "whether this sample ends a window", lambda *e: all(e), *ends)
-        self._keep(WINDOW_VALID, State(WINDOW_VALID, 1, 0, None, "rst", "a window has just ended"), data)
+        self._flag(WINDOW_VALID, None, "a window has just ended", data)
 
-    def _count(self, name: str, width: int, first: int, stride: Node, enable: str, note: str) -> None:
+    def _gate(self, trigger: Trigger) -> Node:
+        """The timer of a front end with a trigger. Returns whether that fires."""
+        hop, signal, sustain = self.front_end.hop, self.values[trigger.signal], self.values[trigger.sustain]
+        armed, is_open = self._bits("armed", 0, 1), self._bits("gate_open", 0, 1)
+        dead: list[Node] = [is_open] * bool(trigger.dead)
+        if 0 < trigger.dead < hop:
+            dead.append(self._left_reaches("gate_young", hop - trigger.dead))
+        note = "whether the trigger fires"
+        fires = self._logic("fires", note, lambda s, a, *d: s & a & (not d or 0 in d), signal, armed, *dead)
+        last = self._hop(hop - 1, self._clear("restart", "the trigger fires", fires) if hop > 1 else "rst")
+        data = self._logic("arms", "next armed", lambda s, k, a: (a or not k) > s, signal, sustain, armed)
+        self._flag("armed", self.step, "the trigger waits for its signal", data)
+        data = self._logic("opens", "next gate_open", lambda f, o, e: f | (o > e), fires, is_open, last)
+        self._flag("gate_open", self.step, "this hop began with a firing", data)
+        note, bits = "whether this sample ends a gate", (self.x_valid, is_open, fires, last)
+        data = self._logic("window_ends", note, lambda v, o, f, e: v & o & (f | e), *bits)
+        self._flag(WINDOW_VALID, None, "a gate has just ended", data)
+        return fires
+
+    def _hop(self, left: int, clear: str) -> Node:
+        """Counts the samples of a hop, from this many left. Returns whether the next one ends it."""
+        hop, last = self.front_end.hop, self._left_is("hop_ends", 0, 0, self.left_bits)
+        if hop > 1:
+            role, note = Role("stride", _TIMER, "left_n's step"), "samples of the hop after the next"
+            stride = self._add(Sum.of(role, None, [Operand(last, -hop)], 1))
+            self._count("left_n", self.left_bits, left, stride, self.step, note, clear)
+        return last
+
+    def _flag(self, name: str, enable: str | None, note: str, data: Node) -> None:
+        self.inputs[name] = 1
+        self._keep(name, State(name, 1, 0, enable, "rst", note), data)
+
+    def _count(
+        self, name: str, width: int, first: int, stride: Node, enable: str, note: str, clear: str = "rst"
+    ) -> None:
         self.inputs[name], own = width, self._bits(name, 0, width)
         data = Sum(Role(f"next_{name}", _TIMER, name), None, 0, own.high, (Operand(own), Operand(stride)), 0)
-        self._keep(name, State(name, width, own.high - first, enable, "rst", note), self._add(data))
+        self._keep(name, State(name, width, own.high - first, enable, clear, note), self._add(data))
 
     def _left_is(self, name: str, left: int, lsb: int, width: int) -> Node:
         """Whether these bits of the count of samples left are those of `left`."""
@@ -213,6 +246,10 @@ class _Flattener:
         if not width:
             return self._add(Sum.of(role, None, [], 1))
         return self._add(Equals(role, None, 0, 1, (Operand(bits),), ~left >> lsb & bits.high))
+
+    def _left_reaches(self, name: str, least: int) -> Node:
+        left_n, role = self._bits("left_n", 0, self.left_bits), Role(name, _TIMER, name)
+        return self._add(Threshold(role, None, 0, 1, (Operand(left_n, -1),), least - left_n.high))
 
     def _start(self, span: int) -> Node:
         """Whether the next sample starts a block."""
@@ -222,15 +259,13 @@ class _Flattener:
             if span <= shortest or shortest == 1:
                 reasons.append(self._left_is(name, -1, 0, min(span, shortest).bit_length() - 1))
             if shortest > 1 and (window < hop or hop % span):
-                left_n, role = self._bits("left_n", 0, self.left_bits), Role(name, _TIMER, name)
-                terms = (Operand(left_n, -1),)
-                reasons.append(self._add(Threshold(role, None, 0, 1, terms, shortest - 1 - left_n.high)))
+                reasons.append(self._left_reaches(name, shortest - 1))
             self._starts[span] = self._logic(name, "whether a block starts", lambda *r: any(r), *reasons)
         return self._starts[span]
 
-    def _clear(self, span: int) -> str:
-        bits = self.rst, self._start(span), *[self.x_valid] * (not self.clear_needs_enable)
-        return self._control(f"clear_span{span}", "rst, or a block starts", lambda r, *b: r | all(b), *bits)
+    def _clear(self, name: str, when: str, reason: Node) -> str:
+        bits = self.rst, reason, *[self.x_valid] * (not self.clear_needs_enable)
+        return self._control(name, f"rst, or {when}", lambda r, *b: r | all(b), *bits)
 
     def _take(self, left: int) -> str:
         """The enable of holds. They share a decoder of the low bits, in which their places all agree."""

@@ -22,11 +22,17 @@ class Model(Part, frozen=True):
     # With one, the columns are the channels of a stream, and the net reads the rows that it makes of them.
     front_end: FrontEnd | None = None
     first: "Model | None" = None  # of a retrained model: the one that its design powers up with
+    # With a trigger, the label of the samples that mark no event. If it is a class, that one gets no answer.
+    background: Label | None = None
 
     def __post_init__(self) -> None:
         require(len(self.classes) == self.net.n_classes, "the net needs one label a class")
         require(len(set(self.classes)) == len(self.classes), "two classes have the same label")
         require(len({type(label) for label in self.classes}) == 1, "the labels are of mixed types")
+        require(
+            (self.background is None) == (not self.front_end or not self.front_end.trigger),
+            "a trigger and a background label go together",
+        )
         types = self.net.samples
         if self.front_end:
             require(types == self.front_end.feature_types, "the net's input types are not the front end's")
@@ -64,7 +70,16 @@ class Model(Part, frozen=True):
     @property
     def answers_to(self) -> str:
         """What gets one answer."""
-        return "window" if self.front_end else "row"
+        return "event" if self.finds_events else "window" if self.front_end else "row"
+
+    @property
+    def finds_events(self) -> bool:
+        return self.background is not None
+
+    @property
+    def veto(self) -> int | None:
+        """The class by which the net says that the trigger was wrong, if it has one."""
+        return self.classes.index(self.background) if self.background in self.classes else None
 
     def without_hashes(self) -> "Model":
         """For others to have: by the hashes, anyone could test whether a row or a group was trained on."""

@@ -121,6 +121,10 @@ class Fpga(Target):
         cells = sum(node.cells for node in netlist.nodes) + self.register_cells(machine, netlist)
         return max(cells, ceil(machine.flip_flops / self.flip_flops_a_lut))
 
+    def veto_size(self, n_classes: int) -> int:
+        """The LUTs that keep y_valid low for one class."""
+        return ceil(max(1, (n_classes - 1).bit_length()) / (self.lut_inputs - 1))
+
     def register_cells(self, machine: Machine, netlist: Netlist) -> int:
         """Beyond those of the nodes."""
         return 0

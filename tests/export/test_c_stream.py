@@ -9,7 +9,7 @@ from qednet.model import Columns, Model, SampleType, oracle, stream_oracle
 from qednet.model.front_end import Comparator, Counter, Delay, Filter, FrontEnd, Hold, Leak, Pattern, Tap
 from tests.c_programs import Program
 from tests.hdl_tools import need
-from tests.random_front_ends import random_samples, random_stream_model
+from tests.random_front_ends import GATES, random_event_model, random_samples, random_stream_model
 from tests.random_nets import random_net
 from tests.wide_front_ends import WIDE_TYPES, wide_stream_model
 
@@ -33,10 +33,10 @@ def expect(program, model, given, samples):
     window, hop = model.front_end.window, model.front_end.hop
     cut, lines = window + 3 * hop + hop // 2, []
     for start, stop in ((0, cut), (cut, len(samples))):
-        codes = codes_of(model, samples[start:stop])
-        lines.append(
-            np.c_[np.arange(start + window - 1, stop, hop), oracle.classify(model.net, codes), codes]
-        )
+        rows, lasts = stream_oracle.windows(model.front_end, samples[start:stop])
+        codes = oracle.codes_of(model.net, rows)
+        said = oracle.classify(model.net, codes)
+        lines.append(np.c_[start + lasts, said, codes][said != model.veto])
     program.expect(model, "net_sample_t", given, _PLAY % cut, np.vstack(lines))
 
 
@@ -50,6 +50,10 @@ def check(folder, models, **options):
 
 def test_it_equals_the_oracle(tmp_path):
     check(tmp_path, [random_stream_model(3), random_stream_model(5, 2), wide_stream_model("u32,s32")])
+
+
+def test_events_equal_the_oracles(tmp_path):
+    check(tmp_path, [random_event_model(seed) for seed in range(len(GATES))])
 
 
 @pytest.mark.slow

@@ -25,14 +25,14 @@ from qednet.model.storage import dumps
 from qednet.targets import FPGAS, TARGETS
 from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, qed, replace_in, write
-from tests.random_front_ends import TIMINGS, random_samples, random_stream_model
+from tests.random_front_ends import GATES, TIMINGS, random_event_model, random_samples, random_stream_model
 
 ICE40 = FPGAS["ice40"]
 slow = pytest.mark.slow
 
 
-def model_for(seed, target="ice40", n_classes=3):
-    model = random_stream_model(seed, n_classes)
+def model_for(seed, target="ice40", n_classes=3, events=False):
+    model = (random_event_model if events else random_stream_model)(seed, n_classes)
     return replace(model, net=TARGETS[target].adopt(model.net))
 
 
@@ -74,14 +74,15 @@ def packed(values, types):
     )
 
 
-@pytest.mark.parametrize("seed", seeds(2 * len(TIMINGS), quick=(3, 5)))
+@pytest.mark.parametrize("seed", seeds(2 * len(TIMINGS) + len(GATES), quick=(3, 5, 25)))
 def test_every_register_is_the_oracles(tmp_path, seed):
     """From unknown registers, through gaps, counters at their limits, and resets at any place."""
     need("iverilog")
-    model, rng = model_for(seed, list(FPGAS)[(seed + seed // len(TIMINGS)) % 4]), np.random.default_rng(seed)
+    target, rng = list(FPGAS)[(seed + seed // len(TIMINGS)) % 4], np.random.default_rng(seed)
+    model = model_for(seed, target, events=seed >= 2 * len(TIMINGS))
     front_end, clocks, due = model.front_end, [], []
     window, hop, width = front_end.window, front_end.hop, sum(c.width for c in front_end.channels)
-    for length in (window + 9 * hop, window - 1, window + hop + hop // 2, window + 9 * hop):
+    for length in (window + 9 * hop, window - 1, window + hop + hop // 2, window + 9 * hop + 30):
         samples = random_samples(front_end, length, length)
         clocks.append(3 << width | int(rng.integers(2**width)))
         for sample in samples:
@@ -90,7 +91,7 @@ def test_every_register_is_the_oracles(tmp_path, seed):
         due += [packed(row, front_end.feature_types) for row in stream_oracle.features(front_end, samples)]
     rtl = "".join(rtl_files(model, HardwareOptions(pipeline=0)).values())
     rows = played(tmp_path, rtl + BENCH.format(width=width, last=len(clocks) - 1), clocks)
-    assert [int(row, 2) for row in rows] == due
+    assert due and [int(row, 2) for row in rows] == due
 
 
 VARIANTS = [
@@ -115,6 +116,22 @@ def test_the_design_passes_its_bench(tmp_path, seed, language):
     write(tmp_path, model, scores=seed != 9, language=language, **options)
     need("ghdl") if language == "vhdl" else assert_lint_clean(tmp_path)
     assert assert_passes(tmp_path).answers > 100
+
+
+@pytest.mark.parametrize(
+    ("seed", "language"),
+    [
+        (1, "verilog"),
+        *(pytest.param(seed, "verilog", marks=slow) for seed in (2, 3, 4, 5)),
+        *(pytest.param(seed, "vhdl", marks=slow) for seed in (0, 2, 4, 7)),
+    ],
+)
+def test_a_design_for_events_passes_its_bench(tmp_path, seed, language):
+    options = VARIANTS[seed]
+    model = model_for(seed, list(FPGAS)[seed % 4], 2 if "threshold_port" in options else 3, events=True)
+    write(tmp_path, model, scores=seed != 5, language=language, **options)
+    need("ghdl") if language == "vhdl" else assert_lint_clean(tmp_path)
+    assert assert_passes(tmp_path).answers > 20
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,6 @@ def test_any_number_changed_gives_a_clear_error_or_a_model_that_works():
             continue
         samples = random_samples(model.front_end, 40)
         expected = stream_oracle.features(model.front_end, samples)
-        assert np.array_equal(FrontEndRunner(model.front_end).feed(samples), expected)
+        assert np.array_equal(FrontEndRunner(model.front_end).feed(samples)[0], expected)
         worked += 1
     assert 5 < worked < 145

@@ -16,7 +16,13 @@ from qednet.verify.toolchain.proving import prove
 from qednet.verify.toolchain.simulation import simulate
 from tests.hdl_tools import need, qed, replace_in, write
 from tests.proof.edits import STREAM
-from tests.random_front_ends import random_front_end, random_samples, random_stream_model
+from tests.random_front_ends import (
+    GATES,
+    random_event_model,
+    random_front_end,
+    random_samples,
+    random_stream_model,
+)
 
 LANGUAGES = ["verilog", "vhdl"]
 OPTIONS = [
@@ -89,9 +95,48 @@ def test_random_streams_are_proved(tmp_path, seed):
     assert proof.latency == json.loads((tmp_path / "manifest.json").read_text())["latency"]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.quick_one_in(len(GATES))
+@pytest.mark.parametrize("seed", range(1, len(GATES) + 1))
+def test_random_triggers_are_proved(tmp_path, seed):
+    options = OPTIONS[seed % len(OPTIONS)]
+    model = random_event_model(seed, 2 if "threshold_port" in options else 3)
+    model = replace(model, net=replace(model.net, target=list(FPGAS)[seed % len(FPGAS)]))
+    proof = prove(write(tmp_path, model, **options), 60)
+    assert proof.proved, proof
+
+
+@pytest.mark.quick_one_in(7)
+@pytest.mark.parametrize(
+    ("module", "old", "new"),
+    [
+        ("net_front_end", "armed <= 1'd0", "armed <= 1'd1"),
+        ("net_front_end", "else if (x_valid) armed", "else armed"),
+        ("net_front_end", "if (restart) left_n", "if (rst) left_n"),
+        ("net_front_end", "gate_open <= gate_open_d", "gate_open <= gate_open_d | gate_open"),
+        ("net_front_end", "if (take_firing)", "if (x_valid)"),
+        ("net", "core_valid && y != 2'd", "core_valid || y == 2'd"),
+        ("net", "core_valid && y != ", "core_valid && {2{core_valid}} != "),
+    ],
+)
+def test_a_fault_in_a_trigger_is_refuted(tmp_path, module, old, new):
+    path = write(tmp_path, random_event_model(1), pipeline=1) / f"rtl/{module}.v"
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    assert_refuted(tmp_path)
+
+
+@pytest.mark.slow
+def test_a_dead_time_that_is_one_sample_short_is_refuted(tmp_path):
+    model = random_event_model(1)
+    front_end = replace(model.front_end, trigger=replace(model.front_end.trigger, dead=2))
+    wrong = front_end_file(tmp_path / "wrong", "vhdl", replace(model, front_end=front_end))
+    front_end_file(tmp_path / "right", "vhdl", model).write_text(wrong.read_text())
+    assert_refuted(tmp_path / "right")
+
+
+@pytest.mark.parametrize("seed", range(14))
 def test_the_limits_that_are_assumed_hold_the_oracles_values(seed):
-    front_end = random_front_end(seed)
+    front_end = random_front_end(seed, events=seed >= 10)
     rows = stream_oracle.features(front_end, random_samples(front_end, 10 * front_end.window + 50))
     low, high = np.array(limits_of(front_end))[list(front_end.features)].T
     assert len(rows) and (low <= rows).all() and (rows <= high).all()

@@ -12,6 +12,7 @@ from qednet.model.front_end import (
     Filter,
     FrontEnd,
     Hold,
+    Latch,
     Leak,
     Pattern,
     Register,
@@ -41,6 +42,8 @@ class CFrontEnd:
         spans = sorted({s.span for s in registers.values() if isinstance(s, Counter | Extreme)})
         self.wires = [f"const uint8_t starts{span} = {self._starts_block(span)};" for span in spans]
         self.wires += [self._wire(number) for number in sorted(used - registers.keys())]
+        trigger = front_end.trigger
+        self.trigger_bits = trigger and (self._value(trigger.signal), self._value(trigger.sustain))
         # Last first, so that each reads the others before they take the sample.
         self.updates = [self._update(number, registers[number]) for number in reversed(words)]
         self.updates += [self._shift(byte) for byte in reversed(range(self.delayed_bytes))]
@@ -102,12 +105,14 @@ class CFrontEnd:
         level = f"({working_type([(low, high - low)])}){self._design}_read_sample_(row, {number})"
         return f"const {kind} {name} = ({kind})({level}{f' - {-low}' * (low < 0)});"
 
-    def _update(self, number: int, register: Delay | Leak | Counter | Extreme | Hold) -> str:
+    def _update(self, number: int, register: Delay | Leak | Latch | Counter | Extreme | Hold) -> str:
         own, kind, tap = self._value(number), self._type(number), Tap(register.signal, 1, register.drop)
         value = f"({kind}){self._value(tap.signal, tap.drop)}"
         match register:
             case Delay():
                 return f"{own} = {value};"
+            case Latch():
+                return f"if (fires) {own} = {value};"
             case Leak(shift):
                 return f"{own} = ({kind})({own} - {self._value(number, shift)} + {value});"
             case Counter(span):

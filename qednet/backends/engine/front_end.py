@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from qednet.model.front_end import (
     Filter,
     FrontEnd,
     Hold,
+    Latch,
     Leak,
     Pattern,
     Signal,
@@ -31,42 +31,49 @@ class FrontEndRunner:
     """Holds the state of one recording, so it serves one thread."""
 
     def __init__(self, front_end: FrontEnd) -> None:
-        self.front_end, self._tables, count = front_end, _tables(front_end), len(front_end.ranges)
+        # The trigger is one more signal, after the others.
+        self.front_end, self._tables, count = front_end, _tables(front_end), len(front_end.ranges) + 1
         self._values = np.zeros((count, CHUNK + 1), _number_type(front_end))
         self._bits = np.zeros((count + 1, WORDS), np.uint64)
         self._state = np.zeros(count, np.int64)
-        self.taken = 0
+        self._due = self._first_due = -1 if front_end.trigger else front_end.window - 1
 
     def reset(self, lead: int = 0) -> None:
         """Starts a new recording. Training lets `lead` samples pass before the first window."""
-        self._state[:], self.taken = 0, -lead
+        self._state[:], self._due = 0, self._first_due + lead
 
-    def feed(self, samples: np.ndarray, starts: Sequence[int] = ()) -> np.ndarray:
-        """The rows (answers, features) of the windows that end among these next samples (time, channels).
+    def feed(self, samples: np.ndarray, starts: Sequence[int] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the windows that end among these next samples (time, channels), and where each ends.
 
         A new recording begins at each of `starts`, which are places among them, in order.
         """
-        front_end, before, edges = self.front_end, self.taken, [0, *starts, len(samples)]
-        lengths = [stop - start for start, stop in pairwise(edges)]
+        front_end, edges = self.front_end, [0, *starts, len(samples)]
         # The kernel checks no index.
-        assert samples.shape[1:] == (len(front_end.channels),) and min(lengths) >= 0
-        lengths[0] += before
-        self.taken, count = lengths[-1], sum(map(front_end.answers, lengths)) - front_end.answers(before)
-        rows = np.empty((count, len(front_end.features)), np.int64)
-        timing = np.array(edges), front_end.window - 1 - before, front_end.window
+        assert samples.shape[1:] == (len(front_end.channels),) and edges == sorted(edges)
+        most = len(samples) // front_end.least_spacing + len(edges)
+        rows, lasts = np.empty((most, len(front_end.features)), np.int64), np.empty(most, np.int64)
+        timing, memory = (
+            (np.array(edges), self._due, self._first_due),
+            (self._values, self._bits, self._state),
+        )
         by_channel = np.require(samples.T, self._values.dtype, ["C", "A", "W"])
-        run_front_end(by_channel, *timing, *self._tables, self._values, self._bits, self._state, rows)
-        return rows
+        count, due = run_front_end(by_channel, *timing, *self._tables, *memory, rows, lasts)
+        self._due = due - len(samples)
+        return rows[:count].copy(), lasts[:count].copy()
 
-    def feed_rows(self, rows: np.ndarray, starts: np.ndarray = _NO_STARTS) -> Iterator[np.ndarray]:
+    def feed_rows(
+        self, rows: np.ndarray, starts: np.ndarray = _NO_STARTS
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The same for numeric rows, in pieces of a fixed size, of which there is at least one."""
         front_end = self.front_end
         length = _PIECE_VALUES // max(
-            len(front_end.channels), len(front_end.features) // front_end.longest_block
+            len(front_end.channels), len(front_end.features) // min(front_end.window, front_end.least_spacing)
         )
         for first in range(0, max(len(rows), 1), length):
             inside = starts[slice(*starts.searchsorted((first, first + length)))] - first
-            yield self.feed(samples_of(front_end.channels, rows[first : first + length]), inside.tolist())
+            samples = samples_of(front_end.channels, rows[first : first + length])
+            found, lasts = self.feed(samples, inside.tolist())
+            yield found, first + lasts
 
 
 def samples_of(types: tuple[SampleType, ...], rows: np.ndarray) -> np.ndarray:
@@ -91,9 +98,8 @@ def samples_of(types: tuple[SampleType, ...], rows: np.ndarray) -> np.ndarray:
 def window_rows(front_end: FrontEnd, rows: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The net's row for each window of the recordings between these edges, and its last sample's place."""
     pieces = FrontEndRunner(front_end).feed_rows(rows[edges[0] : edges[-1]], edges[1:-1] - edges[0])
-    counts = np.maximum(0, (np.diff(edges) - front_end.window) // front_end.hop + 1)
-    firsts = edges[:-1] + front_end.window - 1 - front_end.hop * (counts.cumsum() - counts)
-    return np.vstack(list(pieces)), firsts.repeat(counts) + front_end.hop * np.arange(counts.sum())
+    found, lasts = map(np.concatenate, zip(*pieces, strict=True))
+    return found, edges[0] + lasts
 
 
 @lru_cache(8)
@@ -107,6 +113,8 @@ def _tables(front_end: FrontEnd) -> tuple[np.ndarray, ...]:
         (block_ops if is_of_blocks else ops).extend(_ops(front_end, number, signal))
         if number in front_end.bits and number in as_numbers:
             ops.append((Op.UNPACK, number, number, 0))
+        if (trigger := front_end.trigger) and number == trigger.last_read:
+            ops.append((Op.TRIGGER, len(front_end.ranges), trigger.signal, 0, trigger.sustain, trigger.dead))
     features = np.array([(f, _place(front_end, f)) for f in front_end.features], np.int64)
     # Last first, so that a hold reads a register before that takes the sample.
     return _runs(front_end), _table(ops), _table(block_ops[::-1]), features
@@ -146,6 +154,8 @@ def _ops(front_end: FrontEnd, number: int, signal: Signal) -> list[tuple[int, ..
     match signal:
         case Delay():
             return [(Op.DELAY_BIT if of_bits else Op.DELAY, *head)]
+        case Latch():
+            return [(Op.LATCH, *head)]
         case Leak():
             return [(Op.LEAK, *head, signal.shift)]
         case Counter():

@@ -21,13 +21,15 @@ class Op(IntEnum):
     DELAY = 5
     DELAY_BIT = 6
     LEAK = 7
+    TRIGGER = 8
+    LATCH = 9
     # These give a value only where a block starts or a window ends.
-    COUNT = 8
-    TOTAL = 9
-    HIGHEST = 10
-    LOWEST = 11
-    HOLD = 12
-    HOLD_STATE = 13
+    COUNT = 10
+    TOTAL = 11
+    HIGHEST = 12
+    LOWEST = 13
+    HOLD = 14
+    HOLD_STATE = 15
 
 
 @helper
@@ -46,7 +48,7 @@ def ones_between(words: np.ndarray, start: int, stop: int) -> int:
 
 @borrowing_kernel
 def _slide(ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndarray, length: int) -> None:
-    n_words, term = length // 64 + 1, bits[-1]
+    n_words, term, firings = length // 64 + 1, bits[-1], bits[-2]
     for op in ops:
         kind, target, drop = op[0], op[1], op[3]
         own, own_bits = values[target], bits[target]
@@ -86,11 +88,27 @@ def _slide(ops: np.ndarray, values: np.ndarray, bits: np.ndarray, state: np.ndar
             for word in range(n_words - 1):
                 own_bits[word + 1] = source_bits[word + 1] << _ONE | source_bits[word] >> np.uint64(63)
             state[target] = _bit(own_bits, length)
+        elif kind == Op.TRIGGER:
+            sustain, is_armed, dead_left = bits[op[4]], state[target] & 1, state[target] >> 1
+            own_bits[:] = 0
+            for time in range(length):
+                is_high = _bit(source_bits, time)
+                if dead_left:
+                    dead_left -= 1
+                elif is_high & is_armed:
+                    own_bits[time >> 6] |= _ONE << np.uint64(time & 63)
+                    dead_left = op[5]
+                is_armed = (is_armed | 1 - _bit(sustain, time)) & 1 - is_high
+            state[target] = 2 * dead_left + is_armed
         else:
             own[0] = level = state[target]
             if kind == Op.DELAY:
                 for time in range(length):
                     own[time + 1] = source[time] >> drop
+            elif kind == Op.LATCH:
+                for time in range(length):
+                    level = source[time] >> drop if _bit(firings, time) else level
+                    own[time + 1] = level
             else:
                 shift = op[4]
                 for time in range(length):
@@ -135,8 +153,8 @@ def _gather(
 def run_front_end(
     samples: np.ndarray,
     edges: np.ndarray,
-    until_first: int,
-    window: int,
+    due: int,
+    first_due: int,
     runs: np.ndarray,
     ops: np.ndarray,
     block_ops: np.ndarray,
@@ -145,16 +163,19 @@ def run_front_end(
     bits: np.ndarray,
     state: np.ndarray,
     rows: np.ndarray,
-) -> None:
+    lasts: np.ndarray,
+) -> tuple[int, int]:
     """Takes the samples (channels, time) between the edges, of which each inner one starts a recording.
 
-    `until_first` is the place of the last sample of the present recording's first window. It may have passed.
+    `due` is the place of the next window's last sample, and `first_due` that in a new recording. With a
+    trigger, the second is -1, and the first has passed unless a gate is open. Returns the count of rows, and
+    what is then due.
     """
-    answer = 0
+    answer, hop, has_trigger, firings = 0, len(runs), first_due < 0, bits[-2]
     for recording in range(len(edges) - 1):
         if recording:
             state[:] = 0
-            until_first = edges[recording] + window - 1
+            due = edges[recording] + first_due
         for first in range(edges[recording], edges[recording + 1], CHUNK):
             length = min(CHUNK, edges[recording + 1] - first)
             for channel in range(len(samples)):
@@ -164,15 +185,24 @@ def run_front_end(
             _slide(ops, values, bits, state, length)
             start = 0
             while start < length:
-                left = (until_first - first - start) % len(runs)
-                stop = min(start + runs[left], length)
+                left = (due - first - start) % hop
+                stop, fires = min(start + runs[left], length), False
+                if has_trigger and ones_between(firings, start, stop):
+                    stop, fires = start + 1, True
+                    while not _bit(firings, stop - 1):
+                        stop += 1
                 _gather(block_ops, values, bits, state, start, stop, left)
-                if stop - start > left and first + stop > until_first:
+                last = first + stop - 1
+                if last == due or (fires and last < due):
                     for i in range(len(features)):
                         signal, place = features[i, 0], features[i, 1]
                         if place == 2:
                             rows[answer, i] = state[signal]
                         else:
                             rows[answer, i] = _bit(bits[signal], stop) if place else values[signal, stop]
+                    lasts[answer] = last
                     answer += 1
+                if fires or (last == due and not has_trigger):
+                    due = last + hop
                 start = stop
+    return answer, due

@@ -33,10 +33,10 @@ def windows_of(model: Model, pieces: Iterable[Piece], excerpts: Excerpts | None 
             samples = samples_of(front_end.channels, filled(piece.samples[span], model.columns))
             if excerpts and piece.y is not None:
                 excerpts.add(samples, before == 0, piece.y[span] >= 0)
-            if len(found := runner.feed(samples)):
-                numbers = front_end.answers(before) + np.arange(len(found))
+            found, lasts = runner.feed(samples)
+            if len(found):
                 rows.append(found)
-                ends.append((piece, front_end.window - 1 + front_end.hop * numbers - piece.start))
+                ends.append((piece, first + lasts))
             count, held = count + len(found), held + samples.size
             if count >= _BATCH or (count and held >= 16 * _STEP):
                 yield Windows(np.concatenate(rows), ends)

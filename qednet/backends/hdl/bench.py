@@ -76,7 +76,7 @@ def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:
 
 def vector_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:
     """For each row: a 1 that marks the line as whole, the input, and the model's result as {scores, y}."""
-    results = _answers(ports, stimuli) if ports.front_end else _results(ports, stimuli)
+    results = answers_to(ports, stimuli) if ports.front_end else _results(ports, stimuli)
     row_digits, result_digits = _digits(ports.stimulus_width), _result_digits(ports)
     inputs = np.zeros(len(stimuli), object)
     for values, (types, lsb) in zip(np.hsplit(stimuli, [len(ports.row_types)]), _layout(ports), strict=True):
@@ -90,13 +90,15 @@ def _layout(ports: Ports) -> list[tuple[tuple[SampleType, ...], int]]:
     return [(ports.row_types, 0), (above, ports.row_width)]
 
 
-def _answers(ports: Ports, clocks: np.ndarray) -> np.ndarray:
-    """On the clock of a window's last sample, its result with a 1 above it. Elsewhere 0."""
+def answers_to(ports: Ports, clocks: np.ndarray) -> np.ndarray:
+    """On the clock of a window's last sample, its result with a 1 above it, unless vetoed. Elsewhere 0."""
     rows, places = windows_in(ports, clocks)
     results = np.zeros(len(clocks), object)
     if len(rows):
         results[places] = _results(ports.core, np.hstack([rows, clocks[places, len(ports.row_types) : -2]]))
         results[places] += 1 << ports.model.net.output_width + ports.scores_width
+    if ports.model.veto is not None:
+        results[results % (1 << ports.model.net.output_width) == ports.model.veto] = 0
     return results
 
 

@@ -138,7 +138,8 @@ def area_of(model: Model, options: HardwareOptions) -> Area:
     target = target_of(model.net)
     core = target.area(core_netlist(model.net, replace(options, style="lut")))
     if model.front_end:
-        return Area({"front end": target.front_end_size(model.front_end)} | core.by_layer)
+        veto = 0 if model.veto is None else target.fpga.veto_size(model.net.n_classes)
+        return Area({"front end": target.front_end_size(model.front_end) + veto} | core.by_layer)
     return core
 
 

@@ -49,8 +49,9 @@ _VHDL_KEYWORDS = """
 """
 # The design's name would hide or repeat these, in the core or in a wrapper that has it as a component.
 _VHDL_TEMPLATES_WORDS = """
-    answering aresetn axis_aclk beat_number booked changing digest filled full i ieee integer_vector is_x
-    look_up lut_inputs lut_shifted lut_truth natural next_result positive queue_bits queue_count
+    answering aresetn axis_aclk beat_number booked changing core_valid core_y digest filled full i ieee
+    integer_vector is_x look_up lut_inputs lut_shifted lut_truth natural next_result positive
+    queue_bits queue_count
     queue_entries queue_entry queue_lasts queue_place queue_results read_waits reading rising_edge row
     row_ends row_threshold row_valid samples sent setting setting_signs settled shift_right std_logic
     std_logic_vector steady take threshold to_integer to_signed u u_classifier u_core u_encoder u_front_end

@@ -100,8 +100,8 @@ class Ports:
     @property
     def _queue_bits(self) -> int | None:
         """The wrapper's queue has more places than there can be results under way."""
-        hop = self.front_end.hop if self.front_end else 1
-        return (-(-self.stream.latency // hop)).bit_length() if self.stream else None
+        spacing = self.front_end.least_spacing if self.front_end else 1
+        return (-(-self.stream.latency // spacing)).bit_length() if self.stream else None
 
     @property
     def netlist(self) -> Netlist:
@@ -211,6 +211,7 @@ class Ports:
             "output_width": self.model.net.output_width,
             "latency": self.latency,
             **({"window": self.front_end.window, "hop": self.front_end.hop} if self.front_end else {}),
+            **({"background": self.model.background} if self.model.finds_events else {}),
             "input_port": self.row_port,
             "inputs": self.inputs() or None,
             "features": self.features(),

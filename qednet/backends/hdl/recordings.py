@@ -18,13 +18,17 @@ from qednet.model.front_end import FrontEnd
 _SAMPLES = 8_192
 _FEWEST_ANSWERS, _MOST_ANSWERS = 3, 120
 _MOST_RECORDINGS = 24
+_WINDOWS_AN_EVENT = 4  # a guess, since a trigger keeps no time
 _GAPS = 0.25  # before each sample
 
 
 def telling_clocks(ports: Ports, real: Sequence[np.ndarray]) -> np.ndarray:
     """The starts of some of these recordings, and then seeded ones that end at awkward places."""
     front_end, rng = _front_end(ports), np.random.default_rng(0)
-    window, hop = front_end.window, front_end.hop
+    window, hop = (
+        front_end.window,
+        _WINDOWS_AN_EVENT * front_end.window if front_end.trigger else front_end.hop,
+    )
     answers = int(np.clip(_SAMPLES // hop, _FEWEST_ANSWERS, _MOST_ANSWERS))
     real = [recording for recording in real if len(recording) >= window]
     count = min(len(real), _MOST_RECORDINGS, max(_FEWEST_ANSWERS, _SAMPLES // window))
@@ -41,9 +45,17 @@ def telling_clocks(ports: Ports, real: Sequence[np.ndarray]) -> np.ndarray:
     if ports.stream:
         return clocks
     # Resets that meet a window's last sample, and then an answer on its way out.
-    cut_short = [clocks_of(ports, [_noise(front_end, window, rng)])[: -ports.latency] for _ in range(2)]
-    cut_short[0][-1, -1] = 1
+    cut_short = []
+    for samples in _answered([seeded[-1], *chosen], front_end)[:1]:
+        cut_short = [clocks_of(ports, [samples])[: -ports.latency] for _ in range(2)]
+        cut_short[0][-1, -1] = 1
     return np.vstack([*cut_short, clocks])
+
+
+def _answered(recordings: list[np.ndarray], front_end: FrontEnd) -> list[np.ndarray]:
+    """Each of them in which a window ends, up to the first such end."""
+    ends = (FrontEndRunner(front_end).feed(samples)[1] for samples in recordings)
+    return [samples[: last[0] + 1] for samples, last in zip(recordings, ends, strict=True) if len(last)]
 
 
 def clocks_of(ports: Ports, recordings: Sequence[np.ndarray]) -> np.ndarray:
@@ -74,8 +86,9 @@ def windows_in(ports: Ports, clocks: np.ndarray) -> tuple[np.ndarray, np.ndarray
     runner, rows, lasts = FrontEndRunner(front_end), [], []
     for start, stop in pairwise([0, *np.searchsorted(taken, ends, "right"), len(taken)]):
         runner.reset()
-        rows.append(runner.feed(clocks[taken[start:stop], : len(front_end.channels)]))
-        lasts.append(taken[start:stop][front_end.window - 1 :: front_end.hop])
+        found, last = runner.feed(clocks[taken[start:stop], : len(front_end.channels)])
+        rows.append(found)
+        lasts.append(taken[start:stop][last])
     places = np.concatenate(lasts)
     next_reset = np.r_[ends, np.inf][np.searchsorted(ends, places)]
     is_answered = (next_reset >= places + ports.latency) | bool(ports.stream)

@@ -159,11 +159,9 @@ def _played(model: Model, data: Recordings, channels: list[int]) -> list[Played]
     for piece, own in zip(chosen, samples, strict=True):
         moments = _edges(len(own), width)
         # A column shows the next answer, so each answer lies over the hop that led to it.
-        numbers = np.maximum(0, -((front_end.window - 1 - moments) // front_end.hop))
-        numbers = numbers[numbers < front_end.answers(len(own))]
-        answers = _answers(model, piece, numbers)
+        answers, lasts = _next_answers(model, piece, moments)
         assert piece.y is not None
-        truth = indices[piece.y[front_end.window - 1 + front_end.hop * numbers]]
+        truth = indices[piece.y[lasts]]
         played.append(
             Played(
                 piece.recording,
@@ -181,13 +179,15 @@ def _played(model: Model, data: Recordings, channels: list[int]) -> list[Played]
     return played
 
 
-def _answers(model: Model, piece: Piece, numbers: np.ndarray) -> np.ndarray:
-    """Those of the recording's answers that have these rising numbers."""
-    kept, first = [], 0
-    for rows, _ in windows_of(model, [piece]):
-        kept.append(rows[numbers[(first <= numbers) & (numbers < first + len(rows))] - first])
-        first += len(rows)
-    return oracle.predict(model.net, np.concatenate(kept))
+def _next_answers(model: Model, piece: Piece, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first answer at or after each of these rising moments that has one, and its place."""
+    kept = []
+    for rows, ends in windows_of(model, [piece]):
+        lasts = np.concatenate([last for _, last in ends])
+        chosen, moments = lasts.searchsorted(moments[moments <= lasts[-1]]), moments[moments > lasts[-1]]
+        kept.append((oracle.predict(model.net, rows[chosen]), lasts[chosen]))
+    answers, lasts = map(np.concatenate, zip(*kept, strict=True))
+    return answers, lasts
 
 
 def _edges(length: int, count: int) -> np.ndarray:

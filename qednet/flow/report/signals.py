@@ -12,6 +12,7 @@ from qednet.model.front_end import (
     Filter,
     FrontEnd,
     Hold,
+    Latch,
     Leak,
     Pattern,
     Register,
@@ -70,6 +71,8 @@ def signal_names(model: Model) -> list[str]:
 
 
 def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
+    window = front_end.first_window
+
     def origin(read: int) -> tuple[int, int]:
         """The signal that a chain of plain delays starts from, and their count."""
         lag = 0
@@ -95,9 +98,8 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
         return f" {lag} sample{'s' * (lag > 1)} before" * (lag > 0)
 
     def block(later: int, length: int) -> str:
-        window = front_end.window
         if (later, length) == (0, window):
-            return "in the window"
+            return "in the gate" if front_end.trigger else "in the window"
         part = _PARTS.get(window // length) if window % length == 0 else None
         if part and 0 < later < window and not later % length:
             return f"in {part} {(window - later) // length} of {window // length}"
@@ -128,6 +130,8 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
         case Delay():
             read, lag = origin(signal.signal)
             return operand(read, signal.drop) + before(lag + 1)
+        case Latch():
+            return f"{operand(signal.signal, signal.drop)} when the trigger fired"
         case Leak():
             return f"the fading sum of {value(signal.signal, signal.drop)}, over {1 << signal.shift} samples"
     register, later, length = stretch_of(front_end, number)
@@ -137,4 +141,4 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
     if isinstance(register, Counter):
         what = "how often" if register.signal in front_end.bits else "the sum of"
         return f"{what} {taken}, {block(later, length)}"
-    return f"{taken}, at sample {front_end.window - later:,}"
+    return f"{taken}, at sample {window - later:,}"

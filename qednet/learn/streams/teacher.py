@@ -58,5 +58,5 @@ def _features(
         drawn = source.draw(runs[start : start + batch], rng)
         for i, (samples, lead) in enumerate(zip(drawn.samples, drawn.leads.tolist(), strict=True), start):
             runner.reset(lead)
-            [rows[i]] = runner.feed(samples[source.lead - lead :])
+            [rows[i]], _ = runner.feed(samples[source.lead - lead :])
     return rows

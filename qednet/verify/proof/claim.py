@@ -15,7 +15,7 @@ from qednet.model import Net, SampleType
 from qednet.verify.proof import reference
 from qednet.verify.proof.deciders import Answer, Decider, Witness
 from qednet.verify.proof.equivalence import Undecided, prove_equal
-from qednet.verify.proof.logic import FALSE, TRUE, Logic, Patterns, Word
+from qednet.verify.proof.logic import FALSE, TRUE, Logic, Patterns, Word, constant
 from qednet.verify.proof.module import Module, Unrolling
 from qednet.verify.proof.reference import Form, Layers
 from qednet.verify.proof.search import Differs
@@ -28,6 +28,10 @@ class Claim:
     net: Net
     form: Form
     latency: int
+    veto: int | None = None  # the class for which y_valid stays low
+
+    def is_answer(self, logic: Logic, y: Word) -> int:
+        return TRUE if self.veto is None else logic.differ(y, constant(self.veto, len(y)))
 
     @property
     def row_port(self) -> str:
@@ -131,6 +135,8 @@ def prove_valid(claim: Claim, module: Module, clocks: int, deadline: float) -> N
     if clocks == claim.latency:
         resets = [wires.input("rst", clock)[0] for clock in range(clocks)]
         due, applies = logic.all_of([*wires.input("x_valid", 0), logic.any_of(resets) ^ 1]), TRUE
+        if claim.veto is not None:  # on such a clock, y itself is proved next
+            due = logic.all_of([due, claim.is_answer(logic, wires.output("y", clocks))])
     else:
         due, [applies] = FALSE, wires.input("rst", 0)
     is_wrong = logic.all_of([applies, logic.xor(valid, due)])

@@ -16,10 +16,12 @@ from qednet.model.front_end import (
     Filter,
     FrontEnd,
     Hold,
+    Latch,
     Leak,
     Pattern,
     Range,
     Register,
+    Trigger,
     reads,
 )
 from qednet.verify.proof.linear import Linear, binary, not_negative, weighted
@@ -29,6 +31,8 @@ from qednet.verify.proof.reference import Layers, Part
 # The timer: how many samples of this hop follow the next one, how many hops must end before the one that ends
 # the first window, and whether the last clock ended a window.
 LEFT, HOPS, WINDOW_VALID = "left", "hops", "window_valid"
+# With a trigger: whether it waits for its signal, and whether this hop began with a firing.
+ARMED, OPEN = "armed", "gate_open"
 
 
 def limits_of(front_end: FrontEnd) -> list[Range]:
@@ -73,8 +77,9 @@ class FrontEndReference:
         self._names = {n: f"{type(signal).__name__.lower()}{n}" for n, signal in front_end.numbered.items()}
         self._registers = {n: s for n, s in front_end.numbered.items() if isinstance(s, Register)}
         self.features = [self._names[number] for number in front_end.features]
-        hops, left = divmod(front_end.window - 1, front_end.hop)
+        hops, left = divmod((front_end.hop if front_end.trigger else front_end.window) - 1, front_end.hop)
         self.limits = {LEFT: (0, front_end.hop - 1), HOPS: (0, hops), WINDOW_VALID: (0, 1)}
+        self.limits |= {ARMED: (0, 1), OPEN: (0, 1)} if front_end.trigger else {}
         self.limits |= {self._names[number]: self._limits[number] for number in self._registers}
         self.initial = dict.fromkeys(self.limits, 0) | {LEFT: left, HOPS: hops}
         self.variables = {
@@ -103,17 +108,31 @@ class FrontEndReference:
         logic, left, hops = self._logic, self.state[LEFT], self.state[HOPS]
         values = self._signals(samples, layers)
         ends, is_full = logic.any_of(left) ^ 1, logic.any_of(hops) ^ 1
-        after = {
-            LEFT: self._choose(
-                ends, self._word(_sum(left).plus(-1)), constant(self._front_end.hop - 1, len(left))
-            ),
+        fires, answers, after = FALSE, logic.all_of([ends, is_full]), dict[str, Word]()
+        if trigger := self._front_end.trigger:
+            fires, answers, after = self._gate(trigger, values, ends)
+        restarts, first = logic.any_of([ends, fires]), constant(self._front_end.hop - 1, len(left))
+        after |= {
+            LEFT: self._choose(restarts, self._word(_sum(left).plus(-1)), first),
             HOPS: self._choose(logic.all_of([ends, is_full ^ 1]), hops, self._word(_sum(hops).plus(-1))),
         }
         for number, signal in self._registers.items():
             value = _dropped(values[signal.signal], signal.drop)
-            after[self._names[number]] = self._next(signal, values[number], value)
+            after[self._names[number]] = self._next(signal, values[number], value, fires)
         after = {name: self._choose(x_valid, self.state[name], word) for name, word in after.items()}
-        return after | {WINDOW_VALID: [logic.all_of([x_valid, ends, is_full]), FALSE]}
+        return after | {WINDOW_VALID: [logic.all_of([x_valid, answers]), FALSE]}
+
+    def _gate(self, trigger: Trigger, values: dict[int, Word], ends: int) -> tuple[int, int, dict[str, Word]]:
+        """Whether the trigger fires, whether a gate ends, and the next state of both."""
+        logic, is_armed, is_open = self._logic, self.state[ARMED][0], self.state[OPEN][0]
+        is_high, is_sustained = values[trigger.signal][0], values[trigger.sustain][0]
+        is_dead = logic.all_of([is_open, self._reaches(self.state[LEFT], self._front_end.hop - trigger.dead)])
+        fires = logic.all_of([is_high, is_armed, is_dead ^ 1])
+        after = {
+            ARMED: [logic.all_of([is_high ^ 1, logic.any_of([is_armed, is_sustained ^ 1])]), FALSE],
+            OPEN: [logic.any_of([fires, logic.all_of([is_open, ends ^ 1])]), FALSE],
+        }
+        return fires, logic.all_of([is_open, logic.any_of([fires, ends])]), after
 
     def _signals(self, samples: Word, layers: Layers) -> dict[int, Word]:
         values = {number: self.state[self._names[number]] for number in self._registers}
@@ -149,11 +168,15 @@ class FrontEndReference:
         lead = level.plus(-signal.threshold)
         return Part(name, [not_negative(logic, lead)], lead=lead)
 
-    def _next(self, signal: Delay | Leak | Counter | Extreme | Hold, own: Word, value: Word) -> Word:
+    def _next(
+        self, signal: Delay | Leak | Latch | Counter | Extreme | Hold, own: Word, value: Word, fires: int
+    ) -> Word:
         logic, left = self._logic, self.state[LEFT]
         match signal:
             case Delay():
                 return value
+            case Latch():
+                return self._choose(fires, own, value)
             case Leak(shift):
                 return self._word(_sum(own, value).minus(_sum(_dropped(own, shift))))
             case Counter(span):

@@ -34,7 +34,7 @@ def seek_sequence(claim: Claim, front_end: FrontEnd, module: Module, deadline: f
     found = {port: wires.output(port, 0) for port in ("y_valid", *claim.results)}
     threshold, [rst], [x_valid] = inputs.get("threshold", []), inputs["rst"], inputs["x_valid"]
     due = reference.outputs(logic, claim.net, claim.form, model.row(), threshold, reference.Layers())
-    due["y_valid"] = model.state[WINDOW_VALID][:1]
+    due["y_valid"] = [logic.all_of([model.state[WINDOW_VALID][0], claim.is_answer(logic, due["y"])])]
     registers = list(module.registers())
     steps = dict(zip(wires.values(registers, 0), wires.values(registers, 1), strict=True))
     for name, word in model.step(x_valid, inputs["samples"], reference.Layers()).items():
@@ -49,7 +49,8 @@ def seek_sequence(claim: Claim, front_end: FrontEnd, module: Module, deadline: f
 
     window = max(front_end.window, front_end.hop)
     length = min(
-        max(_WINDOWS * window, _FEWEST_CLOCKS) + claim.latency, _MOST_WORK // max(1, len(cone.gates))
+        max(_WINDOWS * window * (1 + bool(front_end.trigger)), _FEWEST_CLOCKS) + claim.latency,
+        _MOST_WORK // max(1, len(cone.gates)),
     )
     values = dict.fromkeys(cone.leaves, 0)
 

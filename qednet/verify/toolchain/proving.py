@@ -96,7 +96,7 @@ class Proof:
             lines = [
                 f"PROVED: {subject} equals the model on every sequence of samples, gaps and resets.",
                 "  That holds from the first reset on, whatever the registers held. "
-                f"y_valid is high once a window{stages}.",
+                f"y_valid is high once for each answer{stages}.",
             ]
         return lines + [f"  Its wrapper {self.wrapper} is as qednet writes it."] * bool(self.wrapper)
 
@@ -115,7 +115,8 @@ def prove(
         f"{arg('netlist')} does not yet prove a stream's design. `qed sim --netlist` simulates its netlist.",
     )
     compares_pairs = options.style == "threshold" and not ports.model.net.gate_limits
-    claim = Claim(ports.model.net, Form(ports.raw, options.scores, compares_pairs), options.stages)
+    form = Form(ports.raw, options.scores, compares_pairs)
+    claim = Claim(ports.model.net, form, options.stages, ports.model.veto)
     proof = Proof(
         "undecided",
         module=ports.classifier,

@@ -12,6 +12,7 @@ from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
 from qednet.backends.hdl.bench import (
     VECTORS,
+    answers_to,
     bench_files,
     bench_paths,
     clocks_needed,
@@ -21,7 +22,6 @@ from qednet.backends.hdl.bench import (
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.languages import VERILOG, VHDL
 from qednet.backends.hdl.ports import Ports
-from qednet.backends.hdl.recordings import windows_in
 from qednet.backends.hdl.templates import render
 from qednet.verify.toolchain.options import TIMEOUT
 from qednet.verify.toolchain.sources import VHDL_STANDARD, read_rtl, verilog_of
@@ -106,7 +106,8 @@ def simulate(
         progress("Simulating", 0)
         sources = [f"{ports.options.name}_check{language.suffix}", *(f"../{name}" for name in design)]
         counters = (_ghdl if runs_vhdl else _SIMULATORS[simulator][1])(work, ports, sources)
-        answers, log = len(windows_in(ports, stimuli)[0]) if ports.front_end else None, work.log_path(_STEP)
+        answers = int(np.count_nonzero(answers_to(ports, stimuli))) if ports.front_end else None
+        log = work.log_path(_STEP)
         return Simulation(simulator, netlist, len(stimuli), log=str(log), answers=answers, **counters)
 
 
