@@ -1,12 +1,23 @@
 {% set ROW = "row[" + NAME + "_INPUTS]" %}
 {% set CODES = "uint16_t codes[" + NAME + "_CODES]" %}
-/* The classifier ${name} in C99 or C++11. It equals model.json on every input.
+{% set number = net.output_type %}
+/* The ${"regressor" if number else "classifier"} ${name} in C99 or C++11. It equals model.json on every input.
  * ${origin}
  *
 {% if front_end %}
  *     ${name}_stream_t stream;
  *     ${name}_reset(&stream);  // before each recording
+{% if number %}
+ *     if (${name}_step(&stream, row, &y)) value = ${name}_value(y);  // for each sample; 1 if it is a window's last
+{% else %}
  *     int index = ${name}_step(&stream, row);  // for each sample; -1 unless ${"it ends an event's gate" if front_end.trigger else "it is a window's last"}
+{% endif %}
+{% elif number %}
+ *     double value = ${name}_predict(row);  // doubles; NaN if a value is NaN and has no fill
+ *     double value = ${name}_predict_float(row);
+{% if net.samples %}
+ *     ${y_type} y = ${name}_predict_samples(row);  // as the chip gets and gives them, with no floating arithmetic
+{% endif %}
 {% else %}
  *     int index = ${name}_predict(row);  // doubles; -1 if a value is NaN and has no fill
  *     int index = ${name}_predict_float(row);
@@ -14,7 +25,9 @@
  *     int index = ${name}_predict_samples(row);  // as the chip gets them, with no 64-bit or floating arithmetic
 {% endif %}
 {% endif %}
+{% if not number %}
  *     const char *label = ${name}_label(index);
+{% endif %}
  *
 {% if model.finds_events %}
  * It answers once for each event: ${front_end.hop} samples after its trigger fires, or when that next fires if sooner.
@@ -39,6 +52,9 @@
 #ifndef QEDNET_${name}_H
 #define QEDNET_${name}_H
 
+{% if number and not front_end %}
+#include <math.h>
+{% endif %}
 {% if front_end %}
 #include <stddef.h>
 {% endif %}
@@ -51,13 +67,19 @@
 {% endif %}
 #define ${NAME}_CODES ${[net.fields | length, 1] | max}  /* the length of an array of codes */
 #define ${NAME}_${net.port | upper}_BYTES ${((port_widths | sum or 1) + 7) // 8}  /* the core's port ${net.port}, in bytes */
+{% if not number %}
 #define ${NAME}_CLASSES ${net.n_classes}
+{% endif %}
 {% if margins %}
 #define ${NAME}_MARGIN_MIN (${margins[0]})
 #define ${NAME}_MARGIN_MAX (${margins[1]})
 {% endif %}
 
+{% if number %}
+typedef ${integer_type(number.lowest, number.highest)} ${y_type};  /* the core's port y, of type ${number} */
+{% else %}
 typedef int${score_bits}_t ${name}_score_t;
+{% endif %}
 {% if net.samples %}
 typedef ${"" if encoder.samples_are_signed else "u"}int${encoder.sample_bits}_t ${name}_sample_t;
 {%- if not encoder.samples_are_signed and encoder.types | selectattr("signed") | list %}  /* a negative one as its two's complement */{% endif +%}
@@ -95,6 +117,14 @@ typedef ${index_type} ${name}_index_;
 
 /* ---- The interface ---- */
 
+{% if number %}
+/* The value that y stands for. */
+static inline double ${name}_value(${y_type} y)
+{
+    return (double)y * ${2.0 ** -number.point};
+}
+
+{% endif %}
 {% if front_end %}
 /* Starts a recording, whatever the stream held. */
 static inline void ${name}_reset(${name}_stream_t *stream)
@@ -102,6 +132,15 @@ static inline void ${name}_reset(${name}_stream_t *stream)
     ${name}_clear_(stream);
 }
 
+{% if number %}
+/* Takes one sample of each channel. If that ends a window, sets *y and returns 1; or else returns 0. */
+static inline int ${name}_step(${name}_stream_t *stream, const ${name}_sample_t ${ROW}, ${y_type} *y)
+{
+    if (!${name}_take_(stream, row)) return 0;
+    *y = ${name}_predict_(${name}_code_of_window_, stream);
+    return 1;
+}
+{% else %}
 /* Takes one sample of each channel. If that ends a window, returns the index of its class; or else -1. */
 static inline int ${name}_step(${name}_stream_t *stream, const ${name}_sample_t ${ROW})
 {
@@ -112,6 +151,7 @@ static inline int ${name}_step(${name}_stream_t *stream, const ${name}_sample_t 
     return index == ${model.veto} ? -1 : index;  /* that class is the background, which gets no answer */
 {% endif %}
 }
+{% endif %}
 
 /* The codes of a window, for the functions below. Call it after the step that answers, and before the next. */
 static inline void ${name}_encode_window(const ${name}_stream_t *stream, ${CODES})
@@ -120,16 +160,24 @@ static inline void ${name}_encode_window(const ${name}_stream_t *stream, ${CODES
 }
 
 {% else %}
+{% if number %}
+/* The value that the core's port y stands for; or NaN if a value of the row is NaN and has no fill. */
+{% else %}
 /* The index of a row's class, as the core's port y gives it; or -1 if a value is NaN and has no fill. */
+{% endif %}
 {% for kind, suffix in (("double", ""), ("float", "_float")) %}
-static inline int ${name}_predict${suffix}(const ${kind} ${ROW})
+static inline ${"double" if number else "int"} ${name}_predict${suffix}(const ${kind} ${ROW})
 {
+{% if number %}
+    return ${name}_refuses_${kind}_(row) ? (double)NAN : ${name}_value(${name}_predict_(${name}_code_of_${kind}_, row));
+{% else %}
     return ${name}_refuses_${kind}_(row) ? -1 : ${name}_predict_(${name}_code_of_${kind}_, row);
+{% endif %}
 }
 
 {% endfor %}
 {% if net.samples %}
-static inline int ${name}_predict_samples(const ${name}_sample_t ${ROW})
+static inline ${y_type} ${name}_predict_samples(const ${name}_sample_t ${ROW})
 {
     return ${name}_predict_(${name}_code_of_sample_, row);
 }
@@ -158,12 +206,13 @@ static inline void ${name}_encode_samples(const ${name}_sample_t ${ROW}, ${CODES
 
 {% endif %}
 {% endif %}
-/* The index of the class of encoded fields. */
-static inline int ${name}_classify(const ${CODES})
+/* ${"The number y" if number else "The index of the class"} of encoded fields. */
+static inline ${y_type} ${name}_${"evaluate" if number else "classify"}(const ${CODES})
 {
     return ${name}_classify_(${name}_code_of_codes_, codes);
 }
 
+{% if not number %}
 {% if is_vote %}
 ${program.text.scores | trim}
 
@@ -183,6 +232,7 @@ static inline void ${name}_scores(const ${CODES}, ${name}_score_t scores[${NAME}
 {% endif %}
 }
 
+{% endif %}
 {% if margins %}
 {% if not program.fits_avr.margin %}
 #ifndef __AVR__  /* whose arrays are too short for this net's margins */
@@ -229,6 +279,7 @@ static inline void ${name}_pack(const ${CODES}, uint8_t x[${NAME}_X_BYTES])
     }
 }
 
+{% if not number %}
 /* The label of a class in UTF-8, or a null pointer if there is no such class. */
 static inline const char *${name}_label(int index)
 {
@@ -251,4 +302,5 @@ static inline const char *${name}_label_P(int index)
 }
 #endif
 
+{% endif %}
 #endif

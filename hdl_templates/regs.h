@@ -1,4 +1,5 @@
 {% set NAME = name | upper %}
+{% set kind, verb = net.output_type, "evaluate" if net.output_type else "classify" %}
 {% set count = [row_types | length, 1] | max %}
 {% set types = row_types | map(attribute="signed") | list %}
 {% set value_type = "uint16_t" if row_port == "x" else "int32_t" if true in types else "uint32_t" %}
@@ -6,7 +7,7 @@
  * ${origin}
  *
  *     volatile uint32_t *regs = (volatile uint32_t *)BASE_ADDRESS;
- *     if (${name}_regs_match(regs)) index = ${name}_regs_classify(regs, values);
+ *     if (${name}_regs_match(regs)) ${"y" if kind else "index"} = ${name}_regs_${verb}(regs, values);
  *
  * The values are those on the port ${row_port}, in the order that rtl/${classifier}${language.suffix} lists them.
 {% if row_port == "x" %}
@@ -35,8 +36,8 @@ static inline int ${name}_regs_match(const volatile uint32_t *regs)
     return regs[${NAME}_REG_DIGEST / 4] == ${NAME}_REGS_DIGEST;
 }
 
-/* The index of the class. Each value must lie within its type, as only its low bits are sent. */
-static inline int ${name}_regs_classify(volatile uint32_t *regs, const ${value_type} values[${NAME}_REGS_VALUES])
+/* ${"The number y, of type %s" % kind if kind else "The index of the class"}. Each value must lie within its type, as only its low bits are sent. */
+static inline ${"int" if not kind else "int32_t" if kind.signed else "uint32_t"} ${name}_regs_${verb}(volatile uint32_t *regs, const ${value_type} values[${NAME}_REGS_VALUES])
 {
     static const uint8_t bits[${NAME}_REGS_VALUES] = {
 {% for widths in (row_types | map(attribute="width") | list or [row_width]) | batch(24) %}
@@ -56,7 +57,13 @@ static inline int ${name}_regs_classify(volatile uint32_t *regs, const ${value_t
         }
     }
     if (filled) *word = (uint32_t)pending;
+{% if not kind %}
     return (int)regs[${NAME}_REG_CLASS / 4];
+{% elif kind.signed %}
+    return (int32_t)((int64_t)(regs[${NAME}_REG_NUMBER / 4] ^ UINT32_C(${-kind.lowest})) - INT64_C(${-kind.lowest}));
+{% else %}
+    return regs[${NAME}_REG_NUMBER / 4];
+{% endif %}
 }
 {% if threshold %}
 

@@ -21,6 +21,8 @@ from qednet.model import (
     Term,
     Unit,
     Vote,
+    WeightedSum,
+    oracle,
 )
 from qednet.model.fields import logarithm_bits
 from qednet.model.net import max_weight
@@ -198,3 +200,34 @@ def sized_net(seed, target):
         net = target.adopt(replace(net, q_layer=units))
         if 50 <= target.size(net) <= 1_000:
             return net
+
+
+def random_number_net(seed, target="xilinx", typed=True, most_tables=12):
+    """A net that gives a number. Its sum may lie within its type, straddle either end, or dwarf it."""
+    rng = np.random.default_rng([seed, 13])
+    base = random_typed_net(seed, "advised", target) if typed else random_net(seed, "advised")
+    fields = base.fields
+    places = [
+        (i, int(rng.integers(field.bits)), field.bits) for i, field in enumerate(fields) for _ in range(2)
+    ]
+    q_layer = (*base.q_layer, *(Unit.of_bit(*place) for place in places))
+    advisers = tuple(dense_expert(rng, len(q_layer), 6, 2) for _ in range(rng.integers(4)))
+    experts = tuple(
+        dense_expert(rng, len(q_layer) + len(advisers), 6, int(rng.choice([2, 4, 13, 200])))
+        for _ in range(rng.integers(most_tables + 1))
+    )
+    kind = SampleType((1, 32, 5, 8, 12, 16, 31)[seed % 7], seed % 2 == 1, int(rng.choice([0, 3, 40])))
+    fraction = int(rng.choice([0, 0, 1, 4]))
+    scale = 1 << max(0, kind.width + fraction - int(rng.choice([4, 9, 12, 16])))
+
+    def weight():
+        return scale * int(rng.choice([1, 1, 1, 2, 4, 8, -1, -2, 3]))
+
+    terms = tuple(Term(field, weight(), drop) for field, drop, _ in places if rng.random() < 0.5)
+    weights, links = tuple(weight() for _ in experts), int(rng.choice([1, 3, 16]))
+    rule = WeightedSum(kind, weights, terms, 0, fraction, links)
+    net = Net(0, 8, fields, q_layer, experts, rule, base.samples, target, advisers=advisers)
+    codes = rng.integers([field.max_code + 1 for field in fields], size=(64, len(fields)))
+    centre = int(rng.choice([kind.lowest, kind.highest, (kind.lowest + kind.highest) // 2]))
+    bias = (centre << fraction) - int(np.median(oracle.weighted_sums(net, codes)))
+    return replace(net, decision=replace(rule, bias=bias))

@@ -45,14 +45,14 @@ static inline void ${name}_start_(${name}_state_ *state, ${name}_coder_ *code, c
 {% endfor %}
 }
 
-static inline int ${name}_classify_(${name}_coder_ *code, const void *row)
+static inline ${y_type} ${name}_classify_(${name}_coder_ *code, const void *row)
 {
     ${name}_state_ state;
     ${name}_start_(&state, code, row);
-    return (int)${name}_y_read_(0, &state);
+    return (${y_type})${name}_y_read_(0, &state);
 }
 
-static inline int ${name}_predict_(${name}_coder_ *code, const void *row)
+static inline ${y_type} ${name}_predict_(${name}_coder_ *code, const void *row)
 {
 #if ${NAME}_SAVE_RAM
     return ${name}_classify_(code, row);

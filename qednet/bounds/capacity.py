@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import comb, e, lgamma, log, log2
 from typing import NamedTuple
 
-from qednet._support.errors import QedError
+from qednet._support.errors import QedError, require
 from qednet.bounds.ranges import MAX_DENSE_WIDTH, check, check_whole
 from qednet.model import BossTable, Direct, Net
 from qednet.model.flatten import flatten
@@ -72,6 +72,7 @@ def committee(q_nodes: int, classes: int, experts: int, expert_inputs: int, vote
 
 def shape_of(net: Net) -> Shape:
     """The family of nets as large as this one. An empty part counts as the smallest there is."""
+    require(not net.output_type, "these bounds count classifiers, and this model gives a number")
     graph = flatten(net)
     q_nodes, features = max(1, len(net.q_layer)), max(1, len(graph.codes))
     classes, last = max(2, net.n_classes), graph.y

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from qednet.circuit.builder import Builder, Role, constant, padded
 from qednet.circuit.counters import Weighted, at_least, positive, total, weighted
 from qednet.circuit.functions import AND, FALSE, OR, TRUE, Function, Number, negate, wire
-from qednet.model.graph import Clip, Input, Logarithm, Node, Operand, Sum, as_sum
+from qednet.circuit.running_sum import Addend, running_sum
+from qednet.model.graph import Clip, Input, Logarithm, Node, Operand, RunningSum, Sum, Table, as_sum
 
 
 class Value(NamedTuple):
@@ -55,7 +56,12 @@ class Values:
             return padded(self.of(node).bits, width)
         if (key := (node, offset, width)) in self._words:
             return self._words[key]
-        if isinstance(node, Sum) and _is_of_two_words(node) and 2 * offset % (1 << width) == 0:
+        if isinstance(node, RunningSum):
+            word = self._running_sum(node, offset, width)
+        elif isinstance(node, Sum) and _is_one_word(node) and 2 * (node.bias - offset) % (1 << width) == 0:
+            word = self._extended(node.terms[0], width)
+            word[-1] = negate(word[-1]) if (node.bias - offset) % (1 << width) else word[-1]
+        elif isinstance(node, Sum) and _is_of_two_words(node) and 2 * offset % (1 << width) == 0:
             word = self._on_one_adder(node, width)
             word[-1] = negate(word[-1]) if offset % (1 << width) else word[-1]
         else:
@@ -64,14 +70,27 @@ class Values:
             word = padded(self.total(node, terms, (floor - offset) % (1 << width), offset), width)
         return self._words.setdefault(key, word)
 
-    def _on_one_adder(self, node: Sum, width: int) -> Number:
-        def extended(term: Operand) -> Number:
-            bits, origin = self.of(term.source, term.drop)
-            bits = [*bits[:-1], *[negate(bits[-1])] * width][:width] if origin else padded(bits, width)
-            return bits if term.weight > 0 else [negate(bit) for bit in bits]
+    def _running_sum(self, node: RunningSum, offset: int, width: int) -> Number:
+        addends, bias = [], node.bias - offset
+        for source, weight, drop in node.terms:
+            bits, origin = self.of(source, drop)
+            addends.append(Addend(bits, weight, isinstance(source, Table)))
+            bias += weight * origin
+        # A sum that may be negative is asked for with its sign bit inverted, which its readers absorb.
+        half = node.signed << width >> 1
+        with self._role(node, node.title):
+            word = running_sum(self.builder, addends, bias + half, width, node.links)
+        return [*word[:-1], negate(word[-1])] if half else word
 
+    def _extended(self, term: Operand, width: int) -> Number:
+        """In two's complement, or in ones' complement if its weight is negative."""
+        bits, origin = self.of(term.source, term.drop)
+        bits = [*bits[:-1], *[negate(bits[-1])] * width][:width] if origin else padded(bits, width)
+        return bits if term.weight > 0 else [negate(bit) for bit in bits]
+
+    def _on_one_adder(self, node: Sum, width: int) -> Number:
         first, second = sorted(node.terms, key=lambda term: -term.weight)
-        a, b = extended(first), extended(second)
+        a, b = self._extended(first, width), self._extended(second, width)
         with self._role(node, node.title):
             return self.builder.add(a, b, TRUE if second.weight < 0 else FALSE, width)
 
@@ -137,6 +156,10 @@ class Values:
                 winners.append((builder.any_of([low_found, found]), [*bits, found]))
             entrants = winners + [(found, [*bits, FALSE]) for found, bits in entrants[2 * len(winners) :]]
         return [builder.lookup(AND, [bit, is_positive]) for bit in entrants[0][1][drop - skipped :]]
+
+
+def _is_one_word(node: Sum) -> bool:
+    return [term.weight for term in node.terms] == [1] and isinstance(node.reads[0], RunningSum | Clip)
 
 
 def _is_of_two_words(node: Sum) -> bool:

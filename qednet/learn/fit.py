@@ -30,7 +30,7 @@ from qednet.learn.streams.auto_budget import smallest_good, try_budgets
 from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Columns, Evidence, Field, Label, Model, Net, oracle
+from qednet.model import Columns, Evidence, Field, Label, Model, Net, SampleType, oracle
 
 
 def fit_model(
@@ -59,6 +59,8 @@ def fit_model(
     sampling = check_sampling(len(rows), groups, weights, settings.ordered)
     if sampling.weights is not None and not (present := sampling.weights > 0).all():
         rows, labels, sampling = rows[present], labels[present], sampling.take(present)
+    if settings.output_type is not None:
+        return _fit_regressor(rows, labels, sampling, settings, columns, progress)
     classes, y, class_weights = _classes(labels, sampling.weights, settings)
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
@@ -76,6 +78,24 @@ def fit_model(
         coarse_fingerprint=coarse_fingerprint(rows, y),
         **(agreement(settings.teacher, net, rows, y) if settings.teacher else {}),
     )
+
+
+def _fit_regressor(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    sampling: Sampling,
+    settings: Settings,
+    columns: Columns,
+    progress: Progress,
+) -> Model:
+    from qednet.learn.numbers.fit import fit_number  # slow to import
+
+    y, kind = labels.astype(np.float64), SampleType.named(str(settings.output_type))
+    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
+    training = TrainingSet(rows, y, sampling.for_trainer(len(y)), types)
+    with threadpool_limits(1):
+        net, evidence = fit_number(training, kind, settings, progress)
+    return Model((), columns, net, evidence)
 
 
 def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:

@@ -63,6 +63,13 @@ class Settings(TargetOptions, heading="Training"):
         metavar="TYPE[,COLUMN=TYPE...]",
         heading=MAIN,
     )
+    output_type: str | None = option(
+        None,
+        Values(),
+        "The label is a number, and y has this type, such as u12 or s16.8.",
+        metavar="TYPE",
+        heading=MAIN,
+    )
     window: int | None = option(
         None,
         Whole(1, limits.MAX_WINDOW),
@@ -166,6 +173,22 @@ class Settings(TargetOptions, heading="Training"):
 
         return self.n_jobs if self.n_jobs and self.n_jobs > 0 else cpu_count()
 
+    def _check_for_numbers(self) -> None:
+        flag = arg("output_type")
+        require(self.chosen().lut_inputs, f"{flag} needs adders, so the target must be an FPGA")
+        for_classes = (
+            "class_weight",
+            "max_fpr",
+            "positive",
+            "q_nodes",
+            "refine",
+            "clusters",
+            "teacher",
+            "shape",
+        )
+        for misplaced in self.given(*for_classes, "bits"):
+            raise QedError(f"{misplaced} is for classes, and cannot go with {flag}")
+
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
         target = self.chosen()
@@ -185,7 +208,9 @@ class Settings(TargetOptions, heading="Training"):
             raise QedError(f"{arg('gates')} counts threshold gates; give {arg('target', 'threshold')}")
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
-        if self.budget is None and not self.window:
+        if self.output_type is not None:
+            self._check_for_numbers()
+        elif self.budget is None and not self.window:
             for misplaced in self.given("effort", "latency_ns", "shape"):
                 raise QedError(f"{misplaced} is for the search under a budget; give {budget}")
         else:

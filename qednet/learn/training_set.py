@@ -25,7 +25,7 @@ class Privileged(NamedTuple):
 @dataclass(frozen=True)
 class TrainingSet:
     rows: np.ndarray  # (rows, columns), in the table's units
-    y: np.ndarray  # indices of classes, all of which occur
+    y: np.ndarray  # indices of classes, all of which occur; or else numbers
     sampling: Sampling = PLAIN
     types: tuple[SampleType, ...] = ()
     privileged: Privileged | None = None

@@ -4,7 +4,19 @@ from qednet.model.columns import Column, Columns
 from qednet.model.evidence import Calibration, ClusterCount, Confusion, Evidence
 from qednet.model.fields import Field
 from qednet.model.gate_limits import GateLimits
-from qednet.model.net import Ballot, BossTable, Direct, ENode, Expert, Net, Room, Term, Unit, Vote
+from qednet.model.net import (
+    Ballot,
+    BossTable,
+    Direct,
+    ENode,
+    Expert,
+    Net,
+    Room,
+    Term,
+    Unit,
+    Vote,
+    WeightedSum,
+)
 from qednet.model.record import Label, Model
 from qednet.model.samples import SampleType
 
@@ -30,4 +42,5 @@ __all__ = [
     "Term",
     "Unit",
     "Vote",
+    "WeightedSum",
 ]

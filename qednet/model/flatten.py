@@ -17,6 +17,7 @@ from qednet.model.graph import (
     Operand,
     Output,
     Role,
+    RunningSum,
     SparseTable,
     Sum,
     Table,
@@ -25,7 +26,7 @@ from qednet.model.graph import (
     with_outputs,
 )
 from qednet.model.loadable import SETTINGS, Slots
-from qednet.model.net import BossTable, Direct, Expert, Net, Vote
+from qednet.model.net import BossTable, Direct, Expert, Net, Vote, WeightedSum
 from qednet.model.samples import SampleType
 from qednet.model.wiring import UnitKind, coded_fields, is_slice, kind_of
 
@@ -39,13 +40,16 @@ SCORE = Role("score", "votes", "the score of class {}")
 ONE_HOT = Role("score", "scores", "the score of class {}")
 ARGMAX = Role("argmax", "decision", "the class of highest score")
 BIAS = Role("bias", "votes", "bias {}")
+TOTAL = Role("total", "sum", "the sum")
+SATURATED = Role("saturated", "saturation", "the sum within its type")
+NUMBER = Role("number", "saturation", "the number")
 THRESHOLD = Role("threshold", "decision", "the threshold")
 
 
 # A build reads one net's graph for its engine, its Verilog and its report.
 @lru_cache(maxsize=4)
 def flatten(net: Net, raw: SampleType | None = None) -> Graph:
-    """From the port x to the class, at the operating point that the net was trained for.
+    """From the port x to y, at the operating point that the net was trained for.
 
     With `raw`, the port holds a sample of that type for each field, in place of its code.
     """
@@ -68,7 +72,9 @@ def flatten(net: Net, raw: SampleType | None = None) -> Graph:
         bits.append(Threshold(Q_NODE, i, 0, 1, terms, unit.threshold))
     bits += [replace(_table(ADVISER, i, adviser, bits), high=1) for i, adviser in enumerate(net.advisers)]
     experts: list[Node] = [_table(EXPERT, i, expert, bits) for i, expert in enumerate(net.experts)]
-    nodes = tuple(dict.fromkeys([*inputs, *codes, *bits, *experts, *_decision(net, net.decision, experts)]))
+    nodes = tuple(
+        dict.fromkeys([*inputs, *codes, *bits, *experts, *_decision(net, net.decision, codes, experts)])
+    )
     return Graph(
         {"x": width or (raw.width if raw else 1)},  # a port cannot be empty
         nodes,
@@ -106,7 +112,7 @@ def loadable_graph(net: Net) -> Graph:
     experts = [loaded(EXPERT, i, expert, room.output_bits[i]) for i, expert in enumerate(net.experts)]
     for i, (bias, lowest) in enumerate(zip(net.biases, room.lowest_bias, strict=True)):
         experts.append(slots.setting(BIAS, i, room.bias_bits[i], bias - lowest))
-    nodes = (*slots.nodes, *_decision(net, net.as_wired[0], experts))
+    nodes = (*slots.nodes, *_decision(net, net.as_wired[0], codes, experts))
     inputs = graph.inputs | {SETTINGS: slots.setting_bits}
     return Graph(inputs, nodes, {"y": Output(nodes[-1:], net.output_width)}, graph.codes)
 
@@ -181,8 +187,21 @@ def _table(role: Role, index: int, expert: Expert, bits: list[Node]) -> Table | 
     return SparseTable(*head, tuple(wants))
 
 
-def _decision(net: Net, rule: Direct | Vote | BossTable, experts: list[Node]) -> list[Node]:
-    """The nodes after the experts. The last gives the class."""
+def _number(rule: WeightedSum, codes: list[Node], experts: list[Node]) -> list[Node]:
+    terms = [Operand(codes[term.field], term.weight, term.drop) for term in rule.terms]
+    total = RunningSum.of(TOTAL, None, [*terms, *map(Operand, experts, rule.weights)], rule.bias)
+    total = replace(total, links=rule.links)
+    whole, kind = Operand(total, 1, min(rule.fraction, total.width - total.signed)), rule.type
+    if kind.lowest <= min(whole.extremes) and max(whole.extremes) <= kind.highest:
+        return [total, Sum.of(NUMBER, None, [whole])]
+    saturated = Clip(SATURATED, None, 0, kind.highest - kind.lowest, (whole,), kind.lowest)
+    return [total, saturated, Sum.of(NUMBER, None, [Operand(saturated)], kind.lowest)]
+
+
+def _decision(
+    net: Net, rule: Direct | Vote | BossTable | WeightedSum, codes: list[Node], experts: list[Node]
+) -> list[Node]:
+    """The nodes after the experts. The last gives y."""
     match rule:
         case Direct():
             return []
@@ -194,5 +213,7 @@ def _decision(net: Net, rule: Direct | Vote | BossTable, experts: list[Node]) ->
                 votes[ballot.target].append(Operand(experts[ballot.expert], ballot.weight))
             scores = tuple(Sum.of(SCORE, c, terms, rule.bias[c]) for c, terms in enumerate(votes))
             return [*scores, Argmax(ARGMAX, None, 0, net.n_classes - 1, scores, rule.tie_order)]
+        case WeightedSum():
+            return _number(rule, codes, experts)
         case _:
             assert_never(rule)

@@ -7,7 +7,7 @@ net's layers. A node's range fixes its type: two's complement if it can be negat
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -111,7 +111,7 @@ class Sum(Linear):
     bias: int
 
     @classmethod
-    def of(cls, role: Role, index: int | None, terms: Iterable[Operand], bias: int = 0) -> "Sum":
+    def of(cls, role: Role, index: int | None, terms: Iterable[Operand], bias: int = 0) -> Self:
         node = cls(role, index, 0, 0, tuple(terms), bias)
         low, high = node.level_range
         return replace(node, low=low + bias, high=high + bias)
@@ -119,6 +119,13 @@ class Sum(Linear):
     def less(self, other: "Sum") -> "Sum":
         negated = (term._replace(weight=-term.weight) for term in other.terms)
         return Sum.of(self.role, self.index, [*self.terms, *negated], self.bias - other.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class RunningSum(Sum):
+    """A sum of many words. A chip adds up to `links` of its tables in a row, and then joins those rows."""
+
+    links: int = 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,23 @@ class Unit(Part, frozen=True):
 
     def __post_init__(self) -> None:
         require(abs(self.threshold) <= limits.MAX_THRESHOLD, "a threshold is beyond 2^50")
-        require(len({t.field for t in self.terms}) == len(self.terms), "a unit reads a field twice")
+        require(
+            len({t.field for t in self.terms}) == len(self.terms) or self.code_bit,
+            "a unit reads a field twice",
+        )
+
+    @classmethod
+    def of_bit(cls, field: int, place: int, bits: int) -> "Unit":
+        """The unit that equals one bit of a code of `bits` bits. It takes no logic."""
+        return cls((Term(field, 1, place), Term(field, -2, place + 1))[: bits - place], 1)
+
+    @property
+    def code_bit(self) -> tuple[int, int] | None:
+        """The field and the place, if it is `of_bit` for a bit below the top."""
+        match self.terms, self.threshold:
+            case (Term(field, 1, place), above), 1 if above == Term(field, -2, place + 1):
+                return field, place
+        return None
 
     def on_fields(self, numbers: Mapping[int, int] | Sequence[int]) -> "Unit":
         """The same unit, after its fields were given these new numbers."""
@@ -137,13 +153,32 @@ class Room(Part, frozen=True):
     bias_bits: tuple[int, ...]  # each bias is its lowest plus a number of this many bits, which may be none
 
 
+class WeightedSum(Part, frozen=True, tag="sum", tag_field="rule"):
+    """A number: y is (bias + weighted outputs of the experts + terms) >> fraction, saturated to `type`."""
+
+    type: SampleType
+    weights: tuple[int, ...]  # one for each expert
+    terms: tuple[Term, ...]
+    bias: int
+    fraction: int = 0
+    links: int = 16  # the most experts that a chip adds one after another; it changes no value
+
+    def __post_init__(self) -> None:
+        require(
+            0 <= self.fraction <= limits.MAX_FRACTION, f"a sum has 0 to {limits.MAX_FRACTION} fraction bits"
+        )
+        require(self.links >= 1, "a sum's `links` is below 1")
+        require(all(self.weights) and all(term.weight for term in self.terms), "a sum has a weight of zero")
+        require(len(self.terms) <= limits.MAX_EXPERTS, f"a sum has over {limits.MAX_EXPERTS:,} terms")
+
+
 class Net(Part, frozen=True):
-    n_classes: int
+    n_classes: int  # 0 if it gives a number
     weight_bits: int
     fields: tuple[Field, ...]
     q_layer: tuple[Unit, ...]
     experts: tuple[Expert, ...]
-    decision: Direct | Vote | BossTable
+    decision: Direct | Vote | BossTable | WeightedSum
     # With a type for each column of the numeric rows, the port is `samples` and the encoder is on the chip.
     samples: tuple[SampleType, ...] = ()
     target: str = "xilinx"  # the hardware that its area is counted on
@@ -159,7 +194,12 @@ class Net(Part, frozen=True):
     )
 
     def __post_init__(self) -> None:
-        require(1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes")
+        if self.output_type:
+            require(self.n_classes == 0, "a model that gives a number has no classes")
+        else:
+            require(
+                1 <= self.n_classes <= limits.MAX_CLASSES, f"a model has 1 to {limits.MAX_CLASSES:,} classes"
+            )
         require(len(self.fields) <= limits.MAX_FEATURES, f"over {limits.MAX_FEATURES:,} fields")
         require(
             (self.target == "threshold") == bool(self.gate_limits), "gate limits go with the target threshold"
@@ -217,6 +257,8 @@ class Net(Part, frozen=True):
             require(len(rule.classes) <= limits.MAX_BOSS_CELLS, "the boss table is too large")
             require(len(rule.classes) == prod(self.radices), "the boss table does not fit its experts")
             require(all(c in classes for c in rule.classes), "the boss names a class that does not exist")
+        elif isinstance(rule, WeightedSum):
+            self._check_sum(rule)
         else:
             require(len(rule.bias) == self.n_classes, "the vote needs one bias a class")
             require(max(map(abs, rule.bias)) <= limits.MAX_BIAS, "a bias is beyond 2^31")
@@ -263,6 +305,17 @@ class Net(Part, frozen=True):
         ballots = (Ballot(len(self.experts) + c, c) for c in range(self.n_classes))
         radices = [1 << bits for bits in room.output_bits + room.bias_bits]
         return replace(rule, ballots=(*rule.ballots, *ballots), bias=room.lowest_bias), radices
+
+    def _check_sum(self, rule: WeightedSum) -> None:
+        require(not self.gate_limits, "a model that gives a number needs an FPGA, and not threshold gates")
+        require(len(rule.weights) == len(self.experts), "the sum needs one weight an expert")
+        require(max(self.radices, default=0) <= 2**limits.MAX_TABLE_BITS, "an expert's output is too wide")
+        for term in rule.terms:
+            require(0 <= term.field < len(self.fields), "the sum reads a field that does not exist")
+            require(0 <= term.drop < self.fields[term.field].bits, "a term drops all bits of its code")
+        reach = sum(abs(weight) * radix for weight, radix in zip(rule.weights, self.radices, strict=True))
+        reach += sum(abs(t.weight) << self.fields[t.field].bits - t.drop for t in rule.terms)
+        require(reach + abs(rule.bias) <= limits.MAX_SUM, "the sum can pass 2^60")
 
     def _check_threshold_port(self) -> None:
         if not self.threshold_port:
@@ -332,8 +385,13 @@ class Net(Part, frozen=True):
         return max(1, sum(value.width for value in self.port_types))
 
     @property
+    def output_type(self) -> SampleType | None:
+        """That of y, if it is a number and not a class."""
+        return self.decision.type if isinstance(self.decision, WeightedSum) else None
+
+    @property
     def output_width(self) -> int:
-        return max(1, (self.n_classes - 1).bit_length())
+        return self.output_type.width if self.output_type else max(1, (self.n_classes - 1).bit_length())
 
     def sum_range(self, unit: Unit) -> tuple[int, int]:
         """The least and the greatest sum that any input gives this unit."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from qednet._support.errors import QedError
 from qednet.model.fields import Field
-from qednet.model.net import BossTable, Direct, Expert, Net, Vote
+from qednet.model.net import BossTable, Direct, Expert, Net, Vote, WeightedSum
 from qednet.model.samples import SampleType
 
 
@@ -161,9 +161,21 @@ def margins(net: Net, codes: np.ndarray) -> np.ndarray:
     return totals[:, 1] - totals[:, 0] + (net.decision.tie_order[0] == 1)
 
 
-def classify(net: Net, codes: np.ndarray) -> np.ndarray:
-    """The class index of each row of codes."""
+def weighted_sums(net: Net, codes: np.ndarray) -> np.ndarray:
+    """For a net that gives a number, each row's sum before it is shifted and saturated."""
     rule = net.decision
+    assert isinstance(rule, WeightedSum)
+    total = rule.bias + expert_outputs(net, codes) @ np.array(rule.weights, np.int64)
+    for term in rule.terms:
+        total += term.weight * (codes[:, term.field].astype(np.int64) >> term.drop)
+    return total
+
+
+def classify(net: Net, codes: np.ndarray) -> np.ndarray:
+    """y for each row of codes: the index of its class, or its number in steps of the output type."""
+    rule = net.decision
+    if isinstance(rule, WeightedSum):
+        return (weighted_sums(net, codes) >> rule.fraction).clip(rule.type.lowest, rule.type.highest)
     if isinstance(rule, Vote):
         order = np.array(rule.tie_order)
         return order[scores(net, codes)[:, order].argmax(axis=1)]
@@ -172,5 +184,5 @@ def classify(net: Net, codes: np.ndarray) -> np.ndarray:
 
 
 def predict(net: Net, rows: np.ndarray) -> np.ndarray:
-    """The class index of each numeric row."""
+    """y for each numeric row."""
     return classify(net, codes_of(net, rows))

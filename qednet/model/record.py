@@ -15,7 +15,7 @@ Label = bool | int | float | str
 
 
 class Model(Part, frozen=True):
-    classes: tuple[Label, ...]  # labels in index order
+    classes: tuple[Label, ...]  # labels in index order; none if the net gives a number
     columns: Columns
     net: Net
     evidence: Evidence = Evidence()
@@ -28,7 +28,7 @@ class Model(Part, frozen=True):
     def __post_init__(self) -> None:
         require(len(self.classes) == self.net.n_classes, "the net needs one label a class")
         require(len(set(self.classes)) == len(self.classes), "two classes have the same label")
-        require(len({type(label) for label in self.classes}) == 1, "the labels are of mixed types")
+        require(len({type(label) for label in self.classes}) <= 1, "the labels are of mixed types")
         require(
             (self.background is None) == (not self.front_end or not self.front_end.trigger),
             "a trigger and a background label go together",

@@ -28,6 +28,8 @@ def _version_for(model: Model) -> int:
         model.front_end
         or model.net.device
         or model.net.reloadable
+        or model.net.output_type
+        or any(unit.code_bit for unit in model.net.q_layer)
         or evidence.teacher_accuracy is not None
         or evidence.grouped_by_file
     ):

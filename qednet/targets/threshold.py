@@ -41,6 +41,9 @@ class ThresholdGates(Target):
         return ThresholdGates(GateLimits(**asdict(self.limits) | limits))
 
     def adopt(self, net: Net) -> Net:
+        require(
+            not net.output_type, f"{arg('target', self.name)} is for classes, and this model gives a number"
+        )
         return replace(net, target=self.name, device=None, gate_limits=self.limits)
 
     @property

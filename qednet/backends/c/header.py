@@ -44,6 +44,7 @@ def c_header(model: Model, name: str) -> str:
         encoder=encoder,
         program=program,
         is_vote=is_vote,
+        y_type=f"{name}_y_t" if net.output_type else "int",
         score_bits=max(32, c_text.type_bits(-2 * reach - 1, 2 * reach + 1)),  # it holds a margin too
         margins=margin_range(model) if net.n_classes == 2 else None,
         index_type="unsigned" if largest_index < 2**16 else "uint32_t",

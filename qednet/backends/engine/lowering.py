@@ -35,8 +35,13 @@ SLICED_INPUTS = 10
 
 
 def classifying_program(graph: Graph, answers: np.ndarray, read: TermReader) -> Program:
-    """`answers` holds what to write for each class, in items of one of the `ANSWER_SIZES`."""
+    """`answers` holds what to write for each class, in items of one of the `ANSWER_SIZES`.
+
+    A number is written as it is, in their type.
+    """
     last = graph.y
+    if isinstance(last, Sum):
+        return numbers_program(graph, [last], answers.dtype, read)
     if isinstance(last, Table) and (
         last.high > 1 or len(last.reads) > SLICED_INPUTS or set(last.radices) != {2}
     ):

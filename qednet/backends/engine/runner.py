@@ -56,6 +56,8 @@ class Engine:
         # The kernel writes small answers itself, which saves a pass over the rows.
         is_small = answers.itemsize in ANSWER_SIZES and not answers.dtype.hasobject
         self._written = answers if is_small else indices
+        if net.output_type:
+            self._answers = self._written = indices
         self._threads = threads
         self._n_checked = n_checked
         unread = sorted(set(range(n_checked)) - {column for field in net.fields for column in field.columns})
@@ -67,7 +69,7 @@ class Engine:
         return Engine, (self.net, self._answers, self._threads, self._n_checked)
 
     def classify(self, rows: np.ndarray) -> np.ndarray:
-        """The answer for each numeric row."""
+        """The answer for each numeric row. A number is in steps of its type, as on the port y."""
         written = self._encoder.run(rows, self._classifying, self._written.dtype)
         return written if self._written is self._answers else self._answers.take(written)
 

@@ -70,7 +70,7 @@ def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:
     return [
         *((False, word) for word in registers.words("DIGEST") + held),
         *((True, word) for word in registers.words("THRESHOLD", "ROW")),
-        *((False, word) for word in registers.words("CLASS", "SCORES")),
+        *((False, word) for word in registers.words(registers.result, "SCORES")),
     ]
 
 
@@ -110,7 +110,7 @@ def _results(ports: Ports, stimuli: np.ndarray) -> np.ndarray:
         results = scores.argmax(axis=1).astype(object)
     else:
         codes = _codes(ports, values)
-        results = oracle.classify(net, codes).astype(object)
+        results = _pack(oracle.classify(net, codes)[:, None], [net.output_width])
     if ports.scores:
         scores = (scores if ports.threshold else oracle.scores(net, codes)) - ports.scores.offset
         results += _pack(scores, [ports.scores.width] * net.n_classes) << net.output_width

@@ -98,6 +98,14 @@ class HardwareOptions(Options, heading=_HEADING):
             f"{arg('raw_signed', self.raw_signed)} needs {arg('raw_width')}",
         )
 
+    def check_for_numbers(self) -> None:
+        """Refuses what only a classifier can have."""
+        for name, value in (("scores", True), ("threshold_port", True), ("style", "threshold")):
+            require(
+                getattr(self, name) != value,
+                f"{arg(name, value)} is for classes, and this model gives a number",
+            )
+
     @property
     def stages(self) -> int:
         """`pipeline`, once `Ports` has put a number in place of auto."""

@@ -49,6 +49,8 @@ class Ports:
     def __init__(self, model: Model, options: HardwareOptions, named_digest: str | None = None) -> None:
         self.saved_model = model  # as in the folder's model.json
         self.digest = named_digest or digest(model)  # a design that is already written has named its own
+        if model.net.output_type:
+            options.check_for_numbers()
         if options.threshold_port is not None:
             model = with_threshold_port(model, options.threshold_port)
         net = model.net
@@ -209,6 +211,7 @@ class Ports:
             "classes": list(self.model.classes),
             "input_width": self.row_width,
             "output_width": self.model.net.output_width,
+            **({"output_type": str(kind)} if (kind := self.model.net.output_type) else {}),
             "latency": self.latency,
             **({"window": self.front_end.window, "hop": self.front_end.hop} if self.front_end else {}),
             **({"background": self.model.background} if self.model.finds_events else {}),
@@ -229,6 +232,7 @@ class Ports:
     def template_values(self) -> dict[str, Any]:
         return vars(self) | {
             "name": self.options.name,
+            "noun": "regressor" if self.model.net.output_type else "classifier",
             "queue_bits": self._queue_bits,
             "origin": origin(self.saved_model),
             "net": self.model.net,

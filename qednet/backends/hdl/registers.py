@@ -58,6 +58,7 @@ class RegisterMap:
     def __init__(self, digest: str, net: Net, row_bits: int, score_bits: int, stages: int) -> None:
         """With no `score_bits`, there is no register of scores."""
         self.digest = digest[: WORD_BITS // 4]
+        self.result = "NUMBER" if net.output_type else "CLASS"  # the register that holds y
         threshold_bits = net.threshold_type.width if net.threshold_type else 0
         # From the transfer of the last word written to that of the class, if the read is waiting.
         # A pipeline starts a clock later behind a threshold, which must be saturated first.
@@ -66,7 +67,7 @@ class RegisterMap:
         row = Register("ROW", _ROW, "write", "row", row_bits)
         registers = [
             Register("DIGEST", _DIGEST, "read", "digest", WORD_BITS),
-            Register("CLASS", _CLASS, "read", "y", net.output_width),
+            Register(self.result, _CLASS, "read", "y", net.output_width),
             Register("THRESHOLD", _THRESHOLD, "read/write", "setting", whole_words),
             row,
             Register("SCORES", row.end, "read", "scores", score_bits, net.n_classes),

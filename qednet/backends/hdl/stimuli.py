@@ -1,8 +1,10 @@
 """Chooses the inputs most likely to show a difference between the hardware and the model."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from qednet.model import Net, SampleType, oracle
+from qednet.model import BossTable, Direct, Net, SampleType, WeightedSum, oracle
 from qednet.model.flatten import flatten
 from qednet.model.graph import Argmax, Clip, Graph, Input, Logarithm, Node, Threshold
 
@@ -68,6 +70,7 @@ def _telling_codes(net: Net, real: np.ndarray, rng: np.random.Generator) -> np.n
             *(_extremes(unit, places, pool[rng.integers(len(pool))]) for unit in units),
             _edges(net, places, pool[rng.integers(len(pool), size=(len(units), tries))]),
             _cell_visitors(net, pool),
+            *_sum_extremes(net, pool),
         ]
     )
 
@@ -146,7 +149,7 @@ def _steer(unit: Threshold, places: dict[Node, int], rows: np.ndarray, target: i
 
 def _cell_visitors(net: Net, pool: np.ndarray) -> np.ndarray:
     """Rows of the pool that between them reach each cell that it reaches, and each extreme of a score."""
-    graph, chosen = flatten(net), []
+    graph, chosen = flatten(net), [np.empty(0, np.int64)]
     if isinstance(graph.y, Argmax):
         scores = oracle.scores(net, pool)
         chosen += [scores.argmin(axis=0), scores.argmax(axis=0)]
@@ -156,10 +159,19 @@ def _cell_visitors(net: Net, pool: np.ndarray) -> np.ndarray:
         order = np.arange(len(pool))
     bits = oracle.advised_bits(net, pool[order])
     cells = [oracle.fired_node(expert, bits) for expert in net.tables]
-    if not isinstance(graph.y, Argmax):
+    if isinstance(net.decision, Direct | BossTable):
         cells.append(oracle.deciding_cells(net, pool))
     chosen += [order[np.unique(cell, return_index=True)[1]] for cell in cells]
     return pool[np.unique(np.concatenate(chosen))]
+
+
+def _sum_extremes(net: Net, pool: np.ndarray) -> Iterator[np.ndarray]:
+    """Rows of the pool whose sums are the least, the greatest, and on each side of where y saturates."""
+    if isinstance(rule := net.decision, WeightedSum):
+        sums = oracle.weighted_sums(net, pool)
+        order = np.argsort(sums, kind="stable")
+        ends = np.searchsorted(sums[order] >> rule.fraction, [rule.type.lowest, rule.type.highest + 1])
+        yield pool[np.take(order, [0, len(order), *ends, *ends - 1], mode="clip")]
 
 
 def telling_thresholds(rows: np.ndarray, margins: np.ndarray, port: SampleType) -> np.ndarray:

@@ -27,6 +27,10 @@ HAS_INPUT_TYPES, HAS_ADVISERS = 1_024, 1_025
 def encode_model(model: Model) -> str:
     """The model's code word, as 0s and 1s."""
     require(not model.front_end, "the code does not cover the front end of a stream")
+    require(
+        not (model.net.output_type or any(unit.code_bit for unit in model.net.q_layer)),
+        "the code does not cover a net that gives a number, or that reads single bits of a code",
+    )
     coder = Encoder()
     if model.net.samples:
         coder.natural("classes", HAS_INPUT_TYPES)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from qednet.model import BossTable, Direct, Expert, Field, Net, SampleType, Vote
+from qednet.model import BossTable, Direct, Expert, Field, Net, SampleType, Vote, WeightedSum
 from qednet.verify.proof.linear import Linear, Terms, binary, not_negative, weighted
 from qednet.verify.proof.logic import FALSE, Logic, Word, constant
 
@@ -42,7 +42,10 @@ def outputs(
 ) -> dict[str, Word]:
     """The value that is due on each output port."""
     reference = _Reference(logic, net, layers)
-    q_bits = reference.with_advice(reference.q_layer(reference.codes(row, form.raw)))
+    codes = reference.codes(row, form.raw)
+    q_bits = reference.with_advice(reference.q_layer(codes))
+    if isinstance(net.decision, WeightedSum):
+        return {"y": reference.number(net.decision, codes, q_bits)}
     scores: list[Linear] = []
     tie_order: tuple[int, ...] = (0, 1)
     if isinstance(net.decision, Vote):
@@ -187,6 +190,28 @@ class _Reference:
         for ballot in vote.ballots:
             terms[ballot.target] += weighted(experts[ballot.expert], ballot.weight)
         return [Linear.of(*pair) for pair in zip(terms, vote.bias, strict=True)]
+
+    def number(self, rule: WeightedSum, codes: list[Word], q_bits: dict[int, int]) -> Word:
+        logic, kind = self.logic, rule.type
+        addends = list(zip(self._experts(q_bits), rule.weights, strict=True))
+        addends += [(codes[term.field][term.drop :], term.weight) for term in rule.terms]
+        total = Linear.of([pair for addend in addends for pair in weighted(*addend)], rule.bias)
+        largest = [radix - 1 for radix in self.net.radices]
+        largest += [self.net.fields[term.field].max_code >> term.drop for term in rule.terms]
+        ends = [most * weight for most, (_, weight) in zip(largest, addends, strict=True)]
+        low, high = (rule.bias + sum(side(0, end) for end in ends) for side in (min, max))
+        width = max(~low, high).bit_length() + 1 if low < 0 else high.bit_length()
+        [word] = self.layers.settle("the sum", [Part("the sum", binary(logic, total, width), total=total)])
+
+        sign = word[-1] if low < 0 else FALSE
+        whole = (word + [sign] * (rule.fraction + kind.width))[rule.fraction :]
+        is_outside = logic.any_of(logic.xor(bit, sign) for bit in whole[kind.width - kind.signed :])
+        is_outside = is_outside if kind.signed else logic.any_of([is_outside, sign])
+        limits = zip(constant(kind.highest, kind.width), constant(kind.lowest, kind.width), strict=True)
+        return [
+            logic.mux(is_outside, bit, logic.mux(sign, *limit))
+            for bit, limit in zip(whole, limits, strict=False)
+        ]
 
     def winner(self, scores: list[Linear], tie_order: Sequence[int], form: Form) -> dict[str, Word]:
         by_pairs = form.compares_pairs or (len(scores) == 2 and not form.scores)

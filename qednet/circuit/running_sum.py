@@ -1,0 +1,61 @@
+"""Adds up shifted codes and the words of tables.
+
+Where a carry chain absorbs logic, a small table rides in the LUTs of the adder that takes it, and so costs
+one LUT for each bit of its word, all told. Tables are therefore added one after another to a running sum.
+"""
+
+from typing import NamedTuple
+
+from qednet.circuit import heaps
+from qednet.circuit.builder import Builder, padded
+from qednet.circuit.counters import positive, total, weighted
+from qednet.circuit.functions import FALSE, Number
+
+
+class Addend(NamedTuple):
+    bits: Number
+    weight: int
+    is_table: bool
+
+
+class _Word(NamedTuple):
+    bits: Number
+    most: int
+
+
+def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, links: int) -> Number:
+    """Modulo 2**width. At most `links` tables are added in a row, and such rows are joined in pairs."""
+    terms: heaps.Weighted = []
+    tables: list[_Word] = []
+    for bits, weight, is_table in addends:
+        if is_table and builder.chain.addend_inputs and weight > 0 and weight.bit_count() == 1:
+            word = [FALSE] * (weight.bit_length() - 1) + bits
+            tables.append(_Word(word, heaps.most(word)))
+        else:
+            # One at a time, since a bit's weights 8 and -1 are two in the heap, and their sum is three.
+            own, least = positive(weighted(bits, weight))
+            terms, bias = terms + own, bias + least
+    start = total(builder, terms, bias % (1 << width))
+    # Joining a row costs its width. The first is wide anyway, so it takes the widest tables.
+    pending = [_Word(start, heaps.most(start)), *sorted(tables, key=lambda word: -word.most)]
+    rows = []
+    for first in range(0, len(pending), links):
+        row, *rest = pending[first : first + links][:: -1 if first else 1]
+        for table in rest:
+            row = _add(builder, row, table, width)
+        rows.append(row)
+    while len(rows) > 1:
+        joined = [_add(builder, a, b, width) for a, b in zip(rows[::2], rows[1::2], strict=False)]
+        rows = joined + rows[2 * len(joined) :]
+    return padded(rows[0].bits, width)
+
+
+def _add(builder: Builder, a: _Word, b: _Word, width: int) -> _Word:
+    width = min(width, (a.most + b.most).bit_length())
+    pairs = list(zip(padded(a.bits, width), padded(b.bits, width), strict=True))
+    # Below the first position where both have a bit, the sum is only wiring.
+    low = next((i for i, pair in enumerate(pairs) if FALSE not in pair), width)
+    bits = [second if first == FALSE else first for first, second in pairs[:low]]
+    if low < width:
+        bits += builder.add(a.bits[low:], b.bits[low:], FALSE, width - low)
+    return _Word(bits, a.most + b.most)

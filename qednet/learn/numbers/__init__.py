@@ -1,0 +1,1 @@
+"""Training a net that gives a number."""
