@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from qednet._support.errors import CheckFailed, QedError
 
 if TYPE_CHECKING:
-    from qednet.estimator import QEDClassifier
+    from qednet.estimator import QEDClassifier, QEDRegressor
     from qednet.predictor import load
 
-__all__ = ["CheckFailed", "QEDClassifier", "QedError", "load"]
+__all__ = ["CheckFailed", "QEDClassifier", "QEDRegressor", "QedError", "load"]
 
 # Imported on first use, so that `qed --help` does not wait for scikit-learn and Numba.
-_HOMES = {"QEDClassifier": "qednet.estimator", "load": "qednet.predictor"}
+_HOMES = {"QEDClassifier": "qednet.estimator", "QEDRegressor": "qednet.estimator", "load": "qednet.predictor"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""A trained model, ready to classify on the engine."""
+"""A trained model, ready to answer on the engine."""
 
 from collections.abc import Callable
 from os import PathLike
@@ -23,6 +23,7 @@ class Predictor:
 
     A stream's model takes recordings in place of rows: an array (recordings, channels, time), or a list of
     (channels, time). A recording's probabilities are the mean of its windows', and its label the likeliest.
+    Its number is the mean of theirs.
     """
 
     def __init__(self, model: Model, threads: int | None = None) -> None:
@@ -38,7 +39,9 @@ class Predictor:
         self._plain_shape = (columns.count,) if is_plain else None
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label of each row of X: an array (rows, columns), or a DataFrame matched by name."""
+        """The label or number of each row of X: an array (rows, columns), or a DataFrame matched by name."""
+        if self.model.net.output_type:
+            return (self._mean_of_windows if self.model.front_end else self._apply)(self._engine.numbers, X)
         if self.model.front_end:
             return self.classes[self.predict_proba(X).argmax(axis=1)]
         return self._apply(self._engine.classify, X)
@@ -53,18 +56,13 @@ class Predictor:
             f"packed rows must be uint8 of shape (rows, {n_bytes}), not {packed.dtype} of {packed.shape}. "
             "Make them with numpy.packbits(X, axis=1).",
         )
-        return self._engine.classify_packed(packed)
+        answers, kind = self._engine.classify_packed(packed), self.model.net.output_type
+        return answers * 2.0**-kind.point if kind else answers
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities (rows, classes), in the order of `classes`. The likeliest is what `predict` gives."""
-        if front_end := self.model.front_end:
-            recordings = recordings_of(X, front_end.window, self.model.columns)
-            pieces = FrontEndRunner(front_end).feed_rows(recordings.rows, recordings.edges[1:-1])
-            answers = [(self._engine.probabilities(rows), lasts) for rows, lasts in pieces]
-            shares, lasts = map(np.concatenate, zip(*answers, strict=True))
-            edges = lasts.searchsorted(recordings.edges)
-            return np.add.reduceat(shares, edges[:-1]) / np.diff(edges)[:, None]
-        return self._apply(self._engine.probabilities, X)
+        require(self.model.classes, "this model gives a number, so it has no probabilities. Use predict.")
+        return (self._mean_of_windows if self.model.front_end else self._apply)(self._engine.probabilities, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Whole-number scores.
@@ -75,6 +73,7 @@ class Predictor:
 
         A recording's scores are its probabilities, or with two classes the second less the first.
         """
+        require(self.model.classes, "this model gives a number, so it has no scores. Use predict.")
         if self.model.front_end:
             shares = self.predict_proba(X)
             return shares[:, 1] - shares[:, 0] if len(self.classes) == 2 else shares
@@ -106,6 +105,15 @@ class Predictor:
 
         return summary_html(self.model)
 
+    def _mean_of_windows(self, run: Callable[[np.ndarray], np.ndarray], X: Any) -> np.ndarray:
+        front_end = self.model.front_end
+        assert front_end
+        recordings = recordings_of(X, front_end.window, self.model.columns)
+        pieces = FrontEndRunner(front_end).feed_rows(recordings.rows, recordings.edges[1:-1])
+        answers, lasts = map(np.concatenate, zip(*[(run(rows), at) for rows, at in pieces], strict=True))
+        edges = lasts.searchsorted(recordings.edges)
+        return (np.add.reduceat(answers, edges[:-1]).T / np.diff(edges)).T
+
     def _apply(self, run: Callable[[np.ndarray], np.ndarray], X: Any) -> np.ndarray:
         if isinstance(X, np.ndarray) and X.shape[1:] == self._plain_shape and not hasattr(X, "mask"):
             try:
@@ -124,9 +132,10 @@ class Stream:
         self._runner, self._engine = runner, engine
 
     def feed(self, samples: Any) -> np.ndarray:
-        """The labels of the windows that end among these next samples (channels, time)."""
+        """The labels or numbers of the windows that end among these next samples (channels, time)."""
         pieces = self._runner.feed_rows(piece_of(samples, self._engine.model.columns))
-        return np.concatenate([self._engine.classify(rows) for rows, _ in pieces])
+        answer = self._engine.numbers if self._engine.net.output_type else self._engine.classify
+        return np.concatenate([answer(rows) for rows, _ in pieces])
 
     def reset(self) -> None:
         """Starts a new recording."""

@@ -100,6 +100,13 @@ def test_the_teachers_page():
 
 
 @pytest.mark.slow
+def test_the_numbers_page():
+    need("iverilog")
+    _, built, answers, simulated = run_page("docs/guide/numbers.md")
+    assert "on at least 95% of new rows" in built and len(answers.split()) == 8_000 and "PASS" in simulated
+
+
+@pytest.mark.slow
 def test_the_tutorial():
     need("iverilog", "yosys")
     printed = "".join(run_page("docs/guide/tutorial.md"))

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import qednet
-from qednet import QEDClassifier
+from qednet import QEDClassifier, QEDRegressor
 
 
 def expected_failures(estimator):
@@ -18,7 +18,8 @@ def expected_failures(estimator):
 
 @pytest.mark.slow
 @parametrize_with_checks(
-    [QEDClassifier(), QEDClassifier(luts=12, effort=0.01)], expected_failed_checks=expected_failures
+    [QEDClassifier(), QEDClassifier(luts=12, effort=0.01), QEDRegressor(luts=24, effort=0.01)],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -43,3 +44,15 @@ def test_a_frame_with_text_trains_and_its_saved_model_agrees(tmp_path):
     assert model.score(frame, y) > 0.98
     model.save(tmp_path / "model.json")
     assert np.array_equal(qednet.load(tmp_path / "model.json").predict(frame), model.predict(frame))
+
+
+def test_a_regressor_takes_a_frame_and_its_saved_model_agrees(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.normal(size=300), "colour": rng.choice(["red", "green", "blue"], 300)})
+    y = 2 * frame["size"] + 3 * (frame["colour"] == "red")
+    model = QEDRegressor(luts=40, effort=0.02, random_state=0).fit(frame, y)
+    assert model.score(frame, y) > 0.9 and model.output_type_.startswith("s")
+    model.save(tmp_path / "model.json")
+    assert np.array_equal(qednet.load(tmp_path / "model.json").predict(frame), model.predict(frame))
+    with pytest.raises(qednet.QedError, match="use QEDRegressor"):
+        QEDClassifier().fit(frame, y)

@@ -146,7 +146,7 @@ def test_training_gets_each_samples_label_group_and_weight(monkeypatch):
         return MODEL
 
     seen, X = [], [np.arange(3)[None], np.arange(2)[None]]
-    monkeypatch.setattr(estimator, "fit_model", fit_model)
+    monkeypatch.setattr(estimator.base, "fit_model", fit_model)
     QEDClassifier().fit(X, [[5, 5, 6], [6, 7]], sample_weight=[2, 3], groups=["b", "a"])
     expected = [[0, 1, 2, 0, 1], [5, 5, 6, 6, 7], [2], [1, 1, 1, 0, 0], [2, 2, 2, 3, 3], [0, 3, 5]]
     assert [list(part) for part in seen] == expected

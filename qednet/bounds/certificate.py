@@ -1,4 +1,4 @@
-"""Guarantees on the true error of a trained model, and on each class's recall."""
+"""Guarantees on the true error of a trained model: on each class's recall, or on how far a number is off."""
 
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from qednet._support.errors import QedError
+from qednet._support.errors import QedError, counted
+from qednet._support.figures import figure, figure_up
 from qednet._support.percent import percent, percent_down, percent_up
 from qednet.bounds.binomial import check_delta
 from qednet.bounds.code import encode_model
 from qednet.bounds.rates import WEIGHT_DIGITS, Results
+from qednet.bounds.tolerance import error_within
 from qednet.model import Label, Model
 from qednet.model.evidence import Detail
 from qednet.model.storage import read_model
@@ -90,8 +92,7 @@ class Certificate:
         return replace(self, positive=first_class, fpr_bound=fpr, recall_bound=recall, max_fpr=None)
 
     def sentence(self) -> str:
-        count, part = self.groups or self.samples, "training" if self.kind == "occam" else "held-out"
-        source = f"{count:,} {part} {self.unit}{'s' * (count != 1)}"
+        source = self._source
         if self.error_bound is None:
             error = f"{'weighted ' * bool(self.heaviest_weight)}error of {percent(self.estimate or 0)}"
             return f"no guarantee, as {self.withheld}; the {error} on {source} is only an estimate"
@@ -112,11 +113,59 @@ class Certificate:
             + " (vacuous: no better than guessing)" * self.vacuous
         )
 
+    @property
+    def _source(self) -> str:
+        part = "training" if self.kind == "occam" else "held-out"
+        return counted(self.groups or self.samples, f"{part} {self.unit}")
+
     def _named(self, rate: str) -> str:
         return "expected " * bool(self.groups) + "weighted " * bool(self.heaviest_weight) + rate
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"assumes": self.assumes, "vacuous": self.vacuous, "sentence": self.sentence()}
+
+
+@dataclass(frozen=True)
+class Tolerance(Certificate):
+    """That of a number: with probability at least 1 - delta, it errs by at most `error_within` on `share`.
+
+    That is a share of new rows, or of their weight, or the expected share of a new group. `error_bound` and
+    `errors` are of the rows beyond. `estimate` is the RMSE, and `guess_error` that of the labels' mean.
+    """
+
+    error_within: float | None = None
+    share: float | None = None
+    answers_to: str = "row"
+    span: float = 0.0  # of the labels
+
+    @property
+    def vacuous(self) -> bool:
+        """The labels' mean would do as well, or their midpoint is always as near as is promised."""
+        return self.error_within is None or (
+            (self.estimate or 0) >= self.guess_error or self.error_within >= self.span / 2
+        )
+
+    @property
+    def subject(self) -> str:
+        """What `share` is a share of."""
+        rows = f"{self.answers_to}s" + ", by weight" * bool(self.heaviest_weight)
+        return f"a new {self.unit}'s {rows}, on average" if self.groups else f"new {rows}"
+
+    def sentence(self) -> str:
+        if self.share is None:
+            error = f"{'weighted ' * bool(self.heaviest_weight)}RMSE of {figure(self.estimate)}"
+            return f"no guarantee, as {self.withheld}; the {error} on {self._source} is only an estimate"
+        return (
+            f"error within {figure_up(self.error_within)} on at least {self.share:.0%} of {self.subject}, "
+            f"with {confidence(self.delta)} confidence, from {self._source}, if {self.condition}"
+            + " (vacuous: no better than guessing)"
+            * self.vacuous
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        shown = ("error_within", "share", "delta", "kind", "samples", "groups", "unit", "heaviest_weight")
+        worded = ("on_trust", "withheld", "assumes", "vacuous")
+        return {name: getattr(self, name) for name in (*shown, *worded)} | {"sentence": self.sentence()}
 
 
 def confidence(delta: float) -> str:
@@ -142,9 +191,10 @@ def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:
 def certify_occam(model: Model, delta: float = 0.05) -> Certificate:
     if (results := Results.of_training(model.evidence)) is None:
         raise QedError("the model holds no record of its training rows. Build it with `qed build`.")
-    if model.front_end:
-        # The code leaves out the front end, and no count of recordings could pay for its bits.
-        detail = structs.replace(results.detail, doubt=results.detail.doubt or "no recording was held out")
+    if model.front_end or model.net.output_type:
+        # The code leaves out a front end and a sum. No count of recordings could pay for a front end's bits.
+        doubt = results.detail.doubt or f"no {'recording' if model.front_end else 'row'} was held out"
+        detail = structs.replace(results.detail, doubt=doubt)
         return replace(certify_results(model, replace(results, detail=detail), delta), kind="occam")
     if model.columns.weight and not results.detail.weights:
         # Training left out the rows of weight 0, so these counts may be of only a part of the source.
@@ -158,6 +208,8 @@ def certify_results(
 ) -> Certificate:
     """From rows that at most picked the model among `candidates`, or else taught it `bits` bits."""
     check_delta(delta)
+    if results.detail.residuals:
+        return _tolerance(model, results, delta, candidates)
     n_classes = len(model.classes)
     certificate = Certificate(
         "holdout" if bits is None else "occam",
@@ -185,6 +237,33 @@ def certify_results(
         recall_bounds=tuple(1 - limit for limit in misses),
         fpr_bound=misses[0] if n_classes == 2 else None,
         recall_bound=1 - misses[1] if n_classes == 2 else None,
+    )
+
+
+def _tolerance(model: Model, results: Results, delta: float, candidates: int) -> Tolerance:
+    residuals, unit = results.detail.residuals, results.unit(model)
+    assert residuals
+    doubt = results.detail.doubt or (_NO_DRAWS if unit == "window" else None)
+    within = None if doubt else error_within(results, delta, log(candidates))
+    few = f"too few {unit}s were held out" + " for such uneven weights" * (
+        bool(results.weight_limit) and not results.n_groups
+    )
+    return Tolerance(
+        "holdout",
+        1 - within.share if within else None,
+        delta,
+        *(within.misses if within else results).counts(),
+        guess_error=residuals.deviation,
+        candidates=candidates,
+        estimate=residuals.rmse if residuals.group_rmse is None else residuals.group_rmse,
+        groups=results.n_groups,
+        heaviest_weight=results.weight_limit,
+        withheld=None if within else doubt or few,
+        unit=unit,
+        error_within=within.level if within else None,
+        share=within.share if within else None,
+        answers_to=model.answers_to,
+        span=residuals.span,
     )
 
 

@@ -17,7 +17,8 @@ from qednet.bounds.coarse import CoarseCheck
 from qednet.bounds.dependence.columns import SUBJECTS
 from qednet.bounds.fingerprint import Sketch
 from qednet.bounds.rates import Results
-from qednet.model import Columns, Evidence
+from qednet.model import Columns, Confusion, Evidence
+from qednet.model.evidence import Detail
 
 # What tells the groups of some rows apart, if they have any.
 Grouping = Literal["files", "named"] | None
@@ -73,10 +74,22 @@ def repeats_the_build(evidence: Evidence, results: Results) -> bool:
     """
     if evidence.fingerprint is not None or evidence.training is None:
         return False
-    built = (evidence.training, np.add(evidence.training, evidence.holdout or 0))
-    if repeats := any(np.array_equal(counts, results.confusion) for counts in built):
+    trained = _counts(evidence.training, evidence.training_detail)
+    both = trained + (_counts(evidence.holdout, evidence.holdout_detail) if evidence.holdout else 0)
+    offered = _counts(results.confusion, results.detail)
+    if repeats := any(np.allclose(counts, offered, 1e-10, 0) for counts in (trained, both)):
         warn(f"these rows give the very counts that the model's training rows gave, {_REFUSAL}")
     return repeats
+
+
+def _counts(confusion: Confusion, detail: Detail) -> np.ndarray:
+    """Figures that add up over sets of rows. For a number they are the rows and their squared errors."""
+    if not detail.residuals:
+        return np.array(confusion)
+    [[rows]] = confusion
+    return np.array(
+        [rows, (detail.weights[0].right[0] if detail.weights else rows) * detail.residuals.rmse**2]
+    )
 
 
 def grouping_of(names: Collection[str]) -> Grouping:

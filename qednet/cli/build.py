@@ -52,7 +52,7 @@ def command(
     read_options: ReadOptions,
     as_json: bool,
 ) -> None:
-    """Train a classifier on DATA, measure it, and write its Verilog, test bench and report.
+    """Train a model on DATA, measure it, and write its Verilog, test bench and report.
 
     DATA is a table: CSV or other text, xlsx, Parquet, ARFF, libsvm, ROOT, or arrays X and y in an .npz,
     MATLAB or HDF5 file. Several files, or a folder, are one table. With --window, the rows are samples in
@@ -103,12 +103,11 @@ def command(
 def _results(result: "Build", facts: "Facts") -> dict[str, Any]:
     measured = facts.measured
     assert measured
+    of_classes = {"error": measured.error, "accuracy": 1 - measured.error, "recalls": measured.recalls}
     return {
         "label": result.model.columns.label,
         "measured_on": measured.rows_name,
-        "error": measured.error,
-        "accuracy": 1 - measured.error,
-        "recalls": measured.recalls,
+        **({} if measured.residuals else of_classes),
         "timing": asdict(result.speed),
     } | facts.as_dict()
 
@@ -136,7 +135,12 @@ def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str,
         label = f"column '{label}'"
     return [
         ("Data", f"{printable(data)}: {rows}" + (f" ({'; '.join(result.notes)})" if result.notes else "")),
-        ("Label", f"{label}, with {len(facts.classes):,} classes"),
+        (
+            "Label",
+            f"{label}, as {facts.output}"
+            if facts.output_type
+            else f"{label}, with {len(facts.classes):,} classes",
+        ),
         ("Channels" if facts.stream else "Features", features),
     ]
 
@@ -149,12 +153,8 @@ def _about_stream(result: "Build", facts: "Facts", settings: Settings) -> list[t
     lines = facts.stream.lines()
     if settings.luts is None:
         budget = default_luts(len(facts.classes))
-        lines.append(
-            (
-                "Budget",
-                f"{budget:,} LUTs, the default for {len(facts.classes):,} classes; --luts gives another",
-            )
-        )
+        kind = "a number" if facts.output_type else f"{len(facts.classes):,} classes"
+        lines.append(("Budget", f"{budget:,} LUTs, the default for {kind}; --luts gives another"))
     elif curve := result.model.evidence.curve:
         budget = smallest_good(curve)
         lines.append(("Budget", f"{budget:,} LUTs, the smallest that did about as well as any"))

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     Settings, "settings", "q_nodes", "bits", "input_bits", "luts", "effort", "ordered", "independent", "seed"
 )
 @click.option("--window", hidden=True)
+@click.option("--output-type", hidden=True)
 @table_options
 @json_option
 def command(
@@ -62,6 +63,7 @@ def command(
     holdout: float,
     settings: Settings,
     window: str | None,
+    output_type: str | None,
     read_options: ReadOptions,
     as_json: bool,
 ) -> None:
@@ -78,6 +80,10 @@ def command(
 
     require(
         not window, "qed compare is for rows of features, and takes no --window. For a stream, try qed sweep."
+    )
+    require(
+        not output_type,
+        "qed compare is for classes, and takes no --output-type. For a number, try qed sweep.",
     )
     entrants = choose_entrants(settings, [key.strip().lower() for text in only for key in text.split(",")])
     if plot_path:

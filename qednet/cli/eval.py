@@ -55,9 +55,29 @@ def command(
 def _print(evaluation: "Evaluation", unseen: bool) -> None:
     from qednet.cli import results
 
+    measured = evaluation.measured
+    if measured.residuals:
+        for heading, text in [("Error", results.error_text(measured)), *results.sampling_lines(measured)]:
+            console.print(f"{heading:9}{text}")
+    else:
+        _print_classes(evaluation)
+    given = "rows" if measured.noun == "row" else "recordings"
+    if evaluation.certificate:
+        source = f"from these {given}" if evaluation.certified_here else "from the build"
+        console.print(f"\nCertificate {source}: {printable(evaluation.certificate.sentence())}.")
+    if evaluation.contradiction:
+        console.print(f"But {_contradiction(evaluation)}")
+    if not unseen:
+        console.print(
+            f"If these {given} played no part in making or choosing the model, --unseen certifies on them."
+        )
+
+
+def _print_classes(evaluation: "Evaluation") -> None:
+    from qednet.cli import results
+
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
     errors, rows = counted(measured.errors, "error"), counted(measured.samples, measured.noun)
-    given = "rows" if measured.noun == "row" else "recordings"
     console.print(f"Accuracy {percent(1 - measured.error, 2)}: {errors} in {rows}.")
     if measured.unknown:
         console.print(
@@ -78,16 +98,6 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     print_grid([line + more for line, more in zip(rates, results.class_columns(measured), strict=True)])
     print_grid([["True \\ predicted", *labels], *matrix])
     print_grid(results.threshold_grid(measured.detector))
-
-    if evaluation.certificate:
-        source = f"from these {given}" if evaluation.certified_here else "from the build"
-        console.print(f"\nCertificate {source}: {printable(evaluation.certificate.sentence())}.")
-    if evaluation.contradiction:
-        console.print(f"But {_contradiction(evaluation)}")
-    if not unseen:
-        console.print(
-            f"If these {given} played no part in making or choosing the model, --unseen certifies on them."
-        )
 
 
 def _contradiction(evaluation: "Evaluation") -> str:

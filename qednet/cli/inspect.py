@@ -39,7 +39,7 @@ def command(model_path: Path, in_full: bool, as_json: bool) -> None:
         return
     most = None if in_full else _MOST_LINES
     _print_summary(facts)
-    if facts.measured:
+    if facts.measured and facts.classes:
         _print_classes(facts, facts.measured, most)
     _print_sizes(facts)
     _print_features(facts, most)
@@ -54,7 +54,10 @@ def _print_summary(facts: "Facts") -> None:
     lines = [("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else ""))]
     lines += facts.stream.lines() if facts.stream else []
     lines += [("Size", facts.size)]
-    lines += [("Error", results.error_text(rows)) for rows in filter(None, (facts.holdout, facts.training))]
+    order = -1 if facts.output_type else 1  # a number's further figures are of the line above them
+    lines += [
+        ("Error", results.error_text(rows)) for rows in (facts.holdout, facts.training)[::order] if rows
+    ]
     if measured := facts.measured:
         lines += results.sampling_lines(measured) + results.estimate_lines(facts.cross_validation, measured)
         lines += results.detector_lines(measured) + results.teacher_lines(facts)

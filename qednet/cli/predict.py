@@ -1,8 +1,9 @@
 """qed predict"""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +13,9 @@ from qednet.cli.applying import model_and_data, print_batches, print_by_row
 from qednet.cli.console import printable
 from qednet.cli.options import TableCommand, json_option
 from qednet.data import Paths, ReadOptions
+
+if TYPE_CHECKING:
+    from qednet.model import Model
 
 
 @click.command("predict", cls=TableCommand)
@@ -25,21 +29,17 @@ from qednet.data import Paths, ReadOptions
 def command(
     model_path: str, data: Paths, read_options: ReadOptions, part: Any, positions: bool, as_json: bool
 ) -> None:
-    """Print the label that MODEL gives each row of DATA, or each window of a stream, one a line.
+    """Print the label or number that MODEL gives each row of DATA, or each window of a stream, one a line.
 
     MODEL is a model.json or a build folder. A label column in DATA is ignored.
     """
-    import numpy as np
-
-    from qednet.backends.engine import Engine
     from qednet.model.storage import read_model
 
     model = read_model(model_path)
-    labels = np.array([json.dumps(c) if as_json else printable(c) for c in model.classes], object)
-    engine = Engine(model.net, labels)
+    texts = _answerer(model, as_json)
     if not model.front_end:
         require(not positions, "--positions is for a stream's model, which is built with --window")
-        print_by_row(model, data, read_options, part, lambda rows: engine.classify(rows).tolist(), as_json)
+        print_by_row(model, data, read_options, part, texts, as_json)
         return
 
     from qednet.backends.engine.windows import windows_of
@@ -51,7 +51,7 @@ def command(
 
     def batches(progress: Progress) -> Iterator[list[str]]:
         for rows, ends in windows_of(model, PieceReader(data, request, progress)):
-            answers = engine.classify(rows).tolist()
+            answers = texts(rows)
             if positions:
                 named = [
                     (json.dumps(p.recording) if as_json else printable(p.recording), p.start + at)
@@ -62,3 +62,22 @@ def command(
             yield answers
 
     print_batches(batches, as_json)
+
+
+def _answerer(model: "Model", as_json: bool) -> Callable[[Any], list[str]]:
+    """From numeric rows to their answers as text. A number has every digit of the value that y stands for."""
+    import numpy as np
+
+    from qednet.backends.engine import Engine, Scorer
+
+    if not model.net.output_type:
+        labels = np.array([json.dumps(c) if as_json else printable(c) for c in model.classes], object)
+        engine = Engine(model.net, labels)
+        return lambda rows: engine.classify(rows).tolist()
+    scorer = Scorer(model)
+
+    def numbers(rows: np.ndarray) -> list[str]:
+        values, places = np.unique(scorer.numbers(rows), return_inverse=True)
+        return np.array([f"{Decimal(value):f}" for value in values.tolist()], object)[places].tolist()
+
+    return numbers

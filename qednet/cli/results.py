@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 
 from qednet._support.errors import counted
+from qednet._support.figures import figure
 from qednet._support.percent import percent, percent_down, percent_up
 from qednet.bounds.roc import OWN_THRESHOLD, Detector, Point
 from qednet.cli.console import aligned, printable
 from qednet.flow.report.facts import Facts
 from qednet.flow.report.measured import Measured
 from qednet.model import Label
-from qednet.model.evidence import CrossValidation
+from qednet.model.evidence import CrossValidation, Residuals
 
 Lines = list[tuple[str, str]]  # each with its heading
 
@@ -21,6 +22,16 @@ def summary(facts: Facts) -> Lines:
     """Under --max-fpr, the two rates come before the error."""
     measured = facts.measured
     assert measured and facts.certificate
+    if measured.residuals:
+        trained = facts.training.residuals if facts.holdout and facts.training else None
+        error = error_text(measured) + (
+            f"; {figure(trained.rmse)} on training {facts.noun}s" if trained else ""
+        )
+        return [
+            ("Error", error),
+            *sampling_lines(measured),
+            *estimate_lines(facts.cross_validation, measured),
+        ]
     error = error_text(measured)
     if facts.holdout and facts.training:
         error += f"; {percent(facts.training.error)} on training {facts.noun}s"
@@ -44,6 +55,11 @@ def curve_lines(facts: Facts) -> Lines:
     """The bars start a point below the least accuracy."""
     if not facts.curve:
         return []
+    if facts.output_type:
+        lines = [f"{point['area']:6,}  {percent(point['relative_rmse']):>6}" for point in facts.curve]
+        return _under(
+            "Curve", ["each budget, and a quick fit's RMSE as a share of the labels' deviation", *lines]
+        )
     accuracies = [point["accuracy"] for point in facts.curve]
     low, high = min(accuracies) - 0.01, max(accuracies)
     lines = [
@@ -58,13 +74,35 @@ def curve_lines(facts: Facts) -> Lines:
 
 
 def error_text(measured: Measured) -> str:
+    if measured.residuals:
+        rows = counted(measured.samples, f"{measured.rows_name} {measured.noun}")
+        return f"{'weighted ' * measured.weighted}RMSE {figure(measured.residuals.rmse)} on {rows}"
     counts = f"{measured.errors:,} of {measured.samples:,}"
     if measured.unknown:
         counts += f", {measured.unknown:,} of them in classes that training never saw"
     return f"{percent(measured.error)} on {measured.rows_name} {measured.noun}s ({counts})"
 
 
+def _residual_lines(measured: Measured, residuals: Residuals) -> Lines:
+    bias, resolution, mae = (
+        figure(value, 3) for value in (residuals.bias, residuals.resolution, residuals.mae)
+    )
+    lines = [
+        ("", f"bias {bias}, resolution {resolution}, mean absolute error {mae}"),
+        ("", f"always giving the labels' mean would have an RMSE of {figure(residuals.deviation)}"),
+    ]
+    if measured.groups is not None:
+        groups = counted(measured.groups, f"{measured.rows_name} {measured.unit}")
+        text = f"RMSE {figure(residuals.group_rmse)} in the mean over {groups}"
+        heading = "Groups" if measured.unit == "group" else "Mean"
+        lines.append((heading, f"{text}; the worst had {figure(residuals.worst_rmse)}"))
+    return lines
+
+
 def sampling_lines(measured: Measured) -> Lines:
+    """Those that follow the error."""
+    if measured.residuals:
+        return _residual_lines(measured, measured.residuals)
     lines = []
     if measured.weighted_error is not None:
         lines.append(("Weighted", f"{percent(measured.weighted_error)} error, by the sample weights"))
@@ -83,9 +121,11 @@ def estimate_lines(estimate: CrossValidation | None, measured: Measured) -> Line
     if estimate is None:
         return []
     unit = "recording" if measured.unit == "recording" else "group"
+    error, worst = map(figure if measured.residuals else percent, (estimate.error, estimate.worst))
+    error = f"RMSE {error}" if measured.residuals else f"{error} error"
     text = (
-        f"{percent(estimate.error)} error for a new {unit}, by {estimate.folds}-fold cross-validation over "
-        f"{estimate.groups:,} {unit}s; the worst had {percent(estimate.worst)}"
+        f"{error} for a new {unit}, by {estimate.folds}-fold "
+        f"cross-validation over {estimate.groups:,} {unit}s; the worst had {worst}"
     )
     if (detector := measured.detector) and None not in estimate.recalls:
         recall, rejected = (estimate.recalls[i] or 0 for i in (detector.index, 1 - detector.index))

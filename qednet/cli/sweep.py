@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qednet._support.errors import require, warn
+from qednet._support.figures import figure, figure_up
 from qednet._support.options import MAIN, Between, Option, Values, Whole
 from qednet._support.percent import percent, percent_up
 from qednet.backends.hdl.names import legal_name
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from qednet.bounds.certificate import Certificate
     from qednet.data import Dataset
     from qednet.data.recordings import Recordings
-    from qednet.flow.sweep.pareto import Point
+    from qednet.flow.sweep.pareto import AnyPoint
 
 _WORKERS = "Workers"
 _VALIDATION = Option(
@@ -99,6 +100,7 @@ def _list_option(*names: str, help: str, heading: str = "Training") -> Decorator
     "input_bits",
     "refine",
     "input_type",
+    "output_type",
     "window",
     "hop",
     "target",
@@ -128,7 +130,7 @@ def command(
     read_options: ReadOptions,
     as_json: bool,
 ) -> None:
-    """Train many designs on DATA, and show accuracy against area.
+    """Train many designs on DATA, and show accuracy or RMSE against area.
 
     Each model is saved as it finishes. After an interruption, the same command trains only the rest.
     """
@@ -148,18 +150,19 @@ def command(
     designs = design_grid(settings, budgets, q_nodes, bits)
     with progress_bar(log_steps=True) as progress:
         dataset: Dataset | Recordings
+        how = test_path, progress, settings.independent, settings.numeric
         if window := settings.window:
-            dataset = read_recordings(data, read_options, window, test_path, progress, settings.independent)
+            dataset = read_recordings(data, read_options, window, *how)
             dataset = hold_out_recordings(dataset, holdout, settings)
         else:
-            dataset = read_labelled(data, read_options, test_path, progress, settings.independent)
+            dataset = read_labelled(data, read_options, *how)
             dataset = hold_out(dataset, holdout, settings)
         points, failures = run_sweep(dataset, designs, folder, validation, jobs, scheduler, progress)
     for name, cause in failures.items():
         warn(f"{name} was not trained: {cause}")
     best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
     # The designs share their test rows, so one certificate tells what all the bounds assume.
-    tested = model_certificate(best) if points[0].test_accuracy is not None else None
+    tested = model_certificate(best) if points[0].figures[1] is not None else None
     withheld = dataset.test_doubt or (tested.withheld if tested else None)
     certificate = None if withheld else tested
     if as_json:
@@ -171,29 +174,44 @@ def command(
 
 
 def _print(
-    points: "list[Point]",
+    points: "list[AnyPoint]",
     best: Path,
     dataset: "Dataset | Recordings",
     certificate: "Certificate | None",
     withheld: str | None,
 ) -> None:
     from qednet.data.recordings import Recordings
+    from qednet.flow.sweep.pareto import NumberPoint
     from qednet.flow.sweep.run import PLOT_FILE, TABLE_FILE
 
-    grid = [["Design", "LUTs", "Validation", "Pareto", "Test", "Error at most"]]
+    grid = [
+        [
+            "Design",
+            "LUTs",
+            "Validation",
+            "Pareto",
+            "Test",
+            "Error within" if dataset.numeric else "Error at most",
+        ]
+    ]
     for point in points:
-        bound = "-" if point.error_bound is None else percent_up(point.error_bound)
-        validation, test = percent(point.validation_accuracy), percent(point.test_accuracy)
+        if isinstance(point, NumberPoint):
+            bound = "-" if point.share is None else f"{figure_up(point.error_within)} on {point.share:.0%}"
+            validation, test = map(figure, point.figures)
+        else:
+            bound = "-" if point.error_bound is None else percent_up(point.error_bound)
+            validation, test = map(percent, point.figures)
         grid.append([point.name, f"{point.luts:,}", validation, "yes" * point.on_front, test, bound])
     print_grid(grid)
     if isinstance(dataset, Recordings):
         rows, units = "recordings", "groups" if dataset.grouped else "recordings"
-        is_whole = not (dataset.test and dataset.test.is_cut) and len(set(dataset.units)) > len(
-            dataset.classes
-        )
+        needed = 1 if dataset.numeric else len(dataset.classes)
+        is_whole = not (dataset.test and dataset.test.is_cut) and len(set(dataset.units)) > needed
     else:
         rows, units, is_whole = "rows", "groups", dataset.groups is not None
-    console.print(f"\nAccuracy on the validation {rows} decides the Pareto front.")
+    console.print(
+        f"\n{'RMSE' if dataset.numeric else 'Accuracy'} on the validation {rows} decides the Pareto front."
+    )
     if is_whole:
         console.print(f"Whole {units} were set aside, and each figure is a mean over {units}.")
     if dataset.weights is not None:
@@ -202,7 +220,8 @@ def _print(
         console.print(f"There are no bounds, as {printable(withheld)}.")
     elif certificate:
         console.print(
-            f"The bounds are on the {certificate.subject}. They come from the test {rows}, and hold all "
+            f"The bounds are on {'a share of' if dataset.numeric else 'the'} {certificate.subject}. "
+            f"They come from the test {rows}, and hold all "
             f"together with 95% confidence if {certificate.condition}."
         )
     console.print(f"Wrote {printable(best.parent)}: {TABLE_FILE}, {PLOT_FILE} and a model for each design.")

@@ -10,6 +10,7 @@ from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require
 from qednet.data.block import Block, Numbers, Request, Text, whole_if_possible
 from qednet.data.notation import HEX_CODE, MARKS_FOR_A_GAP, advice_on
+from qednet.model import Model
 
 ONE_NUMBER = "A model gives one number, so build one for each"
 
@@ -23,6 +24,11 @@ def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarra
     distinct, codes = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
     indices = [exact.get(label, loose.get(_meaning(label), -1)) for label in distinct.tolist()]
     return np.array(indices, np.int64)[codes]
+
+
+def y_for(model: Model, labels: Any) -> np.ndarray:
+    """What the model's answers are judged by: class indices, or floats if it gives a number."""
+    return np.asarray(labels, np.float64) if model.net.output_type else class_indices(model.classes, labels)
 
 
 def _meaning(label: Any) -> Any:

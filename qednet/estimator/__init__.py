@@ -1,5 +1,6 @@
 """The scikit-learn face of qednet: an estimator for each kind of output."""
 
 from qednet.estimator.classifier import QEDClassifier
+from qednet.estimator.regressor import QEDRegressor
 
-__all__ = ["QEDClassifier"]
+__all__ = ["QEDClassifier", "QEDRegressor"]

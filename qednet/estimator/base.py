@@ -162,9 +162,8 @@ def _fit(
     model = fit_model(rows, y, settings, columns, groups=sampling.groups, weights=sampling.weights)
     findings = []
     if not (settings.ordered or settings.independent):
-        findings = find_dependence(
-            rows, np.unique(y, return_inverse=True)[1], columns, groups=sampling.groups
-        )
+        y = y if settings.numeric else np.unique(y, return_inverse=True)[1]
+        findings = find_dependence(rows, y, columns, groups=sampling.groups)
     return with_provenance(model, doubt_of(findings), _names_of(groups))
 
 

@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
+from qednet._support.errors import QedError
+from qednet._support.wording import for_numbers
 from qednet.estimator.base import QEDEstimator
 from qednet.learn.teacher.given.classifiers import from_classifier
 from qednet.learn.teacher.given.files import read_teacher
@@ -171,6 +173,8 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         self.n_jobs = n_jobs
 
     def _checked_labels(self, y: np.ndarray) -> np.ndarray:
+        if type_of_target(y, input_name="y") == "continuous":
+            raise QedError(f"Unknown label type: continuous. The labels are no classes. {for_numbers()}.")
         check_classification_targets(y)
         return y
 

@@ -16,12 +16,13 @@ from qednet.backends.hdl.folder import check_folder, write_design
 from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.ports import Ports
 from qednet.data import ReadOptions, Source, read_labelled
-from qednet.data.labels import class_indices
+from qednet.data.labels import y_for
 from qednet.data.options import HOLDOUT
 from qednet.data.recordings import Recordings, read_recordings
 from qednet.data.rows import filled
 from qednet.flow.report.page import report_html
 from qednet.flow.report.recordings import Pictures, draw_stream
+from qednet.flow.report.residuals import Pairs, pairs_of_recordings, pairs_of_rows
 from qednet.flow.socket import Socket
 from qednet.flow.streams import cross_validate_recordings, fit_and_test_recordings, hold_out_recordings
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
@@ -57,6 +58,7 @@ class _Trained(NamedTuple):
     real: Real  # for the test bench: values of the input port, or a stream's recordings
     pictures: Pictures | None = None
     could_be_typed: bool = False
+    pairs: Pairs | None = None  # of a number, on the rows that the model was measured on
 
 
 def build(
@@ -76,10 +78,12 @@ def build(
         settings = socket.settings(settings, hardware)
     check_pipeline(settings.chosen(), hardware)
     settings = with_clock(settings.for_one_trainer(), hardware)
+    if settings.numeric:
+        hardware.check_for_numbers()
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
     train = _train_on_recordings if settings.window else _train_on_rows
-    model, rows, y, notes, real, pictures, could_be_typed = train(
+    model, rows, y, notes, real, pictures, could_be_typed, pairs = train(
         data, reading, settings, hardware, holdout, test_path, progress
     )
 
@@ -90,7 +94,7 @@ def build(
     files = design_files(model, ports.options, real)
     progress("Writing the report", 0)
     manifest = json.loads(files["manifest.json"])
-    report = report_html(model, manifest, rows, y, ports.area(), pictures)
+    report = report_html(model, manifest, rows, y, ports.area(), pictures, pairs)
     files = {"model.json": dumps(model), "report.html": report, **files}
     write_design(folder, files, build_folder=True)
     return Build(model, sorted(files), ports.area(), ports.speed(), notes, could_be_typed)
@@ -105,7 +109,7 @@ def _train_on_rows(
     test_path: Source | None,
     progress: Progress,
 ) -> _Trained:
-    dataset = read_labelled(data, reading, test_path, progress, settings.independent)
+    dataset = read_labelled(data, reading, test_path, progress, settings.independent, settings.numeric)
     if settings.earlier:
         dataset = replace(dataset, labels=earlier_labels(settings.earlier.classes, dataset.labels))
     if settings.teacher is not None:
@@ -121,13 +125,17 @@ def _train_on_rows(
     if whole is not None:
         model = model.with_evidence(cross_validation=cross_validate(whole, settings, model.classes, progress))
     chosen = _evenly(len(dataset.rows), _SAMPLE_ROWS)
-    rows, y = dataset.rows[chosen], class_indices(model.classes, dataset.labels[chosen])
+    rows, y = dataset.rows[chosen], y_for(model, dataset.labels[chosen])
     if settings.input_type is not None and dataset.test_rows is not None:
         warn_of_narrow_types(settings.input_type, model, dataset.test_rows)
     could_be_typed = not (model.net.samples or hardware.raw_width) and auto_would_work(
         model.columns, dataset.rows
     )
-    return _Trained(model, rows, y, dataset.notes, oracle.port_values(model.net, rows), None, could_be_typed)
+    real, pairs = (
+        oracle.port_values(model.net, rows),
+        pairs_of_rows(model, dataset) if dataset.numeric else None,
+    )
+    return _Trained(model, rows, y, dataset.notes, real, None, could_be_typed, pairs)
 
 
 def _train_on_recordings(
@@ -140,7 +148,9 @@ def _train_on_recordings(
     progress: Progress,
 ) -> _Trained:
     assert settings.window
-    whole = read_recordings(data, reading, settings.window, test_path, progress, settings.independent)
+    whole = read_recordings(
+        data, reading, settings.window, test_path, progress, settings.independent, settings.numeric
+    )
     if settings.earlier:
         whole = replace(whole, classes=earlier_labels(settings.earlier.classes, whole.classes))
     if whole.test and holdout not in (0, HOLDOUT.default):
@@ -163,18 +173,21 @@ def _train_on_recordings(
     assert model.front_end
     front_end, shown = model.front_end, _excerpts(split, model)
     rows, last = window_rows(front_end, shown.samples, shown.edges)
-    labelled = shown.y[last] >= 0
-    y = class_indices(model.classes, shown.classes)[shown.y[last[labelled]]]
+    labelled = (shown.y[last] >= 0) | shown.numeric
+    y = y_for(model, shown.classes)[shown.y[last[labelled]]]
     real = [samples_of(front_end.channels, piece.samples) for piece in shown.pieces()]
     notes = (f"{counted(len(whole.units), 'recording')} of {len(whole.y):,} samples in all", *whole.notes)
-    return _Trained(model, rows[labelled], y, notes, real, draw_stream(model, shown, split))
+    pairs = pairs_of_recordings(model, split.test or split) if split.numeric else None
+    return _Trained(model, rows[labelled], y, notes, real, draw_stream(model, shown, split), pairs=pairs)
 
 
 def _excerpts(data: Recordings, model: Model) -> Recordings:
-    """Short recordings of one label each, cut from all over the data."""
+    """Short recordings of one class each, cut from all over the data."""
     assert model.front_end
     (starts, lengths), window, hop = data.runs(), model.front_end.window, model.front_end.hop
-    usable = np.flatnonzero((lengths >= window) & (data.y[starts] >= 0))
+    if data.numeric:
+        starts, lengths = data.edges[:-1], np.diff(data.edges)
+    usable = np.flatnonzero((lengths >= window) & ((data.y[starts] >= 0) | data.numeric))
     runs = usable[_evenly(len(usable), _SAMPLE_RECORDINGS)]
     length = window + hop * (_SAMPLE_WINDOWS // len(runs) - 1)
     chosen = np.zeros(len(data.y), bool)

@@ -6,21 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qednet._support.errors import listed, require, warn
+from qednet._support.errors import QedError, listed, require, warn
+from qednet._support.figures import figure_up
 from qednet._support.percent import percent
 from qednet._support.progress import Progress, silent
 from qednet.bounds.certificate import Certificate, certify, certify_results
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
 from qednet.bounds.dependence.copies import copies_finding, repeat_too_evenly
-from qednet.bounds.fingerprint import name_hashes
+from qednet.bounds.fingerprint import classes_only, name_hashes
 from qednet.bounds.overlap import Grouping, Offered, doubt_of_test, grouping_of, repeats_the_build
 from qednet.bounds.rates import Results
+from qednet.bounds.tolerance import error_within, misses_beyond
 from qednet.circuit.gates.chips import Chips
 from qednet.data import Paths, ReadOptions, Source, read_labelled_chunks
 from qednet.data.block import Part, Request
 from qednet.data.doubts import doubt_unknown_labels
 from qednet.data.groups_and_weights import GroupNumbers
-from qednet.data.labels import class_indices, class_named
+from qednet.data.labels import class_named, y_for
 from qednet.data.pieces import PieceReader
 from qednet.flow.mismatch import ChipOptions, Spread
 from qednet.flow.report.measured import Measured
@@ -46,6 +48,13 @@ class Evaluation:
 
     def as_dict(self) -> dict[str, Any]:
         measured = self.measured
+        standing = {
+            "certificate": self.certificate and self.certificate.as_dict(),
+            "certified_here": self.certified_here,
+            "contradicts_certificate": self.contradiction is not None,
+        }
+        if measured.residuals:
+            return {"rows": measured.samples} | measured.further_figures() | standing
         return {
             "rows": measured.samples,
             "errors": measured.errors,
@@ -56,9 +65,7 @@ class Evaluation:
             "confusion": measured.confusion,
             "recall": measured.recalls,
             "precision": measured.precisions,
-            "certificate": self.certificate and self.certificate.as_dict(),
-            "certified_here": self.certified_here,
-            "contradicts_certificate": self.contradiction is not None,
+            **standing,
             "mismatch": self.spread and self.spread.as_dict(),
         } | measured.further_figures()
 
@@ -76,7 +83,8 @@ class _Candidates:
         self._offered.add(rows, y)
         if self._room > 0:
             first = slice(self._room)
-            self._first.append((rows[first].copy(), y[first], y[:0] if groups is None else groups[first]))
+            own = np.empty(0, np.int64) if groups is None else groups[first]
+            self._first.append((rows[first].copy(), y[first], own))
             self._room -= len(y)
 
     def certificate(
@@ -96,7 +104,9 @@ class _Candidates:
         rows, y, groups = map(np.concatenate, zip(*self._first, strict=True))
         findings = find_dependence(rows, y, columns, groups=groups if names else None)
         counts = self._offered.sketch.counts  # of the whole file, where copies may lie far apart
-        if not (names or any(found.of_copies for found in findings)) and repeat_too_evenly(counts):
+        # The sketch ignores numbers, and a table may well repeat its rows with a new measurement each time.
+        is_settled = names or self._model.net.output_type or any(found.of_copies for found in findings)
+        if not is_settled and repeat_too_evenly(counts):
             findings.insert(0, copies_finding(counts.sum(), len(counts)))
         warn_of(findings)
         shared, detail = len({*name_hashes(names)} & {*evidence.group_fingerprint}), evidence.training_detail
@@ -122,12 +132,17 @@ def evaluate_file(
     """
     settings, path = settings or Settings(), Paths.of(path)
     classes, positive = model.classes, 1
+    if numeric := model.net.output_type is not None:
+        for misplaced in (*settings.given("positive"), *(drawn.given("mismatch") if drawn else ())):
+            raise QedError(f"{misplaced} is for classes, and this model gives a number")
     if settings.positive is not None:
         require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
         positive = classes.index(class_named(classes, settings.positive, "--positive"))
     evidence, window = model.evidence, model.front_end.window if model.front_end else None
     built = certify(model, delta) if evidence.training or evidence.holdout else None
-    request = Request(options, model.columns, True, part, settings.independent, window=window)
+    request = Request(
+        options, model.columns, True, part, settings.independent, window=window, numeric=numeric
+    )
     offer = _Offer(settings, delta) if unseen else None
     results, earned, spread = (_on_recordings if window else _on_rows)(
         model, path, request, offer, drawn, progress
@@ -185,11 +200,11 @@ def _on_rows(
     chips, chip_errors = drawn and _chips(model, drawn), np.zeros(drawn.chips if drawn else 0, np.int64)
     first_unknown, has_weight = np.empty(0), False
     for chunk in read_labelled_chunks(path, request, groups, progress):
-        y = class_indices(model.classes, chunk.labels)
+        y = y_for(model, chunk.labels)
         tally.add(chunk.rows, y, chunk.groups, chunk.weights)
         has_weight |= chunk.weights is None or bool(chunk.weights.any())
         if not len(first_unknown):
-            first_unknown = chunk.labels[y < 0]
+            first_unknown = chunk.labels[classes_only(y) < 0]
         if candidates:
             candidates.add(chunk.rows, y, chunk.groups)
         if chips:
@@ -229,6 +244,15 @@ def _contradiction(model: Model, certificate: Certificate, new: Results) -> str 
     # A weighted rate is not a plain one, and rows that name no group may all be of one.
     if bool(built.detail.weights) != bool(new.detail.weights) or (built.n_groups and not new.n_groups):
         return None
+    if built.detail.residuals:
+        within = error_within(built, certificate.delta) if model.evidence.holdout else None
+        if within is None:
+            return None
+        misses = misses_beyond(new, within.level)
+        if misses.limit(None, _FALSE_ALARM, of_right=True) >= within.share:
+            return None
+        beyond = f"{percent(misses.estimate())} of them err by more than {figure_up(within.level)}"
+        return f"{beyond}, where the build allowed {1 - within.share:.0%}"
     # Under max_fpr the promise is about each class, and holds whatever their shares are.
     rates: dict[int | None, str] = (
         {0: "false-positive rate", 1: "recall"} if certificate.max_fpr else {None: "error"}

@@ -12,6 +12,7 @@ from qednet.bounds.excerpts import Excerpts
 from qednet.bounds.fingerprint import name_hashes
 from qednet.data.recordings import Recordings
 from qednet.data.splits import deal_folds
+from qednet.flow.validation import pooled_rmse
 from qednet.learn.fit import fit_recordings
 from qednet.learn.settings import Settings
 from qednet.learn.tally import StreamTally
@@ -90,6 +91,7 @@ def cross_validate_recordings(
     fold_of = deal_folds(data.units, folds, np.random.default_rng([settings.seed, 2]))
     settings = replace(settings, effort=settings.effort / folds)
     rates: list[list[float]] = [[] for _ in range(len(classes) + 1)]  # by class, and last of all windows
+    tested = []
     for fold in range(folds):
         progress("Cross-validating", fold / folds)
         part = data.without(fold_of == fold)
@@ -101,9 +103,14 @@ def cross_validate_recordings(
         except QedError as error:
             warn(f"the recordings cannot be cross-validated: in one fold, {error}")
             return None
-        if found := StreamTally(model).play(part.test.pieces()).results().detail.groups:
+        if not (tally := StreamTally(model).play(part.test.pieces())).units:
+            continue
+        tested.append(tally.results())
+        if (found := tested[-1].detail.groups) and not data.numeric:
             for own, counts in zip(rates, (*found.misses, found.errors), strict=True):
                 own += [steps / RATE_STEPS for steps, count in counts for _ in range(count)]
+    if data.numeric and tested:
+        return pooled_rmse(tested)
     *misses, errors = rates
     recalls = tuple(1 - float(np.mean(own)) if own else None for own in misses)
     return (

@@ -15,8 +15,9 @@ from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, f
 from qednet.bounds.dependence.samples import doubt_samples
 from qednet.bounds.fingerprint import STORED_GROUPS, name_hashes, row_keys
 from qednet.bounds.overlap import Offered, doubt_of_test, grouping_of
+from qednet.bounds.rates import Results
 from qednet.data import Dataset
-from qednet.data.labels import class_indices, class_named
+from qednet.data.labels import class_indices, class_named, y_for
 from qednet.data.splits import deal_folds, part_of
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
@@ -33,7 +34,7 @@ _TEACHER_SAW = "the teacher may have learned from the held-out rows"
 
 def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     """Looks for dependence among the rows, warns of it, and makes test rows if there are none."""
-    classes, y = np.unique(dataset.labels, return_inverse=True)
+    classes, y = (None, dataset.labels) if dataset.numeric else np.unique(dataset.labels, return_inverse=True)
     findings = []
     if not (settings.ordered or settings.independent or settings.shape):
         doubt_samples(dataset.rows, y)
@@ -47,7 +48,9 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     if dataset.test_rows is not None:
         warn_of(findings, "training rows", certified=False)  # alone, that does a test no harm
         if not (settings.ordered or settings.independent):
-            doubt = _examine(dataset, dataset.test_rows, class_indices(classes, dataset.test_labels))
+            labels = np.asarray(dataset.test_labels)
+            test_y = labels if classes is None else class_indices(classes, labels)
+            doubt = _examine(dataset, dataset.test_rows, test_y)
         return replace(dataset, test_doubt=None if settings.independent else doubt)
     warn_of(findings)
     if settings.teacher is not None and split.test_rows is not None and not settings.independent:
@@ -94,7 +97,7 @@ def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent)
     model = with_provenance(model, data.doubt, _names(data, data.groups))
     if (rows := data.test_rows) is None:
         return model
-    y = class_indices(model.classes, data.test_labels)
+    y = y_for(model, data.test_labels)
     if not Offered(model.evidence, model.columns).add(rows, y).is_unseen():
         return model
     if settings.teacher is not None:
@@ -130,7 +133,7 @@ def cross_validate(
     fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))
     if settings.budget is not None:
         settings = replace(settings, effort=settings.effort / folds)
-    wrong = np.zeros(len(groups), bool)
+    wrong, tested = np.zeros(len(groups), bool), []
     for fold in range(folds):
         progress("Cross-validating by groups", fold / folds)
         try:
@@ -139,14 +142,29 @@ def cross_validate(
                 model = fit_model(
                     part.rows, part.labels, settings, part.columns, silent, part.groups, part.weights
                 )
+                if dataset.numeric:
+                    held = np.asarray(part.test_rows), np.asarray(part.test_labels)
+                    tested.append(Tally(model).add(*held, part.test_groups, part.test_weights).results())
+                    continue
         except QedError as error:
             warn(f"the groups cannot be cross-validated: in one fold, {error}")
             return None
         said = Scorer(model).classify(np.asarray(part.test_rows))
         wrong[fold_of == fold] = said != class_indices(model.classes, part.test_labels)
+    if tested:
+        return pooled_rmse(tested)
     errors, y = group_rates(wrong, groups, weights), class_indices(classes, dataset.labels)
     misses = (
         group_rates(wrong[y == c], groups[y == c], part_of(weights, y == c)) for c in range(len(classes))
     )
     recalls = tuple(1 - float(rates.mean()) if len(rates) else None for rates in misses)
     return CrossValidation(folds, len(errors), float(errors.mean()), float(errors.max()), recalls)
+
+
+def pooled_rmse(folds: list[Results]) -> CrossValidation:
+    """From each fold's results on the groups that it left out, for a model that gives a number."""
+    counts = [fold.n_groups or 0 for fold in folds]
+    figures = [(found.group_rmse, found.worst_rmse) for fold in folds if (found := fold.detail.residuals)]
+    rmses, worsts = np.array(figures).T
+    error = float(np.average(rmses**2, weights=counts) ** 0.5)
+    return CrossValidation(len(folds), sum(counts), error, float(worsts.max()), ())

@@ -14,7 +14,7 @@ from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.dependence import IN_TIME_ORDER
 from qednet.bounds.fingerprint import STORED_GROUPS, fingerprint, name_hashes
 from qednet.data.groups_and_weights import group_name
-from qednet.data.recordings import Recordings
+from qednet.data.recordings import Recordings, indexed_numbers
 from qednet.data.timeline import Timeline, starts_of
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
 from qednet.learn.earlier import code_types, earlier_labels, on_port_x
@@ -23,6 +23,7 @@ from qednet.learn.input_types import types_of
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.losses.recall import RecallLoss
 from qednet.learn.losses.reserve import reserve_negatives
+from qednet.learn.output_type import number_labels, output_type_of
 from qednet.learn.sampling import Sampling, check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
@@ -30,7 +31,7 @@ from qednet.learn.streams.auto_budget import smallest_good, try_budgets
 from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Columns, Evidence, Field, Label, Model, Net, SampleType, oracle
+from qednet.model import Columns, Evidence, Field, Label, Model, Net, oracle
 
 
 def fit_model(
@@ -54,13 +55,17 @@ def fit_model(
     if settings.window:
         timeline = timeline or Timeline(np.zeros(len(rows), np.int8))
         return fit_recordings(
-            _recordings(rows, labels, columns, groups, weights, timeline), settings, progress
+            _recordings(rows, labels, columns, groups, weights, timeline, settings.numeric),
+            settings,
+            progress,
         )
+    labels = number_labels(labels) if settings.numeric else labels
     sampling = check_sampling(len(rows), groups, weights, settings.ordered)
     if sampling.weights is not None and not (present := sampling.weights > 0).all():
         rows, labels, sampling = rows[present], labels[present], sampling.take(present)
-    if settings.output_type is not None:
-        return _fit_regressor(rows, labels, sampling, settings, columns, progress)
+    if settings.numeric:
+        model = _fit_regressor(rows, labels, sampling, settings, columns, progress)
+        return _with_rows(model, rows, labels, sampling, settings)
     classes, y, class_weights = _classes(labels, sampling.weights, settings)
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
@@ -70,13 +75,16 @@ def fit_model(
         net, evidence = _fit_net(
             TrainingSet(rows, y, sampling, types), settings, class_weights, columns, progress
         )
-    model = Model(classes, columns, net, evidence)
-    return _with_training(
-        model, Tally(model).add(rows, y, sampling.groups, sampling.weights), settings
-    ).with_evidence(
-        fingerprint=fingerprint(rows, y),
-        coarse_fingerprint=coarse_fingerprint(rows, y),
-        **(agreement(settings.teacher, net, rows, y) if settings.teacher else {}),
+    model = _with_rows(Model(classes, columns, net, evidence), rows, y, sampling, settings)
+    return model.with_evidence(**agreement(settings.teacher, net, rows, y)) if settings.teacher else model
+
+
+def _with_rows(
+    model: Model, rows: np.ndarray, y: np.ndarray, sampling: Sampling, settings: Settings
+) -> Model:
+    tally = Tally(model).add(rows, y, sampling.groups, sampling.weights)
+    return _with_training(model, tally, settings).with_evidence(
+        fingerprint=fingerprint(rows, y), coarse_fingerprint=coarse_fingerprint(rows, y)
     )
 
 
@@ -90,7 +98,7 @@ def _fit_regressor(
 ) -> Model:
     from qednet.learn.numbers.fit import fit_number  # slow to import
 
-    y, kind = labels.astype(np.float64), SampleType.named(str(settings.output_type))
+    y, kind = labels, output_type_of(settings.output_type, labels)
     types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
     training = TrainingSet(rows, y, sampling.for_trainer(len(y)), types)
     with threadpool_limits(1):
@@ -144,12 +152,18 @@ def _recordings(
     groups: object,
     weights: object,
     timeline: Timeline,
+    numeric: bool,
 ) -> Recordings:
     """A recording also starts where the group changes."""
     labelled = np.ones(len(rows), bool) if timeline.labelled is None else timeline.labelled
-    starts = starts_of(labels, labelled)
-    known, y = labelled[starts], np.full(len(starts), -1, np.int16)
-    classes, y[known] = index_labels(labels[starts[known]])
+    if numeric:
+        classes, y = indexed_numbers(np.where(labelled, number_labels(labels, gaps=True), np.nan))
+        require(len(classes), "no sample has a label")
+    else:
+        starts = starts_of(labels, labelled)
+        known, y = labelled[starts], np.full(len(starts), -1, np.int16)
+        found, y[known] = index_labels(labels[starts[known]])
+        classes, y = np.array(found), np.repeat(y, np.diff(starts, append=len(rows)))
     names = timeline.recordings if groups is None else np.asarray(groups)
     require(
         names.shape == (len(rows),), f"there must be one group a sample, not groups of shape {names.shape}"
@@ -158,13 +172,14 @@ def _recordings(
     check_sampling(len(firsts), names[firsts], None, False)
     return Recordings(
         rows,
-        np.array(classes),
-        np.repeat(y, np.diff(starts, append=len(rows))),
+        classes,
+        y,
         np.r_[firsts, len(rows)],
         np.array([group_name(str(name)) for name in names[firsts].tolist()]),
         groups is not None,
         columns,
         check_sampling(len(rows), None, weights, False).weights,
+        numeric=numeric,
     )
 
 

@@ -66,7 +66,7 @@ class Settings(TargetOptions, heading="Training"):
     output_type: str | None = option(
         None,
         Values(),
-        "The label is a number, and y has this type, such as u12 or s16.8.",
+        "The label is a number, and y has this type, such as u12, s16.8 or auto.",
         metavar="TYPE",
         heading=MAIN,
     )
@@ -168,6 +168,11 @@ class Settings(TargetOptions, heading="Training"):
         return self.input_bits or limits.DEFAULT_INPUT_BITS
 
     @property
+    def numeric(self) -> bool:
+        """Whether the label is a number."""
+        return self.output_type is not None
+
+    @property
     def threads(self) -> int:
         from joblib import cpu_count  # slow to import
 
@@ -186,7 +191,7 @@ class Settings(TargetOptions, heading="Training"):
             "teacher",
             "shape",
         )
-        for misplaced in self.given(*for_classes, "bits"):
+        for misplaced in self.given(*for_classes, "bits", "background"):
             raise QedError(f"{misplaced} is for classes, and cannot go with {flag}")
 
     def for_one_trainer(self) -> "Settings":

@@ -6,26 +6,31 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
+from qednet._support.errors import require
 from qednet.backends.engine import Scorer
 from qednet.backends.engine.windows import windows_of
 from qednet.bounds.excerpts import Excerpts
+from qednet.bounds.fingerprint import classes_only
 from qednet.bounds.rates import Results
-from qednet.data.labels import class_indices
+from qednet.data.labels import y_for
 from qednet.data.splits import part_of
 from qednet.data.timeline import Piece
 from qednet.learn.chunks import row_chunks
+from qednet.learn.residuals import ResidualTally
+from qednet.learn.sums import Sums
 from qednet.model import Model
 from qednet.model.evidence import RATE_STEPS, Detail, GroupRates, RateCounts, WeightSums
 
 
 class Tally:
     def __init__(self, model: Model) -> None:
-        self._model, self._engine, self._n_classes = model, Scorer(model), model.net.n_classes
+        self._model, self._engine, self._n_classes = model, Scorer(model), model.net.n_classes or 1
+        self._residuals = ResidualTally() if model.net.output_type else None
         # Each of these has a last entry for the classes that the model does not know.
         self._confusion = np.zeros((self._n_classes + 1, self._n_classes), np.int64)
         self._weight_sums = np.zeros((self._n_classes + 1, 2, 2))  # right or wrong; weights or squares
         self._heaviest = np.zeros(self._n_classes + 1)
-        self._by_margin, self._by_group_and_class = _Sums(), _Sums()
+        self._by_margin, self._by_group_and_class = Sums(2), Sums(2)
 
     def add(
         self,
@@ -34,13 +39,18 @@ class Tally:
         groups: np.ndarray | None = None,
         weights: np.ndarray | None = None,
     ) -> Self:
-        """Takes numeric rows and their class indices, which are -1 for a class new to the model."""
+        """Takes numeric rows and `y_for` their labels, which is -1 for a class new to the model."""
         for chunk in row_chunks(rows):
-            classes = y[chunk].astype(np.int64) % (self._n_classes + 1)
+            classes = classes_only(y[chunk]).astype(np.int64) % (self._n_classes + 1)
             weight = part_of(weights, chunk)
-            if self._n_classes == 2:
+            if self._residuals:
+                self._residuals.add(
+                    self._engine.numbers(rows[chunk]), y[chunk], part_of(groups, chunk), weight
+                )
+                said: np.ndarray = classes
+            elif self._n_classes == 2:
                 margins, known = self._engine.margins(rows[chunk]), classes < 2
-                self._by_margin.add(margins[known], classes[known], part_of(weight, known))
+                self._by_margin.add_sides(margins[known], classes[known], part_of(weight, known))
                 said = margins > 0
             else:
                 said = self._engine.classify(rows[chunk])
@@ -51,7 +61,9 @@ class Tally:
                 np.add.at(self._weight_sums, (classes, wrong), weight[:, None] ** (1, 2))
                 np.maximum.at(self._heaviest, classes, weight)
             if groups is not None:
-                self._by_group_and_class.add(groups[chunk] * (self._n_classes + 1) + classes, wrong, weight)
+                self._by_group_and_class.add_sides(
+                    groups[chunk] * (self._n_classes + 1) + classes, wrong, weight
+                )
         return self
 
     def results(self, doubt: str | None = None) -> Results:
@@ -59,7 +71,9 @@ class Tally:
         weights = self._weights()
         sums = self._by_margin.sums.astype(float if weights else np.int64)
         by_margin = tuple(zip(self._by_margin.keys.tolist(), *sums.T.tolist(), strict=True)) or None
-        detail = Detail(by_margin, weights, self._group_rates(), doubt)
+        residuals = self._residuals.residuals(bool(weights)) if self._residuals else None
+        require(residuals or not self._residuals, "no row or window that was measured has any weight")
+        detail = Detail(by_margin, weights, self._group_rates(), doubt, residuals)
         unknown = int(self._confusion[-1].sum())
         return Results(confusion, unknown, detail, self._model.evidence.heaviest_weight)
 
@@ -98,10 +112,10 @@ class StreamTally(Tally):
             for piece, last in ends:
                 assert piece.y is not None
                 if piece.classes is not classes:
-                    classes, indices = piece.classes, class_indices(self._model.classes, piece.classes)
+                    classes, indices = piece.classes, y_for(self._model, piece.classes)
                 codes, self.grouped = piece.y[last], piece.group is not None
                 last, y = last[codes >= 0], indices[codes[codes >= 0]]
-                self.unknown |= {*piece.classes[piece.y[last[y < 0]]].tolist()}
+                self.unknown |= {*piece.classes[piece.y[last[classes_only(y) < 0]]].tolist()}
                 unit = self.units.setdefault(piece.unit, len(self.units)) if len(y) else 0
                 weights = y[:0] if piece.weights is None else piece.weights[last]
                 parts.append((codes >= 0, y, np.full(len(y), unit), weights))
@@ -128,17 +142,3 @@ def _rate_counts(right_and_wrong: np.ndarray) -> RateCounts:
     # The slack keeps rounding error from lifting a rate that is a whole number of steps.
     steps = np.ceil(RATE_STEPS * (wrong / (right + wrong)) - 1e-9).astype(np.int64)
     return tuple(zip(*(part.tolist() for part in np.unique(steps, return_counts=True)), strict=True))
-
-
-class _Sums:
-    """For each whole-number key that occurs, the weight of the rows on side 0 and on side 1."""
-
-    def __init__(self) -> None:
-        self.keys, self.sums = np.empty(0, np.int64), np.empty((0, 2))
-
-    def add(self, keys: np.ndarray, sides: np.ndarray, weights: np.ndarray | None) -> None:
-        merged = np.union1d(self.keys, keys)
-        places = 2 * np.searchsorted(merged, keys) + sides
-        sums = np.bincount(places, weights, 2 * len(merged)).reshape(-1, 2).astype(np.float64)
-        sums[np.searchsorted(merged, self.keys)] += self.sums
-        self.keys, self.sums = merged, sums

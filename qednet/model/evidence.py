@@ -1,5 +1,7 @@
 """What a model knows of its own quality. None of it takes part in a decision."""
 
+from itertools import pairwise
+
 from qednet._support.errors import require
 from qednet.model.part import Part
 
@@ -51,14 +53,52 @@ class GroupRates(Part, frozen=True):
         require(self.errors and fit, "the rates of the groups are out of range")
 
 
+class Excess(Part, frozen=True, array_like=True):
+    """The rows whose error is beyond a level."""
+
+    level: float
+    rows: int
+    weight: tuple[float, float]  # with sample weights, their sum and that of their squares
+    groups: RateCounts  # with groups, the share of each that these rows are
+
+    def __post_init__(self) -> None:
+        values = (self.level, self.rows, *self.weight)
+        require(all(0 <= value < _MAX_SUM for value in values), "a level or its rows are out of range")
+
+
+class Residuals(Part, frozen=True):
+    """Of answers less labels, for a model that gives a number. The figures are weighted if the rows are."""
+
+    rmse: float
+    mae: float
+    bias: float
+    resolution: float  # half the width of the central 68.3%
+    deviation: float  # the labels' own, which is the RMSE of their mean
+    span: float  # from the least label to the greatest
+    tail: tuple[Excess, ...]  # by rising level, up to one that no row is beyond
+    group_rmse: float | None = None  # the root of the mean over the groups, which count alike
+    worst_rmse: float | None = None  # of one group
+
+    def __post_init__(self) -> None:
+        sizes = (self.rmse, self.mae, abs(self.bias), self.resolution, self.deviation, self.span)
+        fit = all(0 <= (size or 0) < _MAX_SUM for size in (*sizes, self.group_rmse, self.worst_rmse))
+        require(fit, "a figure of the residuals is out of range")
+        in_order = all(low.level < high.level and low.rows >= high.rows for low, high in pairwise(self.tail))
+        require(self.tail and in_order and not self.tail[-1].rows, "the residuals' levels are out of order")
+
+
 class Detail(Part, frozen=True):
-    """What a set of rows shows besides its confusion matrix."""
+    """What a set of rows shows besides its confusion matrix.
+
+    If the label is a number, the rows count as one class with no errors, and `residuals` has the errors.
+    """
 
     # For two classes: each margin that occurs, in rising order, and the rows or weight of each class at it.
     margins: tuple[tuple[int, int | float, int | float], ...] | None = None
     weights: tuple[WeightSums, ...] | None = None  # by class, and last for classes that training never saw
     groups: GroupRates | None = None
     doubt: str | None = None  # why no guarantee can rest on these rows
+    residuals: Residuals | None = None
 
     def __post_init__(self) -> None:
         margins = [margin for margin, _, _ in self.margins or ()]
@@ -73,6 +113,11 @@ class Detail(Part, frozen=True):
         return max((sums.heaviest for sums in self.weights or ()), default=0.0)
 
     def fits(self, n_classes: int) -> bool:
+        if self.residuals and (
+            n_classes or any(bool(e.groups) != bool(self.groups) for e in self.residuals.tail)
+        ):
+            return False
+        n_classes = n_classes or 1
         return (
             (self.margins is None or n_classes == 2)
             and (self.weights is None or len(self.weights) == n_classes + 1)
@@ -81,7 +126,10 @@ class Detail(Part, frozen=True):
 
 
 class CrossValidation(Part, frozen=True):
-    """The errors of models that were trained alike, each on the groups that it never saw."""
+    """The errors of models that were trained alike, each on the groups that it never saw.
+
+    For a number there are no recalls, and the errors are RMSEs, whose mean is taken of their squares.
+    """
 
     folds: int
     groups: int
@@ -91,7 +139,8 @@ class CrossValidation(Part, frozen=True):
 
     def __post_init__(self) -> None:
         rates = (self.error, self.worst, *self.recalls)
-        require(all(0 <= (rate or 0) <= 1 for rate in rates), "a cross-validated rate is out of range")
+        most = 1 if self.recalls else _MAX_SUM
+        require(all(0 <= (rate or 0) <= most for rate in rates), "a cross-validated rate is out of range")
 
 
 class Evidence(Part, frozen=True):

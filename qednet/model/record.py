@@ -1,5 +1,7 @@
 """A whole model: the net, with what ties it to the user's table."""
 
+from math import inf
+
 from msgspec.structs import replace
 
 from qednet._support import limits
@@ -96,13 +98,21 @@ class Model(Part, frozen=True):
             cells = len(net.experts[0].outputs)
         elif isinstance(net.decision, BossTable):
             cells = len(net.decision.classes)
+        width = net.n_classes or 1
+        for rows, detail in (
+            (evidence.training, evidence.training_detail),
+            (evidence.holdout, evidence.holdout_detail),
+        ):
+            most = detail.residuals.tail[0].rows if detail.residuals else inf
+            fits = net.n_classes or rows is None or most <= sum(map(sum, rows))
+            require(fits, "the evidence of a number lacks its residuals, or they count too many rows")
         for name, counts, length in (
-            ("training", evidence.training, net.n_classes),
-            ("holdout", evidence.holdout, net.n_classes),
+            ("training", evidence.training, width),
+            ("holdout", evidence.holdout, width),
             ("cell_counts", evidence.cell_counts, cells),
         ):
             if counts is not None:
-                fits = len(counts) == length and all(len(row) == net.n_classes for row in counts)
+                fits = len(counts) == length and all(len(row) == width for row in counts)
                 require(fits, f"the evidence `{name}` does not fit the net")
                 require(all(0 <= n < 2**53 for row in counts for n in row), f"`{name}` has a bad count")
         require(evidence.fits(net.n_classes), "the evidence is for another number of classes")

@@ -33,6 +33,11 @@ class Scorer(Engine):
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.model, self._threads, self._answers, self._n_checked)
 
+    def numbers(self, rows: np.ndarray) -> np.ndarray:
+        """The value that y stands for on each row, for a model that gives a number. Each is exact."""
+        assert self.net.output_type
+        return self.classify(rows) * 2.0**-self.net.output_type.point
+
     def margins(self, rows: np.ndarray) -> np.ndarray:
         """The margin of each row, for a model of two classes."""
         return self._encoder.run(rows, self._margin_program, _LONG)

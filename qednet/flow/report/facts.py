@@ -8,14 +8,15 @@ import numpy as np
 from msgspec import to_builtins
 
 from qednet._support.errors import counted
+from qednet._support.figures import figure
 from qednet.backends.hdl.core import area_of, with_stages
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
-from qednet.flow.report.features import column_name, features_of
+from qednet.flow.report.features import column_name, features_of, readers_of
 from qednet.flow.report.measured import Measured
 from qednet.learn.input_types import input_type_of
-from qednet.model import BossTable, Direct, Model, Net
+from qednet.model import BossTable, Direct, Model, Net, SampleType, WeightedSum
 from qednet.model.flatten import chip_graph
 from qednet.model.front_end import signals_read
 from qednet.targets import Area, target_of
@@ -85,8 +86,9 @@ class Facts:
         self.gates = target.figures(graph)  # in place of LUTs
         self.input_port = net.port  # where the area is counted from
         self.input_type = input_type_of(model)
+        self.output_type = str(net.output_type) if net.output_type else None
 
-        read = {c for unit in net.q_layer for term in unit.terms for c in net.fields[term.field].columns}
+        read = {column for field in readers_of(net) for column in net.fields[field].columns}
         self.stream = None
         if front_end := model.front_end:
             self.stream, read = Stream.of(model), signals_read(front_end)
@@ -97,7 +99,10 @@ class Facts:
         self.occupancy = occupancy_bands(np.sum(counts, axis=1)) if counts else None
         self.clusters = f"{clusters.split:,} of {clusters.total:,} clusters split" if clusters else None
         self.teacher_agreement, self.teacher_accuracy = evidence.teacher_agreement, evidence.teacher_accuracy
-        self.curve = [{"area": area, "accuracy": accuracy} for area, accuracy in evidence.curve]
+        self.curve = [
+            {"area": area} | ({"relative_rmse": 1 - merit} if net.output_type else {"accuracy": merit})
+            for area, merit in evidence.curve
+        ]
 
     @property
     def measured(self) -> Measured | None:
@@ -108,6 +113,15 @@ class Facts:
     def noun(self) -> str:
         """What gets one answer."""
         return "window" if self.stream else "row"
+
+    @property
+    def output(self) -> str:
+        """What y is."""
+        if self.output_type is None:
+            return "the index of the class"
+        kind = SampleType.named(self.output_type)
+        low, high, step = (figure(value * 2.0**-kind.point, 10) for value in (kind.lowest, kind.highest, 1))
+        return f"a number of type {kind}, from {low} to {high} in steps of {step}"
 
     @property
     def from_pins(self) -> bool:
@@ -133,6 +147,9 @@ def stream_area(model: Model) -> Area:
 
 def describe_shape(net: Net) -> str:
     units = counted(len(net.q_layer), "Q node")
+    if isinstance(net.decision, WeightedSum):
+        tables = f"{counted(len(net.experts), 'table')} over {units}"
+        return f"sum of {tables}, and {counted(len(net.decision.terms), 'linear term')}"
     if isinstance(net.decision, Direct):
         expert = net.experts[0]
         if expert.nodes is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ldexp
 
 from qednet.flow.report.signals import register_name, signal_names
-from qednet.model import Column, Field, Model
+from qednet.model import Column, Field, Model, Net, WeightedSum
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Feature:
 
 def features_of(model: Model) -> list[Feature]:
     net, features = model.net, []
-    readers = Counter(term.field for unit in net.q_layer for term in unit.terms)
+    readers = readers_of(net)
     words = signal_names(model) if model.front_end else None
     lsbs, types = net.port_lsbs, net.port_types
     for i, field in enumerate(net.fields):
@@ -45,6 +45,13 @@ def features_of(model: Model) -> list[Feature]:
             Feature(field_name(model, field, words), lsbs[places[0]], *code, fill, readers[i], port_bits)
         )
     return features
+
+
+def readers_of(net: Net) -> Counter[int]:
+    """By field, the Q nodes that read it. A sum that reads it directly counts as one more."""
+    readers = [unit.terms for unit in net.q_layer]
+    readers += [net.decision.terms] if isinstance(net.decision, WeightedSum) else []
+    return Counter(field for terms in readers for field in {term.field for term in terms})
 
 
 def field_name(model: Model, field: Field, words: list[str] | None = None) -> str:

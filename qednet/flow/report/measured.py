@@ -36,6 +36,12 @@ class Measured:
         self.groups, self.group_error = results.n_groups, results.estimate() if results.n_groups else None
         self.recall_bounds = certificate.recall_bounds if certificate else None
         self.detector = Detector(model, results, certificate, positive) if len(classes) == 2 else None
+        # Of a number. They then stand in place of all the figures on classes.
+        self.residuals = results.detail.residuals
+
+    @property
+    def weighted(self) -> bool:
+        return self.weighted_error is not None
 
     @property
     def bound_scope(self) -> str:
@@ -56,10 +62,17 @@ class Measured:
         return np.argsort(np.array(self.recalls, float), kind="stable").tolist()
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("detector", "noun", "unit")}
+        if self.residuals:
+            return {"rows_name": self.rows_name, "samples": self.samples} | self.further_figures()
+        hidden = ("detector", "noun", "unit", "residuals")
+        return {name: value for name, value in vars(self).items() if name not in hidden}
 
     def further_figures(self) -> dict[str, Any]:
         """Those that the JSON of each command has at its top level."""
+        if self.residuals:
+            figures = ("rmse", "mae", "bias", "resolution", "deviation", "group_rmse", "worst_rmse")
+            sampling = {"weighted": self.weighted, "groups": self.groups}
+            return {name: getattr(self.residuals, name) for name in figures} | sampling
         names = ("weighted_error", "weighted_recalls", "groups", "group_error")
         detector = self.detector.as_dict() if self.detector else {}
         return {name: getattr(self, name) for name in names} | detector

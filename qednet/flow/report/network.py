@@ -7,7 +7,7 @@ import numpy as np
 
 from qednet._support.errors import counted
 from qednet.flow.report.features import field_name
-from qednet.model import BossTable, Direct, Model, Net, Vote
+from qednet.model import BossTable, Direct, Model, Net, Vote, WeightedSum
 
 MOST_NODES = 12  # in one layer
 _MOST_EXPERTS = 6  # few, so that the units that they read fit too
@@ -27,6 +27,7 @@ class Layer(NamedTuple):
 
 class Wire(NamedTuple):
     layer: int  # that it leaves
+    to: int
     start: float
     end: float
     strength: float  # -1 to 1
@@ -44,11 +45,18 @@ def draw_network(model: Model) -> Diagram:
     middle, reads, gives = _e_layer(model) if isinstance(net.decision, Direct) else _experts(net)
     units = _sources(reads, len(net.q_layer))
     weights = [(term.field, unit, term.weight) for unit in units for term in net.q_layer[unit].terms]
-    fields = _sources(weights, len(net.fields))
+    terms = net.decision.terms if isinstance(net.decision, WeightedSum) else ()
+    direct = [(term.field, 0, 1 if term.weight > 0 else -1) for term in terms]
+    fields = _sources([*weights, *((field, -1, sign) for field, _, sign in direct)], len(net.fields))
     classes = _sources([(target, node, weight) for node, target, weight in gives], net.n_classes)
     names = {i: field_name(model, net.fields[i]) for i in fields}
-    labels = {c: str(model.classes[c]) for c in classes}
-    rule = {Direct: "one class a cell", Vote: "highest sum of votes", BossTable: "by a boss table"}
+    labels = {c: str(model.classes[c]) for c in classes} or {0: f"y: {net.output_type}"}
+    rule = {
+        Direct: "one class a cell",
+        Vote: "highest sum of votes",
+        BossTable: "by a boss table",
+        WeightedSum: "a saturating sum",
+    }
     layers = [
         Layer("Inputs", counted(len(net.fields), "feature"), names, len(net.fields)),
         Layer("Q-layer", counted(len(net.q_layer), "unit"), {u: f"q{u}" for u in units}, len(net.q_layer)),
@@ -59,7 +67,10 @@ def draw_network(model: Model) -> Diagram:
     heights = [
         {n: _TOP + span * (i + 0.5) / len(at.labels) for i, n in enumerate(at.labels)} for at in layers
     ]
-    wires = [wire for i, links in enumerate((weights, reads, gives)) for wire in _wires(i, links, heights)]
+    wires = [
+        wire for i, links in enumerate((weights, reads, gives)) for wire in _wires(i, i + 1, links, heights)
+    ]
+    wires += _wires(0, len(layers) - 1, direct, heights)
     return Diagram(layers, heights, wires, _TOP + span + 26)
 
 
@@ -89,6 +100,8 @@ def _experts(net: Net) -> tuple[Layer, list[Link], list[Link]]:
     reads = [(unit, i, 1) for i in shown for unit in net.units_read_by(net.experts[i])]
     if isinstance(net.decision, Vote):
         gives = [(b.expert, b.target, b.weight) for b in net.decision.ballots if b.expert in shown]
+    elif isinstance(net.decision, WeightedSum):
+        gives = [(i, 0, 1 if net.decision.weights[i] > 0 else -1) for i in shown]
     else:
         gives = [(i, target, 1) for i in shown for target in range(net.n_classes)]
     advisers = f", {counted(len(net.advisers), 'adviser')}" if net.advisers else ""
@@ -108,9 +121,9 @@ def _sources(links: list[Link], total: int) -> list[int]:
     return sorted(list(dict.fromkeys(source for _, source in sorted(turns)))[:MOST_NODES])
 
 
-def _wires(layer: int, links: list[Link], heights: list[dict[int, float]]) -> list[Wire]:
-    starts, ends = heights[layer : layer + 2]
+def _wires(layer: int, to: int, links: list[Link], heights: list[dict[int, float]]) -> list[Wire]:
+    starts, ends = heights[layer], heights[to]
     shown = [(start, end, weight) for start, end, weight in links if start in starts and end in ends]
     # Each node has a scale of its own, so one with large weights must not fade the others' wires.
     largest = {end: abs(weight) for _, end, weight in sorted(shown, key=lambda link: abs(link[2]))}
-    return [Wire(layer, starts[start], ends[end], weight / largest[end]) for start, end, weight in shown]
+    return [Wire(layer, to, starts[start], ends[end], weight / largest[end]) for start, end, weight in shown]

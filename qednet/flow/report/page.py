@@ -6,13 +6,15 @@ import jinja2
 import numpy as np
 
 from qednet._support.errors import counted
+from qednet._support.figures import figure, figure_up
 from qednet._support.percent import percent, percent_down, percent_up
-from qednet.bounds.certificate import confidence
+from qednet.bounds.certificate import Tolerance, confidence
 from qednet.flow.report import regions
 from qednet.flow.report.facts import Band, Facts, occupancy_bands
 from qednet.flow.report.network import draw_network
 from qednet.flow.report.ports import core_ports
 from qednet.flow.report.recordings import Pictures
+from qednet.flow.report.residuals import Pairs, ResidualPictures
 from qednet.model import Model, Net, oracle
 from qednet.targets import Area
 
@@ -31,11 +33,13 @@ def report_html(
     y: np.ndarray,
     area: Area,
     pictures: Pictures | None = None,
+    pairs: Pairs | None = None,
 ) -> str:
     """`rows` are training rows, as a stream's front end makes them, and `y` their class indices."""
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), replace=False)
     codes = oracle.codes_of(model.net, rows[sample])
     facts = Facts(model, area)
+    within = facts.certificate.error_within if isinstance(facts.certificate, Tolerance) else None
     return _render(
         "report.html",
         facts=facts,
@@ -45,7 +49,8 @@ def report_html(
         sampled=len(sample),
         pictures=pictures,
         diagram=draw_network(model),
-        regions=regions.draw_regions(model, codes, y[sample]),
+        regions=None if facts.output_type else regions.draw_regions(model, codes, y[sample]),
+        plots=ResidualPictures(pairs, within, facts.noun) if pairs else None,
         view=(regions.WIDTH, regions.HEIGHT),
     )
 
@@ -55,7 +60,8 @@ def summary_html(model: Model) -> str:
     facts = Facts(model)
     lines = [("Model", facts.shape), ("Size", facts.size)]
     for rows in filter(None, (facts.holdout, facts.training)):
-        lines.append(("Error", f"{percent(rows.error)} on {rows.samples:,} {rows.rows_name} {facts.noun}s"))
+        error = f"RMSE {figure(rows.residuals.rmse)}" if rows.residuals else percent(rows.error)
+        lines.append(("Error", f"{error} on {rows.samples:,} {rows.rows_name} {facts.noun}s"))
     if facts.certificate:
         lines.append(("Certificate", facts.certificate.sentence()))
     return _render("summary.html", lines=lines)
@@ -70,7 +76,17 @@ def _render(template: str, **values: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters: Any = (percent, percent_up, percent_down, confidence, counted, _colour, _shortened)
+    filters: Any = (
+        percent,
+        percent_up,
+        percent_down,
+        figure,
+        figure_up,
+        confidence,
+        counted,
+        _colour,
+        _shortened,
+    )
     environment.filters |= {function.__name__.lstrip("_"): function for function in filters}
     environment.filters |= {"whole": "{:,}".format, "number": "{:.10g}".format}
     return environment.get_template(template).render(values)

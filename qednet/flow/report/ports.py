@@ -19,7 +19,7 @@ def core_ports(facts: Facts, manifest: dict[str, Any]) -> list[Port]:
     values = "one sample of each channel" if facts.stream else values
     ports = [
         Port(facts.input_port, "in", facts.input_width, f"{values}, the first in the low bits"),
-        Port("y", "out", facts.output_width, "the index of the class"),
+        Port("y", "out", facts.output_width, facts.output),
     ]
     if scores := manifest.get("scores"):
         meaning = f"{counted(scores['width'], 'bit')} a class, the first in the low bits"

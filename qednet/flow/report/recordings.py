@@ -6,6 +6,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from qednet._support.figures import figure
+from qednet.backends.engine import Scorer
 from qednet.backends.engine.front_end import samples_of, window_rows
 from qednet.backends.engine.windows import windows_of
 from qednet.data.labels import class_indices
@@ -19,6 +21,7 @@ from qednet.model.front_end import Counter, Delay, Extreme, FrontEnd, Hold, sign
 # The page stays small because each picture has at most so many parts, whatever the data.
 MOST_CLASSES, MOST_CHANNELS, MOST_FEATURES, MOST_RECORDINGS = 10, 6, 80, 10
 BARS, COLUMNS, LEVELS = 32, 300, 20  # across a window, across all the recordings, and up a plot
+_GRADES = (0.1, 0.3, 0.5, 0.7, 0.9)  # the quantiles of a number at which a window is shown
 _LEAD = 256  # samples before a window, in which a leaky integrator settles
 
 
@@ -50,6 +53,7 @@ class Played:
 @dataclass(frozen=True)
 class Pictures:
     classes: list[int]  # those that have a window
+    titles: list[str]  # for each of them: its label, which may be a number
     channels: list[str]  # the names of those that are drawn
     windows: list[str]  # a path for each of them, laid out as a feature's
     features: list[Heard]
@@ -64,18 +68,23 @@ def draw_stream(model: Model, excerpts: Recordings, data: Recordings) -> Picture
     assert front_end
     names, read = signal_names(model), signals_read(front_end)
     channels = [channel for channel in range(len(front_end.channels)) if channel in read][:MOST_CHANNELS]
-    typical = _typical_windows(model, excerpts)
+    typical, labels = (
+        _graded_windows(model, excerpts)
+        if excerpts.numeric
+        else (_typical_windows(model, excerpts), model.classes)
+    )
     windows = np.array(
         [samples_of(front_end.channels, rows[-front_end.window :]) for rows in typical.values()]
     )
     return Pictures(
         list(typical),
+        [str(labels[index]) for index in typical],
         [names[channel] for channel in channels],
         [_side_by_side(_envelopes(windows[:, :, channel], BARS)) for channel in channels],
         _heard(model, names, list(typical.values())),
         len(front_end.features),
         data.test is not None,
-        _played(model, data.test or data, channels),
+        [] if data.numeric else _played(model, data.test or data, channels),
     )
 
 
@@ -85,14 +94,28 @@ def _typical_windows(model: Model, excerpts: Recordings) -> dict[int, np.ndarray
     assert front_end
     rows, last = window_rows(front_end, excerpts.samples, excerpts.edges)
     y, spread = class_indices(model.classes, excerpts.classes)[excerpts.y[last]], rows.std(axis=0) + 1
-    length = front_end.window + front_end.hop * -(-max(_LEAD, front_end.window) // front_end.hop)
     typical = {}
     for label in np.unique(y[y >= 0])[:MOST_CLASSES].tolist():
         own = rows[y == label]
         stop = last[y == label][(abs(own - np.median(own, axis=0)) / spread).sum(axis=1).argmin()] + 1
-        start = excerpts.edges[excerpts.edges.searchsorted(stop) - 1]
-        typical[label] = excerpts.samples[max(start, stop - length) : stop]
+        typical[label] = _up_to(stop, front_end, excerpts)
     return typical
+
+
+def _graded_windows(model: Model, excerpts: Recordings) -> tuple[dict[int, np.ndarray], tuple[str, ...]]:
+    """For a number, windows from among the lowest answers to among the highest; and those answers."""
+    assert model.front_end
+    rows, last = window_rows(model.front_end, excerpts.samples, excerpts.edges)
+    answers = Scorer(model).numbers(rows)
+    chosen = answers.argsort(kind="stable")[(len(rows) * np.array(_GRADES)).astype(int)]
+    windows = [_up_to(stop, model.front_end, excerpts) for stop in last[chosen] + 1]
+    return dict(enumerate(windows)), tuple(map(figure, answers[chosen]))
+
+
+def _up_to(stop: int, front_end: FrontEnd, excerpts: Recordings) -> np.ndarray:
+    length = front_end.window + front_end.hop * -(-max(_LEAD, front_end.window) // front_end.hop)
+    start = excerpts.edges[excerpts.edges.searchsorted(stop) - 1]
+    return excerpts.samples[max(start, stop - length) : stop]
 
 
 def traces(front_end: FrontEnd, features: Iterable[int], rows: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from qednet._support.progress import Progress, silent
 from qednet.data import Dataset
 from qednet.data.recordings import Recordings
 from qednet.flow.sweep.jobs import train_locally, train_on_dask
-from qednet.flow.sweep.pareto import Point, measure_designs, pareto_csv, pareto_figure
+from qednet.flow.sweep.pareto import AnyPoint, measure_designs, pareto_csv, pareto_figure
 from qednet.flow.validation import with_typed_labels
 from qednet.learn.settings import Settings
 from qednet.model import Model
@@ -62,7 +62,7 @@ def run_sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> tuple[list[Point], dict[str, str]]:
+) -> tuple[list[AnyPoint], dict[str, str]]:
     """The designs by area, and why any failed. Those that the folder already holds are not trained again."""
     shared = next(iter(designs.values()))
     fitting, ranking = _divided(dataset, validation, shared)
