@@ -83,7 +83,8 @@ class Predictor:
         """The start of a recording, to be fed in pieces as the chip is."""
         if not self.model.front_end:
             raise QedError(
-                "this model classifies rows. Only one that was trained with a window has a stream."
+                f"this model {'classifies' if self.model.classes else 'answers'} rows. "
+                "Only one that was trained with a window has a stream."
             )
         return Stream(FrontEndRunner(self.model.front_end), self._engine)
 

@@ -110,7 +110,18 @@ def _print_features(facts: "Facts", most: int | None) -> None:
         [printable(f.name), f.units, f.port_bits, f.shift, f.offset, f"{f.low:.10g} to {f.high:.10g}"]
         for f in sorted(facts.features, key=lambda feature: -feature.units)
     ]
-    _print_table(["Feature", "Q nodes", "Port bits", "Shift", "Offset", "Range"], features, most)
+    _print_table(
+        [
+            "Feature",
+            "Q nodes" + " and sum" * bool(facts.output_type),
+            "Port bits",
+            "Shift",
+            "Offset",
+            "Range",
+        ],
+        features,
+        most,
+    )
     _print_table(["Not read"], [[printable(name)] for name in facts.unused_columns], most)
 
 

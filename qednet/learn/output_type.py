@@ -10,6 +10,7 @@ from qednet.model import SampleType
 
 # An automatic type has a step of at most this share of the distance between the labels' quartiles.
 _STEP_SHARE = 2**-8
+_LOW_END = 16  # times a small label, in place of that distance if it is less
 _COARSE_SHARE = 1 / 4  # of their standard deviation; a step above it is warned of
 _MOST_OUTSIDE = 0.5
 
@@ -59,8 +60,10 @@ def named_type(given: object) -> SampleType:
 
 def _fitting_type(y: np.ndarray) -> SampleType | None:
     """The narrowest with a fine step, or with the finest step that the widest type leaves."""
-    low, high = np.quantile(y, [0.25, 0.75])
+    small, low, high = np.quantile(y, [0.05, 0.25, 0.75])
     scale = (high - low) or y.std() or abs(y[0]) or 1 / _STEP_SHARE
+    if y.min() > 0:  # labels that run over decades need steps at their low end too
+        scale = np.clip(_LOW_END * small, scale * _STEP_SHARE, scale)
     finest = int(np.clip(np.ceil(-np.log2(scale * _STEP_SHARE)), 0, limits.MAX_POINT))
     for point in range(finest, -1, -1):
         least, most = (int(np.rint(np.ldexp(end, point))) for end in (y.min(), y.max()))

@@ -12,6 +12,7 @@ EVEN = np.linspace(0, 1, 101)
     ("y", "name"),
     [
         (4000 * EVEN, "u12"),
+        (1000**EVEN, "u14.4"),
         (EVEN - 0.5, "s10.9"),
         (EVEN * 1e-6, "u10.29"),
         (1e6 + EVEN, "u29.9"),

@@ -46,7 +46,11 @@ def draw_network(model: Model) -> Diagram:
     units = _sources(reads, len(net.q_layer))
     weights = [(term.field, unit, term.weight) for unit in units for term in net.q_layer[unit].terms]
     terms = net.decision.terms if isinstance(net.decision, WeightedSum) else ()
-    direct = [(term.field, 0, 1 if term.weight > 0 else -1) for term in terms]
+    # Of a field's terms, the largest gives the sign of their sum.
+    signs = {
+        t.field: 1 if t.weight > 0 else -1 for t in sorted(terms, key=lambda t: abs(t.weight) / 2**t.drop)
+    }
+    direct = [(field, 0, sign) for field, sign in signs.items()]
     fields = _sources([*weights, *((field, -1, sign) for field, _, sign in direct)], len(net.fields))
     classes = _sources([(target, node, weight) for node, target, weight in gives], net.n_classes)
     names = {i: field_name(model, net.fields[i]) for i in fields}

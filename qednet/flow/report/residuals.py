@@ -64,8 +64,9 @@ class Axis:
     @property
     def ticks(self) -> list[tuple[float, str]]:
         if self.is_log:
-            powers = range(ceil(log10(self.low)), floor(log10(self.high)) + 1)
-            values = [10.0**power for power in powers[:: len(powers) // 7 + 1]]
+            powers = range(floor(log10(self.low)), floor(log10(self.high)) + 1)
+            multiples, shown = (1, 3) if len(powers) <= 3 else (1,), powers[:: len(powers) // 7 + 1]
+            values = [v for p in shown for m in multiples if self.low <= (v := m * 10.0**p) <= self.high]
         else:
             power = 10.0 ** floor(log10((self.high - self.low) / 6))
             step = next(power * m for m in (1, 2, 5, 10) if (self.high - self.low) / (power * m) <= 6)
