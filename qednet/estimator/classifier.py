@@ -65,6 +65,8 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         The most columns that the net may read.
     latency_ns : float, default=None
         With `luts`, the longest estimated time from the port to the class, with no pipeline.
+    reloadable : bool, default=False
+        Whether the chip's tables, thresholds, offsets and biases can be written. See `qednet.retrain`.
     positive : label, default=None
         Of two classes, the one to detect; `classes_[1]` unless given. It is class 1 of the saved model.
     ordered : bool, default=False
@@ -135,6 +137,7 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         mismatch: float | None = None,
         max_inputs: int | None = None,
         latency_ns: float | None = None,
+        reloadable: bool = False,
         positive: Any = None,
         ordered: bool = False,
         independent: bool = False,
@@ -163,6 +166,7 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         self.mismatch = mismatch
         self.max_inputs = max_inputs
         self.latency_ns = latency_ns
+        self.reloadable = reloadable
         self.positive = positive
         self.ordered = ordered
         self.independent = independent

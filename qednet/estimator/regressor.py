@@ -25,7 +25,7 @@ class QEDRegressor(RegressorMixin, QEDEstimator):
         A budget of the target's LUTs.
     random_state : int, RandomState or None, default=None
         An int gives the same net as `qed build --holdout 0 --seed` does.
-    effort, input_type, input_bits, target, device, max_inputs, latency_ns
+    effort, input_type, input_bits, target, device, max_inputs, latency_ns, reloadable
         As for `QEDClassifier`.
     ordered, independent, window, hop, n_jobs
         As for `QEDClassifier`. A label for each sample of a recording may be NaN, where there is none.
@@ -57,6 +57,7 @@ class QEDRegressor(RegressorMixin, QEDEstimator):
         device: str | None = None,
         max_inputs: int | None = None,
         latency_ns: float | None = None,
+        reloadable: bool = False,
         ordered: bool = False,
         independent: bool = False,
         window: int | None = None,
@@ -73,6 +74,7 @@ class QEDRegressor(RegressorMixin, QEDEstimator):
         self.device = device
         self.max_inputs = max_inputs
         self.latency_ns = latency_ns
+        self.reloadable = reloadable
         self.ordered = ordered
         self.independent = independent
         self.window = window

@@ -17,13 +17,15 @@ from qednet.data.groups_and_weights import group_name
 from qednet.data.recordings import Recordings, indexed_numbers
 from qednet.data.timeline import Timeline, starts_of
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
-from qednet.learn.earlier import code_types, earlier_labels, on_port_x
-from qednet.learn.encoding.lossy import warn_of_lossy_fields
+from qednet.learn.earlier import code_types, earlier_labels, on_port_x, on_samples, warn_of_saturation
+from qednet.learn.encoding.fields import MARGIN_BITS, with_margins
+from qednet.learn.encoding.lossy import telling_fields, warn_of_lossy_fields
 from qednet.learn.input_types import types_of
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.losses.recall import RecallLoss
 from qednet.learn.losses.reserve import reserve_negatives
 from qednet.learn.output_type import number_labels, output_type_of
+from qednet.learn.refit.drift import baseline_of
 from qednet.learn.sampling import Sampling, check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
@@ -31,7 +33,7 @@ from qednet.learn.streams.auto_budget import smallest_good, try_budgets
 from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Columns, Evidence, Field, Label, Model, Net, oracle
+from qednet.model import Columns, Evidence, Field, Label, Model, Net, SampleType, oracle
 
 
 def fit_model(
@@ -69,7 +71,7 @@ def fit_model(
     classes, y, class_weights = _classes(labels, sampling.weights, settings)
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
-    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
+    types = _types(settings, columns, rows)
     # A sum that is split among threads rounds differently, and so would change the model.
     with threadpool_limits(1):
         net, evidence = _fit_net(
@@ -82,6 +84,8 @@ def fit_model(
 def _with_rows(
     model: Model, rows: np.ndarray, y: np.ndarray, sampling: Sampling, settings: Settings
 ) -> Model:
+    if model.net.reloadable:
+        model = model.with_evidence(baseline=baseline_of(model.net, rows, y, settings.effort))
     tally = Tally(model).add(rows, y, sampling.groups, sampling.weights)
     return _with_training(model, tally, settings).with_evidence(
         fingerprint=fingerprint(rows, y), coarse_fingerprint=coarse_fingerprint(rows, y)
@@ -99,7 +103,7 @@ def _fit_regressor(
     from qednet.learn.numbers.fit import fit_number  # slow to import
 
     y, kind = labels, output_type_of(settings.output_type, labels)
-    types = () if settings.input_type is None else types_of(settings.input_type, columns, rows)
+    types = _types(settings, columns, rows)
     training = TrainingSet(rows, y, sampling.for_trainer(len(y)), types)
     with threadpool_limits(1):
         net, evidence = fit_number(training, kind, settings, progress)
@@ -125,7 +129,7 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
     classes, y[known], class_weights = _classes(data.classes[data.y[starts[known]]], sizes[known], settings)
     # Of whole numbers, the two ends show all that a type must hold.
     telling = samples if samples.dtype.kind == "f" else np.array([samples.min(axis=0), samples.max(axis=0)])
-    types = types_of(settings.input_type, data.columns, telling)
+    types = _types(settings, data.columns, telling)
     units = np.unique(data.units, return_inverse=True)[1].astype(np.int32)
     sampling = Sampling(np.repeat(units, np.diff(data.edges)), data.weights)
     runs = Runs.of(np.repeat(y, lengths), data.edges, sampling, settings.window or 1, classes)
@@ -143,6 +147,14 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
         group_fingerprint=tuple(name_hashes(tally.units if data.grouped else ())[:STORED_GROUPS]),
         curve=curve,
     )
+
+
+def _types(settings: Settings, columns: Columns, rows: np.ndarray) -> tuple[SampleType, ...]:
+    """A chip that is built already saturates what is beyond its types, so its retraining does too."""
+    if first := settings.first:
+        warn_of_saturation(first, rows)
+        return first.front_end.channels if first.front_end else first.net.samples
+    return () if settings.input_type is None else types_of(settings.input_type, columns, rows)
 
 
 def _recordings(
@@ -199,6 +211,7 @@ def _classes(
 
 
 def _with_training(model: Model, tally: Tally, settings: Settings) -> Model:
+    model = replace(model, first=settings.first)
     training = tally.results(IN_TIME_ORDER if settings.ordered and not settings.window else None)
     return model.with_evidence(
         training=training.confusion,
@@ -213,6 +226,11 @@ def _fit_net(
 ) -> tuple[Net, Evidence]:
     if settings.earlier and not training.types:
         return _fit_on_codes(settings.earlier.net.fields, training, settings, class_weights, progress)
+    if settings.reloadable and not training.types:
+        fields = telling_fields(training.rows, training.y, min(settings.code_bits, MARGIN_BITS))
+        fields = tuple(with_margins(field, training.rows[:, field.column]) for field in fields)
+        warn_of_lossy_fields(fields, training.rows, training.y, columns)
+        return _fit_on_codes(fields, training, settings, class_weights, progress)
     reserve, loss = None, ClassLoss(class_weights)
     if settings.max_fpr is not None:
         training, reserve = reserve_negatives(
@@ -228,6 +246,10 @@ def _fit_net(
         settings = dataclasses.replace(settings, teacher=None)
     if reserve:
         loss = RecallLoss(class_weights, reserve.of_columns(read))
+    if first := settings.first:
+        from qednet.learn.refit.fit import refit  # slow to import
+
+        return refit(on_samples(first.net), first.evidence.baseline, training, loss, settings, progress)
     if settings.budget is None:
         net, evidence, offered = fit_single(training, loss, settings, progress)
     else:

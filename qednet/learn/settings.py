@@ -14,6 +14,7 @@ from qednet.targets.options import TARGET
 
 if TYPE_CHECKING:
     from qednet.model import Model
+    from qednet.targets import Target
 
 _ERRORS = "Which errors matter"
 
@@ -90,6 +91,13 @@ class Settings(TargetOptions, heading="Training"):
     pipeline: int | str | None = None  # the stages that the design will have, since registers may take cells
     clock_mhz: float | None = None  # with one, `latency_ns` is that of the pipeline which reaches it
     earlier: "Model | None" = None  # whose classes and input port the new model keeps
+    keeps_wiring: bool = False  # whether it also keeps all else that no load can change
+    reloadable: bool = option(
+        False,
+        Switch(),
+        "Let the tables, thresholds, offsets and biases be written while the chip runs. See `qed retrain`.",
+        heading=TARGET,
+    )
     effort: float = option(1.0, Between(0), "Multiplies the work of the search under --luts.", metavar="E")
     teacher: Any = option(  # noqa: RUF009 (it makes a field)
         None, Values(), "A trained model to follow: a file of XGBoost, LightGBM or ONNX.", metavar="FILE"
@@ -157,10 +165,26 @@ class Settings(TargetOptions, heading="Training"):
             f"{arg('shape')} needs every column, so it cannot go with {arg('max_inputs')}",
         )
 
+    def chosen(self, earlier: "Target | None" = None) -> "Target":
+        from qednet.targets.reloadable import reloadable  # slow to import
+
+        target = super().chosen(earlier)
+        if not self.reloadable:
+            return target
+        require(
+            target.lut_inputs, f"{arg('reloadable')} needs an FPGA, since threshold gates have fixed weights"
+        )
+        return reloadable(target.fpga)
+
     @property
     def budget(self) -> int | str | None:
         """In the target's cells. With one, a search chooses the shape of the net."""
         return self.luts or self.gates
+
+    @property
+    def first(self) -> "Model | None":
+        """In a retraining, the model that the design powers up with."""
+        return self.earlier.first or self.earlier if self.earlier and self.keeps_wiring else None
 
     @property
     def code_bits(self) -> int:
@@ -191,12 +215,16 @@ class Settings(TargetOptions, heading="Training"):
             "teacher",
             "shape",
         )
-        for misplaced in self.given(*for_classes, "bits", "background"):
+        for misplaced in self.given(*for_classes, "bits", "background", "reloadable"):
             raise QedError(f"{misplaced} is for classes, and cannot go with {flag}")
 
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
         target = self.chosen()
+        if self.reloadable and self.budget is None:
+            for misplaced in self.given("q_nodes", "refine", "clusters"):
+                raise QedError(f"{misplaced} is for a single QED net, and {arg('reloadable')} needs a search")
+            return replace(self, luts=target.fpga.reloadable_luts(bool(self.window))).for_one_trainer()
         if self.window:
             require(self.input_type, f"{arg('window')} needs the samples' type; give {arg('input_type')}")
             require(target.lut_inputs, f"{arg('window')} needs flip-flops, so the target must be an FPGA")

@@ -143,6 +143,20 @@ class CrossValidation(Part, frozen=True):
         require(all(0 <= (rate or 0) <= most for rate in rates), "a cross-validated rate is out of range")
 
 
+class Baseline(Part, frozen=True):
+    """What a reloadable model keeps of its training, for a retraining to start from."""
+
+    effort: float
+    # Of each value on the net's port that is read, with every class weighing the same.
+    quantiles: tuple[tuple[float, ...], ...]
+    firing_rates: tuple[float, ...] = ()  # of a front end's comparators, likewise
+
+    def __post_init__(self) -> None:
+        values = [self.effort, *(value for own in self.quantiles for value in own)]
+        require(self.effort > 0 and max(map(abs, values)) < 2**40, "the baseline is out of range")
+        require(all(0 <= rate <= 1 for rate in self.firing_rates), "a firing rate is out of range")
+
+
 class Evidence(Part, frozen=True):
     training: Confusion | None = None
     holdout: Confusion | None = None  # rows that played no part in any choice
@@ -165,6 +179,7 @@ class Evidence(Part, frozen=True):
     teacher_agreement: float | None = None
     teacher_accuracy: float | None = None  # the share of those rows on which the teacher gives the label
     curve: tuple[tuple[int, float], ...] = ()  # under an automatic budget: each area tried, and its accuracy
+    baseline: Baseline | None = None
 
     def __post_init__(self) -> None:
         require(self.max_fpr is None or 0 < self.max_fpr < 1, "`max_fpr` is no rate")

@@ -109,6 +109,10 @@ class Fpga(Target):
             cells["loader"] = self.loading.loader + ceil(self.loading.setting_bit * netlist.inputs[SETTINGS])
         return cells
 
+    def reloadable_luts(self, is_stream: bool) -> int:
+        """The budget of a reloadable design that is given none. Tables of flip-flops need a larger one."""
+        return min(self.device.luts, 512 * (1 + is_stream) if self.loading.tables[-1] == 1 else 3_072)
+
     def machine(self, front_end: FrontEnd) -> Machine:
         return machine_of(front_end, self.chain.subtracts, self.clear_needs_enable)
 
@@ -167,7 +171,7 @@ class Fpga(Target):
     def table_inputs(self) -> int:
         return self.lut_inputs
 
-    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[int], float]:
+    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[float], float]:
         [code], builder = graph.codes, Builder(graph.inputs, self.cells)
         assert isinstance(code, Clip | Logarithm)
         values = Values(builder)

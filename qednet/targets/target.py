@@ -13,7 +13,7 @@ from qednet.circuit.gates.figures import Figures
 from qednet.circuit.netlist import Netlist
 from qednet.circuit.pipeline import enough_stages, fewest_stages, pipeline
 from qednet.circuit.timing import estimate
-from qednet.model import Net
+from qednet.model import Field, Net, SampleType
 from qednet.model.flatten import chip_graph
 from qednet.model.front_end import FrontEnd
 from qednet.model.graph import Graph
@@ -55,6 +55,7 @@ class Target(ABC):
     lut_inputs: int | None
     cell_name: ClassVar[str]
     budget_option: ClassVar[str]  # the setting that limits its area
+    is_reloadable: ClassVar[bool] = False  # whether `adopt` makes a net reloadable, which only a vote can be
 
     @abstractmethod
     def with_device(self, name: str | None) -> "Target":
@@ -142,6 +143,15 @@ class Target(ABC):
     # Prices for the search. They choose what to try, and `size` has the last word.
 
     @property
+    def cells_a_price(self) -> int:
+        """Units and codes are priced in tables, of which each takes this many cells."""
+        return 1
+
+    def movable_codes(self, offered: tuple[Field, ...], types: tuple[SampleType, ...]) -> tuple[Field, ...]:
+        """What the search may read, given the codes that suit the training rows."""
+        return offered
+
+    @property
     @abstractmethod
     def cell(self) -> Cell: ...
 
@@ -155,7 +165,7 @@ class Target(ABC):
         """Any table of this many bits is one cell."""
 
     @abstractmethod
-    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[int], float]:
+    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[float], float]:
         """For the only code of a graph: the cells that make its top 0 to `most_bits` bits, and how many more
         a cut takes on the samples than on the code."""
 

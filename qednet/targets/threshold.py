@@ -81,11 +81,11 @@ class ThresholdGates(Target):
     def table_inputs(self) -> int:
         return 1
 
-    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[int], float]:
+    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[float], float]:
         [code], lowering = graph.codes, Lowering(graph, self.limits)
         assert isinstance(code, Clip | Logarithm)
         network, word = lowering.network, lowering.word(code)
-        code_gates = [0, *(len(network.cone(word[-kept:])) for kept in range(1, most_bits + 1))]
+        code_gates: list[float] = [0, *(len(network.cone(word[-kept:])) for kept in range(1, most_bits + 1))]
         cuts = [lowering.reaches(code, int(share * code.high) | 1) for share in CUTS_PRICED]
         more = (len(network.cone(word[-1:] + cuts)) - code_gates[1]) / len(cuts) - 1
         return code_gates, max(0.0, more) * bool(code_gates[-1])

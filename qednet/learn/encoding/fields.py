@@ -8,11 +8,12 @@ import numpy as np
 from qednet._support import limits
 from qednet.learn.chunks import row_chunks
 from qednet.learn.infinity import within_finite_range
-from qednet.model import Field
+from qednet.model import Field, oracle
 
 SAMPLE_ROWS = 8_192
 # Saturating a share s of the rows costs CLIP_PRICE * sqrt(s) bits of resolution: one bit at 1%.
 CLIP_PRICE = 10.0
+MARGIN_BITS = 8  # a code may grow to this many for its margins, and past them gets coarser
 
 
 def fit_fields(rows: np.ndarray, input_bits: int) -> tuple[Field, ...]:
@@ -100,3 +101,17 @@ def _fullest_window(levels: np.ndarray, shares: np.ndarray, size: int) -> int:
     if low >= 0 and high < size:
         return 0
     return low - (size - 1 - (high - low)) // 2
+
+
+def with_margins(field: Field, values: np.ndarray) -> Field:
+    """A code that reaches half the span of these values past each end. Counts still start at 0."""
+    if field.bits == 1 or not field.is_plain:
+        return field
+    low, high = np.quantile(oracle.encode_column(values, field), [0.005, 0.995]).astype(int).tolist()
+    margin = (high - low) // 2 + 1
+    low, high = field.offset + low - margin, field.offset + high + margin
+    if field.shift == 0 and field.offset >= 0:
+        low = max(low, 0)
+    bits = max((high - low).bit_length(), field.bits)
+    drop = min(max(0, bits - max(field.bits, MARGIN_BITS)), field.shift + limits.MAX_SHIFT)
+    return Field(field.column, bits - drop, field.shift - drop, low >> drop)

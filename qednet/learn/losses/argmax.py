@@ -44,7 +44,7 @@ class ArgmaxVote(VoteCriterion):
         lead = (self.bias - max(0, self.bias.max() - np.bincount(self.classes).max() - 1)).clip(0)
         start = (lead * self.vote + self.ranked.argsort()).astype(np.int16)
         self.keys, self.targets = scores * np.int16(self.vote) + start[:, None], targets * _TARGET_SCALE
-        for target in range(len(self.keys)):
+        for target in range(0 if self.softmax.is_held else len(self.keys)):
             self._refit_rank(target)
         self.top = self.keys.max(axis=0)
         return self

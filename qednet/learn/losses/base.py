@@ -21,6 +21,12 @@ class VoteCriterion(ABC):
 
     classes: np.ndarray  # the score that each expert adds to, in order
 
+    is_held = False
+
+    def hold(self, tie_order: Sequence[int]) -> None:
+        """From now on the scores include the biases and ties go in this order, so it fits no offsets."""
+        raise NotImplementedError
+
     @abstractmethod
     def importance(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """How much each row has left to teach."""

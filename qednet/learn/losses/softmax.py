@@ -5,6 +5,7 @@ from the log likelihood (small q) to the expected accuracy (q = 1). Each row and
 power of the softmax's numerator, so that a vote is a multiplication and no step needs exp or log.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,9 @@ class SoftmaxVote(VoteCriterion):
         self.offsets = -np.bincount(self.classes) / 2
         self.sharpness = 1.2 / np.sqrt(votes)
 
+    def hold(self, tie_order: Sequence[int]) -> None:
+        self.offsets, self.is_held = -np.argsort(tie_order) / len(tie_order), True
+
     def _logits(self, scores: np.ndarray) -> np.ndarray:
         logits = (scores + self.offsets.astype(np.float32)[:, None]) * np.float32(self.sharpness)
         logits -= logits.max(axis=0)
@@ -68,7 +72,8 @@ class SoftmaxVote(VoteCriterion):
             return ArgmaxVote(self).on_batch(scores, targets, progress)
         roots = 3 if progress * (1 - self.wideness) < LIKELIHOOD_UNTIL else 1
         if self.totals:
-            self._refit_offsets(self.totals)
+            if not self.is_held:
+                self._refit_offsets(self.totals)
             self._refit_sharpness(scores[:, :_SHARPNESS_ROWS], targets[:, :_SHARPNESS_ROWS], 0.5**roots)
         root, targets = np.exp(self._logits(scores) * np.float32(0.5**roots)), targets * np.float32(2**roots)
         mass, reward, utility = np.zeros(len(root.T)), np.zeros(len(root.T)), np.empty_like(root[0])

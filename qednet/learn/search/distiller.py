@@ -17,6 +17,7 @@ from qednet.learn.shapes.seeds import neighbour_seeds
 from qednet.learn.single.fit import single_fields
 from qednet.learn.teacher.mixing import Mixer
 from qednet.learn.teacher.synthetic import Synthesizer
+from qednet.model import Field
 
 COPIES = 60
 MAX_TARGETS = 20_000_000
@@ -37,12 +38,14 @@ class Distiller:
         budget: Budget,
         settings: Settings,
         rng: np.random.Generator,
+        fields: tuple[Field, ...] = (),
     ) -> None:
+        """Given `fields`, it chooses no codes."""
         self.source, self.loss, self.budget, self.settings, self.rng = source, loss, budget, settings, rng
         levels, y = source.levels[source.known], source.real.y[source.known]
         weights = source.weights[source.known] * loss.row_weights(y)
         self.encoder, self._encode = choose_encoder(
-            source.space, levels, y, weights, settings.code_bits, budget.target, rng
+            source.space, levels, y, weights, settings.code_bits, budget.target, rng, fields
         )
         self.seeds = np.zeros((0, UNIT_LENGTH), np.int32)
         if source.grid is not None:
@@ -97,7 +100,8 @@ class Distiller:
 
     def _dense_planes(self) -> DensePlanes | None:
         real = self.source.real
-        if self.loss.needs_vote or not plane_counts(real.n_classes, real.rows.shape[1], self.budget.luts):
+        needs_vote = self.loss.needs_vote or self.budget.target.is_reloadable
+        if needs_vote or not plane_counts(real.n_classes, real.rows.shape[1], self.budget.luts):
             return None
         fields = single_fields(real.take(self.source.known), min(self.settings.code_bits, MAX_CODE_BITS))
         return DensePlanes(self._examples(DENSE_ROWS), fields, real.types, self.settings)

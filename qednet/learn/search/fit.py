@@ -44,7 +44,7 @@ def fit_budget(
 
     def best_within(luts: int, effort: float, report: Progress) -> Net:
         within = replace(search, budget=replace(budget, luts=luts), progress=report)
-        shapes = candidate_shapes(data.n_classes, data.n_columns, within.budget, loss.needs_vote)
+        shapes = candidate_shapes(data.n_classes, data.n_columns, within.budget, data.needs_vote)
         if budget.latency_ns is not None:
             report("Finding the shapes that are quick enough", 0)
             shapes = shapes_in_time(shapes, data, within.budget, rng)
@@ -73,6 +73,25 @@ def _prepared(
     progress: Progress,
 ) -> Search:
     """Trains the teacher, has it label the rows, and lets it go, as it can be as large as they are."""
+    source = teacher_of(training, settings, rng, progress)
+    real, weights = source.real, source.weights
+    loss = loss.aimed(source.answers)
+    distiller = Distiller(source, loss, budget, settings, rng)
+    held, validation, for_trials = real.take(source.is_held), None, None
+    stakes = weights[source.is_held] * loss.row_weights(held.y)
+    if np.count_nonzero(stakes) >= FEWEST_VALIDATION_ROWS:
+        validation = ValidationRows(held.rows, held.y, stakes, held.sampling.groups)
+        for_trials = distiller.draw(TRIAL_SHARE, progress)
+    progress("Training the teacher on all rows", 0)
+    source.learn_the_rest()
+    data = distiller.draw(1, progress)
+    return Search(data, for_trials or data, validation, budget, progress, settings.threads)
+
+
+def teacher_of(
+    training: TrainingSet, settings: Settings, rng: np.random.Generator, progress: Progress
+) -> Synthesizer | Mixer:
+    """It has not yet learned the rows that it holds back."""
     progress("Training the teacher", 0)
     n_columns = training.rows.shape[1]
     most = min(MAX_REAL_ROWS, MAX_VALUES // n_columns) * min(1, max(settings.effort, LEAST_EFFORT)) ** 0.5
@@ -86,17 +105,7 @@ def _prepared(
         )
     )
     progress("Training the teacher", 1)
-    loss = loss.aimed(source.answers)
-    distiller = Distiller(source, loss, budget, settings, rng)
-    held, validation, for_trials = real.take(source.is_held), None, None
-    stakes = weights[source.is_held] * loss.row_weights(held.y)
-    if np.count_nonzero(stakes) >= FEWEST_VALIDATION_ROWS:
-        validation = ValidationRows(held.rows, held.y, stakes, held.sampling.groups)
-        for_trials = distiller.draw(TRIAL_SHARE, progress)
-    progress("Training the teacher on all rows", 0)
-    source.learn_the_rest()
-    data = distiller.draw(1, progress)
-    return Search(data, for_trials or data, validation, budget, progress, settings.threads)
+    return source
 
 
 def _budget(training: TrainingSet, settings: Settings) -> Budget:
@@ -119,7 +128,7 @@ def _smallest_net(search: Search, effort: float, rng: np.random.Generator) -> Ne
     budget, data = search.budget, search.data
     logic, depth = (InputLogic.ANY, 2) if budget.latency_ns is None else (distinct_input_logic(data)[-1], 1)
     depth = min(depth, budget.target.table_inputs)
-    shape = CommitteeShape(1, logic=logic) if data.loss.needs_vote else TreeShape(depth, logic)
+    shape = CommitteeShape(1, logic=logic) if data.needs_vote else TreeShape(depth, logic)
     without_planes = replace(search.trial_data, dense=None)
     unhurried = replace(search, trial_data=without_planes, budget=replace(budget, latency_ns=None))
     net = unhurried.best([shape], effort, rng)

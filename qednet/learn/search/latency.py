@@ -38,7 +38,7 @@ def shapes_in_time(
         return list(shapes)
     # Time that the Q-layer does not take is time for a longer count, so each depth of it is tried.
     votes = max((shape.size for shape in shapes if isinstance(shape, CommitteeShape)), default=0)
-    depth = 0 if data.loss.needs_vote else deepest_tree(data.n_classes, budget)
+    depth = 0 if data.needs_vote else deepest_tree(data.n_classes, budget)
     kinds: list[Shape] = [
         shape
         for shape in late

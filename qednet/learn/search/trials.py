@@ -141,7 +141,7 @@ class Search:
             if isinstance(shape, Shape) and shape.size > 1:
                 return self._run(data, schedule, replace(shape, size=int(SHRINK * shape.size)), rng)
             return None
-        may_have_boss = isinstance(shape, CommitteeShape) and not data.loss.needs_vote
+        may_have_boss = isinstance(shape, CommitteeShape) and not data.needs_vote
         designs = [
             _Design(shape, option, data.score(option), budget.luts_of(option))
             for option in (net, with_boss_table(net, data) if may_have_boss else None)

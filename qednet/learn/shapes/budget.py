@@ -18,6 +18,10 @@ class Budget:
     def luts_of(self, net: Net) -> int:
         return self.target.size(net, self.pipeline, self.clock_mhz)
 
+    def in_prices(self, cells: float) -> int:
+        """Rounded down, in the unit that the search prices its units in."""
+        return int(cells // self.target.cells_a_price)
+
     def latency_of(self, net: Net) -> float:
         return self.target.latency_ns(net, self.clock_mhz)
 

@@ -81,7 +81,7 @@ class TreeShape(Shape):
 
 
 def _q_luts(shape: CommitteeShape | TreeShape, data: DistillationSet, budget: Budget) -> int:
-    return max(0, int(budget.luts - shape.luts(budget.target, data.n_classes)))
+    return max(0, budget.in_prices(budget.luts - shape.luts(budget.target, data.n_classes)))
 
 
 def most_votes(target: Target, n_classes: int, luts: float) -> int:

@@ -56,6 +56,10 @@ class DistillationSet:
     def n_columns(self) -> int:
         return len({field.column for field in self.encoder.fields})
 
+    @property
+    def needs_vote(self) -> bool:
+        return self.loss.needs_vote or self.target.is_reloadable
+
     @cached_property
     def rules(self) -> UnitRules:
         rules = unit_rules(self.encoder, self.target, self.weight_bits)

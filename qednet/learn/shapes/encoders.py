@@ -56,6 +56,7 @@ def choose_encoder(
     most_bits: int,
     target: Target,
     rng: np.random.Generator,
+    fields: tuple[Field, ...] = (),
 ) -> tuple[Encoder, Encode]:
     most_bits = min(most_bits, MAX_CODE_BITS)
     if isinstance(space, Levels):
@@ -63,11 +64,13 @@ def choose_encoder(
         fields = tuple(space.field(i, window) for i, window in enumerate(windows))
         return priced_encoder(fields, (), target), partial(encode_levels, windows=windows)
 
-    samples = space.samples_at(levels[:FOREST_ROWS])
-    fields = _offered(space, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
-    # Where no code varies, one is kept so that the search has something to read.
-    varying = informative_features(space.codes_of(fields, samples), y[: len(samples)])
-    fields = tuple(fields[i] for i in varying.tolist() or [0])
+    if not fields:
+        samples = space.samples_at(levels[:FOREST_ROWS])
+        fields = _offered(space, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
+        fields = target.movable_codes(fields, space.types)
+        # Where no code varies, one is kept so that the search has something to read.
+        varying = informative_features(space.codes_of(fields, samples), y[: len(samples)])
+        fields = tuple(fields[i] for i in varying.tolist() or [0])
 
     def encode(levels: np.ndarray) -> np.ndarray:
         return space.codes_of(fields, space.samples_at(levels)).astype(np.uint8).T
@@ -131,7 +134,7 @@ def _alone(field: Field, types: tuple[SampleType, ...]) -> tuple[Field, tuple[Sa
 
 
 @lru_cache(maxsize=limits.MAX_SEARCHED_FEATURES)
-def _prices(field: Field, types: tuple[SampleType, ...], target: Target) -> tuple[list[int], float]:
+def _prices(field: Field, types: tuple[SampleType, ...], target: Target) -> tuple[list[float], float]:
     """An entry of `code_luts` and of `cut_luts`, by lowering the field."""
     graph = flatten(Net(1, 1, (field,), (), (Expert((), (0,)),), Direct(), types))
     return target.code_prices(graph, MAX_CODE_BITS)

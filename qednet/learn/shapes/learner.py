@@ -70,7 +70,9 @@ class Learner(ABC):
         for step, progress in enumerate(np.linspace(0, 1, passes)):
             readers = self._begin_pass(progress)
             if step in measured:
-                self.q_luts = max(0, pool.spent(readers) + budget.luts - budget.luts_of(self.net()))
+                self.q_luts = max(
+                    0, pool.spent(readers) + budget.in_prices(budget.luts - budget.luts_of(self.net()))
+                )
             allowed = self.q_luts * (1 + (OVERSIZE - 1) * max(0, 1 - progress / SHRUNK_BY))
             room = allowed - pool.spent(readers)
             for slot in self.rng.permutation(pool.paid_slots(readers)):
@@ -91,7 +93,7 @@ class Learner(ABC):
         for attempt in range(_LAST_ATTEMPTS):
             readers = self._begin_pass(1.0)
             net = self.data.loss.finished(self.net(), self.data.scoring)
-            excess = self.budget.luts_of(net) - self.budget.luts
+            excess = -self.budget.in_prices(self.budget.luts - self.budget.luts_of(net))
             if excess <= 0:
                 return net
             if not (spent := self.pool.spent(readers)):

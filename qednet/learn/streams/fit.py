@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 from msgspec import structs
@@ -10,6 +11,8 @@ from qednet._support.errors import require
 from qednet._support.progress import Progress
 from qednet._support.wording import arg
 from qednet.backends.engine.front_end import samples_of
+from qednet.learn.refit.comparators import at_rates, firing_rates
+from qednet.learn.refit.drift import baseline_of
 from qednet.learn.settings import Settings
 from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.measuring import MeasuredWindows
@@ -17,7 +20,7 @@ from qednet.learn.streams.selection import Selection
 from qednet.learn.streams.teacher import taught_rows
 from qednet.learn.streams.windows import Runs, WindowSource
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Evidence, Net, SampleType
+from qednet.model import Evidence, Model, Net, SampleType
 from qednet.model.front_end import FrontEnd
 
 FRONT_END_SHARE = 0.48
@@ -53,9 +56,12 @@ def fit_stream(
     if settings.max_fpr:  # whole groups will be set aside to place the threshold
         runs = runs.in_enough_groups(window)
     source = WindowSource(samples, types, runs, window, hop)
+    if first := settings.first:
+        return _refit(first, source, fit_net, settings, rng, progress)
     catalog = Catalog(window, hop, types, target.lut_inputs)
     registers, wide = _choose(source, catalog, class_weights, replace(settings, luts=luts), rng, progress)
     spare, least = luts - target.front_end_size(catalog.front_end(registers)), _least_net(len(class_weights))
+    least += settings.reloadable * ceil(target.committee_price(len(class_weights), 1))
     require(
         spare >= least,
         f"{arg('luts')} is {luts}, too small for a window of {window:,} samples. "
@@ -64,7 +70,32 @@ def fit_stream(
     training = taught_rows(wide, len(registers), source, min(1, settings.effort**0.5), rng, progress)
     net, evidence = fit_net(training, replace(settings, luts=spare, window=None, hop=None))
     read = sorted({column for field in net.fields for column in field.columns}) or [0]
-    return catalog.front_end([registers[column] for column in read]), _on_columns(net, read), evidence
+    front_end, net = catalog.front_end([registers[column] for column in read]), _on_columns(net, read)
+    if net.reloadable:
+        front_end = structs.replace(front_end, reloadable=True)
+        baseline = baseline_of(net, training.rows[:, read], training.y, settings.effort)
+        rates = firing_rates(front_end, source, rng)
+        evidence = structs.replace(evidence, baseline=structs.replace(baseline, firing_rates=rates))
+    return front_end, net, evidence
+
+
+def _refit(
+    first: Model,
+    source: WindowSource,
+    fit_net: NetTrainer,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[FrontEnd, Net, Evidence]:
+    """The comparators keep their rates of firing, and the net is refitted on the counts that follow."""
+    front_end, baseline = first.front_end, first.evidence.baseline
+    assert front_end
+    if baseline:
+        front_end = at_rates(front_end, baseline.firing_rates, source, rng)
+    training = taught_rows(
+        front_end, len(front_end.features), source, min(1, settings.effort**0.5), rng, progress
+    )
+    return front_end, *fit_net(training, replace(settings, window=None, hop=None))
 
 
 def _choose(

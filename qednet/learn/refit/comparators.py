@@ -1,0 +1,60 @@
+"""Keeps a front end's comparators firing as often as they did on the first recordings."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from qednet._support.errors import require
+from qednet.backends.engine.front_end import FrontEndRunner
+from qednet.learn.streams.windows import WindowSource
+from qednet.model.front_end import Comparator, Counter, Delay, Extreme, Filter, FrontEnd, Hold, Signal
+
+MOST_SAMPLES, FEWEST_WINDOWS, MOST_WINDOWS = 300_000, 50, 2_000
+
+
+def firing_rates(front_end: FrontEnd, source: WindowSource, rng: np.random.Generator) -> tuple[float, ...]:
+    """The share of the samples on which each comparator fires."""
+    sums, weights = _sums(front_end, source, rng)
+    fired = (own >= c.threshold for own, c in zip(sums, _comparators(front_end).values(), strict=True))
+    return tuple(round(float(np.average(own, weights=weights)), 6) for own in fired)
+
+
+def at_rates(
+    front_end: FrontEnd, rates: tuple[float, ...], source: WindowSource, rng: np.random.Generator
+) -> FrontEnd:
+    """Of the thresholds that come as near to a rate, each comparator gets the nearest to its own."""
+    comparators, signals = _comparators(front_end), dict(front_end.numbered)
+    require(len(rates) == len(comparators), "the model's baseline does not fit its front end")
+    sums, weights = _sums(front_end, source, rng)
+    for (number, comparator), own, rate in zip(comparators.items(), sums, rates, strict=True):
+        levels, places = np.unique(own, return_inverse=True)
+        above = np.append(np.bincount(places, weights)[::-1].cumsum()[::-1], 0) / weights.sum()
+        best, bounds = np.abs(above - rate).argmin(), np.r_[-np.inf, levels, np.inf]
+        threshold = int(np.clip(comparator.threshold, bounds[best] + 1, bounds[best + 1]))
+        signals[number] = replace(comparator, threshold=threshold)
+    return replace(front_end, signals=tuple(signals.values()))
+
+
+def _comparators(front_end: FrontEnd) -> dict[int, Comparator]:
+    return {n: signal for n, signal in front_end.numbered.items() if isinstance(signal, Comparator)}
+
+
+def _sums(
+    front_end: FrontEnd, source: WindowSource, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """What each comparator compares (comparators, samples), and weights under which the classes are even."""
+    taps = [comparator.taps for comparator in _comparators(front_end).values()]
+    if not taps:
+        return np.empty((0, 1)), np.ones(1)
+    # A front end that answers on every sample. No comparator reads what depends on the hop.
+    signals = [Delay(signal=0) if isinstance(s, Counter | Extreme | Hold) else s for s in front_end.signals]
+    end = len(front_end.channels) + len(signals)
+    probes: list[Signal] = [*map(Filter, taps), *(Delay(signal=end + i) for i in range(len(taps)))]
+    features = tuple(range(end + len(taps), end + len(probes)))
+    runner = FrontEndRunner(FrontEnd(1, 1, front_end.channels, (*signals, *probes), features))
+    runs = source.pick(int(np.clip(MOST_SAMPLES // source.window, FEWEST_WINDOWS, MOST_WINDOWS)), rng)
+    drawn, sums = source.draw(runs, rng), []
+    for samples, lead in zip(drawn.samples, drawn.leads.tolist(), strict=True):
+        runner.reset()
+        sums.append(runner.feed(samples[source.lead - lead :])[0][lead:])
+    y = source.runs.y[runs]
+    return np.vstack(sums).T, np.repeat(1 / np.bincount(y)[y], source.window)

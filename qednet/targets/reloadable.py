@@ -1,0 +1,191 @@
+"""A family of FPGAs as the search sees it when tables, thresholds, offsets and biases must be loadable."""
+
+from collections import Counter
+from dataclasses import fields
+from functools import cache
+from math import ceil
+
+from msgspec.structs import replace
+
+from qednet._support.limits import LOADED_TABLE_INPUTS
+from qednet.model import Expert, Field, Net, SampleType, Term, Unit, Vote
+from qednet.model.front_end import FrontEnd
+from qednet.model.graph import Clip, Graph
+from qednet.model.net import Room
+from qednet.model.wiring import is_slice, with_room
+from qednet.targets.fpga import Fpga
+from qednet.targets.target import Cell
+
+_MOST_BIAS_BITS = 2
+
+
+class Reloadable(Fpga):
+    """Its unit of price is one loadable table. Area is the family's own, which reads a net's `reloadable`."""
+
+    is_reloadable = True
+
+    @property
+    def table_inputs(self) -> int:
+        return min(self.lut_inputs, LOADED_TABLE_INPUTS)
+
+    @property
+    def expert_inputs(self) -> int:
+        return self.table_inputs
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.table_inputs)
+
+    @property
+    def cells_a_price(self) -> int:
+        return self.loading.tables[self.table_inputs - 1]
+
+    def front_end_size(self, front_end: FrontEnd) -> int:
+        return super().front_end_size(replace(front_end, reloadable=True))
+
+    def code_prices(self, graph: Graph, most_bits: int) -> tuple[list[float], float]:
+        [(code, _)] = graph.codes.items()
+        low, high = code.level_range if isinstance(code, Clip) else (0, code.reads[0].high)
+        width, tables = (high - low).bit_length(), self.loading.tables
+        kept = [min(bits, code.width) for bits in range(most_bits + 1)]
+        cells: list[float]
+        if not isinstance(code, Clip):
+            cells = [*super().code_prices(graph, most_bits)[0]]
+        elif high - low == code.high and len(code.reads) == 1:
+            return [0] * len(kept), 0.0
+        else:
+            adders = width * (len(code.reads) - 1)
+            if width > LOADED_TABLE_INPUTS:
+                adders += ceil(width * (1 + self.loading.setting_bit))
+            a_bit = tables[width - 1] if width <= LOADED_TABLE_INPUTS else 1
+            cells = [bits and adders + bits * a_bit for bits in kept]
+        return [count / self.cells_a_price for count in cells], self._cut_price(width) - 1
+
+    def _cut_price(self, bits: int) -> float:
+        """Each table after the first also reads the verdict of the one before."""
+        whole, rest = divmod(max(1, bits - 1), LOADED_TABLE_INPUTS - 1)
+        tables = self.loading.tables
+        return (whole * tables[-1] + (rest and tables[rest])) / self.cells_a_price
+
+    def committee_price(self, n_classes: int, votes: int) -> float:
+        """No table merges with the counter behind it, and a bias is counted as a further vote."""
+        scores, bias = (1, votes.bit_length()) if n_classes == 2 else (n_classes, _bias_bits(votes))
+        head = super().committee_price(n_classes, votes + bias) - scores * (votes + bias)
+        return self.loading.loader + head + scores * votes * self.cells_a_price
+
+    def thrifty_votes(self, counts: set[int], most: int) -> set[int]:
+        """From seven votes on, one that would fill a score's width gives way to the bias."""
+        thrifty = super().thrifty_votes(counts, most + 1)
+        return {min(most, votes - (votes > 3 and (votes + 1).bit_count() == 1)) for votes in thrifty}
+
+    def adopt(self, net: Net) -> Net:
+        """A committee from the search is given all the room to move that costs no more than it was priced."""
+        net = super().adopt(net)
+        if net.reloadable:
+            return net
+        net = replace(net, q_layer=self._with_movable_cuts(net))
+        return _with_movable_biases(_without_empty_tables(net))
+
+    def _with_movable_cuts(self, net: Net) -> tuple[Unit, ...]:
+        """The search prices a cut by the bits that its threshold needs. It gets all that a table holds."""
+        summed = {term.field for unit in net.q_layer if len(unit.terms) > 1 for term in unit.terms}
+        cuts = Counter(unit.terms[0].field for unit in net.q_layer if len(unit.terms) == 1)
+
+        def goes_round_the_code(index: int) -> bool:
+            field = net.fields[index]
+            if is_slice(net, field):
+                return False
+            width = (len(field.levels(net.samples)) - 1).bit_length()
+            saved = cuts[index] * (self._cut_price(width) - 1) * self.cells_a_price
+            return saved <= (0 if index in summed else width + self.table_inputs)
+
+        def movable(unit: Unit) -> Unit:
+            if len(unit.terms) != 1 or goes_round_the_code(unit.terms[0].field):
+                return unit
+            (term,) = unit.terms
+            level = unit.threshold if term.weight > 0 else 1 - unit.threshold
+            drop = max(0, net.fields[term.field].bits - self.table_inputs)
+            if level % (1 << drop):
+                return unit
+            level >>= drop
+            return Unit((Term(term.field, term.weight, drop),), level if term.weight > 0 else 1 - level)
+
+        return tuple(map(movable, net.q_layer))
+
+    def movable_codes(self, offered: tuple[Field, ...], types: tuple[SampleType, ...]) -> tuple[Field, ...]:
+        """In place of windows that just hold the training rows: wider ones, and cheap coarse ones."""
+        most_bits, codes = max(field.bits for field in offered), list[Field | None]()
+        for field in offered:
+            sample, levels = types[field.column], field.levels(types)
+            if field.mantissa is not None or (field.is_plain and len(levels) == 1 << field.bits):
+                codes.append(field)
+                continue
+            if field.is_plain:
+                drop = max(0, sample.width - most_bits)
+                width = (len(levels) - 1).bit_length()
+                codes.append(_coarser(field, types, max(0, width - LOADED_TABLE_INPUTS), 0))
+                if sample.point - drop >= field.shift - 1:  # the top bits show as much as a wider window
+                    codes.append(
+                        Field(field.column, sample.width - drop, sample.point - drop, sample.lowest >> drop)
+                    )
+                    continue
+            codes.append(_coarser(field, types, int(field.bits == most_bits), 1))
+        return tuple(dict.fromkeys(filter(None, codes)))
+
+
+def _coarser(field: Field, types: tuple[SampleType, ...], drop: int, doublings: int) -> Field | None:
+    """The window about the same middle, in steps of 2**drop, and with its span doubled so often."""
+    drop = min(drop, types[field.column].width - 1 - (types[field.column].point - field.shift))
+    if (bits := field.bits - drop + doublings) < 2:
+        return None
+    middle = (field.offset + (1 << field.bits - 1) + (1 << drop) // 2) >> drop
+    levels = replace(field, shift=field.shift - drop).levels(types)
+    if field.is_plain:
+        bits = min(bits, (len(levels) - 1).bit_length())
+        levels = levels[: len(levels) + 1 - (1 << bits)]
+    offset = min(max(middle - (1 << bits - 1), levels[0]), levels[-1])
+    return replace(field, bits=bits, shift=field.shift - drop, offset=offset)
+
+
+def _without_empty_tables(net: Net) -> Net:
+    """An adviser that reads nothing gets the first bit. If there is none, every row has the same class."""
+    if net.q_layer:
+        advisers = tuple(a if a.inputs else Expert((0,), a.outputs * 2) for a in net.advisers)
+        return replace(net, advisers=advisers)
+    assert isinstance(net.decision, Vote)
+    bias = list(net.decision.bias)
+    for ballot in net.decision.ballots:
+        expert = net.experts[ballot.expert]
+        cell = sum(net.advisers[bit].outputs[0] << place for place, bit in enumerate(expert.inputs))
+        bias[ballot.target] += ballot.weight * expert.outputs[cell]
+    return replace(net, advisers=(), experts=(), decision=Vote((), tuple(bias), net.decision.tie_order))
+
+
+def _with_movable_biases(net: Net) -> Net:
+    vote = net.decision
+    assert isinstance(vote, Vote)
+    votes = max(Counter(ballot.target for ballot in vote.ballots).values(), default=0)
+    if net.n_classes > 2:
+        return with_room(net, _bias_bits(votes))
+    # The first bias is the bar that the votes must pass, and it can lie anywhere among them.
+    bar = min(max(vote.bias[0] - vote.bias[1] - vote.tie_order[0], -1), votes)
+    room = Room((1,) * len(net.experts), (-1, 0), ((votes + 1).bit_length(), 0))
+    return replace(net, decision=Vote(vote.ballots, (bar, 0), (0, 1)), reloadable=room)
+
+
+def _bias_bits(votes: int) -> int:
+    """What the width of a score has to spare; past three votes, at least one."""
+    spare = (1 << votes.bit_length()) - votes
+    return min(max(spare.bit_length() - 1, votes > 3), _MOST_BIAS_BITS)
+
+
+def reloadable(family: Fpga) -> Reloadable:
+    return _variant(type(family))(**{field.name: getattr(family, field.name) for field in fields(family)})
+
+
+@cache
+def _variant(kind: type[Fpga]) -> type[Reloadable]:
+    """A family may be a subclass, with its own packer."""
+    return (
+        kind if issubclass(kind, Reloadable) else type(f"Reloadable{kind.__name__}", (Reloadable, kind), {})
+    )
