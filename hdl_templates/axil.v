@@ -38,7 +38,10 @@ module ${name}_axil (
 
     reg writing, reading, written, answering;
     wire settled;
-    wire write_waits = s_axi_awvalid && s_axi_wvalid && !writing && (!written || s_axi_bready);
+{% if load %}
+    reg load_sending;
+{% endif %}
+    wire write_waits = s_axi_awvalid && s_axi_wvalid && !writing && (!written || s_axi_bready)${" && !load_sending" if load else ""};
     wire read_waits = s_axi_arvalid && !answering;
 
     always @(posedge s_axi_aclk) begin
@@ -61,11 +64,17 @@ module ${name}_axil (
     assign s_axi_bresp = 2'b00;
     assign s_axi_arready = reading;
     assign s_axi_rvalid = s_axi_aresetn && answering;
+{% if not load %}
     assign s_axi_rresp = 2'b00;
+{% endif %}
 
     // ---- writing
 
     reg [${row_width - 1}:0] row;
+{% if load %}
+    reg [0:0] load_open;
+    reg [31:0] load_word;
+{% endif %}
 {% if threshold %}
 {% set setting_width = registers.named.THRESHOLD.bits %}
     reg [${setting_width - 1}:0] setting;
@@ -74,6 +83,10 @@ module ${name}_axil (
     always @(posedge s_axi_aclk) begin
         if (!s_axi_aresetn) begin
             row <= 0;
+{% if load %}
+            load_open <= 0;
+            load_word <= 0;
+{% endif %}
 {% if threshold %}
             setting <= 0;
 {% endif %}
@@ -91,6 +104,23 @@ module ${name}_axil (
         end
     end
 
+{% if load %}
+    // ---- loading
+    //
+    // Each word goes to the loader a bit at a time, and the next write waits for that.
+
+    reg [4:0] load_count;
+    wire ready;
+    wire [31:0] model_id;
+
+    always @(posedge s_axi_aclk) begin
+        if (!s_axi_aresetn) load_sending <= 1'b0;
+        else if (writing) load_sending <= s_axi_awaddr[${top_bit}:2] == ${number % registers.words("LOAD")[0].number};
+        else if (load_count == 5'd0) load_sending <= 1'b0;
+        load_count <= load_sending ? load_count - 5'd1 : 5'd31;
+    end
+
+{% endif %}
     // ---- classifying
 
 {% if threshold %}
@@ -115,20 +145,38 @@ module ${name}_axil (
     always @(posedge s_axi_aclk) steady <= !changing;
 {% endif %}
 
+{% if load %}
+    wire y_valid;
+    assign settled = y_valid || !ready;
+
+{% endif %}
 {% else %}
     assign settled = 1'b1;
 
 {% endif %}
     ${classifier} classifier (
 {% if latency %}
-        .clk(s_axi_aclk), .rst(changing), .x_valid(${"steady" if threshold else "1'b1"}), .y_valid(settled),
+        .clk(s_axi_aclk), .rst(changing), .x_valid(${"steady" if threshold else "1'b1"}), .y_valid(${"y_valid" if load else "settled"}),
+{% endif %}
+{% if load %}
+        .load(load_open), .load_valid(load_sending), .load_bit(load_word[load_count]),
+        ${"" if latency else ".clk(s_axi_aclk), "}.ready(ready), .model_id(model_id),
 {% endif %}
         .${row_port}(row), ${".threshold(threshold), " if threshold else ""}${".scores(scores), " if scores else ""}.y(y)
     );
 
     // ---- reading
 
+{% if load %}
+    wire [31:0] digest = ready ? model_id : 32'd0;
+
+    // With no whole model, a read of the result does not wait. It is refused.
+    reg load_answers, load_refused;
+    always @(posedge s_axi_aclk) load_answers <= ready${" && y_valid" if latency else ""};
+    assign s_axi_rresp = {load_refused, 1'b0};
+{% else %}
     wire [31:0] digest = 32'h${registers.digest};
+{% endif %}
 
     always @(posedge s_axi_aclk) begin
         if (reading) begin
@@ -139,6 +187,17 @@ module ${name}_axil (
 {% endfor %}
                 default: ;
             endcase
+{% if load %}
+            load_refused <= 1'b0;
+            if (!load_answers) begin
+                case (s_axi_araddr[${top_bit}:2])
+{% for word in registers.words(registers.result, "SCORES") %}
+                    ${number % word.number}: {load_refused, s_axi_rdata} <= {33{1'b1}};
+{% endfor %}
+                    default: ;
+                endcase
+            end
+{% endif %}
         end
     end
 

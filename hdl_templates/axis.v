@@ -1,3 +1,4 @@
+{% import "load_port.j2" as port_of_loads with context %}
 {% filter commented("//") %}{% include "about/stream_axis.j2" if front_end else "about/axis.j2" %}{% endfilter %}
 //
 {% include "preamble.j2" %}
@@ -5,6 +6,9 @@
 module ${name}_axis (
     input  wire axis_aclk,
     input  wire aresetn,
+{% if load %}
+${port_of_loads.declarations()}
+{% endif %}
 {% if threshold %}
     input  wire signed [${threshold.width - 1}:0] threshold,
 {% endif %}
@@ -74,6 +78,9 @@ module ${name}_axis (
     wire y_valid${"" if latency else " = row_valid"};
 
     ${classifier} classifier (
+{% if load %}
+        ${"" if latency else ".clk(axis_aclk), "}${port_of_loads.connections()}
+{% endif %}
 {% if latency %}
         .clk(axis_aclk), .rst(!aresetn${" || ending[%d]" % latency if front_end else ""}), .x_valid(row_valid), .y_valid(y_valid),
 {% endif %}
@@ -133,7 +140,7 @@ module ${name}_axis (
 
     wire [${net.output_width + scores_width - 1}:0] result = results[sent[QUEUE_BITS-1:0]];
 
-    assign s_axis_tready = aresetn && !full${" && ending == 0" if front_end else ""};
+    assign s_axis_tready = aresetn && !full${" && ready && !load" if load else ""}${" && ending == 0" if front_end else ""};
     assign m_axis_tvalid = aresetn && sent != filled;
     assign m_axis_tlast = ${"1'b1" if front_end else "lasts[sent[QUEUE_BITS-1:0]]"};
 {% from "stream_result.j2" import stream_result with context %}

@@ -11,6 +11,11 @@
 // a window's last sample, with a 1 above it, and is 0 in the others.
 {% endif %}
 // The leading 1 shows that the line is there and whole.
+{% if load %}
+// In its place, a line may have a word and then an order to the loader. Three models run in turn: the first, a
+// random one, and that of model.json. Among their loads are one cut short by a reset, a damaged one, and one for
+// other wiring.
+{% endif %}
 //
 {% include "preamble.j2" %}
 

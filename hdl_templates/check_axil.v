@@ -3,7 +3,12 @@
     // Each row takes the same steps: reads of what should stand, then writes, then reads of the result.
     localparam STEPS = ${accesses | length};
 
+{% if load %}
+    reg [31:0] digest = 32'd${first_model_id};
+    always @(posedge clk) if (order == EXPECT) digest <= order_word;
+{% else %}
     wire [31:0] digest = 32'h${registers.digest};
+{% endif %}
     wire [${net.output_width - 1}:0] y = ${language.part("expected", 0, net.output_width)};
 {% if scores %}
     wire [${scores_width - 1}:0] scores = ${language.part("expected", net.output_width, scores_width)};
@@ -12,7 +17,7 @@
 {% set setting_width = registers.named.THRESHOLD.bits %}
     wire [${setting_width - 1}:0] setting = $signed(threshold);
     reg  [${setting_width - 1}:0] held = 0;
-    always @(posedge clk) if (row_sent) held <= setting;
+    always @(posedge clk) if (in_reset || row_sent) held <= in_reset ? 0 : setting;
 {% endif %}
 
     // Whether to write, the address, and the word to write or that is due.
@@ -25,7 +30,16 @@
     wire is_write;
     wire [${registers.address_width - 1}:0] address;
     wire [31:0] word;
+{% if load %}
+{% macro at(register) %}${registers.address_width}'d${registers.named[register].address}{% endmacro %}
+    assign {is_write, address, word} =
+        order == BEGIN || order == END ? {1'b1, ${at("LOADING")}, 31'd0, order == BEGIN} :
+        order == WORD ? {1'b1, ${at("LOAD")}, order_word} :
+        order == EXPECT ? {1'b0, ${at("DIGEST")}, order_word} :
+        order == NONE ? {1'b0, ${at(registers.result)}, ~32'd0} : script[step];
+{% else %}
     assign {is_write, address, word} = script[step];
+{% endif %}
 
     wire awready, wready, bvalid, arready, rvalid;
     wire [1:0] bresp, rresp;
@@ -34,14 +48,15 @@
     // With pauses, address and data come apart, and a word is written in two passes, each of some of its bytes.
     reg address_offered = 0, address_taken = 0, data_offered = 0, data_taken = 0, second_pass = 0;
     wire active = !in_reset && sent < ROWS;
+    wire in_two = pausing && rows_left;
     wire address_valid = active && !address_taken && (address_offered || !pausing || random[0]);
     wire wvalid = active && is_write && !data_taken && (data_offered || !pausing || random[5]);
     wire accept = !(pausing && random[9]);
-    wire [3:0] wstrb = pausing ? sent[3:0] ^ {4{second_pass}} : 4'hf;
+    wire [3:0] wstrb = in_two ? sent[3:0] ^ {4{second_pass}} : 4'hf;
     wire [31:0] wdata = word ~^ {{8{wstrb[3]}}, {8{wstrb[2]}}, {8{wstrb[1]}}, {8{wstrb[0]}}};
 
     wire answered = accept && (bvalid || rvalid);
-    wire step_done = answered && (second_pass || !(pausing && is_write));
+    wire step_done = answered && rows_left && (second_pass || !(in_two && is_write));
     reg misread = 0;
     assign row_sent = step_done && step == STEPS - 1;
     assign result_out = row_sent;
@@ -58,7 +73,7 @@
         if (answered) begin
             address_taken <= 0;
             data_taken <= 0;
-            second_pass <= !step_done;
+            second_pass <= rows_left && !step_done;
         end
         if (step_done) begin
             step <= row_sent ? 0 : step + 1;
@@ -70,7 +85,11 @@
     end
 
     wire unasked = (bvalid && !(is_write && address_taken && data_taken)) || (rvalid && !(!is_write && address_taken));
-    wire refused = (bvalid && bresp !== 2'b00) || (rvalid && rresp !== 2'b00);
+    wire refused = (bvalid && bresp !== 2'b00) || (rvalid && rresp !== ${"{order == NONE, 1'b0}" if load else "2'b00"});
+{% if load %}
+    assign order_done = is_order && (answered || resetting);
+    assign load_fault = is_order && rvalid && rdata !== word;
+{% endif %}
     wire withdrawn = (write_stalled && !bvalid) || (read_stalled && {rvalid, rdata} !== {1'b1, on_offer});
     assign fault = unasked || refused || withdrawn;
 

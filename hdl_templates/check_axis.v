@@ -1,5 +1,6 @@
 {% extends "check_base.j2" %}
 {% block drive %}
+{% import "load_port.j2" as port_of_loads with context %}
 {% from "stream_result.j2" import stream_result with context %}
     localparam BUS_WIDTH = ${stream.bus_width};
     localparam BEATS = ${stream.beats};
@@ -24,9 +25,9 @@
     reg offered = 0;
 {% set padding = stream.beats * stream.bus_width - row_width %}
     wire [BEATS*BUS_WIDTH-1:0] padded = ${"{{%d{1'b1}}, row}" % padding if padding else "row"};
-    wire s_tvalid = !in_reset && sent < ROWS && ${"is_sample && " if front_end else ""}(offered || !(pausing && &random[1:0]));
+    wire s_tvalid = !in_reset && rows_left && ${"is_sample && " if front_end else ""}(offered || !(pausing && &random[1:0]));
     wire s_tlast = beat == BEATS - 1 && ${"is_last" if front_end else "ends_packet(sent)"};
-    assign row_sent = s_tvalid && s_tready && beat == BEATS - 1${" || sent < ROWS && !is_sample" if front_end else ""};
+    assign row_sent = s_tvalid && s_tready && beat == BEATS - 1${" || rows_left && !is_sample" if front_end else ""};
 
     always @(posedge clk) begin
         offered <= s_tvalid && !s_tready;
@@ -36,7 +37,7 @@
     // The sink. Besides short stalls it has long ones, which fill the queue.
 {% if front_end %}
     wire m_tready = is_answered && !(pausing && (&random[9:8] || &clock[${stall_bit + 1}:${stall_bit}]));
-    assign result_out = is_answered ? m_tvalid && m_tready : checked < sent;
+    assign result_out = is_answered ? m_tvalid && m_tready : checked < sent${" && !passes_order" if load else ""};
     assign result_right = !is_answered || m_tdata === ${stream_result("expected")} && m_tlast === 1'b1;
 {% else %}
     wire m_tready = !(pausing && (&random[9:8] || &clock[7:6]));
@@ -60,10 +61,13 @@
     always @(posedge clk) late_threshold <= row_sent ? threshold : ~threshold;
 {% endif %}
 {% endif %}
-    wire too_slow = !in_reset && !pausing && ${"ending == 0 && " if front_end else ""}s_tready !== 1'b1;
-    assign fault = withdrawn || too_slow || (${"(in_reset || checked >= ROWS)" if front_end else "in_reset"} && m_tvalid !== 1'b0);
+    wire too_slow = !in_reset && ${"!is_order && " if load else ""}!pausing && ${"ending == 0 && " if front_end else ""}s_tready !== 1'b1;
+    assign fault = withdrawn || too_slow ||${" ((load || order == NONE) && s_tready !== 1'b0) ||" if load else ""} (${"(in_reset || checked >= ROWS)" if front_end else "in_reset"} && m_tvalid !== 1'b0);
 
     ${top} tested (
+{% if load %}
+        ${"" if latency or stream else ".clk(clk), "}${port_of_loads.connections()}
+{% endif %}
         .axis_aclk(clk), .aresetn(!in_reset),
 {% if threshold and front_end %}
         .threshold(late_threshold),

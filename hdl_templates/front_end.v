@@ -1,3 +1,4 @@
+{% import "load_port.j2" as port_of_loads with context %}
 {% filter commented("//") %}{% include "about/front_end.j2" %}{% endfilter %}
 //
 // Lint waivers mark the bits that no result depends on.
@@ -10,6 +11,9 @@ module ${name}_front_end (
     input  wire x_valid,
 {% set port = "input  wire [%d:0] samples," % (row_width - 1) %}
     ${port if body.reads_all_of("samples") else port | partly_unused}
+{% if load %}
+${port_of_loads.chain_declarations()}
+{% endif %}
     output wire row_valid,
     output wire [${core.row_width - 1}:0] row
 );

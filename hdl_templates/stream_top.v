@@ -1,3 +1,4 @@
+{% import "load_port.j2" as port_of_loads with context %}
 {% filter commented("//") %}{% include "about/stream_top.j2" %}{% endfilter %}
 //
 {% include "preamble.j2" %}
@@ -6,6 +7,9 @@ module ${name} (
     input  wire clk,
     input  wire rst,
     input  wire x_valid,
+{% if load %}
+${port_of_loads.declarations()}
+{% endif %}
     input  wire [${row_width - 1}:0] samples,
 {% if threshold %}
     input  wire signed [${threshold.width - 1}:0] threshold,
@@ -26,11 +30,21 @@ module ${name} (
     wire row_valid${"" if model.veto is none else ", core_valid"};
     wire [${core.row_width - 1}:0] row;
 
+{% if load %}
+${port_of_loads.loader()}
+
+{% endif %}
     ${name}_front_end front_end (
-        .clk(clk), .rst(rst), .x_valid(x_valid), .samples(samples), .row_valid(row_valid), .row(row)
+{% if load %}
+        .load_shift(load_shift), .load_chain(load_chain),
+{% endif %}
+        .clk(clk), .rst(rst${" || !ready" if load else ""}), .x_valid(x_valid), .samples(samples), .row_valid(row_valid), .row(row)
     );
 
     ${name}_core core (
+{% if load %}
+        ${"" if core.latency else ".clk(clk), "}.load_shift(load_shift), .load_chain(load_chain),
+{% endif %}
 {% if core.latency %}
         .clk(clk), .rst(rst), .x_valid(row_valid), .y_valid(${valid}),
 {% endif %}

@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING, Any
 from qednet._support.errors import CheckFailed, QedError
 
 if TYPE_CHECKING:
+    from qednet.chip_loader import ChipLoader
     from qednet.estimator import QEDClassifier, QEDRegressor
     from qednet.predictor import load
 
-__all__ = ["CheckFailed", "QEDClassifier", "QEDRegressor", "QedError", "load"]
+__all__ = ["CheckFailed", "ChipLoader", "QEDClassifier", "QEDRegressor", "QedError", "load"]
 
 # Imported on first use, so that `qed --help` does not wait for scikit-learn and Numba.
-_HOMES = {"QEDClassifier": "qednet.estimator", "QEDRegressor": "qednet.estimator", "load": "qednet.predictor"}
+_HOMES = {
+    "ChipLoader": "qednet.chip_loader",
+    "QEDClassifier": "qednet.estimator",
+    "QEDRegressor": "qednet.estimator",
+    "load": "qednet.predictor",
+}
 
 
 def __getattr__(name: str) -> Any:

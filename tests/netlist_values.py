@@ -24,7 +24,7 @@ def port_values(netlist, net, codes, thresholds=0):
 
     if net.reloadable:
         settings = (node for node in loadable_graph(net).nodes if isinstance(node, Setting))
-        wires["settings"] = [wires[""][s.value >> b & 1] for s in settings for b in range(s.width)]
+        wires["load_settings"] = [wires[""][s.value >> b & 1] for s in settings for b in range(s.width)]
 
     def number(bits):
         return sum((bit << i for i, bit in enumerate(bits)), wires[""][0])

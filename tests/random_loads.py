@@ -4,8 +4,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from qednet.model import Ballot, Expert, Vote
+from qednet.model.scrambled import scrambled
 from qednet.model.wiring import offset_range, with_room
-from tests.random_nets import random_net, random_typed_net
+from tests.random_front_ends import random_event_model, random_stream_model
+from tests.random_nets import as_model, random_net, random_number_net, random_typed_net
+
+
+def _within_range(net):
+    ranges = (offset_range(net, field) if net.samples else [field.offset] for field in net.fields)
+    return tuple(
+        replace(field, offset=min(max(field.offset, offsets[0]), offsets[-1]))
+        for field, offsets in zip(net.fields, ranges, strict=True)
+    )
 
 
 def reloadable_net(seed, target="xilinx", typed=True, n_classes=None, n_experts=6):
@@ -18,18 +28,29 @@ def reloadable_net(seed, target="xilinx", typed=True, n_classes=None, n_experts=
         inputs = rng.permutation(readable)[: rng.choice([1, 2, 3, 4, 5, 5, 6])].tolist()
         return Expert(tuple(inputs), tuple(rng.integers(radix, size=1 << len(inputs)).tolist()))
 
-    def within_range(field):
-        offsets = offset_range(net, field) if typed else [field.offset]
-        return replace(field, offset=min(max(field.offset, offsets[0]), offsets[-1]))
-
     classes = net.n_classes
     ballots = tuple(Ballot(i, i % classes, int(rng.choice([1, 1, 2, -1]))) for i in range(n_experts))
     net = replace(
         net,
         target=target,
-        fields=tuple(map(within_range, net.fields)),
+        fields=_within_range(net),
         advisers=(table(8, 2), table(8, 2)),
         experts=tuple(table(10, int(rng.choice([2, 2, 4]))) for _ in ballots),
         decision=Vote(ballots, tuple(rng.integers(-1, 2, classes).tolist()), net.decision.tie_order),
     )
     return with_room(net, tuple(rng.integers(3, size=classes).tolist()))
+
+
+def reloadable_number(seed, target="xilinx"):
+    net = random_number_net(seed, target, most_tables=4)
+    return as_model(with_room(replace(net, fields=_within_range(net)), 5))
+
+
+def reloadable_stream(seed, target="xilinx", events=False):
+    model = random_event_model(seed) if events else random_stream_model(seed)
+    net = with_room(replace(model.net, target=target), 1)
+    return replace(model, net=net, front_end=replace(model.front_end, reloadable=True))
+
+
+def retrained(model, seed=1):
+    return replace(scrambled(model, seed), first=model)

@@ -10,6 +10,7 @@ LAYERS = [
     "cli",
     "estimator",
     "predictor",
+    "chip_loader",
     "flow",
     "baselines",
     "learn",

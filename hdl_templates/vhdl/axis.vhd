@@ -162,7 +162,7 @@ begin
 
     next_result <= queue_results(queue_place(sent));
 
-    s_axis_tready <= aresetn and not full${" and not (or s_axis_ending)" if front_end else ""};
+    s_axis_tready <= aresetn and not full${" and ready and not load" if load else ""}${" and not (or s_axis_ending)" if front_end else ""};
     m_axis_tvalid <= aresetn when sent /= filled else '0';
     m_axis_tlast <= ${"'1'" if front_end else "queue_lasts(queue_place(sent))"};
 

@@ -61,7 +61,7 @@
 {% if front_end %}
     long_stall <= '1' when clock mod ${4 * 2**stall_bit} >= ${3 * 2**stall_bit} else '0';
     is_answered <= '1' when checked < ROWS and expected(${net.output_width + scores_width}) = '1' else '0';
-    is_passed <= '1' when checked < sent else '0';
+    is_passed <= '1' when checked < sent${" and not passes_order" if load else ""} else '0';
     m_axis_tready <= is_answered and not (pausing and ((random(9) and random(8)) or long_stall));
     result_out <= m_axis_tvalid and m_axis_tready when is_answered = '1' else is_passed;
     result_right <= is_answered = '0' or (m_axis_tdata = due and m_axis_tlast = '1');
@@ -88,8 +88,8 @@
     end process;
 
     withdrawn <= stalled = '1' and (m_axis_tvalid /= '1' or m_axis_tlast & m_axis_tdata /= on_offer);
-    too_slow <= in_reset = '0' and pausing = '0' and ${"(or ending) = '0' and " if front_end else ""}s_axis_tready /= '1';
-    fault <= '1' when withdrawn or too_slow or (${"(in_reset = '1' or checked >= ROWS)" if front_end else "in_reset = '1'"} and m_axis_tvalid /= '0') else '0';
+    too_slow <= in_reset = '0' and ${"not is_order and " if load else ""}pausing = '0' and ${"(or ending) = '0' and " if front_end else ""}s_axis_tready /= '1';
+    fault <= '1' when withdrawn or too_slow or${" ((load or is_barred) = '1' and s_axis_tready /= '0') or" if load else ""} (${"(in_reset = '1' or checked >= ROWS)" if front_end else "in_reset = '1'"} and m_axis_tvalid /= '0') else '0';
 
     ${instance("tested", "entity work." ~ top, top_pins, {"axis_aclk": "clk", "threshold": "fleeting_threshold"})}
 {% endblock %}

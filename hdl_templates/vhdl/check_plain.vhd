@@ -15,9 +15,9 @@
     result_right <= ${'"%s" & ' % ("0" * padding) if padding else ""}${"scores & " if scores else ""}y = expected;
 {% if latency %}
 
-    -- Rows offered during reset must give no result.
-    x_valid <= in_reset or (rows_left and not (pausing and random(1) and random(0)));
-    row_sent <= x_valid and not in_reset;
+    -- Rows offered during reset${" or a load" if load else ""} must give no result.
+    x_valid <= in_reset or ${"is_barred or " if load else ""}(rows_left and not (pausing and random(1) and random(0)));
+    row_sent <= x_valid and rows_left and not in_reset;
     result_out <= y_valid and not in_reset;
 
     -- A result is due exactly ${latency} clocks after its row.

@@ -1,3 +1,4 @@
+{% import "vhdl/load_port.j2" as port_of_loads with context %}
 {% import "vhdl/cells.j2" as interfaces %}
 {% from "vhdl/macros.j2" import component, entity, port_clause %}
 {% filter commented("--") %}{% include "about/core.j2" %}{% endfilter %}
@@ -34,6 +35,12 @@ architecture rtl of ${classifier} is
     alias x is samples;
 
 {% endif %}
+{% if has_loader %}
+${port_of_loads.loader_declarations()}
+{% endif %}
+{% if load and load.layout.setting_bits %}
+    signal load_settings : ${load.layout.setting_bits | vector};
+{% endif %}
 {% for line in body.declarations %}
     ${line}
 {% endfor %}
@@ -43,6 +50,14 @@ architecture rtl of ${classifier} is
 
 begin
 
+{% if has_loader %}
+${port_of_loads.loader()}
+
+{% endif %}
+{% if load and load.layout.setting_bits %}
+    load_settings <= ${language.part("load_chain", load.settings_lsb, load.layout.setting_bits)};
+
+{% endif %}
 {% for line in body.lines %}
 ${"    " + line if line else ""}
 {% endfor %}
@@ -54,7 +69,8 @@ ${"    " + line if line else ""}
             if rst = '1' then
                 stage_valid <= (others => '0');
             else
-                ${"stage_valid <= stage_valid(%d downto 0) & x_valid" % (latency - 2) if latency > 1 else "stage_valid(0) <= x_valid"};
+{% set taken = "(x_valid and ready)" if has_loader else "x_valid" %}
+                ${"stage_valid <= stage_valid(%d downto 0) &" % (latency - 2) if latency > 1 else "stage_valid(0) <="} ${taken};
             end if;
         end if;
     end process;

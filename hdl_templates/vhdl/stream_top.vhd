@@ -1,3 +1,4 @@
+{% import "vhdl/load_port.j2" as port_of_loads with context %}
 {% from "vhdl/macros.j2" import component, entity, instance, port_clause %}
 {% filter commented("--") %}{% include "about/stream_top.j2" %}{% endfilter %}
 --
@@ -14,6 +15,10 @@ architecture rtl of ${name} is
 
     ${component(core.classifier, port_clause(core.classifier_pins))}
 
+{% if load %}
+${port_of_loads.loader_declarations()}
+    signal load_restart : std_logic;
+{% endif %}
     signal row_valid : std_logic;
     signal row : ${core.row_width | vector};
 {% set inner = {} if model.veto is none else {"y_valid": "core_valid", "y": "core_y"} %}
@@ -24,7 +29,12 @@ architecture rtl of ${name} is
 
 begin
 
-    ${instance("u_front_end", name ~ "_front_end", front_end_pins)}
+{% if load %}
+${port_of_loads.loader()}
+    load_restart <= rst or not ready;
+
+{% endif %}
+    ${instance("u_front_end", name ~ "_front_end", front_end_pins, {"rst": "load_restart"} if load else {})}
 
     ${instance("u_core", core.classifier, core.classifier_pins, dict(inner, x_valid="row_valid", samples="row"))}
 {% if not core.latency %}

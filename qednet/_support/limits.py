@@ -32,6 +32,7 @@ MAX_TAP_WEIGHT = 256
 
 # A reloadable net.
 LOADED_TABLE_INPUTS = 5  # of one shift register; part of the load file's format
+MAX_BIAS_BITS = 48
 MAX_LOADED_INPUTS = 8  # of an expert, which takes a shift register for each 32 cells
 
 # Training a single QED net.

@@ -58,7 +58,7 @@ def export_files(model: Model, options: HardwareOptions, real: Real | None = Non
     if not ports.clock_port:
         constraints[f"{name}_io.sdc"] = render("io.sdc", **values)
     extras = constraints | {header_name(name): c_header(model, name)}
-    if not (model.front_end or model.net.output_type):
+    if not (model.front_end or model.net.output_type or ports.load):
         extras[f"{name}.ltu.json"] = ltu_json(model, options)
     design = design_files(model, ports.options, real, [f"{name}.core", *extras])
     rtl = [path for path in design if path.startswith("rtl/")]

@@ -23,7 +23,7 @@ from qednet.model.graph import (
     Threshold,
 )
 
-SETTINGS = "settings"  # the input of a reloadable graph that holds its offsets and biases
+SETTINGS = "load_settings"  # the input of a reloadable graph that holds its offsets and biases
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 Index = Sequence[tuple[Node, int]]

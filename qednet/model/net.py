@@ -279,11 +279,11 @@ class Net(Part, frozen=True):
         )
         require(len(room.output_bits) == len(self.experts), "`output_bits` needs one entry an expert")
         for bits, radix in zip(room.output_bits, self.radices, strict=True):
-            require(1 <= bits <= limits.MAX_INPUT_BITS, f"an output has 1 to {limits.MAX_INPUT_BITS} bits")
+            require(1 <= bits <= limits.MAX_TABLE_BITS, f"an output has 1 to {limits.MAX_TABLE_BITS} bits")
             require(radix <= 1 << bits, "an expert's output is wider than its wiring")
         require(len(room.lowest_bias) == len(room.bias_bits) == len(self.biases), "each bias needs a range")
         for bias, lowest, bits in zip(self.biases, room.lowest_bias, room.bias_bits, strict=True):
-            require(0 <= bits <= limits.MAX_RAW_WIDTH, f"a bias has 0 to {limits.MAX_RAW_WIDTH} bits")
+            require(0 <= bits <= limits.MAX_BIAS_BITS, f"a bias has 0 to {limits.MAX_BIAS_BITS} bits")
             require(0 <= bias - lowest < 1 << bits, "a bias is beyond the range of its wiring")
         for field in self.fields:
             require(
@@ -293,17 +293,20 @@ class Net(Part, frozen=True):
 
     @property
     def biases(self) -> tuple[int, ...]:
-        return self.decision.bias if isinstance(self.decision, Vote) else ()
+        rule = self.decision
+        return rule.bias if isinstance(rule, Vote) else (rule.bias,) if isinstance(rule, WeightedSum) else ()
 
     @property
-    def as_wired(self) -> tuple[Vote, list[int]]:
+    def as_wired(self) -> tuple[Vote | WeightedSum, list[int]]:
         """The rule as its chip has it, and the radices. Each loadable bias is one more expert."""
         rule, room = self.decision, self.reloadable
-        assert isinstance(rule, Vote)
+        assert isinstance(rule, Vote | WeightedSum)
         if not room:
             return rule, self.radices
-        ballots = (Ballot(len(self.experts) + c, c) for c in range(self.n_classes))
         radices = [1 << bits for bits in room.output_bits + room.bias_bits]
+        if isinstance(rule, WeightedSum):
+            return replace(rule, weights=(*rule.weights, 1), bias=room.lowest_bias[0]), radices
+        ballots = (Ballot(len(self.experts) + c, c) for c in range(self.n_classes))
         return replace(rule, ballots=(*rule.ballots, *ballots), bias=room.lowest_bias), radices
 
     def _check_sum(self, rule: WeightedSum) -> None:
@@ -337,6 +340,7 @@ class Net(Part, frozen=True):
         if not isinstance(self.decision, Vote):
             return min(self.grades), max(self.grades)
         vote, radices = self.as_wired
+        assert isinstance(vote, Vote)
         start = vote.bias[1] - vote.bias[0] + vote.tie_order[0]
         leads = [(b.weight if b.target else -b.weight) * (radices[b.expert] - 1) for b in vote.ballots]
         return start + sum(min(0, lead) for lead in leads), start + sum(max(0, lead) for lead in leads)

@@ -60,7 +60,8 @@ class Model(Part, frozen=True):
             require(is_reloadable and first.net.reloadable, "only a reloadable model has a first one")
             require(not first.first, "the first model has a first one of its own")
             require(
-                (first.classes, first.wiring) == (self.classes, self.wiring),
+                (first.classes, first.background, first.wiring)
+                == (self.classes, self.background, self.wiring),
                 "the first model has other classes or other wiring",
             )
 

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from qednet.model.evidence import Evidence
 from qednet.model.front_end import Comparator, FrontEnd, Signal
 from qednet.model.net import Expert, Net, Unit, max_weight
 from qednet.model.record import Model
@@ -12,7 +13,7 @@ from qednet.model.wiring import UnitKind, kind_of, offset_range
 def scrambled(model: Model, seed: int = 0) -> Model:
     rng = np.random.default_rng(seed)
     front_end = model.front_end and _front_end(model.front_end, rng)
-    return Model(model.classes, model.columns, _net(model.net, rng), front_end=front_end)
+    return replace(model, net=_net(model.net, rng), front_end=front_end, evidence=Evidence(), first=None)
 
 
 def _between(low: int, high: int, rng: np.random.Generator) -> int:
@@ -50,7 +51,7 @@ def _net(net: Net, rng: np.random.Generator) -> Net:
         q_layer=tuple(map(unit, net.q_layer)),
         advisers=tuple(table(adviser, 1) for adviser in net.advisers),
         experts=tuple(map(table, net.experts, room.output_bits)),
-        decision=replace(net.decision, bias=biases),
+        decision=replace(net.decision, bias=biases[0] if net.output_type else biases),
     )
 
 

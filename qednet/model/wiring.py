@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from qednet._support.limits import LOADED_TABLE_INPUTS
 from qednet.model.fields import Field
 from qednet.model.front_end import Comparator, FrontEnd
-from qednet.model.net import Net, Room, Unit
+from qednet.model.net import Net, Room, Unit, WeightedSum
 
 
 class UnitKind(Enum):
@@ -24,7 +24,7 @@ def kind_of(net: Net, unit: Unit) -> UnitKind:
     bits = sum(net.fields[term.field].bits - term.drop for term in unit.terms)
     if len(unit.terms) == 1 and not unit.terms[0].drop and not is_slice(net, net.fields[unit.terms[0].field]):
         return UnitKind.CUT
-    if bits <= 1:
+    if bits <= 1 or unit.code_bit:
         return UnitKind.WIRE
     return UnitKind.TABLE if bits <= LOADED_TABLE_INPUTS or len(unit.terms) == 1 else UnitKind.SUM
 
@@ -37,7 +37,8 @@ def is_slice(net: Net, field: Field) -> bool:
 def coded_fields(net: Net) -> list[int]:
     """Those whose codes the chip makes. A cut needs no code."""
     units = (unit for unit in net.q_layer if kind_of(net, unit) is not UnitKind.CUT)
-    return sorted({term.field for unit in units for term in unit.terms})
+    added = net.decision.terms if isinstance(net.decision, WeightedSum) else ()
+    return sorted({term.field for terms in (added, *(unit.terms for unit in units)) for term in terms})
 
 
 def offset_range(net: Net, field: Field) -> range:

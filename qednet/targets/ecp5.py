@@ -23,7 +23,7 @@ ECP5 = Fpga(
     chain=_Chain(shortest=5),
     counter_luts=1.53,
     devices=tuple(Device(name, luts, _GRADE_8, "CABGA381", speed_grade=8) for name, luts in _SIZES.items()),
-    loading=Loading((3, 5, 9, 17, 33), loader=120, setting_bit=1),
+    loading=Loading((3, 5, 9, 36, 38), loader=120, setting_bit=1),
     yosys=Yosys("synth_ecp5 -nodsp -nobram -nolutram", "+/ecp5/cells_sim.v", flip_flop="TRELLIS_FF"),
     nextpnr=Nextpnr("nextpnr-ecp5", "TRELLIS_COMB", constants=2, speeds=((6, 1.3), (7, 1.13), (8, 1))),
 )

@@ -38,6 +38,10 @@ class Yosys(NamedTuple):
     flip_flop: str  # how the names of those primitives start
     lut_cells: tuple[str, ...] = ()  # likewise, those that take one LUT, where no packer counts them
 
+    def command_for(self, is_reloadable: bool) -> str:
+        """Loadable tables need the LUTs that hold state, which then count like the others."""
+        return self.command.replace(" -nosrl", "") if is_reloadable else self.command
+
     def luts(self, primitives: Iterable[str]) -> int:
         return sum(name.startswith(self.lut_cells) for name in primitives)
 
@@ -123,6 +127,7 @@ class Fpga(Target):
     def front_end_size(self, front_end: FrontEnd) -> int:
         machine, netlist = self.machine(front_end), self.front_end_netlist(front_end)
         cells = sum(node.cells for node in netlist.nodes) + self.register_cells(machine, netlist)
+        cells += front_end.reloadable  # a load resets it too
         return max(cells, ceil(machine.flip_flops / self.flip_flops_a_lut))
 
     def veto_size(self, n_classes: int) -> int:

@@ -14,7 +14,7 @@ GOWIN = Fpga(
     counter_luts=1.37,
     flip_flops_a_lut=0.75,
     devices=(Device("gw1n-9", 8_640, _GW1N),),
-    loading=Loading((4, 7, 12, 23, 44), loader=160, setting_bit=4 / 3),
+    loading=Loading((4, 7, 12, 23, 44), loader=165, setting_bit=4 / 3),
     yosys=Yosys(
         "synth_gowin -nobram -nolutram -nowidelut -noiopads",
         cell_models="+/gowin/cells_sim.v",

@@ -104,7 +104,7 @@ ICE40 = _Ice40(
         Device("lp1k", 1_280, _LP, "cm81"),
         Device("up5k", 5_280, _UP, "sg48"),
     ),
-    loading=Loading((4, 7, 15, 29, 57), loader=150, setting_bit=1),
+    loading=Loading((5, 8, 16, 32, 64), loader=180, setting_bit=1),
     yosys=Yosys("synth_ice40 -nobram", "+/ice40/cells_sim.v", flip_flop="SB_DFF"),
     nextpnr=Nextpnr("nextpnr-ice40", "ICESTORM_LC", constants=2),
 )

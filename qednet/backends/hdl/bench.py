@@ -1,17 +1,34 @@
 """The self-checking test bench and its vectors."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from qednet.backends.hdl.languages import Language
+from qednet.backends.hdl.load_file import WORD_BITS
+from qednet.backends.hdl.loads import id_of
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.recordings import windows_in
 from qednet.backends.hdl.registers import BusWord, RegisterMap
 from qednet.backends.hdl.templates import render
 from qednet.model import SampleType, oracle
+from qednet.model.scrambled import scrambled
 
 VECTORS = "sim/vectors.hex"
+MODELS_IN_TURN = 3  # the first, a random one, and the design's own
 # Several times what the bench's pauses make an AXI4-Lite access take on average.
 _CLOCKS_AN_ACCESS = 32
+
+
+class Order(IntEnum):
+    """To the loader. It stands in a line of the vectors where a row has its 1."""
+
+    BEGIN = 2
+    WORD = 3
+    RESET = 4
+    END = 5
+    EXPECT = 6  # its word is the ID of the model that runs, or 0
+    NONE = 7  # no model runs, so a row must get no answer
 
 
 def bench_paths(ports: Ports, language: Language) -> tuple[str, str]:
@@ -28,13 +45,19 @@ def bench_files(ports: Ports, stimuli: np.ndarray, language: Language) -> dict[s
     """
     if ports.threshold and stimuli.shape[1] == len(ports.row_types):
         stimuli = np.column_stack([stimuli, margins_of(ports, stimuli) - np.arange(len(stimuli)) % 2])
+    return bench_of(ports, script_lines(ports, stimuli), language)
+
+
+def bench_of(ports: Ports, lines: list[str], language: Language) -> dict[str, str]:
     values = ports.template_values() | {
+        "orders": [(order.name, order.value) for order in Order],
+        "first_model_id": id_of(ports.first.digest),
         "language": language,
         "accesses": ports.registers and _accesses(ports.registers),
-        "rows": len(stimuli),
+        "rows": len(lines),
         "stall_bit": _stall_bit(ports),
-        "clocks": clocks_needed(ports, len(stimuli)),
-        "vector_bits": 4 * (1 + _digits(ports.stimulus_width) + _result_digits(ports)),
+        "clocks": clocks_needed(ports, len(lines)),
+        "vector_bits": 4 * (1 + 8 * bool(ports.load) + _digits(ports.stimulus_width) + _result_digits(ports)),
         "row_digits": _digits(ports.stimulus_width),
         "result_digits": _result_digits(ports),
     }
@@ -43,12 +66,18 @@ def bench_files(ports: Ports, stimuli: np.ndarray, language: Language) -> dict[s
     return {
         bench: render(language.template("bench"), **values),
         checker: render(language.template(f"check_{kind}"), **values),
-        VECTORS: "".join(f"{line}\n" for line in vector_lines(ports, stimuli)),
+        VECTORS: "".join(f"{line}\n" for line in lines),
     }
 
 
 def clocks_needed(ports: Ports, rows: int) -> int:
     """Within this many clocks the bench is done with a sound design, for all its gaps and stalls."""
+    # The bench's loads, of which it cuts two short, with the pauses between their bits.
+    loading = 5 * ports.load.layout.words * 2 * WORD_BITS if ports.load else 0
+    return loading + _clocks_for_rows(ports, rows)
+
+
+def _clocks_for_rows(ports: Ports, rows: int) -> int:
     if registers := ports.registers:
         return rows * (len(_accesses(registers)) * _CLOCKS_AN_ACCESS + registers.latency) + 200
     beats = ports.stream.beats if ports.stream else 1
@@ -72,6 +101,44 @@ def _accesses(registers: RegisterMap) -> list[tuple[bool, BusWord]]:
         *((True, word) for word in registers.words("THRESHOLD", "ROW")),
         *((False, word) for word in registers.words(registers.result, "SCORES")),
     ]
+
+
+def script_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:
+    """The lines of the vectors. A reloadable design runs the stimuli on each of MODELS_IN_TURN."""
+    if not ports.load:
+        return vector_lines(ports, stimuli)
+    other = Ports(scrambled(ports.saved_model), ports.options)
+    assert other.load
+    words, column = other.load.words, other.load.layout.column_words
+    damaged = [word ^ (place == len(words) // 2) for place, word in enumerate(words)]
+    foreign = other.load.layout._replace(wiring_id=words[0] ^ 2).words_of(1, [], 0)
+    return [
+        *row_lines(ports.first, stimuli),
+        *load_lines(ports, words[: 2 * column + 1], 0, ends_in_reset=True),
+        *load_lines(ports, damaged, 0),
+        *load_lines(ports, words, other.load.model_id),
+        *load_lines(ports, foreign[: 3 * column], other.load.model_id),
+        *row_lines(other, stimuli),
+        *load_lines(ports, ports.load.words, ports.load.model_id),
+        *row_lines(ports, stimuli),
+    ]
+
+
+def row_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:
+    """As `vector_lines`, with room for the word of an order if the design is reloadable."""
+    return ["0" * 8 * bool(ports.load) + line for line in vector_lines(ports, stimuli)]
+
+
+def load_lines(ports: Ports, words: list[int], then_runs: int, ends_in_reset: bool = False) -> list[str]:
+    """`then_runs` is the ID of the model that must run after it, or 0 for none."""
+    orders = [(0, Order.BEGIN), *((word, Order.WORD) for word in words), *[(0, Order.RESET)] * ends_in_reset]
+    orders += [(0, Order.END), (then_runs, Order.EXPECT), *[(0, Order.NONE)] * 2 * (not then_runs)]
+    blank = f"{0:0{_digits(ports.stimulus_width)}}_{0:0{_result_digits(ports)}}"
+    return [f"{word:08x}{order:x}_{blank}" for word, order in orders]
+
+
+def is_row(line: str) -> bool:
+    return line.partition("_")[0].endswith("1")
 
 
 def vector_lines(ports: Ports, stimuli: np.ndarray) -> list[str]:

@@ -6,6 +6,7 @@ from math import inf
 
 from qednet._support.errors import QedError, counted, require, warn
 from qednet._support.wording import arg
+from qednet.backends.hdl.names import LOADING_WORDS
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.raw import raw_type
 from qednet.circuit.cells import Delays
@@ -67,6 +68,24 @@ def check_pipeline(target: Target, options: HardwareOptions) -> None:
         target.device or options.pipeline != "auto",
         f"{arg('pipeline', 'auto')} needs delays, and those of {target.cell_kind} are not known. "
         "Give a number of stages.",
+    )
+
+
+def check_reloadable(options: HardwareOptions, is_reloadable: bool) -> None:
+    """Refuses the options that a reloadable design cannot have."""
+    if not is_reloadable:
+        return
+    require(
+        options.style == "lut",
+        f"a reloadable design is made of tables, so it cannot go with {arg('style', options.style)}",
+    )
+    require(
+        not options.raw_width,
+        f"the encoder of {arg('raw_width')} cannot be loaded. Build with {arg('input_type')} instead.",
+    )
+    require(
+        options.name.lower() not in LOADING_WORDS,
+        f"{arg('name', options.name)} is the name of a signal in a reloadable design. Give another.",
     )
 
 

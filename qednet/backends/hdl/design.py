@@ -7,6 +7,7 @@ import numpy as np
 
 from qednet.backends.hdl.bench import bench_files, margins_of
 from qednet.backends.hdl.core import check_fit
+from qednet.backends.hdl.load_file import load_text
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.backends.hdl.pins import front_end_pins
 from qednet.backends.hdl.ports import Ports
@@ -38,6 +39,9 @@ def design_files(
     files = rtl_files(model, ports.options) | bench_files(ports, _stimuli(ports, real), ports.language)
     if ports.registers:
         files[f"{options.name}_regs.h"] = render("regs.h", **ports.template_values())
+    if ports.load:
+        files[ports.load_file] = load_text(ports.load.words)
+        files[f"{options.name}_load.h"] = render("load.h", **ports.first.template_values())
     manifest = ports.manifest() | {"files": [*files, *extras]}
     return files | {"manifest.json": json.dumps(manifest, indent=2) + "\n"}
 
@@ -53,17 +57,22 @@ def _stimuli(ports: Ports, real: Real | None) -> np.ndarray:
 
 def rtl_files(model: Model, options: HardwareOptions) -> dict[str, str]:
     """The synthesizable code alone: one file a module, and no module that the design does not use."""
-    ports = Ports(model, options)
+    ports = Ports(model, options).first
     language, name = ports.language, options.name
     core, values = ports.core if ports.front_end else ports, ports.template_values()
     body = language.printer(ports.netlist, name)
-    cells = set(body.cells)
+    cells = body.cells | ({"loader", "cut"} if ports.load else set())
     modules = {core.classifier: render(language.template("core"), body=body, **core.template_values())}
     if ports.front_end:
         machine = ports.machine
-        body = language.printer(target_of(model.net).fpga.front_end_netlist(ports.front_end), name)
+        netlist = target_of(model.net).fpga.front_end_netlist(ports.front_end)
+        body = language.printer(netlist, name, ports.load.net_tables if ports.load else 0)
         cells |= body.cells
-        values |= {"machine": machine, "core": core, "front_end_pins": front_end_pins(machine)}
+        values |= {
+            "machine": machine,
+            "core": core,
+            "front_end_pins": front_end_pins(machine, ports.chain_pins),
+        }
         modules[f"{name}_front_end"] = render(language.template("front_end"), body=body, **values)
         modules[name] = render(language.template("stream_top"), **values)
     for module in sorted(cells) + [options.interface] * (options.interface != "plain"):

@@ -59,6 +59,12 @@ _VHDL_TEMPLATES_WORDS = """
 """
 VHDL_KEYWORDS = frozenset(_VHDL_KEYWORDS.split())
 _VHDL_RESERVED = _RESERVED.union(VHDL_KEYWORDS, _VHDL_TEMPLATES_WORDS.split())
+# The signals that a reloadable design adds to its outer modules.
+_LOADING_WORDS = """
+    load load_answers load_bit load_chain load_count load_open load_refused load_restart load_sending
+    load_settings load_shift load_valid load_word model_id ready u_loader
+"""
+LOADING_WORDS = frozenset(_LOADING_WORDS.split())
 _BUS_PORT = re.compile("[sm]_axis?_[a-z]+", re.IGNORECASE)
 
 # Of C, POSIX, glibc, musl, newlib, avr-libc, the compilers, Windows and Arduino, in lower case.

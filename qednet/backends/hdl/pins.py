@@ -1,8 +1,9 @@
 """The ports of each kind of module, for whatever must declare or connect them all."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from qednet.backends.hdl.registers import WORD_BITS
+from qednet.backends.hdl.load_file import WORD_BITS
 from qednet.model.graph import Graph
 from qednet.model.machine import Machine
 
@@ -21,27 +22,44 @@ def _outputs(**widths: int | None) -> list[Pin]:
     return [Pin(name, False, width) for name, width in widths.items() if width != 0]
 
 
-def classifier_pins(graph: Graph, row_port: str, row_width: int, pipelined: bool) -> list[Pin]:
+LOAD_PINS = (*_inputs(load=None, load_valid=None, load_bit=None), *_outputs(ready=None, model_id=WORD_BITS))
+
+
+def chain_pins(chain_bits: int) -> list[Pin]:
+    """In place of the load port, for a module whose loader is outside it."""
+    return _inputs(load_shift=None, load_chain=chain_bits)
+
+
+def loader_pins(chain_bits: int) -> list[Pin]:
+    return [*_inputs(clk=None), *LOAD_PINS[:-1], *_outputs(load_shift=None, load_chain=chain_bits)]
+
+
+def classifier_pins(
+    graph: Graph, row_port: str, row_width: int, pipelined: bool, loading: Sequence[Pin]
+) -> list[Pin]:
     """Those of a module that gives the core's outputs."""
     control = None if pipelined else 0
     return [
-        *_inputs(clk=control, rst=control, x_valid=control),
+        *_inputs(clk=None if loading else control, rst=control, x_valid=control),
+        *loading,
         *_inputs(**{row_port: row_width}, threshold=graph.inputs.get("threshold", 0)),
         *_outputs(y_valid=control),
         *(Pin(name, False, port.width * len(port.values)) for name, port in sorted(graph.outputs.items())),
     ]
 
 
-def front_end_pins(machine: Machine) -> list[Pin]:
+def front_end_pins(machine: Machine, loading: Sequence[Pin]) -> list[Pin]:
     return [
         *_inputs(clk=None, rst=None, x_valid=None, samples=machine.graph.inputs["samples"]),
+        *loading,
         *_outputs(row_valid=None, row=sum(register.width for register in machine.features)),
     ]
 
 
-def stream_pins(threshold: int, bus_width: int, result_width: int) -> list[Pin]:
+def stream_pins(threshold: int, bus_width: int, result_width: int, loading: Sequence[Pin]) -> list[Pin]:
     return [
         *_inputs(axis_aclk=None, aresetn=None, threshold=threshold),
+        *loading,
         *_inputs(s_axis_tdata=bus_width, s_axis_tvalid=None),
         *_outputs(s_axis_tready=None),
         *_inputs(s_axis_tlast=None),

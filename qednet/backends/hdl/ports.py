@@ -1,5 +1,6 @@
 """The outside of a design: its modules, the layout of their ports, and the manifest that states both."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -8,10 +9,27 @@ from typing import Any, NamedTuple
 
 from qednet._support.errors import require
 from qednet._support.wording import arg
-from qednet.backends.hdl.core import Speed, area_of, core_graph, core_netlist, speed_of, with_stages
+from qednet.backends.hdl.core import (
+    Speed,
+    area_of,
+    check_reloadable,
+    core_graph,
+    core_netlist,
+    speed_of,
+    with_stages,
+)
 from qednet.backends.hdl.languages import LANGUAGES
+from qednet.backends.hdl.loads import Load, at_power_up, id_of
 from qednet.backends.hdl.options import HardwareOptions
-from qednet.backends.hdl.pins import classifier_pins, register_pins, stream_pins
+from qednet.backends.hdl.pins import (
+    LOAD_PINS,
+    Pin,
+    chain_pins,
+    classifier_pins,
+    loader_pins,
+    register_pins,
+    stream_pins,
+)
 from qednet.backends.hdl.raw import raw_type
 from qednet.backends.hdl.registers import RegisterMap
 from qednet.bounds.roc import threshold_table
@@ -51,6 +69,7 @@ class Ports:
         self.digest = named_digest or digest(model)  # a design that is already written has named its own
         if model.net.output_type:
             options.check_for_numbers()
+        check_reloadable(options, bool(model.net.reloadable))
         if options.threshold_port is not None:
             model = with_threshold_port(model, options.threshold_port)
         net = model.net
@@ -77,15 +96,18 @@ class Ports:
             self.row_width = sum(channel.width for channel in self.row_types)
         # A test vector holds a row, above it the threshold to judge it by, and then a stream's two controls.
         self.stimulus_width = self.row_width + self._threshold_width + 2 * bool(self.front_end)
+        self.load = Load(model, self.digest) if net.reloadable else None
+        self.has_loader = bool(self.load)
         self.stream = self._stream() if options.interface == "axis" else None
         self.registers = self._registers() if options.interface == "axil" else None
         self.top = self.classifier if options.interface == "plain" else f"{options.name}_{options.interface}"
 
-        self.classifier_pins = classifier_pins(self.graph, self.row_port, self.row_width, self.latency > 0)
+        load_pins = LOAD_PINS if self.load else ()
+        self.classifier_pins = self._classifier_pins(load_pins)
         self.clock_port: str | None
         if self.stream:
             self.top_pins = stream_pins(
-                self._threshold_width, self.stream.bus_width, self.stream.result_width
+                self._threshold_width, self.stream.bus_width, self.stream.result_width, load_pins
             )
             self.clock_port, self.top_latency = "axis_aclk", self.stream.latency
         elif self.registers:
@@ -93,7 +115,23 @@ class Ports:
             self.clock_port, self.top_latency = "s_axi_aclk", self.registers.latency
         else:
             self.top_pins = self.classifier_pins
-            self.clock_port, self.top_latency = "clk" if self.latency else None, self.latency
+            self.clock_port, self.top_latency = "clk" if self.latency or self.load else None, self.latency
+
+    def _classifier_pins(self, loading: Sequence[Pin]) -> list[Pin]:
+        return classifier_pins(self.graph, self.row_port, self.row_width, self.latency > 0, loading)
+
+    @property
+    def chain_pins(self) -> list[Pin]:
+        return chain_pins(self.load.layout.chain_bits) if self.load else []
+
+    @cached_property
+    def first(self) -> "Ports":
+        """With the model that the design powers up with, which is what its RTL is written from."""
+        return Ports(at_power_up(self.saved_model), self.options) if self.saved_model.first else self
+
+    @property
+    def load_file(self) -> str:
+        return f"{self.options.name}.load.hex"
 
     @property
     def _threshold_width(self) -> int:
@@ -123,7 +161,8 @@ class Ports:
         )
         core = Ports(model, replace(self.options, interface="plain", bus_width=None), self.digest)
         core.saved_model, core.top = self.saved_model, f"{self.options.name}_core"
-        core.classifier = core.top
+        core.classifier, core.load, core.has_loader = core.top, self.load, False
+        core.classifier_pins = core._classifier_pins(self.chain_pins)
         return core
 
     def _registers(self) -> RegisterMap:
@@ -198,6 +237,9 @@ class Ports:
             "table": threshold_table(self.model),
         }
 
+    def _about_loading(self, load: Load) -> dict[str, Any]:
+        return {"file": self.load_file, "first_model_id": id_of(self.first.digest)} | load.manifest()
+
     def area(self) -> Area:
         return area_of(self.model, self.options)
 
@@ -223,6 +265,7 @@ class Ports:
             "samples": self.raw and {"width": self.raw.width, "signed": self.raw.signed},
             "stream": self.stream and self.stream._asdict(),
             "registers": self.registers and self.registers.manifest(),
+            **({"loading": self._about_loading(self.load)} if self.load else {}),
             "timing": asdict(self.speed()),
             "version": version("qednet"),
             "digest": self.digest,
@@ -233,6 +276,7 @@ class Ports:
         return vars(self) | {
             "name": self.options.name,
             "noun": "regressor" if self.model.net.output_type else "classifier",
+            "loader_pins": self.load and loader_pins(self.load.layout.chain_bits),
             "queue_bits": self._queue_bits,
             "origin": origin(self.saved_model),
             "net": self.model.net,

@@ -30,10 +30,11 @@ class Printer(ABC):
     comment: ClassVar[str]
     ltu_input: ClassVar[str]  # the name of the threshold cell's input port
 
-    def __init__(self, netlist: Netlist, name: str) -> None:
+    def __init__(self, netlist: Netlist, name: str, first_table: int = 0) -> None:
+        """Its loadable tables are fed by the loader's chain from `first_table` up."""
         self.lines: list[str] = []
         self.cells: set[str] = set()
-        self._name = name
+        self._name, self._first_table = name, first_table
         self._widths = netlist.inputs | {node.name: node.width for node in netlist.nodes}
         self._bundles: dict[Word, Part] = {}
 
@@ -126,7 +127,7 @@ class Printer(ABC):
         inputs = {
             "clk": [Part("clk", 1)],
             "shift": [Part("load_shift", 1)],
-            "entry": [Part(self._chain_bit(node.number), 1)],
+            "entry": [Part(self._chain_bit(self._first_table + node.number), 1)],
             "index": self._slices(node.index),
         }
         self._instantiate("loadable", node, parameters, inputs, "value")

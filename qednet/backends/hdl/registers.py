@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, NamedTuple
 
+from qednet.backends.hdl.load_file import WORD_BITS
 from qednet.model import Net
 
-WORD_BITS = 32
 _WORD_BYTES = WORD_BITS // 8
 # These are the same in every design. THRESHOLD has room for two words.
 _DIGEST, _CLASS, _THRESHOLD, _ROW = 0x00, 0x04, 0x08, 0x10
@@ -65,12 +65,16 @@ class RegisterMap:
         self.latency = stages + _READ_CLOCKS + bool(stages and threshold_bits)
         whole_words = -(-threshold_bits // WORD_BITS) * WORD_BITS
         row = Register("ROW", _ROW, "write", "row", row_bits)
+        scores = Register("SCORES", row.end, "read", "scores", score_bits, net.n_classes)
+        loads = bool(net.reloadable)
         registers = [
             Register("DIGEST", _DIGEST, "read", "digest", WORD_BITS),
             Register(self.result, _CLASS, "read", "y", net.output_width),
             Register("THRESHOLD", _THRESHOLD, "read/write", "setting", whole_words),
             row,
-            Register("SCORES", row.end, "read", "scores", score_bits, net.n_classes),
+            scores,
+            Register("LOADING", scores.end, "read/write", "load_open", loads),
+            Register("LOAD", scores.end + _WORD_BYTES, "write", "load_word", WORD_BITS * loads),
         ]
         self.named = {register.name: register for register in registers if register.bits}
         self.address_width = (max(register.end for register in self.named.values()) - 1).bit_length()

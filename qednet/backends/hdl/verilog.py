@@ -6,16 +6,19 @@ from collections.abc import Sequence
 
 from qednet.backends.hdl.printer import LINE_WIDTH, Parameters, Part, Printer, width_of
 from qednet.circuit.netlist import Netlist, Node, Register
+from qednet.model.loadable import SETTINGS
 
 
 class VerilogPrinter(Printer):
     comment = "//"
     ltu_input = "in"
 
-    def __init__(self, netlist: Netlist, name: str) -> None:
+    def __init__(self, netlist: Netlist, name: str, first_table: int = 0) -> None:
         read = set(netlist.output_bits).union(*(node.reads for node in netlist.nodes))
         self._bits_read = Counter(bit.wire for bit in read)
-        super().__init__(netlist, name)
+        # Where synthesis may infer shift registers, it would spend LUTs on runs of pipeline registers.
+        self._register = "(* keep *) reg" if SETTINGS in netlist.inputs else "reg"
+        super().__init__(netlist, name, first_table)
 
     def reads_all_of(self, wire: str) -> bool:
         return self._bits_read[wire] == self._widths[wire]
@@ -25,7 +28,7 @@ class VerilogPrinter(Printer):
         return re.search(rf"^(?!//).*\b{self._name}[; ]", "\n".join(self.lines), re.MULTILINE) is not None
 
     def _declare(self, node: Node) -> None:
-        kind = "reg" if isinstance(node, Register) else "wire"
+        kind = self._register if isinstance(node, Register) else "wire"
         line = f"{kind} {node.name};" if node.width == 1 else f"{kind} [{node.width - 1}:0] {node.name};"
         self.lines.append(line if self.reads_all_of(node.name) else partly_unused(line))
 

@@ -19,12 +19,12 @@ class VhdlPrinter(Printer):
     comment = "--"
     ltu_input = "words"
 
-    def __init__(self, netlist: Netlist, name: str) -> None:
+    def __init__(self, netlist: Netlist, name: str, first_table: int = 0) -> None:
         self.declarations: list[str] = []
         self.components: set[str] = set()
         self.functions: set[str] = set()
         self._ports = set(netlist.inputs) - {"rst", "x_valid"}  # those that are vectors even of one bit
-        super().__init__(netlist, name)
+        super().__init__(netlist, name, first_table)
 
     def _declare(self, node: Node) -> None:
         self._signal(node.name, node.width)

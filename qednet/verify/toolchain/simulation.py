@@ -11,16 +11,20 @@ from qednet._support.errors import QedError, counted, require
 from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
 from qednet.backends.hdl.bench import (
+    MODELS_IN_TURN,
     VECTORS,
     answers_to,
     bench_files,
     bench_paths,
     clocks_needed,
+    is_row,
+    load_lines,
+    row_lines,
     stimuli_of,
-    vector_lines,
 )
 from qednet.backends.hdl.folder import read_ports
 from qednet.backends.hdl.languages import VERILOG, VHDL
+from qednet.backends.hdl.load_file import read_load
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.templates import render
 from qednet.verify.toolchain.options import TIMEOUT
@@ -46,6 +50,7 @@ class Simulation:
     faults: int  # clocks on which a handshake or the latency was wrong
     log: str
     answers: int | None = None  # of a stream, whose `rows` are clocks
+    models: int = 1  # that ran the rows in turn, of which the design's own is the last
 
     @property
     def passed(self) -> bool:
@@ -56,12 +61,18 @@ class Simulation:
         row = "row" if self.answers is None else "clock"
         if self.passed:
             answers = "" if self.answers is None else f", with {counted(self.answers, 'answer')}"
+            loads = f"  It ran {self.models} models in turn, and refused each bad load between them."
             return [
                 f"PASS: {subject} equals the model on all {self.rows:,} {row}s{answers} ({self.simulator})."
-            ]
+            ] + [loads] * (self.models > 1)
         lines = [f"FAIL: {subject} does not equal the model ({self.simulator})."]
         if self.wrong:
-            lines.append(f"  {self.wrong:,} {row}s differ, and the first is {row} {self.first_wrong:,}.")
+            first = (
+                f"{row} {self.first_wrong:,}"
+                if self.models == 1
+                else f"line {self.first_wrong:,} of the vectors"
+            )
+            lines.append(f"  {self.wrong:,} {row}s differ, and the first is {first}.")
         if self.checked != self.rows:
             lines.append(f"  {self.checked:,} results came out for {self.rows:,} {row}s.")
         if self.faults:
@@ -90,11 +101,13 @@ def simulate(
     language = VHDL if runs_vhdl else VERILOG
     with workspace(folder / "logs", timeout) as work:
         has_bench = stimuli is None and language is ports.language
+        _require_own_load(folder, ports)
         if stimuli is None:
             stimuli = _copy_bench(folder, ports, work)
         if not has_bench:
             work.put(bench_files(ports, stimuli, language))
-        effort = sum(map(len, design.values())) * len(stimuli)
+        models, lines = MODELS_IN_TURN if ports.load else 1, len(work.result(_STEP, VECTORS).split())
+        effort = sum(map(len, design.values())) * len(stimuli) * models
         simulator = "ghdl" if runs_vhdl else simulator or _best_at_hand(work, effort)
         if runs_vhdl:
             work.put(design)
@@ -108,7 +121,19 @@ def simulate(
         counters = (_ghdl if runs_vhdl else _SIMULATORS[simulator][1])(work, ports, sources)
         answers = int(np.count_nonzero(answers_to(ports, stimuli))) if ports.front_end else None
         log = work.log_path(_STEP)
-        return Simulation(simulator, netlist, len(stimuli), log=str(log), answers=answers, **counters)
+        counters["checked"] = max(0, counters["checked"] - lines + len(stimuli))  # of the last model's
+        return Simulation(
+            simulator, netlist, len(stimuli), log=str(log), answers=answers, models=models, **counters
+        )
+
+
+def _require_own_load(folder: Path, ports: Ports) -> None:
+    """The bench loads what the model gives, and so speaks for the file only if that is the same."""
+    if ports.load:
+        require(
+            read_load(folder / ports.load_file, ports.load.layout) == ports.load.words,
+            f"{folder / ports.load_file} is not the load of model.json. `qed export` writes its own.",
+        )
 
 
 def _copy_bench(folder: Path, ports: Ports, work: Workspace) -> np.ndarray:
@@ -120,14 +145,27 @@ def _copy_bench(folder: Path, ports: Ports, work: Workspace) -> np.ndarray:
     work.put({name: (folder / name).read_bytes() for name in names})
     try:
         lines = (folder / VECTORS).read_text(encoding="ascii").split()
-        stimuli = stimuli_of(ports, lines)
-        due = vector_lines(ports, stimuli)
+        rows = [line for line in lines if is_row(line)] if ports.load else lines
+        stimuli = stimuli_of(ports, rows[: len(rows) // MODELS_IN_TURN] if ports.load else rows)
+        due = _due_lines(ports, stimuli, lines)
     except ValueError:
         raise QedError(f"{folder / VECTORS} is damaged. {remedy}") from None
     require(lines, f"{folder / VECTORS} is empty. {remedy}")
     for number, (line, right) in enumerate(zip(lines, due, strict=True), 1):
         require(line == right, f"line {number} of {folder / VECTORS} is not what model.json gives. {remedy}")
     return stimuli
+
+
+def _due_lines(ports: Ports, stimuli: np.ndarray, found: list[str]) -> list[str]:
+    """What lies between a reloadable design's first model and its own is taken as it is found."""
+    last = row_lines(ports, stimuli)
+    if not ports.load:
+        return last
+    first = row_lines(ports.first, stimuli)
+    last = load_lines(ports, ports.load.words, ports.load.model_id) + last
+    if len(found) <= len(first) + len(last) or not len(stimuli):
+        raise ValueError
+    return first + found[len(first) : -len(last)] + last
 
 
 def _best_at_hand(work: Workspace, effort: int) -> str:

@@ -10,6 +10,7 @@ from qednet._support.errors import QedError, require
 from qednet.backends.hdl.folder import MANIFEST, read_options
 from qednet.backends.hdl.languages import LANGUAGES, VERILOG
 from qednet.backends.hdl.ports import Ports
+from qednet.backends.hdl.templates import render
 from qednet.verify.toolchain.tools import Workspace
 
 VHDL_STANDARD = "--std=08"
@@ -149,6 +150,10 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
         if _KEPT_WHOLE.search(text):
             module = rf"^(?=module {re.escape(PurePosixPath(path).stem)}(_\d\w*)?$)"
             verilog = re.sub(module, '(* keep_hierarchy = "yes" *)\n', verilog, flags=re.M)
+    if is_as_written(ports, rtl, "loadable"):
+        # GHDL spells the index out in multiplexers, in which Yosys would find no shift register.
+        cell = rf"^(module {name}_loadable_\w+$.*?assign value = )\w+;"
+        verilog = re.sub(cell, r"\1entries[index];", verilog, flags=re.M | re.DOTALL)
     files = {TRANSLATION: verilog.encode("latin-1")}
     work.put(files)
     warnings = re.findall(r"^(\S+?):(\d+):\d+:warning: (?!.*(?:attribute|hides) )(.*)", log, re.MULTILINE)
@@ -156,6 +161,15 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     for path, line in _WHOLE_WORDS_OF_0.findall(inside):
         warnings.append((path or TRANSLATION, line or 1, "a wide constant has become 0, perhaps wrongly"))
     return files, [f"{path}, line {line}: as GHDL reads it, {warning}" for path, line, warning in warnings]
+
+
+def is_as_written(ports: Ports, rtl: Mapping[str, bytes], cell: str) -> bool:
+    """Whether the design has this cell, with no change but in its comments and spaces."""
+    language, path = ports.options.language, f"rtl/{ports.options.name}_{cell}{ports.language.suffix}"
+    if path not in rtl:
+        return False
+    written = render(ports.language.template(cell), **ports.template_values()).encode()
+    return _code_of(rtl[path], language).split() == _code_of(written, language).split()
 
 
 def in_source(message: str, verilog: Mapping[str, bytes]) -> str:

@@ -98,7 +98,7 @@ def mapped_verilog(work: Workspace, ports: Ports, target: str, sources: Iterable
     yosys, step = FPGAS[target].yosys, f"netlist-{target}"
     script = [
         f"read_verilog -sv {' '.join(sources)}",
-        f"{yosys.command} -top {ports.top}",
+        f"{yosys.command_for(bool(ports.load))} -top {ports.top}",
         "write_verilog -noattr cells.v",
         "design -reset",
         f"read_verilog -defer -D NO_INCLUDES {yosys.cell_models}",
@@ -124,7 +124,8 @@ def _map(work: Workspace, ports: Ports, fpga: Fpga, sources: Iterable[str]) -> S
         work.put({"harness.v": _harness(ports)})
         script.append("read_verilog harness.v")
         top = f"{name}_harness"
-    script += [f"{fpga.yosys.command} -top {top}", "setattr -mod -unset keep_hierarchy", keep, "flatten"]
+    command = fpga.yosys.command_for(bool(ports.load))
+    script += [f"{command} -top {top}", "setattr -mod -unset keep_hierarchy", keep, "flatten"]
     work.yosys(step, [*script, "write_json mapped.json"])
     mapped = json.loads(work.result(step, "mapped.json"))
     types = [cell["type"] for cell in mapped["modules"][ports.top]["cells"].values()]
@@ -149,24 +150,9 @@ def _map(work: Workspace, ports: Ports, fpga: Fpga, sources: Iterable[str]) -> S
 
 
 def _harness(ports: Ports) -> str:
-    if ports.registers:
-        pins = [pin for pin in ports.top_pins if pin.name != ports.clock_port]
-        inputs = {pin.name: pin.width or 1 for pin in pins if pin.is_input}
-        outputs = {pin.name: pin.width or 1 for pin in pins if not pin.is_input}
-    elif stream := ports.stream:
-        inputs = {"aresetn": 1, "s_axis_tvalid": 1, "s_axis_tlast": 1, "m_axis_tready": 1}
-        inputs["s_axis_tdata"] = stream.bus_width
-        outputs = {"s_axis_tready": 1, "m_axis_tvalid": 1, "m_axis_tlast": 1}
-        outputs["m_axis_tdata"] = stream.result_width
-    else:
-        inputs, outputs = {ports.row_port: ports.row_width}, {"y": ports.model.net.output_width}
-        if ports.scores:
-            outputs["scores"] = ports.scores_width
-        if ports.latency:
-            inputs |= {"rst": 1, "x_valid": 1}
-            outputs["y_valid"] = 1
-    if ports.threshold and not ports.registers:
-        inputs["threshold"] = ports.threshold.width
+    pins = [pin for pin in ports.top_pins if pin.name != ports.clock_port]
+    inputs = {pin.name: pin.width or 1 for pin in pins if pin.is_input}
+    outputs = {pin.name: pin.width or 1 for pin in pins if not pin.is_input}
     return render("harness.v", inputs=inputs, outputs=outputs, **ports.template_values())
 
 
