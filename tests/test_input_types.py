@@ -182,7 +182,6 @@ def test_the_saved_model_and_the_occam_code_keep_all_that_decides():
         (Field(0, 4, 0, 250), "beyond that of its input type"),
         (Field(0, 4, 0, 0, minus=2), "no input type"),
         (Field(0, 3, 0, 0, mantissa=1), "wrong bits"),
-        (Field(0, 4, 0, 1, mantissa=1), "no offset"),
     ],
 )
 def test_a_field_must_follow_from_its_samples(field, message):

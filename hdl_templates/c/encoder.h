@@ -15,7 +15,13 @@ static inline ${level_t} ${name}_level${bits}_(${name}_index_ i, int negative, u
         magnitude = negative ? ((magnitude - 1) >> lost) + 1 : magnitude >> lost;
     }
     const int${bits}_t whole = negative ? -(int${bits}_t)magnitude : (int${bits}_t)magnitude;
-    const uint${bits}_t above = whole < offset ? 0 : (uint${bits}_t)whole - (uint${bits}_t)offset;
+    ${"" if encoder.reads_logarithms else "const "}uint${bits}_t above = whole < offset ? 0 : (uint${bits}_t)whole - (uint${bits}_t)offset;
+{% if encoder.reads_logarithms %}
+    const uint${bits}_t octave = ${name}_octave_(i);
+    uint${bits}_t gained = 0;
+    for (; octave && above / 2 >= octave; above /= 2) gained += octave;
+    above += gained;
+{% endif %}
     return above > ${name}_top_(i) ? ${name}_top_(i) : (${level_t})above;
 }
 {% endmacro %}
@@ -39,12 +45,18 @@ static inline ${level_t} ${name}_level${bits}_(${name}_index_ i, int negative, u
  * Each column has one, whose level is its sample less the lowest of its type. The codes follow from those.
 {% else %}
  * Each field has one, whose level is its code.
+{% if encoder.reads_logarithms %}
+ * If `octave` is not 0, a logarithm, which gains that much a doubling, is taken before `top` applies.
+{% endif %}
 {% endif %}
  */
 
 {% for key in (("offset", "top") if front_end else ("column", "shift", "offset", "top", "fill", "refuses_nan")) %}
 ${table(key, readings | map(attribute=key))}
 {% endfor %}
+{% if encoder.reads_logarithms %}
+${table("octave", readings | map(attribute="octave"))}
+{% endif %}
 {% if not front_end %}
 
 /* The level of magnitude * 2**exponent, or of its negative. */

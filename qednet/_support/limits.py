@@ -4,6 +4,7 @@ MAX_FEATURES = 65_536
 MAX_CLASSES = 1_024
 MAX_INPUT_BITS = 16
 DEFAULT_INPUT_BITS = 8
+MAX_LEVEL_BITS = 52  # under a logarithm, so that a float holds the level exactly
 MAX_WEIGHT_BITS = 16
 MAX_SHIFT = 960
 MAX_OFFSET = 2**62
@@ -36,7 +37,8 @@ MAX_BIAS_BITS = 48
 MAX_LOADED_INPUTS = 8  # of an expert, which takes a shift register for each 32 cells
 
 # Training a single QED net.
-MAX_AUTO_Q_NODES = 10
+MAX_AUTO_Q_NODES = 10  # of a dense E-layer
+MAX_AUTO_INPUT_BITS = 12
 MAX_CELL_COUNTS = 2**22  # cells times classes
 MAX_SEARCHED_FEATURES = 1_024  # past this, the net reads those whose class means differ most
 MAX_CLUSTERS = 4_096  # over all classes

@@ -38,6 +38,7 @@ def summary(facts: Facts) -> Lines:
     errors = [("Error", error), *sampling_lines(measured), *estimate_lines(facts.cross_validation, measured)]
     errors += teacher_lines(facts)
     errors += _under("Recall", _recall_lines(facts.classes, measured))
+    errors += [("Missed", printable(facts.missed.sentence()))] if facts.missed else []
     detector = detector_lines(measured) + _under("ROC", aligned(threshold_grid(measured.detector)))
     return errors + detector if facts.certificate.max_fpr is None else detector + errors
 

@@ -26,7 +26,7 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
     Parameters
     ----------
     q_nodes : int or "auto", default="auto"
-        The number of hyperplanes, m. "auto" takes up to 10, and fewer if the rows support or need fewer.
+        The number of hyperplanes, m. "auto" takes as many as the rows support and need.
     bits : int, default=4
         Bits in a weight, k, from 1 to 16. With `luts` it is a cap.
     input_bits : int, default=None

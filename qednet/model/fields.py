@@ -9,9 +9,9 @@ from qednet.model.samples import SampleType
 class Field(Part, frozen=True):
     """One code: clip(floor(value * 2**shift) - offset, 0, 2**bits - 1).
 
-    In a net with input types, it may instead be a difference or a logarithm. With `minus`, that column is
-    scaled and floored likewise, and subtracted before the offset. With `mantissa`, the floored value (or 0,
-    if it is negative) is coded like a float: its exponent, then that many bits from below its leading one.
+    With `minus`, which needs input types, that column is scaled and floored likewise, and subtracted before
+    the offset. With `mantissa` it is a logarithm: the floored value is clipped to `level_bits`, and coded
+    like a float, as its exponent and then that many bits from below its leading one.
     """
 
     column: int  # in the numeric rows
@@ -27,10 +27,24 @@ class Field(Part, frozen=True):
         require(abs(self.shift) <= limits.MAX_SHIFT, f"a field's shift is beyond {limits.MAX_SHIFT}")
         require(abs(self.offset) <= limits.MAX_OFFSET, "a field's offset is beyond 2^62")
         require(self.minus != self.column, "a field subtracts its own column")
+        if self.mantissa is not None:
+            require(self.minus is None and self.offset == 0, "a logarithm has no offset and no difference")
+            require(0 <= self.mantissa < self.bits, "a logarithm's mantissa does not fit its bits")
 
     @property
     def max_code(self) -> int:
         return (1 << self.bits) - 1
+
+    @property
+    def level_bits(self) -> int:
+        """The width of the level: the clipped value, which is the code or which a logarithm reads."""
+        if self.mantissa is None:
+            return self.bits
+        return min(limits.MAX_LEVEL_BITS, (self.max_code >> self.mantissa) + self.mantissa)
+
+    @property
+    def max_level(self) -> int:
+        return (1 << self.level_bits) - 1
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -58,9 +72,8 @@ class Field(Part, frozen=True):
         )
         sample = types[self.column]
         if self.mantissa is not None:
-            require(self.minus is None and self.offset == 0, "a logarithm has no offset and no difference")
             magnitude_bits = (sample.highest >> drops[0]).bit_length()
-            require(0 <= self.mantissa < magnitude_bits, "a logarithm's mantissa does not fit its sample")
+            require(self.mantissa < magnitude_bits, "a logarithm's mantissa does not fit its sample")
             require(self.bits == logarithm_bits(magnitude_bits, self.mantissa), "a logarithm has wrong bits")
         elif self.minus is None:
             # So a value beyond its type gives the same code, whether or not it is saturated first.

@@ -32,6 +32,7 @@ from qednet.model.wiring import UnitKind, coded_fields, is_slice, kind_of
 
 SAMPLE = Role("sample", "encoder", "sample {}")
 FIELD = Role("field", "encoder", "the code of field {}")
+LEVEL = Role("level", "encoder", "the level of field {}")
 Q_NODE = Role("q", "Q-layer", "Q node {}")
 ADVISER = Role("adviser", "experts", "adviser {}")
 EXPERT = Role("expert", "experts", "expert {}")
@@ -66,6 +67,7 @@ def flatten(net: Net, raw: SampleType | None = None) -> Graph:
         codes = [_raw_code(i, field, inputs[i]) for i, field in enumerate(net.fields)]
     elif net.samples:
         codes = [_code(i, field, inputs, net.samples) for i, field in enumerate(net.fields)]
+    levels = [source for code in codes for source in code.reads]
     bits: list[Node] = []
     for i, unit in enumerate(net.q_layer):
         terms = tuple(Operand(codes[term.field], term.weight, term.drop) for term in unit.terms)
@@ -73,7 +75,9 @@ def flatten(net: Net, raw: SampleType | None = None) -> Graph:
     bits += [replace(_table(ADVISER, i, adviser, bits), high=1) for i, adviser in enumerate(net.advisers)]
     experts: list[Node] = [_table(EXPERT, i, expert, bits) for i, expert in enumerate(net.experts)]
     nodes = tuple(
-        dict.fromkeys([*inputs, *codes, *bits, *experts, *_decision(net, net.decision, codes, experts)])
+        dict.fromkeys(
+            [*inputs, *levels, *codes, *bits, *experts, *_decision(net, net.decision, codes, experts)]
+        )
     )
     return Graph(
         {"x": width or (raw.width if raw else 1)},  # a port cannot be empty
@@ -171,12 +175,15 @@ def _code(index: int, field: Field, inputs: list[Node], types: tuple[SampleType,
 
 def _raw_code(index: int, field: Field, sample: Node) -> Node:
     """The field's shift and offset may be huge, so they are cut down to what such samples can tell apart."""
-    left, kept = max(0, field.shift), min(max(0, field.shift), field.bits)
+    left, kept = max(0, field.shift), min(max(0, field.shift), field.level_bits)
     term = Operand(sample, 1 << kept, min(max(0, -field.shift), sample.width - sample.signed))
     first = (field.offset >> left) + 1  # the least sample whose code is above 0
     offset = (first << kept) - min((first << left) - field.offset, 1 << kept)
     low, high = term.extremes
-    return Clip(FIELD, index, 0, field.max_code, (term,), min(max(offset, low - field.max_code), high))
+    level = Clip(FIELD, index, 0, field.max_level, (term,), min(max(offset, low - field.max_level), high))
+    if field.mantissa is None:
+        return level
+    return Logarithm(FIELD, index, 0, field.max_code, (Operand(replace(level, role=LEVEL)),), field.mantissa)
 
 
 def _table(role: Role, index: int, expert: Expert, bits: list[Node]) -> Table | SparseTable:

@@ -220,7 +220,7 @@ class Net(Part, frozen=True):
                 field.check_against(self.samples)
         else:
             require(len({f.column for f in self.fields}) == len(self.fields), "a column has two fields")
-            require(all(f.is_plain for f in self.fields), "a difference or a logarithm needs input types")
+            require(all(f.minus is None for f in self.fields), "a difference needs input types")
 
     def _check_q_layer(self) -> None:
         require(len(self.q_layer) <= limits.MAX_UNITS, f"over {limits.MAX_UNITS:,} Q nodes")
@@ -367,6 +367,10 @@ class Net(Part, frozen=True):
     def radices(self) -> list[int]:
         """How many values each expert's output ranges over."""
         return [max(expert.outputs) + 1 for expert in self.experts]
+
+    @property
+    def has_logarithms_at_port(self) -> bool:
+        return not self.samples and any(field.mantissa is not None for field in self.fields)
 
     @property
     def port(self) -> str:

@@ -28,12 +28,18 @@ def _floored(values: np.ndarray, shift: int, lowest: int, highest: int, column: 
 
 
 def encode_column(values: np.ndarray, field: Field) -> np.ndarray:
-    """The exact codes of one column of numbers, in a plain field."""
-    assert field.is_plain
-    return (
-        _floored(values, field.shift, field.offset, field.offset + field.max_code, field.column)
-        - field.offset
-    )
+    """The exact codes of one column of numbers, in a field that is no difference."""
+    assert field.minus is None
+    floored = _floored(values, field.shift, field.offset, field.offset + field.max_level, field.column)
+    return _code_of_level(floored, field)
+
+
+def _code_of_level(level: np.ndarray, field: Field) -> np.ndarray:
+    level = (level - field.offset).clip(0, field.max_level)
+    if field.mantissa is None:
+        return level
+    dropped = (np.frexp(level)[1].astype(np.int64) - field.mantissa - 1).clip(0)
+    return (dropped << field.mantissa) + (level >> dropped)
 
 
 def sample_column(rows: np.ndarray, types: tuple[SampleType, ...], column: int) -> np.ndarray:
@@ -45,15 +51,11 @@ def sample_column(rows: np.ndarray, types: tuple[SampleType, ...], column: int) 
 def _code_of_samples(field: Field, types: tuple[SampleType, ...], samples: list[np.ndarray]) -> np.ndarray:
     """`samples` holds those of each of the field's columns."""
     level, *others = (s >> types[c].point - field.shift for s, c in zip(samples, field.columns, strict=True))
-    if field.mantissa is None:
-        return (level - sum(others) - field.offset).clip(0, field.max_code)
-    magnitude = level.clip(0)
-    dropped = (np.frexp(magnitude)[1].astype(np.int64) - field.mantissa - 1).clip(0)
-    return (dropped << field.mantissa) + (magnitude >> dropped)
+    return _code_of_level(level - sum(others), field)
 
 
 def encode(fields: tuple[Field, ...], rows: np.ndarray, types: tuple[SampleType, ...] = ()) -> np.ndarray:
-    """Codes (rows, fields) of numeric rows (rows, columns). Only fields that are not plain need `types`."""
+    """Codes (rows, fields) of numeric rows (rows, columns). Only differences need `types`."""
     codes = np.empty((len(rows), len(fields)), np.int64, order="F")
     for i, field in enumerate(fields):
         if types:

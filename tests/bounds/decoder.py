@@ -4,7 +4,7 @@ import json
 from itertools import accumulate
 
 from qednet._support.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
-from qednet.bounds.code import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, RULES
+from qednet.bounds.code import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, HAS_LOGARITHMS, RULES
 from qednet.bounds.code.arithmetic import LEAST_WIDTH, WINDOW, WORD, Encoder
 from qednet.bounds.code.cells import code_cells
 from qednet.model import (
@@ -61,10 +61,12 @@ def decode_model(bits: str) -> Model:
     types: tuple[SampleType, ...] = ()
     if (last_class := coder.natural("classes")) == HAS_INPUT_TYPES:
         types, last_class = _read_types(coder), coder.natural("classes")
+    if has_logarithms := last_class == HAS_LOGARITHMS:
+        last_class = coder.natural("classes")
     if has_advisers := last_class == HAS_ADVISERS:
         last_class = coder.natural("classes")
     classes = _read_classes(coder, last_class + 1)
-    net = _NetReader(coder, len(classes), types, has_advisers).read()
+    net = _NetReader(coder, len(classes), types, has_advisers).read(has_logarithms)
     return Model(classes, _read_columns(coder, {c for field in net.fields for c in field.columns}), net)
 
 
@@ -103,10 +105,10 @@ class _NetReader:
         self.fields: list[Field] = []
         self.inputs: list[Unit | Expert] = []  # units and advisers, in the order in which they were read
 
-    def read(self) -> Net:
+    def read(self, has_logarithms: bool) -> Net:
         coder = self.coder
         weight_bits = coder.uniform(MAX_WEIGHT_BITS) + 1
-        self._read_fields()
+        self._read_fields(bool(self.types) or has_logarithms)
         experts, radices = [], []
         for _ in range(coder.natural("experts")):
             radices.append(radix := coder.natural("radix") + 1)
@@ -130,7 +132,7 @@ class _NetReader:
             advisers=tuple(part.renumbered(numbers) for part in self.inputs if isinstance(part, Expert)),
         )
 
-    def _read_fields(self) -> None:
+    def _read_fields(self, has_options: bool) -> None:
         coder = self.coder
         if self.types:
             columns = list(accumulate(coder.natural("field step") for _ in range(coder.natural("fields"))))
@@ -140,7 +142,7 @@ class _NetReader:
             bits = coder.symbol("field bits", MAX_INPUT_BITS) + 1
             shift, offset = coder.integer("shift"), coder.integer("offset")
             minus, mantissa = (
-                coder.natural(name) if self.types and coder.flag(("has", name)) else None
+                coder.natural(name) if has_options and coder.flag(("has", name)) else None
                 for name in ("minus", "mantissa")
             )
             self.fields.append(Field(column, bits, shift, offset, minus, mantissa))

@@ -76,6 +76,7 @@ def test_experts_are_learned_for_four_input_luts(target):
 
 def test_a_column_whose_codes_hide_the_class_is_named():
     rows, y, _ = decades()
+    rows[::2] *= -1  # so that no logarithm holds it
     with pytest.warns(QedWarning, match="encoding of column 'count' loses information.*input_type"):
         QEDClassifier(random_state=0).fit(pd.DataFrame(rows, columns=["count", "noise"]), y)
 

@@ -17,7 +17,7 @@ MODELS = {
     "format1": ["dense", "tree", "vote", "table"],
     "format2": ["pins", "detector", "gates", "pupil"],
     "format3": ["advised"],
-    "format4": ["device"],
+    "format4": ["device", "logarithm"],
 }
 
 of_rows = pytest.mark.parametrize(

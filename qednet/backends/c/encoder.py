@@ -16,7 +16,7 @@ from qednet.model.graph import Clip, Graph, Logarithm, Node
 
 
 class Reading(NamedTuple):
-    """clip(floor(row[column] * 2**shift) - offset, 0, top)"""
+    """clip(floor(row[column] * 2**shift) - offset, 0, top), with any logarithm taken before `top` applies."""
 
     column: int
     shift: int
@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     top: int
     fill: int  # the level of a missing value
     refuses_nan: bool
+    octave: int = 0  # the codes for each doubling of a logarithm, or else 0
 
 
 class Derivation(NamedTuple):
@@ -60,10 +61,14 @@ class CEncoder:
             ]
         else:
             filled = oracle.port_values(model.net, fills)[0].tolist()
+            tops = oracle.port_values(model.net, np.full(fills.shape, np.inf))[0].tolist()
             self.readings = [
-                reading(f.column, f.shift, f.offset, f.max_code, fill)
-                for f, fill in zip(self.fields, filled, strict=True)
+                reading(f.column, f.shift, f.offset, top, fill)._replace(
+                    octave=0 if f.mantissa is None else 1 << f.mantissa
+                )
+                for f, top, fill in zip(self.fields, tops, filled, strict=True)
             ]
+        self.reads_logarithms = model.net.has_logarithms_at_port
         self.derivations = [_derivation(code) for code in graph.codes] if types else []
 
         low, high = min((t.lowest for t in types), default=0), max((t.highest for t in types), default=0)
@@ -74,7 +79,8 @@ class CEncoder:
             16, self.sample_bits, *(type_bits(t.lowest, t.highest) for t in model.net.samples)
         )
         reach = max((abs(r.offset) + r.top for r in self.readings), default=0)
-        self.float_bits = 32 if reach <= 2**30 else 64  # of the arithmetic that floors a float
+        # The width of the arithmetic that floors a float.
+        self.float_bits = 32 if reach <= 2**30 and not self.reads_logarithms else 64
 
 
 def _derivation(code: Node) -> Derivation:

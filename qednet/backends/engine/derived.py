@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from qednet._support.jit import kernel
+from qednet.backends.engine.encoding import is_exact
 from qednet.model import Field, SampleType
 
 _NONE = -1
@@ -14,8 +15,10 @@ def code_maker(
     fields: tuple[Field, ...], types: tuple[SampleType, ...]
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A function from rows to codes (rows, fields) in float32. A missing value gives NaN."""
-    scales = np.array([(2.0**t.point, t.lowest, t.highest) for t in types])
-    points = np.array([t.point for t in types])
+    # Without types a column has one field, and is read as a sample that just holds that field's levels.
+    samples = dict(enumerate((t.point, t.lowest, t.highest) for t in types)) or dict(map(_sample_for, fields))
+    points, *ends = np.array([samples.get(c, (0, 0, 0)) for c in range(max(samples) + 1)], np.float64).T
+    scales, points = np.column_stack([np.exp2(points), *ends]), points.astype(np.int64)
     columns = np.array([(f.column, _NONE if f.minus is None else f.minus) for f in fields])
     shapes = np.array(
         [(f.shift, f.offset, f.max_code, _NONE if f.mantissa is None else f.mantissa) for f in fields]
@@ -26,6 +29,18 @@ def code_maker(
         return _derive(by_column, scales, points, columns, shapes).T
 
     return codes_of
+
+
+def is_derivable(field: Field, dtype: np.dtype) -> bool:
+    """Whether float64 gives this field's exact codes, without input types, for rows of this type."""
+    if field.is_plain:
+        return is_exact(field, np.dtype(np.float64))
+    return dtype.kind == "f" or field.level_bits - min(field.shift, 0) <= np.finfo(np.float64).nmant
+
+
+def _sample_for(field: Field) -> tuple[int, tuple[int, int, int]]:
+    drop = max(-field.shift, 0)
+    return field.column, (field.shift + drop, field.offset << drop, field.offset + field.max_level << drop)
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from qednet._support.errors import QedError, require
 from qednet.backends.engine.assembly import Program
-from qednet.backends.engine.derived import code_maker
+from qednet.backends.engine.derived import code_maker, is_derivable
 from qednet.backends.engine.encode_kernel import kernel_for
 from qednet.backends.engine.encoding import is_exact, plan_encoding
 from qednet.backends.engine.interpreter import interpreter
@@ -150,7 +150,8 @@ class _Encoder:
         require(dtype.kind in "biuf", f"the rows must be real numbers, not {dtype}")
         width = self._n_columns
         if self.derives:
-            derive = code_maker(self._fields, self._types) if self._types else self._through_oracle
+            is_quick = self._types or all(is_derivable(field, dtype) for field in self._fields)
+            derive = code_maker(self._fields, self._types) if is_quick else self._through_oracle
             return _in_pieces(_direct(self.placed, _SINGLE, 4), width, derive)
         is_native = dtype.isnative and (dtype.kind in "iu" or dtype in (_SINGLE, _DOUBLE))
         wider = _BYTE if dtype.kind == "b" else _SINGLE if dtype.itemsize < 4 else _DOUBLE

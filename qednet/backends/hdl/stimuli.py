@@ -83,16 +83,21 @@ def _samples_for(graph: Graph, codes: np.ndarray, bases: np.ndarray, rng: np.ran
     rows, nodes = bases.copy(), list(graph.codes)
     for part in np.array_split(rng.permutation(len(rows)), 8):
         for place in rng.permutation(len(nodes)):
-            code = nodes[place]
+            code, wanted = nodes[place], codes[part, place]
+            if isinstance(code, Logarithm) and isinstance(level := code.reads[0], Clip):
+                code, wanted = (
+                    level,
+                    np.array([min(code.first_level(c), level.high) for c in wanted.tolist()]),
+                )
             if not (isinstance(code, Clip | Logarithm) and all(isinstance(n, Input) for n in code.reads)):
                 continue  # it is left to the random rows
             (source, weight, drop), *subtracted = code.terms
             is_last = rng.integers(2, size=len(part))
-            distinct, which = np.unique(codes[part, place] + is_last, return_inverse=True)
+            distinct, which = np.unique(wanted + is_last, return_inverse=True)
             levels = np.array([min(code.first_level(c), 2**60) for c in distinct.tolist()], np.int64)[which]
             for minus in subtracted:
                 levels += rows[part, minus.source.index] >> minus.drop
-            beyond = np.select([codes[part, place] == 0, codes[part, place] == code.high], [-1, 1])
+            beyond = np.select([wanted == 0, wanted == code.high], [-1, 1])
             levels = (-(-levels // weight)).clip(source.low - 1 >> drop, (source.high >> drop) + 2)
             samples = (levels << drop) - is_last + beyond * (rng.random(len(part)) < 0.5)
             rows[part, source.index] = samples.clip(source.low, source.high)

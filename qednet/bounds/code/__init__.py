@@ -22,6 +22,7 @@ RULES = (Direct, Vote, BossTable)
 BRANCHES = (True, False, None)
 # In place of the count of classes, which is never this high. So a model without these pays nothing for them.
 HAS_INPUT_TYPES, HAS_ADVISERS = 1_024, 1_025
+HAS_LOGARITHMS = 1_040  # and no input types
 
 
 def encode_model(model: Model) -> str:
@@ -35,6 +36,8 @@ def encode_model(model: Model) -> str:
     if model.net.samples:
         coder.natural("classes", HAS_INPUT_TYPES)
         _write_types(coder, model.net.samples)
+    elif model.net.has_logarithms_at_port:
+        coder.natural("classes", HAS_LOGARITHMS)
     if model.net.advisers:
         coder.natural("classes", HAS_ADVISERS)
     _write_classes(coder, model.classes)
@@ -111,6 +114,7 @@ class _NetWriter:
                 self.coder.natural("field step", column - previous)
         else:
             self.coder.subset("fields", [field.column for field in fields])
+        has_options = self.net.samples or self.net.has_logarithms_at_port
         for field in fields:
             self.coder.symbol("field bits", MAX_INPUT_BITS, field.bits - 1)
             self.coder.integer("shift", field.shift)
@@ -118,7 +122,7 @@ class _NetWriter:
             # Every optional key, since one that was left out would make the bound false.
             for name in field.__struct_fields__[-len(field.__struct_defaults__) :]:
                 value = getattr(field, name)
-                if self.net.samples and self.coder.flag(("has", name), value is not None):
+                if has_options and self.coder.flag(("has", name), value is not None):
                     self.coder.natural(name, value or 0)
 
     def _write_input(self, index: int) -> None:

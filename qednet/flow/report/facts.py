@@ -15,6 +15,7 @@ from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
 from qednet.flow.report.features import column_name, features_of, readers_of
 from qednet.flow.report.measured import Measured
+from qednet.flow.report.missed import Missed
 from qednet.learn.input_types import input_type_of
 from qednet.model import BossTable, Direct, Model, Net, SampleType, WeightedSum
 from qednet.model.flatten import chip_graph
@@ -78,6 +79,8 @@ class Facts:
         )
         self.holdout = Measured("held-out", model, held, certificate) if held else None
         self.certificate, self.cross_validation = certificate, evidence.cross_validation
+
+        self.missed = Missed.of(model)
 
         graph = chip_graph(net)
         area = area or (stream_area(model) if model.front_end else None)

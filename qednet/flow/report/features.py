@@ -22,6 +22,7 @@ class Feature:
     fill: float | None
     units: int  # how many read it
     port_bits: str
+    mantissa: int | None  # of a logarithm
 
 
 def features_of(model: Model) -> list[Feature]:
@@ -34,15 +35,23 @@ def features_of(model: Model) -> list[Feature]:
         port_bits = ", ".join(f"{net.port}[{lsbs[p] + types[p].width - 1}:{lsbs[p]}]" for p in places)
         if model.front_end:
             port_bits = "front end"
-        levels = field.offset, field.offset + field.max_code + 1
-        if field.mantissa is not None:
+        levels = field.offset, field.offset + field.max_level + 1
+        if net.samples and field.mantissa is not None:
             sample = types[field.column]
             levels = 0, sample.highest + 1 >> sample.point - field.shift
         low, high = (ldexp(level, -field.shift) for level in levels)
         code = field.bits, field.shift, field.offset, low, high
         fill = None if model.front_end else model.columns.inputs[field.column].fill
         features.append(
-            Feature(field_name(model, field, words), lsbs[places[0]], *code, fill, readers[i], port_bits)
+            Feature(
+                field_name(model, field, words),
+                lsbs[places[0]],
+                *code,
+                fill,
+                readers[i],
+                port_bits,
+                field.mantissa,
+            )
         )
     return features
 

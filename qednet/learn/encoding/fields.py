@@ -14,6 +14,10 @@ SAMPLE_ROWS = 8_192
 # Saturating a share s of the rows costs CLIP_PRICE * sqrt(s) bits of resolution: one bit at 1%.
 CLIP_PRICE = 10.0
 MARGIN_BITS = 8  # a code may grow to this many for its margins, and past them gets coarser
+# Values span decades if their 99th percentile is this far above their 10th.
+LONG_TAIL = 128
+MOST_MANTISSA = 7
+MOST_OCTAVES = limits.MAX_LEVEL_BITS - MOST_MANTISSA
 
 
 def fit_fields(rows: np.ndarray, input_bits: int) -> tuple[Field, ...]:
@@ -33,6 +37,31 @@ def fit_fields(rows: np.ndarray, input_bits: int) -> tuple[Field, ...]:
         values = np.append(rows[picked, column], [low, high])
         fields.append(exact or _best_window(column, values, bool(whole[column]), input_bits))
     return tuple(fields)
+
+
+def logarithm_for(column: int, values: np.ndarray, bits: int) -> Field | None:
+    """The finest logarithm that holds these values. None unless they span decades, and few are negative."""
+    positive = values[(values > 0) & np.isfinite(values)].astype(np.float64)
+    if not len(positive) or np.mean(values < 0) > 0.01:
+        return None
+    least, low, high, most = np.quantile(positive, [0.002, 0.1, 0.99, 0.999], method="nearest")
+    if high / LONG_TAIL < low:
+        return None
+    top = math.frexp(most)[1]
+    octaves = min(top - math.frexp(least)[1] + 1, MOST_OCTAVES)
+    mantissa = min(bits - octaves.bit_length(), MOST_MANTISSA)
+    shift = mantissa + octaves - top
+    if mantissa < 0 or abs(shift) > limits.MAX_SHIFT:
+        return None
+    return Field(column, mantissa + octaves.bit_length(), shift, 0, mantissa=mantissa)
+
+
+def finer(field: Field, bits: int) -> Field:
+    """The field whose code is this one's, followed by that many more bits."""
+    mantissa = None if field.mantissa is None else field.mantissa + bits
+    return Field(
+        field.column, field.bits + bits, field.shift + bits, field.offset << bits, field.minus, mantissa
+    )
 
 
 def _exact_field(column: int, low: int, high: int, input_bits: int) -> Field | None:

@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from qednet._support import limits
 from qednet._support.errors import warn
 from qednet._support.wording import arg
-from qednet.learn.encoding.fields import fit_fields
+from qednet.learn.encoding.fields import fit_fields, logarithm_for
 from qednet.model import Columns, Field, oracle
 
 _ROWS = 8_192
@@ -40,6 +40,17 @@ def telling_fields(rows: np.ndarray, y: np.ndarray, input_bits: int) -> tuple[Fi
     return tuple(fields)
 
 
+def with_logarithms(
+    fields: tuple[Field, ...], rows: np.ndarray, y: np.ndarray
+) -> tuple[tuple[Field, ...], bool]:
+    """A logarithm for each column that spans decades, and whether the field of any such hides the class."""
+    picked = _picked(y)
+    logarithms = [logarithm_for(f.column, rows[picked, f.column], f.bits) for f in fields]
+    replaced = [field for field, logarithm in zip(fields, logarithms, strict=True) if logarithm]
+    mended = tuple(logarithm or field for field, logarithm in zip(fields, logarithms, strict=True))
+    return mended, bool(_lossy(replaced, rows, y, limits.MAX_INPUT_BITS))
+
+
 def warn_of_lossy_fields(
     fields: tuple[Field, ...], rows: np.ndarray, y: np.ndarray, columns: Columns
 ) -> None:
@@ -48,8 +59,8 @@ def warn_of_lossy_fields(
         warn(
             f"the encoding of column {worst!r}{f', and of {others:,} more,' if others else ''} loses "
             "information: values that tell the classes apart get the same code, as happens when they span "
-            f"many decades. Give {arg('input_type')}, under which the net can take a logarithm, or "
-            "take one in the table."
+            f"many decades. Take a logarithm in the table, or if none is negative, give {arg('input_type')}, "
+            "under which any net can take one."
         )
 
 

@@ -12,10 +12,12 @@ from qednet._support.progress import Progress
 from qednet._support.wording import arg
 from qednet.learn.grid import grid_of
 from qednet.learn.losses.base import Loss
+from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.majority import tally_cells
 from qednet.learn.search.auto_budget import AUTO_BUDGETS, smallest_good_net
 from qednet.learn.search.distiller import Distiller
 from qednet.learn.search.latency import shapes_in_time
+from qednet.learn.search.rare_class import ranking_net
 from qednet.learn.search.trials import Search
 from qednet.learn.search.validation import ValidationRows
 from qednet.learn.settings import Settings
@@ -55,6 +57,12 @@ def fit_budget(
         net, curve = smallest_good_net(best_within, data, budget, settings.effort, progress)
     else:
         net, curve = best_within(budget.luts, settings.effort, progress), ()
+    if (
+        type(loss) is ClassLoss
+        and not training.privileged
+        and (ranking := ranking_net(net, training, loss, budget, settings))
+    ):
+        return ranking[0], structs.replace(ranking[1], curve=curve), ranking[2]
     counts = None if isinstance(net.decision, Vote) else tally_cells(net, training, progress)
     evidence = structs.replace(
         loss.evidence(net, data.scoring),

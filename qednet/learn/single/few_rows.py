@@ -85,5 +85,9 @@ def weighed_for_rate(data: WhitenedRows, fpr: float) -> WhitenedRows:
 
 
 def linear_rule(known: WhitenedRows) -> LogisticRegression:
+    return logistic_regression(known.standardized(), known.y, known.weights)
+
+
+def logistic_regression(points: np.ndarray, y: np.ndarray, weights: np.ndarray) -> LogisticRegression:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return LogisticRegression().fit(known.standardized(), known.y, known.weights)
+        return LogisticRegression().fit(points, y, weights)

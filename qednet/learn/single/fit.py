@@ -9,7 +9,7 @@ from qednet._support import limits
 from qednet._support.errors import require, warn
 from qednet._support.progress import Progress
 from qednet._support.wording import arg
-from qednet.learn.encoding.lossy import telling_fields
+from qednet.learn.encoding.lossy import telling_fields, with_logarithms
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.losses.recall import RecallLoss
@@ -19,8 +19,10 @@ from qednet.learn.settings import Settings
 from qednet.learn.single import few_rows
 from qednet.learn.single.bisectors import bisectors
 from qednet.learn.single.clusters import cluster_classes, count_splits
+from qednet.learn.single.growth import LEAST_GAIN, grown_net
 from qednet.learn.single.operating_point import operating_point
 from qednet.learn.single.q_layer import descend, plain_layer, round_layer, without_idle_units
+from qednet.learn.single.ranking import with_ranking_cuts
 from qednet.learn.single.refine import Refiner
 from qednet.learn.single.rounding import IntegerPlane, single_net
 from qednet.learn.single.whitened import WhitenedRows, whiten
@@ -47,6 +49,8 @@ def fit_single(
     rng = np.random.default_rng(settings.seed)
     progress("Clustering the classes", 0)
     fields = single_fields(training, settings.code_bits)
+    if not training.types:
+        fields = _on_better_scale(fields, training, class_weights, n_units, settings)
     data = whiten(training, class_weights, fields, rng)
     clusters = None
     if settings.clusters and data.kept.size:
@@ -59,6 +63,11 @@ def fit_single(
     counts = tally_cells(blank, training, progress)
     if reserve is None:
         net = single_net(data, layer, settings.bits, majority_rule(counts * class_weights, (2,) * len(layer)))
+        if settings.q_nodes == "auto" and settings.refine and not settings.clusters and data.kept.size:
+            progress("Growing the net", 0)
+            grown = with_ranking_cuts(grown_net(net, training, class_weights, settings, rng), training, rng)
+            if grown != net:
+                net, counts = grown, tally_cells(grown, training, progress)
     else:
         layer, table, least_odds = operating_point(layer, counts, data, reserve)
         if not table.any():
@@ -79,6 +88,31 @@ def single_fields(training: TrainingSet, input_bits: int) -> tuple[Field, ...]:
     if training.types:
         return SampleLevels(training.rows, training.types).plain_fields(input_bits)
     return telling_fields(training.rows, training.y, input_bits)
+
+
+def _on_better_scale(
+    windows: tuple[Field, ...],
+    training: TrainingSet,
+    class_weights: np.ndarray,
+    n_units: int,
+    settings: Settings,
+) -> tuple[Field, ...]:
+    """Logarithms suit a class that lies in sizes or ratios, and windows one that lies in sums."""
+    logarithms, are_needed = with_logarithms(windows, training.rows, training.y)
+    if are_needed:
+        return logarithms
+    if logarithms == windows or not settings.refine:
+        return windows
+
+    def trial_error(fields: tuple[Field, ...]) -> float:
+        rng = np.random.default_rng([settings.seed, 6])
+        data = whiten(training, class_weights, fields, rng)
+        refiner = Refiner(few_rows.with_jitter(data, rng), n_units, rng)
+        descend(refiner, bisectors(data, cluster_classes(data, 3, rng), rng), few_rows.TRIAL_EFFORT)
+        return 1 - data.cell_counts(data.points @ refiner.planes > 0).max(axis=1).sum() / len(data.y)
+
+    errors = trial_error(logarithms), trial_error(windows)
+    return logarithms if errors[0] + LEAST_GAIN < errors[1] else windows
 
 
 def _find_layer(

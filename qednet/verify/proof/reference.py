@@ -98,6 +98,8 @@ class _Reference:
         for i, field in enumerate(net.fields):
             columns = (i,) if raw else field.columns
             levels = [_level(values[c], types[c].signed, field.shift - types[c].point) for c in columns]
+            if raw and field.mantissa is not None:
+                levels = [weighted(self._window(field, levels), 1, False)]
             code = self._window(field, levels) if field.mantissa is None else self._logarithm(field, *levels)
             parts.append(Part(f"field {i}", code, reads=[bit for c in columns for bit in values[c]]))
         return self.layers.settle("the encoder", parts)
@@ -106,8 +108,10 @@ class _Reference:
         logic, value = self.logic, Linear.of(levels[0], -field.offset)
         if field.minus is not None:
             value = value.minus(Linear.of(levels[1]))
-        reached, passed = not_negative(logic, value), not_negative(logic, value.plus(-field.max_code - 1))
-        return [logic.any_of([passed, logic.all_of([reached, b])]) for b in binary(logic, value, field.bits)]
+        reached, passed = not_negative(logic, value), not_negative(logic, value.plus(-field.max_level - 1))
+        return [
+            logic.any_of([passed, logic.all_of([reached, b])]) for b in binary(logic, value, field.level_bits)
+        ]
 
     def _logarithm(self, field: Field, level: Terms) -> Word:
         assert field.mantissa is not None
