@@ -36,7 +36,9 @@ def test_the_encoder_equals_the_oracle_and_saturates(width, signed, target):
     )
     graph = flatten(net, raw)
     netlist = target.lower(replace(graph, outputs={"codes": Output(tuple(graph.codes), 16)}))
-    codes = port_values(netlist, SimpleNamespace(port_types=[raw] * len(net.fields)), rows)["codes"]
+    codes = port_values(netlist, SimpleNamespace(reloadable=None, port_types=[raw] * len(net.fields)), rows)[
+        "codes"
+    ]
     assert np.array_equal(codes, oracle.encode(net.fields, rows))
 
 
