@@ -23,7 +23,7 @@ def ranking_net(
     found: Net, training: TrainingSet, loss: ClassLoss, budget: Budget, settings: Settings
 ) -> tuple[Net, Evidence, tuple[Field, ...]] | None:
     """The single net, which ranks such a class, if it fits and is about as accurate as the one found."""
-    if not len(classes := seldom_given(found, training)):
+    if budget.target.is_reloadable or not len(classes := seldom_given(found, training)):
         return None
     net, evidence, fields = fit_single(training, loss, replace(settings, luts=None, gates=None), silent)
     weights = training.sampling.weigh(np.arange(len(training.y)), loss.class_weights[training.y])

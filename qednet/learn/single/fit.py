@@ -19,7 +19,7 @@ from qednet.learn.settings import Settings
 from qednet.learn.single import few_rows
 from qednet.learn.single.bisectors import bisectors
 from qednet.learn.single.clusters import cluster_classes, count_splits
-from qednet.learn.single.growth import LEAST_GAIN, grown_net
+from qednet.learn.single.growth import grown_net
 from qednet.learn.single.operating_point import operating_point
 from qednet.learn.single.q_layer import descend, plain_layer, round_layer, without_idle_units
 from qednet.learn.single.ranking import with_ranking_cuts
@@ -33,6 +33,8 @@ SEED_CLUSTERS = 24  # over all classes
 COHESION = 0.25
 # What a net that chooses its own width gives for each bit that its units add up; see `round_plane`.
 BIT_PRICE = 0.05
+# The share of the rows that logarithms must gain, since whoever makes the codes has more to do.
+LOGARITHM_GAIN = 0.01
 
 
 def fit_single(
@@ -112,7 +114,7 @@ def _on_better_scale(
         return 1 - data.cell_counts(data.points @ refiner.planes > 0).max(axis=1).sum() / len(data.y)
 
     errors = trial_error(logarithms), trial_error(windows)
-    return logarithms if errors[0] + LEAST_GAIN < errors[1] else windows
+    return logarithms if errors[0] + LOGARITHM_GAIN < errors[1] else windows
 
 
 def _find_layer(
