@@ -180,7 +180,9 @@ def certify(model: Model, delta: float = 0.05) -> Certificate:
     The choice never looks at the two values: taking the smaller would cost half of delta each.
     """
     results = Results.of_holdout(model.evidence)
-    return certify_occam(model, delta) if results is None else certify_results(model, results, delta)
+    if results is None:
+        return certify_occam(model, delta)
+    return replace(certify_results(model, results, delta), on_trust=model.evidence.holdout_on_trust)
 
 
 def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:

@@ -36,6 +36,12 @@ class Sketch:
             self.match_chance = float(np.prod((np.sum(head[1:] == head[:-1], axis=0) + 1) / len(head)))
         return self.add_keys(row_keys(rows, classes_only(y), _rounded_words))
 
+    def counts_of(self, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How often it has met each of these rows, or -1 for one that it would not have kept."""
+        hashes = (row_keys(rows, classes_only(y), _rounded_words) >> np.uint64(32)).astype(np.int64)
+        places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
+        return np.where(hashes > self.ceiling, -1, self.counts[places] * (self.hashes[places] == hashes))
+
     def add_keys(self, keys: np.ndarray) -> "Sketch":
         """Takes in a key from `row_keys` for each row, whose high half is its hash."""
         hashes = keys >> np.uint64(32)

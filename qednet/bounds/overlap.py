@@ -15,9 +15,9 @@ from scipy.special import bdtr, betainc
 from qednet._support.errors import warn
 from qednet.bounds.coarse import CoarseCheck
 from qednet.bounds.dependence.columns import SUBJECTS
-from qednet.bounds.fingerprint import Sketch
+from qednet.bounds.fingerprint import Sketch, name_hashes
 from qednet.bounds.rates import Results
-from qednet.model import Columns, Confusion, Evidence
+from qednet.model import Columns, Confusion, Evidence, Model
 from qednet.model.evidence import Detail
 
 # What tells the groups of some rows apart, if they have any.
@@ -25,26 +25,32 @@ Grouping = Literal["files", "named"] | None
 
 FALSE_ALARM = 1e-6
 MANY_REPEATS = 0.1
-_UNLIKELY_REPEAT = 0.01
+_UNLIKELY_REPEAT, _FEW_REPEATS = 0.01, 0.05
 _REFUSAL = "so they earn no held-out certificate. Give rows that played no part in training."
 
 
 class Offered:
     """Rows that are offered as unseen by a model, summed up as its training rows were."""
 
-    def __init__(self, evidence: Evidence, columns: Columns) -> None:
+    def __init__(self, evidence: Evidence, columns: Columns, first: Model | None = None) -> None:
+        """A retrained model's wiring comes from its `first`, so the rows must be new to that one too."""
+        self._to_first = Offered(first.evidence, columns) if first else None
         self._fingerprint, self.sketch = evidence.fingerprint, Sketch()
         coarse = evidence.coarse_fingerprint
         self._coarse = None if coarse is None else CoarseCheck(coarse, len(columns.inputs))
 
     def add(self, rows: np.ndarray, y: np.ndarray) -> Self:
         self.sketch.add(rows, y)
+        if self._to_first:
+            self._to_first.add(rows, y)
         if self._coarse:
             self._coarse.add(rows, y)
         return self
 
     def is_unseen(self) -> bool:
         """Whether the rows may count as held out. Warns if not, or if suspiciously many repeat."""
+        if self._to_first and not self._to_first.is_unseen():
+            return False
         if self._fingerprint is None:
             warn("the model has no hashes of its training rows, so these are taken as unseen on trust")
             return True
@@ -65,6 +71,35 @@ class Offered:
                 "itself, that is fair; if rows were copied, the results are too hopeful. Remove the copies."
             )
         return True
+
+
+def surely_new(evidence: Evidence, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A mask of the rows that may count as unseen, in a file that may also hold the training rows.
+
+    Where a source often repeats itself, leaving out the known rows would bias the rest. So all rows are new
+    then, unless they show copying; and if they do, none is.
+    """
+    if evidence.fingerprint is None:
+        return np.ones(len(rows), bool)
+    training = Sketch.loads(evidence.fingerprint)
+    counts = training.counts_of(rows, y)
+    if counts.max() <= 0:
+        return np.ones(len(rows), bool)
+    if 1 - len(training.counts) / training.counts.sum() < _FEW_REPEATS:
+        return counts == 0
+    share = len(rows) / (len(rows) + training.rows)
+    chance = _copying_p_value(*training.counts_beside(Sketch().add(rows, y)), share)
+    return np.full(len(rows), chance >= FALSE_ALARM)
+
+
+def doubt_of_groups(model: Model | None, names: Collection[str], offered: Grouping) -> str | None:
+    """`doubt_of_test`, from what a saved model keeps. `names` are those of the test rows' groups."""
+    if model is None:
+        return None
+    evidence, detail = model.evidence, model.evidence.training_detail
+    trained: Grouping = ("files" if evidence.grouped_by_file else "named") if detail.groups else None
+    shared = len({*name_hashes(names)} & {*evidence.group_fingerprint})
+    return doubt_of_test(model.columns, detail.doubt, trained, offered, shared)
 
 
 def repeats_the_build(evidence: Evidence, results: Results) -> bool:

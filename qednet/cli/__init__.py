@@ -12,6 +12,7 @@ from qednet._support.wording import command_line
 # Listed here so that `qed --help` imports none of them.
 COMMANDS = {
     "build": "Train a classifier on a table, and write its Verilog.",
+    "retrain": "Learn a new model for a reloadable design, with the same Verilog.",
     "predict": "Print the label of each row.",
     "encode": "Print each row as the value of the core's input port.",
     "eval": "Measure a model on labelled rows.",

@@ -68,15 +68,18 @@ def command(
     hardware = replace(hardware, name=name)
     folder = folder or Path("build", hardware.name)
 
-    from qednet.cli.results import curve_lines, summary
     from qednet.flow.build import build
-    from qednet.flow.report.facts import Facts
 
     with progress_bar(log_steps=True) as progress:
         result = build(data, folder, read_options, settings, hardware, holdout, test_path, progress, earlier)
-    hardware = earlier.hardware(hardware) if earlier else hardware
+    print_build(result, data, folder, as_json)
 
-    facts = Facts(result.model, result.area)
+
+def print_build(result: "Build", data: Paths, folder: Path, as_json: bool) -> None:
+    from qednet.cli.results import comparison_lines, curve_lines, summary
+    from qednet.flow.report.facts import Facts
+
+    facts, settings, hardware = Facts(result.model, result.area), result.settings, result.hardware
     # A leading dash would make the folder a flag.
     next_command = f"qed sim {shlex.quote('./' * str(folder).startswith('-') + str(folder))}"
     if as_json:
@@ -91,9 +94,11 @@ def command(
         *_about_model(facts, hardware, result),
         *curve_lines(facts),
         *summary(facts),
+        *comparison_lines(result.compared),
         ("Wrote", f"{printable(folder)}: {_file_list(result.files)}"),
         ("Next", printable(next_command)),
-        *[("", f"To search for a smaller or better net, add {auto} auto.")] * (settings.budget is None),
+        *[("", f"To search for a smaller or better net, add {auto} auto.")]
+        * (settings.budget is None and not result.compared),
     ]:
         console.print(f"{heading:9}{text}")
     assert facts.certificate
@@ -104,12 +109,20 @@ def _results(result: "Build", facts: "Facts") -> dict[str, Any]:
     measured = facts.measured
     assert measured
     of_classes = {"error": measured.error, "accuracy": 1 - measured.error, "recalls": measured.recalls}
-    return {
-        "label": result.model.columns.label,
-        "measured_on": measured.rows_name,
-        **({} if measured.residuals else of_classes),
-        "timing": asdict(result.speed),
-    } | facts.as_dict()
+    compared = {
+        name: {"error": own.headline, **own.as_dict(), **own.further_figures()}
+        for name, own in zip(("old", "new"), result.compared or (), strict=False)
+    }
+    return (
+        compared
+        | {
+            "label": result.model.columns.label,
+            "measured_on": measured.rows_name,
+            **({} if measured.residuals else of_classes),
+            "timing": asdict(result.speed),
+        }
+        | facts.as_dict()
+    )
 
 
 def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str, str]]:
@@ -151,8 +164,8 @@ def _about_stream(result: "Build", facts: "Facts", settings: Settings) -> list[t
 
     assert facts.stream
     lines = facts.stream.lines()
-    if settings.luts is None:
-        budget = default_luts(len(facts.classes))
+    if settings.luts is None and not result.compared:
+        budget = settings.for_one_trainer().luts or default_luts(len(facts.classes))
         kind = "a number" if facts.output_type else f"{len(facts.classes):,} classes"
         lines.append(("Budget", f"{budget:,} LUTs, the default for {kind}; --luts gives another"))
     elif curve := result.model.evidence.curve:

@@ -43,6 +43,18 @@ def summary(facts: Facts) -> Lines:
     return errors + detector if facts.certificate.max_fpr is None else detector + errors
 
 
+def comparison_lines(compared: tuple[Measured, Measured] | None) -> Lines:
+    """A retrained model beside the one that it would replace."""
+    lines = []
+    for heading, measured in zip(("Old", "New"), compared or (), strict=False):
+        text = error_text(measured)
+        if len(measured.recalls) == 2 and None not in measured.recalls:
+            rejected, recall = measured.recalls
+            text += f"; recall {percent(recall)}, false positives {percent(1 - (rejected or 0))}"
+        lines.append((heading, text))
+    return lines
+
+
 def teacher_lines(facts: Facts) -> Lines:
     if facts.teacher_agreement is None or facts.measured is None:
         return []

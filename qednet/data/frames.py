@@ -30,10 +30,10 @@ def columns_of(frame: Any) -> Columns:
     return Columns(inputs, block.width, named=block.names is not None)
 
 
-def rows_of(frame: Any, columns: Columns) -> np.ndarray:
+def rows_of(frame: Any, columns: Columns, options: ReadOptions | None = None) -> np.ndarray:
     """Numeric rows. Columns match by name if both sides have names, and otherwise by position."""
     block = _block_of(frame)
-    return filled(rows_with_gaps(block, columns, match_columns(block, columns)[0]), columns)
+    return filled(rows_with_gaps(block, columns, match_columns(block, columns, options)[0]), columns)
 
 
 def _block_of(frame: Any) -> Block:

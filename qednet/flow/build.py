@@ -15,11 +15,12 @@ from qednet.backends.hdl.design import HardwareOptions, Real, design_files
 from qednet.backends.hdl.folder import check_folder, write_design
 from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.ports import Ports
-from qednet.data import ReadOptions, Source, read_labelled
+from qednet.data import Dataset, ReadOptions, Source, read_labelled
 from qednet.data.labels import y_for
 from qednet.data.options import HOLDOUT
 from qednet.data.recordings import Recordings, read_recordings
 from qednet.data.rows import filled
+from qednet.flow.report.measured import Measured
 from qednet.flow.report.page import report_html
 from qednet.flow.report.recordings import Pictures, draw_stream
 from qednet.flow.report.residuals import Pairs, pairs_of_recordings, pairs_of_rows
@@ -30,6 +31,7 @@ from qednet.learn.earlier import earlier_labels
 from qednet.learn.input_types import auto_would_work, warn_of_narrow_types
 from qednet.learn.settings import Settings
 from qednet.learn.streams.auto_budget import smallest_good
+from qednet.learn.tally import StreamTally, Tally
 from qednet.learn.teacher.given.files import read_teacher
 from qednet.model import Model, oracle
 from qednet.model.margin import require_two_classes, with_threshold_port
@@ -48,6 +50,9 @@ class Build:
     speed: Speed
     notes: tuple[str, ...]  # what the reader concluded about the data file
     could_be_typed: bool  # whether it has no input types, and automatic ones would work
+    settings: Settings  # with what a socket has settled
+    hardware: HardwareOptions
+    compared: tuple[Measured, Measured] | None  # of a retraining: the old model and the new, on the same rows
 
 
 class _Trained(NamedTuple):
@@ -59,10 +64,11 @@ class _Trained(NamedTuple):
     pictures: Pictures | None = None
     could_be_typed: bool = False
     pairs: Pairs | None = None  # of a number, on the rows that the model was measured on
+    compared: tuple[Measured, Measured] | None = None
 
 
 def build(
-    data: Source,
+    data: Source | Dataset | Recordings,
     folder: Path,
     reading: ReadOptions,
     settings: Settings,
@@ -77,13 +83,14 @@ def build(
         hardware, reading = socket.hardware(hardware), replace(reading, earlier=socket.model.columns)
         settings = socket.settings(settings, hardware)
     check_pipeline(settings.chosen(), hardware)
+    asked = settings
     settings = with_clock(settings.for_one_trainer(), hardware)
     if settings.numeric:
         hardware.check_for_numbers()
     suffix = LANGUAGES[hardware.language].suffix
     check_folder(folder, ["model.json", "manifest.json", "report.html", f"rtl/{hardware.name}{suffix}"])
     train = _train_on_recordings if settings.window else _train_on_rows
-    model, rows, y, notes, real, pictures, could_be_typed, pairs = train(
+    model, rows, y, notes, real, pictures, could_be_typed, pairs, compared = train(
         data, reading, settings, hardware, holdout, test_path, progress
     )
 
@@ -96,12 +103,14 @@ def build(
     manifest = json.loads(files["manifest.json"])
     report = report_html(model, manifest, rows, y, ports.area(), pictures, pairs)
     files = {"model.json": dumps(model), "report.html": report, **files}
-    write_design(folder, files, build_folder=True)
-    return Build(model, sorted(files), ports.area(), ports.speed(), notes, could_be_typed)
+    write_design(folder, socket.kept(files) if socket else files, build_folder=True)
+    return Build(
+        model, sorted(files), ports.area(), ports.speed(), notes, could_be_typed, asked, hardware, compared
+    )
 
 
 def _train_on_rows(
-    data: Source,
+    data: Source | Dataset | Recordings,
     reading: ReadOptions,
     settings: Settings,
     hardware: HardwareOptions,
@@ -109,8 +118,13 @@ def _train_on_rows(
     test_path: Source | None,
     progress: Progress,
 ) -> _Trained:
-    dataset = read_labelled(data, reading, test_path, progress, settings.independent, settings.numeric)
-    if settings.earlier:
+    assert not isinstance(data, Recordings)
+    dataset = (
+        data
+        if isinstance(data, Dataset)
+        else read_labelled(data, reading, test_path, progress, settings.independent, settings.numeric)
+    )
+    if settings.earlier and not settings.numeric:
         dataset = replace(dataset, labels=earlier_labels(settings.earlier.classes, dataset.labels))
     if settings.teacher is not None:
         settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
@@ -135,11 +149,13 @@ def _train_on_rows(
         oracle.port_values(model.net, rows),
         pairs_of_rows(model, dataset) if dataset.numeric else None,
     )
-    return _Trained(model, rows, y, dataset.notes, real, None, could_be_typed, pairs)
+    return _Trained(
+        model, rows, y, dataset.notes, real, None, could_be_typed, pairs, _compared(model, dataset, settings)
+    )
 
 
 def _train_on_recordings(
-    data: Source,
+    data: Source | Dataset | Recordings,
     reading: ReadOptions,
     settings: Settings,
     hardware: HardwareOptions,
@@ -148,10 +164,15 @@ def _train_on_recordings(
     progress: Progress,
 ) -> _Trained:
     assert settings.window
-    whole = read_recordings(
-        data, reading, settings.window, test_path, progress, settings.independent, settings.numeric
+    assert not isinstance(data, Dataset)
+    whole = (
+        data
+        if isinstance(data, Recordings)
+        else read_recordings(
+            data, reading, settings.window, test_path, progress, settings.independent, settings.numeric
+        )
     )
-    if settings.earlier:
+    if settings.earlier and not settings.numeric:
         whole = replace(whole, classes=earlier_labels(settings.earlier.classes, whole.classes))
     if whole.test and holdout not in (0, HOLDOUT.default):
         warn("--holdout has no effect, because there are test recordings")
@@ -178,7 +199,37 @@ def _train_on_recordings(
     real = [samples_of(front_end.channels, piece.samples) for piece in shown.pieces()]
     notes = (f"{counted(len(whole.units), 'recording')} of {len(whole.y):,} samples in all", *whole.notes)
     pairs = pairs_of_recordings(model, split.test or split) if split.numeric else None
-    return _Trained(model, rows[labelled], y, notes, real, draw_stream(model, shown, split), pairs=pairs)
+    return _Trained(
+        model,
+        rows[labelled],
+        y,
+        notes,
+        real,
+        draw_stream(model, shown, split),
+        pairs=pairs,
+        compared=_compared(model, split, settings),
+    )
+
+
+def _compared(new: Model, data: Dataset | Recordings, settings: Settings) -> tuple[Measured, Measured] | None:
+    """On the test rows if there are any, whether or not they earned a certificate."""
+    if not (settings.earlier and settings.keeps_wiring):
+        return None
+
+    def measured(model: Model) -> Measured:
+        if isinstance(data, Recordings):
+            is_held, tally = data.test is not None, StreamTally(model).play((data.test or data).pieces())
+            return Measured("held-out" if is_held else "training", model, tally.results(), None)
+        name, rows, labels, groups, weights = (
+            ("training", data.rows, data.labels, data.groups, data.weights)
+            if data.test_rows is None
+            else ("held-out", data.test_rows, data.test_labels, data.test_groups, data.test_weights)
+        )
+        return Measured(
+            name, model, Tally(model).add(rows, y_for(model, labels), groups, weights).results(), None
+        )
+
+    return measured(settings.earlier), measured(new)
 
 
 def _excerpts(data: Recordings, model: Model) -> Recordings:

@@ -13,8 +13,8 @@ from qednet._support.progress import Progress, silent
 from qednet.bounds.certificate import Certificate, certify, certify_results
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, warn_of
 from qednet.bounds.dependence.copies import copies_finding, repeat_too_evenly
-from qednet.bounds.fingerprint import classes_only, name_hashes
-from qednet.bounds.overlap import Grouping, Offered, doubt_of_test, grouping_of, repeats_the_build
+from qednet.bounds.fingerprint import classes_only
+from qednet.bounds.overlap import Offered, doubt_of_groups, grouping_of, repeats_the_build
 from qednet.bounds.rates import Results
 from qednet.bounds.tolerance import error_within, misses_beyond
 from qednet.circuit.gates.chips import Chips
@@ -75,7 +75,7 @@ class _Candidates:
 
     def __init__(self, model: Model, options: ReadOptions) -> None:
         self._groups_are_asked_for = bool(options.group_from or not options.label_from)
-        self._model, self._offered = model, Offered(model.evidence, model.columns)
+        self._model, self._offered = model, Offered(model.evidence, model.columns, model.first)
         self._first: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._room = max(1_000, _EXAMINED_VALUES // len(model.columns.inputs))
 
@@ -96,11 +96,11 @@ class _Candidates:
         results = tally.results(None if settings.independent else doubt or self._examine(names))
         if repeats_the_build(evidence, results) or not self._offered.is_unseen():
             return None
-        return replace(certify_results(self._model, results, delta), on_trust=evidence.fingerprint is None)
+        return replace(certify_results(self._model, results, delta), on_trust=self._model.lacks_hashes)
 
     def _examine(self, names: tuple[str, ...]) -> str | None:
         """Warns of all that speaks against the rows, and returns the first such doubt."""
-        evidence, columns = self._model.evidence, self._model.columns
+        columns = self._model.columns
         rows, y, groups = map(np.concatenate, zip(*self._first, strict=True))
         findings = find_dependence(rows, y, columns, groups=groups if names else None)
         counts = self._offered.sketch.counts  # of the whole file, where copies may lie far apart
@@ -109,10 +109,9 @@ class _Candidates:
         if not is_settled and repeat_too_evenly(counts):
             findings.insert(0, copies_finding(counts.sum(), len(counts)))
         warn_of(findings)
-        shared, detail = len({*name_hashes(names)} & {*evidence.group_fingerprint}), evidence.training_detail
-        trained: Grouping = ("files" if evidence.grouped_by_file else "named") if detail.groups else None
         offered = "named" if names and self._groups_are_asked_for else grouping_of(names)
-        return doubt_of_test(columns, detail.doubt, trained, offered, shared) or doubt_of(findings)
+        doubts = (doubt_of_groups(model, names, offered) for model in (self._model, self._model.first))
+        return next(filter(None, doubts), None) or doubt_of(findings)
 
 
 def evaluate_file(
@@ -176,7 +175,7 @@ def _on_recordings(
     _check_labels(model, results := tally.results(), np.array(list(tally.unknown)), path)
     if not offer or repeats_the_build(model.evidence, results):
         return results, None, None
-    if on_trust := model.evidence.fingerprint is None:
+    if on_trust := model.lacks_hashes:
         warn("the model has no hashes of its training recordings, so these are taken as unseen on trust")
     if (doubt := doubt_of_recordings(model, tally, offer.settings)) == SEEN:
         return results, None, None

@@ -1,5 +1,6 @@
 """Holds a build to the outside of an earlier design: its ports, its order of classes and its latency."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -47,6 +48,8 @@ class Socket:
         free: dict[str, Any] = {"input_type": before.pop("input_type"), "earlier": model}
         if not given.given("target", "device"):
             free |= {"target": model.net.target, "device": model.net.device}
+        if given.output_type == "auto" and before["output_type"]:
+            given = replace(given, output_type=None)
         given = self._held(given, before, free)
         is_searched = given.budget is not None or given.window
         if is_searched and self._must_reach(hardware) and hardware.stages and hardware.style == "lut":
@@ -69,6 +72,10 @@ class Socket:
                 f"the latency, since in {ports.latency} clocks it reaches only {fmax:.0f} of {clock:g} MHz"
             )
             raise self._changes([change], f"Give a smaller {arg('luts')} or a lower {arg('clock_mhz')}")
+
+    def kept(self, files: dict[str, str]) -> Mapping[str, str | bytes]:
+        """The new design's files, with any that stay as they were."""
+        return files
 
     def _must_reach(self, hardware: HardwareOptions) -> bool:
         """A clock that the earlier design missed is not held against the new one."""
@@ -110,6 +117,8 @@ def settings_of(model: Model) -> dict[str, Any]:
         "input_type": {c.name: str(kind) for c, kind in zip(columns.inputs, types, strict=False)} or None,
         "window": front_end and front_end.window,
         "hop": front_end and front_end.hop,
+        "output_type": model.net.output_type and str(model.net.output_type),
+        "reloadable": bool(model.net.reloadable),
         "positive": model.classes[1] if len(model.classes) == 2 else None,
     }
 

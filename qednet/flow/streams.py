@@ -52,7 +52,10 @@ def fit_and_test_recordings(data: Recordings, settings: Settings, progress: Prog
     doubt = doubt_of_recordings(model, tally, settings, trained, bool({*names} & {*tally.units}))
     held = tally.results(data.test_doubt or doubt)
     return model.with_evidence(
-        holdout=held.confusion, holdout_unknown=held.unknown, holdout_detail=held.detail
+        holdout_on_trust=model.lacks_hashes,
+        holdout=held.confusion,
+        holdout_unknown=held.unknown,
+        holdout_detail=held.detail,
     )
 
 
@@ -65,13 +68,16 @@ def doubt_of_recordings(
 ) -> str | None:
     """Why the recordings of a tally earn no guarantee, from what is known of those that were trained on."""
     evidence = model.evidence
+    inherited = model.first and doubt_of_recordings(model.first, tally, settings)
+    if inherited == SEEN:
+        return SEEN
     if trained is None and evidence.fingerprint is not None:
         trained = Excerpts.loads(evidence.fingerprint)
     if trained and tally.excerpts.shares_any(trained):
         warn(f"{SEEN}, so their error is too hopeful and earns no guarantee. Remove the copies or overlaps.")
         return SEEN
-    if settings.independent:
-        return None
+    if settings.independent or inherited:
+        return inherited
     if tally.grouped and (shares_group or {*name_hashes(tally.units)} & {*evidence.group_fingerprint}):
         doubt = "groups among the test recordings have the names of training groups"
         warn(f"{doubt}. Leave them out; if only the names are the same, give --independent.")

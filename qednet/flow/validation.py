@@ -14,11 +14,12 @@ from qednet.bounds.betting import group_rates
 from qednet.bounds.dependence import IN_TIME_ORDER, doubt_of, find_dependence, find_leaks, warn_of
 from qednet.bounds.dependence.samples import doubt_samples
 from qednet.bounds.fingerprint import STORED_GROUPS, name_hashes, row_keys
-from qednet.bounds.overlap import Offered, doubt_of_test, grouping_of
+from qednet.bounds.overlap import Offered, doubt_of_groups, doubt_of_test, grouping_of
 from qednet.bounds.rates import Results
 from qednet.data import Dataset
 from qednet.data.labels import class_indices, class_named, y_for
 from qednet.data.splits import deal_folds, part_of
+from qednet.flow.unseen import split_unseen
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.learn.tally import Tally
@@ -44,8 +45,13 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     doubt = IN_TIME_ORDER if settings.ordered else dataset.doubt or doubt_of(findings)
     dataset = replace(dataset, doubt=doubt, copy_sets=row_keys(dataset.rows, y) if copied else None)
     warn_of(find_leaks(dataset.rows, y, dataset.columns, copied))
-    split = dataset.split(share, settings.seed, settings.ordered)
+    if settings.first:
+        split = split_unseen(dataset, share, settings)
+    else:
+        split = dataset.split(share, settings.seed, settings.ordered)
     if dataset.test_rows is not None:
+        dataset = split
+        assert dataset.test_rows is not None
         warn_of(findings, "training rows", certified=False)  # alone, that does a test no harm
         if not (settings.ordered or settings.independent):
             labels = np.asarray(dataset.test_labels)
@@ -98,14 +104,20 @@ def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent)
     if (rows := data.test_rows) is None:
         return model
     y = y_for(model, data.test_labels)
-    if not Offered(model.evidence, model.columns).add(rows, y).is_unseen():
+    if not Offered(model.evidence, model.columns, model.first).add(rows, y).is_unseen():
         return model
     if settings.teacher is not None:
         opinion = opinion_of(settings.teacher, model.columns, model.classes, rows)
         model = model.with_evidence(**agreement(opinion, model.net, rows, y))
-    held = Tally(model).add(rows, y, data.test_groups, data.test_weights).results(data.test_doubt)
+    doubt, names = data.test_doubt, _names(data, data.test_groups)
+    if not settings.independent:
+        doubt = doubt or doubt_of_groups(model.first, names, grouping_of(names))
+    held = Tally(model).add(rows, y, data.test_groups, data.test_weights).results(doubt)
     return model.with_evidence(
-        holdout=held.confusion, holdout_unknown=held.unknown, holdout_detail=held.detail
+        holdout_on_trust=model.lacks_hashes,
+        holdout=held.confusion,
+        holdout_unknown=held.unknown,
+        holdout_detail=held.detail,
     )
 
 

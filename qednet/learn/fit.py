@@ -57,7 +57,7 @@ def fit_model(
     if settings.window:
         timeline = timeline or Timeline(np.zeros(len(rows), np.int8))
         return fit_recordings(
-            _recordings(rows, labels, columns, groups, weights, timeline, settings.numeric),
+            as_recordings(rows, labels, columns, groups, weights, timeline, settings.numeric),
             settings,
             progress,
         )
@@ -85,7 +85,7 @@ def _with_rows(
     model: Model, rows: np.ndarray, y: np.ndarray, sampling: Sampling, settings: Settings
 ) -> Model:
     if model.net.reloadable:
-        model = model.with_evidence(baseline=baseline_of(model.net, rows, y, settings.effort))
+        model = model.with_evidence(baseline=baseline_of(model.net, rows, y, settings))
     tally = Tally(model).add(rows, y, sampling.groups, sampling.weights)
     return _with_training(model, tally, settings).with_evidence(
         fingerprint=fingerprint(rows, y), coarse_fingerprint=coarse_fingerprint(rows, y)
@@ -157,7 +157,7 @@ def _types(settings: Settings, columns: Columns, rows: np.ndarray) -> tuple[Samp
     return () if settings.input_type is None else types_of(settings.input_type, columns, rows)
 
 
-def _recordings(
+def as_recordings(
     rows: np.ndarray,
     labels: np.ndarray,
     columns: Columns,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from qednet._support import limits
 from qednet._support.errors import QedError, require
-from qednet._support.options import MAIN, Between, Parsed, Switch, Values, Whole, option
+from qednet._support.options import MAIN, Between, Option, Parsed, Switch, Values, Whole, option
 from qednet._support.wording import arg
 from qednet.data.options import TESTING
 from qednet.targets import TargetOptions
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from qednet.targets import Target
 
 _ERRORS = "Which errors matter"
+# The settings that a retraining takes. Its design has settled the others.
+RETRAINING = "class_weight", "max_fpr", "ordered", "independent", "folds", "seed", "n_jobs"
+RETRAINING_EFFORT = Option(
+    "effort", None, Between(0), "Multiplies the work.  [default: that of the last training]", metavar="E"
+)
 
 
 def _class_weight(text: str) -> dict[str, float] | str | None:

@@ -149,6 +149,7 @@ class Baseline(Part, frozen=True):
     effort: float
     # Of each value on the net's port that is read, with every class weighing the same.
     quantiles: tuple[tuple[float, ...], ...]
+    is_balanced: bool = False  # whether the class weights were asked to even out the classes
     firing_rates: tuple[float, ...] = ()  # of a front end's comparators, likewise
 
     def __post_init__(self) -> None:
@@ -161,6 +162,7 @@ class Evidence(Part, frozen=True):
     training: Confusion | None = None
     holdout: Confusion | None = None  # rows that played no part in any choice
     holdout_unknown: int = 0  # further held-out rows, of classes that training never saw; each is an error
+    holdout_on_trust: bool = False  # whether a retraining could not check them against its first rows
     # Training rows, or their weight, by deciding cell and then by class.
     cell_counts: tuple[tuple[int | float, ...], ...] | None = None
     class_weights: tuple[float, ...] | None = None

@@ -84,6 +84,11 @@ class Model(Part, frozen=True):
         """The class by which the net says that the trigger was wrong, if it has one."""
         return self.classes.index(self.background) if self.background in self.classes else None
 
+    @property
+    def lacks_hashes(self) -> bool:
+        """Whether it cannot recognise some of the rows that it has learned from."""
+        return self.evidence.fingerprint is None or bool(self.first and self.first.lacks_hashes)
+
     def without_hashes(self) -> "Model":
         """For others to have: by the hashes, anyone could test whether a row or a group was trained on."""
         model = replace(self, first=self.first.without_hashes()) if self.first else self

@@ -44,6 +44,11 @@ class Measured:
         return self.weighted_error is not None
 
     @property
+    def headline(self) -> float:
+        """The share of errors, or of a number the RMSE."""
+        return self.residuals.rmse if self.residuals else self.error
+
+    @property
     def bound_scope(self) -> str:
         """Follows a limit that is on a mean over groups, while the rate beside it pools their rows."""
         return f" expected for a new {self.unit}" * bool(self.groups)

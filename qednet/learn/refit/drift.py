@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from qednet._support.errors import require
 from qednet.learn.refit.units import best_unit
+from qednet.learn.settings import Settings
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Field, Net, oracle
 from qednet.model.evidence import Baseline
@@ -15,8 +16,10 @@ MOST_ROWS = 20_000
 Quantiles = tuple[tuple[float, ...], ...]
 
 
-def baseline_of(net: Net, rows: np.ndarray, y: np.ndarray, effort: float) -> Baseline:
-    return Baseline(effort, quantiles_of(net, *_evened(rows, y)))
+def baseline_of(net: Net, rows: np.ndarray, y: np.ndarray, settings: Settings) -> Baseline:
+    return Baseline(
+        settings.effort, quantiles_of(net, *_evened(rows, y)), settings.class_weight == "balanced"
+    )
 
 
 def _evened(rows: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

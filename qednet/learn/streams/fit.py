@@ -73,7 +73,7 @@ def fit_stream(
     front_end, net = catalog.front_end([registers[column] for column in read]), _on_columns(net, read)
     if net.reloadable:
         front_end = structs.replace(front_end, reloadable=True)
-        baseline = baseline_of(net, training.rows[:, read], training.y, settings.effort)
+        baseline = baseline_of(net, training.rows[:, read], training.y, settings)
         rates = firing_rates(front_end, source, rng)
         evidence = structs.replace(evidence, baseline=structs.replace(baseline, firing_rates=rates))
     return front_end, net, evidence
