@@ -2,6 +2,7 @@
 
     python benchmarks/frontier.py --data DIR [--target ice40] [--plot docs/reference/frontier.png]
     python benchmarks/frontier.py --data DIR --budgets auto
+    python benchmarks/frontier.py --data DIR --reloadable --budgets 512
     python benchmarks/frontier.py --data DIR --sets mnist --shape 28x28 --budgets 1024 2048
 
 Each design is built on the training rows, simulated on the test rows and counted by Yosys, from its pins.
@@ -26,11 +27,9 @@ PEER_BUDGETS = [128, 256, 512, 1024, 2048, 4096]
 OURS, THEIRS = "#0072b2", "#c8500a"
 
 
-def measure(table: Path, budget: int | str, target: str, shape: str | None, builds: Path) -> dict:
-    data, folder = builds / table.name, builds / f"{table.stem}_{target}_{budget}"
-    flags = ["--input-type", save_as_samples(table, data), "--target", target, "--holdout", 0]
-    if shape:
-        flags += ["--shape", shape]
+def measure(table: Path, budget: int | str, target: str, more: list[str], builds: Path) -> dict:
+    data, folder = builds / table.name, builds / "_".join([table.stem, target, str(budget), *more])
+    flags = ["--input-type", save_as_samples(table, data), "--target", target, "--holdout", 0, *more]
     cost = Cost(np.nan, np.nan, np.nan)
     if not folder.exists():
         cost = cost_of("build", data, "--luts", budget, *flags, "-o", folder)
@@ -95,12 +94,14 @@ def main() -> None:
     parser.add_argument("--budgets", nargs="+", type=budget_from, default=PEER_BUDGETS[:4])
     parser.add_argument("--target", default="xilinx")
     parser.add_argument("--shape")
+    parser.add_argument("--reloadable", action="store_true")
     parser.add_argument("--builds", type=Path, default=Path("build/frontier"))
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
 
+    more = ["--shape", arguments.shape] * bool(arguments.shape) + ["--reloadable"] * arguments.reloadable
     designs = pd.DataFrame(
-        measure(arguments.data / f"{name}.npz", budget, arguments.target, arguments.shape, arguments.builds)
+        measure(arguments.data / f"{name}.npz", budget, arguments.target, more, arguments.builds)
         for name in arguments.sets
         for budget in arguments.budgets
     )

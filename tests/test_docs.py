@@ -107,6 +107,14 @@ def test_the_numbers_page():
 
 
 @pytest.mark.slow
+def test_the_reloading_page():
+    run_line("python examples/pulse_table.py")
+    _, printed = run_page("docs/guide/reloading.md")
+    old, new = (float(re.search(rf"^{name} +([\d.]+)%", printed, re.MULTILINE)[1]) for name in ("Old", "New"))
+    assert new < old and Path("build/second/pulses.load.hex").is_file()
+
+
+@pytest.mark.slow
 def test_the_tutorial():
     need("iverilog", "yosys")
     printed = "".join(run_page("docs/guide/tutorial.md"))

@@ -88,8 +88,8 @@ def surely_new(evidence: Evidence, rows: np.ndarray, y: np.ndarray) -> np.ndarra
     if 1 - len(training.counts) / training.counts.sum() < _FEW_REPEATS:
         return counts == 0
     share = len(rows) / (len(rows) + training.rows)
-    chance = _copying_p_value(*training.counts_beside(Sketch().add(rows, y)), share)
-    return np.full(len(rows), chance >= FALSE_ALARM)
+    trained, offered = training.counts_beside(Sketch().add(rows, y))
+    return np.full(len(rows), _copying_p_value(trained, offered, share) >= FALSE_ALARM)
 
 
 def doubt_of_groups(model: Model | None, names: Collection[str], offered: Grouping) -> str | None:

@@ -10,7 +10,14 @@ import numpy as np
 from qednet._support.errors import counted, require, warn
 from qednet._support.progress import Progress, silent
 from qednet.backends.engine.front_end import samples_of, window_rows
-from qednet.backends.hdl.core import ClockOutOfReach, Speed, check_pipeline, stream_options, with_stages
+from qednet.backends.hdl.core import (
+    ClockOutOfReach,
+    Speed,
+    check_pipeline,
+    check_reloadable,
+    stream_options,
+    with_stages,
+)
 from qednet.backends.hdl.design import HardwareOptions, Real, design_files
 from qednet.backends.hdl.folder import check_folder, write_design
 from qednet.backends.hdl.languages import LANGUAGES
@@ -83,6 +90,7 @@ def build(
         hardware, reading = socket.hardware(hardware), replace(reading, earlier=socket.model.columns)
         settings = socket.settings(settings, hardware)
     check_pipeline(settings.chosen(), hardware)
+    check_reloadable(hardware, settings.reloadable)
     asked = settings
     settings = with_clock(settings.for_one_trainer(), hardware)
     if settings.numeric:

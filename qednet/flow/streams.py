@@ -68,7 +68,7 @@ def doubt_of_recordings(
 ) -> str | None:
     """Why the recordings of a tally earn no guarantee, from what is known of those that were trained on."""
     evidence = model.evidence
-    inherited = model.first and doubt_of_recordings(model.first, tally, settings)
+    inherited = doubt_of_recordings(model.first, tally, settings) if model.first else None
     if inherited == SEEN:
         return SEEN
     if trained is None and evidence.fingerprint is not None:

@@ -57,7 +57,9 @@ def warn_of_saturation(model: Model, rows: np.ndarray) -> None:
     """Names the columns that have drifted past what the input port can hold."""
     types = model.front_end.channels if model.front_end else model.net.samples
     ranges = [(c, kind.point, kind.lowest, kind.highest) for c, kind in enumerate(types)]
-    ranges = ranges or [(f.column, f.shift, f.offset, f.offset + f.max_code) for f in model.net.fields]
+    ranges = ranges or [
+        (f.column, f.shift, f.offset, f.offset + f.max_code) for f in model.net.fields if f.is_plain
+    ]
     beyond = []
     for column, shift, lowest, highest in ranges:
         low, high = np.ldexp([float(lowest), highest + 1.0], -shift)

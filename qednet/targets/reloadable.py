@@ -26,7 +26,9 @@ class Reloadable(Fpga):
 
     @property
     def table_inputs(self) -> int:
-        return min(self.lut_inputs, LOADED_TABLE_INPUTS)
+        """The most, unless one fewer costs much less."""
+        *_, narrower, widest = self.loading.tables
+        return LOADED_TABLE_INPUTS - (widest > 1.5 * narrower)
 
     @property
     def expert_inputs(self) -> int:
