@@ -100,14 +100,14 @@ def _fit_regressor(
     columns: Columns,
     progress: Progress,
 ) -> Model:
-    from qednet.learn.numbers.fit import fit_number  # slow to import
+    from qednet.learn.numbers.fit import fit_number, inputs_to_read  # slow to import
 
-    y, kind = labels, output_type_of(settings.output_type, labels)
-    types = _types(settings, columns, rows)
-    training = TrainingSet(rows, y, sampling.for_trainer(len(y)), types)
+    kind, types = output_type_of(settings.output_type, labels), _types(settings, columns, rows)
+    training = TrainingSet(rows, labels, sampling.for_trainer(len(labels)), types)
     with threadpool_limits(1):
-        net, evidence = fit_number(training, kind, settings, progress)
-    return Model((), columns, net, evidence)
+        read = inputs_to_read(training, np.array([column.index for column in columns.inputs]), settings)
+        net, evidence = fit_number(training.of_columns(read), kind, settings, progress)
+    return Model((), columns, replace(net, fields=_among_all(net.fields, read), samples=types), evidence)
 
 
 def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:
@@ -241,7 +241,7 @@ def _fit_net(
     training = dataclasses.replace(training, y=y, sampling=training.sampling.for_trainer(len(y)))
     read = _inputs_to_read(training, loss, columns, settings)
     if len(read) < rows.shape[1]:
-        training = TrainingSet(rows[:, read], y, training.sampling, types and tuple(types[i] for i in read))
+        training = training.of_columns(read)
         # The user's teacher needs every column, so only its labels are learned from.
         settings = dataclasses.replace(settings, teacher=None)
     if reserve:

@@ -40,6 +40,12 @@ class TrainingSet:
             self.rows[chosen], self.y[chosen], self.sampling.take(chosen), self.types, privileged
         )
 
+    def of_columns(self, read: list[int]) -> "TrainingSet":
+        if len(read) == self.rows.shape[1]:
+            return self
+        types = self.types and tuple(self.types[column] for column in read)
+        return TrainingSet(self.rows[:, read], self.y, self.sampling, types)
+
     def pick(self, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """About `most` rows in random order, and the weight that each stands for. Rare classes stay whole."""
         sizes = np.bincount(self.y)

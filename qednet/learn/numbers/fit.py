@@ -1,38 +1,187 @@
 """The net of least squared error within a budget."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from qednet._support import limits
+from qednet._support.errors import require, warn
 from qednet._support.progress import Progress
+from qednet._support.wording import arg
 from qednet.learn.infinity import within_finite_range
+from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.numbers.codes import choose_codes
-from qednet.learn.numbers.terms import LinearPart, values_of
+from qednet.learn.numbers.examples import draw_examples
+from qednet.learn.numbers.search import Found, Problem, Run, Shape
+from qednet.learn.numbers.teacher import Teacher
+from qednet.learn.search.auto_budget import AUTO_BUDGETS
+from qednet.learn.selection import choose_inputs
 from qednet.learn.settings import Settings
+from qednet.learn.shapes.budget import Budget
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Evidence, Net, SampleType, Term, WeightedSum
+from qednet.model import Evidence, Net, SampleType
 
-DEFAULT_LUTS = 256
-FRACTION = 6
+# Without a budget, the size is chosen as for `auto`, but up to this and with less work.
+DEFAULT_LUTS, DEFAULT_EFFORT = 256, 0.25
+TOLERANCE = 0.02  # the share by which a smaller net's RMSE may pass the best
+
+_MOST_REAL_ROWS, _EXAMPLES, _FEWEST_EXAMPLES, _MOST_VALUES = 100_000, 100_000, 2_000, 8_000_000
+_MOST_INPUTS, _RANGES = 128, 6  # of more, those are read that best tell in which range the label lies
+_FULL_EFFORT_ROWS = 700  # fewer rows have less to tell, and get less work
+# The runs that go on in each round, and the sweeps that each gets. Larger nets get fewer.
+_ROUNDS = ((4, 20), (2, 35), (1, 80))
+_FULL_EFFORT_LUTS, _FEWEST_SWEEPS = 256, 4
+_LEAST_WORTH = 2e-5  # the share of the squared error that a LUT must save, however many are left
+
+
+def inputs_to_read(training: TrainingSet, sources: np.ndarray, settings: Settings) -> list[int]:
+    """`sources` has the column of each input, since the one-hot bits of a text count as one column."""
+    edges = np.quantile(training.y, np.arange(1, _RANGES) / _RANGES)
+    ranges = np.unique(np.searchsorted(edges, training.y) + (training.y >= edges[-1]), return_inverse=True)[1]
+    read, loss = np.arange(len(sources)), ClassLoss(np.ones(ranges.max() + 1))
+    for names, most in ((sources, settings.max_inputs), (read, _MOST_INPUTS)):
+        if most and len(set(names[read])) > most:
+            coarse = replace(training.of_columns(read.tolist()), y=ranges)
+            read = read[choose_inputs(coarse, loss, names[read], most, settings.seed)]
+    return read.tolist()
 
 
 def fit_number(
     training: TrainingSet, kind: SampleType, settings: Settings, progress: Progress
 ) -> tuple[Net, Evidence]:
     """`training.y` holds the labels, in their own units."""
-    target, rows = settings.chosen(), within_finite_range(training.rows).astype(np.float64)
-    luts = settings.luts if isinstance(settings.luts, int) else DEFAULT_LUTS
-    y = np.ldexp(training.y, kind.point).clip(kind.lowest, kind.highest)
-    weights = training.sampling.weigh(np.arange(len(y)), np.ones(len(y)))
-    weights /= weights.sum()
-    offered = choose_codes(rows, training.types, settings.input_bits or 16, target)
-    fields, codes = offered.fields[: offered.n_plain], offered.of(rows)[: offered.n_plain]
-    linear, price = LinearPart(codes, weights, [field.bits for field in fields], -FRACTION), 1e-5 * y.var()
-    while True:
-        shifted = linear.fit(codes, weights, y, price)
-        bias = round((weights @ (y - values_of(shifted, codes)) + 0.5) * 2**FRACTION)
-        terms = tuple(Term(t.field, t.sign << t.shift + FRACTION, t.drop) for t in shifted)
-        net = target.adopt(
-            Net(0, 3, fields, (), (), WeightedSum(kind, (), terms, bias, FRACTION), training.types)
-        )
-        if not terms or target.size(net, settings.pipeline or 0, settings.clock_mhz) <= luts:
-            return net, Evidence()
-        price *= 2
+    rng = np.random.default_rng(settings.seed)
+    effort = settings.effort * min(1, len(training.y) / _FULL_EFFORT_ROWS) ** 2
+    effort *= 1 if settings.luts else DEFAULT_EFFORT
+    problem, noise, spread = _prepared(training, kind, settings, effort, rng, progress)
+    luts = (
+        settings.luts
+        if isinstance(settings.luts, int)
+        else AUTO_BUDGETS[-1]
+        if settings.luts
+        else DEFAULT_LUTS
+    )
+    budget = Budget(
+        settings.chosen(),
+        min(luts, limits.MAX_SEARCHED_LUTS),
+        bool(training.types),
+        settings.latency_ns,
+        settings.clock_mhz,
+        settings.pipeline or 0,
+    )
+    traced: list[tuple[int, Found]] = []
+    if not isinstance(settings.luts, int):
+        traced = _traced(problem, budget, noise, effort, rng, progress)
+        enough = (1 + TOLERANCE) ** 2 * (min(found.error for _, found in traced) + noise) - noise
+        chosen = next(step for step, (_, found) in enumerate(traced) if found.error <= enough)
+        budget = replace(budget, luts=traced[chosen][0])
+    best = _best_within(problem, budget, effort, rng, progress)
+    if traced:
+        best = min(best, traced[chosen][1], key=lambda found: found.error)
+        traced[chosen] = budget.luts, best
+    if not best.net.fields and noise < spread**2 / 2:
+        warn(f"the model gives every row the same number, since nothing better fits. Raise {arg('luts')}")
+    curve = {f.luts: round(max(0, 1 - (f.error + noise) ** 0.5 / (spread or 1)), 5) for _, f in traced}
+    return best.net, Evidence(curve=tuple(sorted(curve.items())) if settings.luts else ())
+
+
+def _prepared(
+    training: TrainingSet,
+    kind: SampleType,
+    settings: Settings,
+    effort: float,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Problem, float, float]:
+    """Also returns the squared error that no net can avoid, and the labels' spread, in steps of the type."""
+    progress("Training the teacher", 0)
+    share, most_rows = min(1, effort) ** 0.5, _MOST_VALUES // training.rows.shape[1]
+    rows = within_finite_range(training.rows)
+    # Rows that are left out still lie within the codes.
+    ends = np.r_[rows.argmin(axis=0), rows.argmax(axis=0)]
+    picked = rng.permutation(len(rows))[
+        : min(most_rows, max(_FEWEST_EXAMPLES, round(share * _MOST_REAL_ROWS)))
+    ]
+    bits = settings.input_bits or limits.MAX_INPUT_BITS
+    codes = choose_codes(
+        rows[np.r_[picked, ends]].astype(np.float64), training.types, bits, settings.chosen()
+    )
+    rows, sampling = rows[picked].astype(np.float64), training.sampling.take(picked)
+    y = np.ldexp(
+        training.y[picked].clip(*np.ldexp([float(kind.lowest), kind.highest], -kind.point)), kind.point
+    )
+    weights = np.ones(len(y)) if sampling.weights is None else sampling.weights
+    teacher = Teacher(rows, y, sampling, effort, rng)
+    progress("Labelling rows", 0)
+    count = min(most_rows, max(_FEWEST_EXAMPLES, round(share * _EXAMPLES)))
+    examples = draw_examples(rows, y, weights, count, teacher, codes, rng)
+    examples = examples._replace(y=examples.y.clip(kind.lowest, kind.highest))
+    noise, importances = teacher.noise + 1 / 12, teacher.importances[[field.column for field in codes.fields]]
+    spread = float(np.sqrt(np.cov(y, aweights=weights, ddof=0)))
+    return Problem(examples, codes, importances, kind, _LEAST_WORTH * noise, share), noise, spread
+
+
+def _shapes(problem: Problem, budget: Budget) -> list[Shape]:
+    """As many as the first round takes. A shape that comes twice has two chances."""
+    has_derived, is_deep = len(problem.codes.fields) > problem.codes.n_plain, budget.latency_ns is None
+    return [
+        Shape(True),
+        Shape(False),
+        Shape(True, False, is_deep),
+        Shape(False, has_derived, is_deep or has_derived),
+    ]
+
+
+def _sweeps(sweeps: int, budget: Budget, effort: float) -> int:
+    work = max(effort**0.5, effort) * min(1, _FULL_EFFORT_LUTS / budget.luts) ** 0.7
+    return max(_FEWEST_SWEEPS, round(sweeps * work))
+
+
+def _best_within(
+    problem: Problem, budget: Budget, effort: float, rng: np.random.Generator, progress: Progress
+) -> Found:
+    """Successive halving."""
+    is_brief = _sweeps(_ROUNDS[0][1], budget, effort) < 2 * _FEWEST_SWEEPS
+    shapes = _shapes(problem, budget)
+    runs = [Run(problem, budget, shape, rng) for shape in (shapes[::3] if is_brief else shapes)]
+    require(
+        runs[0].best.luts <= budget.luts,
+        f"no net fits {budget.luts:,} {budget.target.cell_kind}, with the cells that constants and any "
+        "registers take there. Give a larger budget.",
+    )
+    for step, (kept, sweeps) in enumerate(_ROUNDS[:: 1 + is_brief]):
+        title = "Trying shapes" if step == 0 else "Improving the best"
+        runs = sorted(runs, key=lambda run: run.best.error)[:kept]
+        for place, run in enumerate(runs):
+            for done in run.sweeps(_sweeps(sweeps, budget, effort)):
+                progress(title, (place + done) / len(runs))
+    require(
+        runs[0].best.net.fields or not runs[0].was_late,
+        f"{arg('latency_ns')} allows {budget.latency_ns or 0:g} ns, but on {budget.target.name} no sum is "
+        "that quick. Allow more time, or choose a faster target.",
+    )
+    return runs[0].best
+
+
+def _traced(
+    problem: Problem,
+    budget: Budget,
+    noise: float,
+    effort: float,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> list[tuple[int, Found]]:
+    """A short run at each size, until a larger one could not gain, or has not gained, the tolerance."""
+    sizes, traced = [size for size in AUTO_BUDGETS if size <= budget.luts], list[tuple[int, Found]]()
+    for step, size in enumerate(sizes):
+        within = replace(budget, luts=size)
+        run = Run(problem, within, Shape(True), rng)
+        for done in run.sweeps(_sweeps(_ROUNDS[0][1], within, effort)):
+            progress("Tracing the error against area", (step + done) / len(sizes))
+        if run.best.luts <= size:
+            traced.append((size, run.best))
+            errors = [found.error + noise for _, found in traced]
+            has_stalled = len(errors) > 2 and errors[-3] < (1 + TOLERANCE) ** 2 * errors[-1]
+            if has_stalled or errors[-1] < (1 + TOLERANCE) ** 2 * noise:
+                break
+    return traced or [(budget.luts, run.best)]

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qednet.learn.numbers.examples import Examples
+
+LEAST_SHIFT = -6  # no part of a sum is finer than this, in steps of the output type
 _MOST_DIGITS = 6
 
 
@@ -20,9 +23,9 @@ class Shifted(NamedTuple):
 class LinearPart:
     """Rounds a least-squares fit to signed powers of two, as finely as a price for each bit allows."""
 
-    def __init__(self, codes: np.ndarray, weights: np.ndarray, bits: list[int], least_shift: int) -> None:
-        """`codes` is (fields, rows), and the weights add up to 1."""
-        self._bits, self._least_shift = bits, least_shift
+    def __init__(self, examples: Examples, bits: list[int]) -> None:
+        """It reads the first fields, whose widths are `bits`."""
+        self._bits, codes, weights = bits, examples.codes[: len(bits)], examples.weights
         self._covariance = np.atleast_2d(np.cov(codes, aweights=weights, ddof=0))
         # Every code is a little uncertain, which keeps twin columns from large opposite weights.
         self._covariance += np.diag(1e-7 * self._covariance.diagonal() + 1e-9)
@@ -33,9 +36,9 @@ class LinearPart:
 
         One field is rounded at a time, the least useful first, and those that are left make up for it.
         """
-        centred = codes - (codes @ weights)[:, None]
+        centred = weights * (values - weights @ values)
         inverse = self._inverse.copy()
-        slopes = inverse @ (centred @ (weights * values))
+        slopes = inverse @ (codes[: len(self._bits)] @ centred)
         left, terms = list(range(len(slopes))), []
         while left:
             field = min(left, key=lambda f: slopes[f] ** 2 / inverse[f, f])
@@ -47,13 +50,16 @@ class LinearPart:
             terms += digits
         return terms
 
+    def bits_in(self, terms: list[Shifted]) -> int:
+        return sum(self._bits[term.field] - term.drop for term in terms)
+
     def _digits(self, field: int, slope: float, variance: float, price: float) -> list[Shifted]:
         """`variance` is that of the code, less what the fields still to be rounded can stand in for."""
         digits: list[Shifted] = []
         best, least, spent, bits = [], variance * slope**2, 0.0, self._bits[field]
         while slope and len(digits) < _MOST_DIGITS and spent < least:
             power, sign = floor(log2(abs(slope) * 4 / 3)), 1 if slope > 0 else -1
-            if not (drops := range(max(0, self._least_shift - power), bits)):
+            if not (drops := range(max(0, LEAST_SHIFT - power), bits)):
                 break
             # The bits that are dropped are noise, of about a twelfth of the squared step.
             cost, drop = min((4.0**power * (4**d - 1) / 12 + price * (bits - d), d) for d in drops)
