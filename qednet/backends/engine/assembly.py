@@ -6,7 +6,7 @@ from itertools import chain, count, groupby
 
 import numpy as np
 
-from qednet.backends.engine import avx512, layout
+from qednet.backends.engine import layout, native
 from qednet.backends.engine.instructions import ONE, ZERO, Instruction, Signal, Words, long_words, signals_in
 from qednet.backends.engine.layout import ONE_PLANE, VECTOR_BYTES, ZERO_PLANE
 from qednet.backends.engine.ternary import GATE_OPERATIONS, ternary_gates
@@ -32,13 +32,13 @@ class Program:
         self.steps = sum(len(instruction.words) for instruction in self._instructions) + len(ending)
         self._table = np.empty(0, np.int32) if table is None else table.view(np.int32)
         # Words hold only an address. Threads may each assemble at once, so all their code is kept.
-        self._routines: list[avx512.Routine] = []
+        self._routines: list[native.Routine] = []
         self._native: np.ndarray | None = None
 
     def words_for(self, n_rows: int) -> np.ndarray:
         """They can be run for as long as this object lives."""
         if self._native is None and n_rows >= NATIVE_ROWS:
-            self._native = self._with_native_gates() if avx512.is_available() else self._interpreted
+            self._native = self._with_native_gates() if native.instruction_set() else self._interpreted
         return self._interpreted if self._native is None else self._native
 
     @cached_property
@@ -68,7 +68,9 @@ class Program:
             if signal not in given
         }
         gates = ternary_gates(self._instructions, given, outputs)
-        routine = avx512.Routine(gates, len(offsets) * VECTOR_BYTES)
+        writer = native.instruction_set()
+        assert writer
+        routine = native.Routine(writer(gates, len(offsets) * VECTOR_BYTES))
         self._routines.append(routine)
         call = Instruction(layout.NATIVE, [], [*long_words(routine.address)])
         return self._words([*front, call], offsets, routine.plane_bytes)

@@ -13,6 +13,7 @@ from numba import int64, uint8, uint16, uint32, uint64
 from qednet._support.jit import callback, helper
 from qednet.backends.engine import layout
 from qednet.backends.engine.layout import BLOCK_ROWS, GROUPS, VECTOR_BYTES, WORD
+from qednet.backends.engine.native import Avx512, instruction_set
 from qednet.backends.engine.planes import (
     add_where,
     at_least,
@@ -43,6 +44,9 @@ INDICES = Vector(uint16, BLOCK_ROWS)
 # One code byte of a whole block, in lanes of each size.
 BLOCK8, BLOCK16 = Vector(uint8, BLOCK_ROWS), Vector(uint16, BLOCK_ROWS // 2)
 BLOCK32, BLOCK64 = Vector(uint32, BLOCK_ROWS // 4), Vector(uint64, BLOCK_ROWS // 8)
+# The groups whose two sums of 16 bits fit the CPU's registers together.
+STRIP_GROUPS = GROUPS if instruction_set() is Avx512 else 2
+STRIP16 = Vector(uint16, STRIP_GROUPS * VECTOR_BYTES // 2)
 # The numbers of 64 rows.
 SHORTS, LONGS = Vector(uint16, VECTOR_BYTES), Vector(uint64, VECTOR_BYTES)
 ENTRY = 4 * WORD  # a term or a test of a sum
@@ -128,21 +132,22 @@ def _sum8(at: int, codes: int, group_step: int, planes: int, spans: int) -> int:
 @helper
 def _sum16(at: int, codes: int, group_step: int, planes: int, spans: int) -> int:
     """Sums whole lanes, and their odd rows apart. The even rows' sum is then the difference."""
-    bias, term, test, end = _sum_parts(at)
-    both, odd = splat(bias * BOTH_BYTES, BLOCK16), splat(bias, BLOCK16)
-    while term < test:
-        pairs = load_groups(codes + word(term, 0), group_step, BLOCK16)
-        if word(term, 2) != 255:
-            pairs = (pairs >> word(term, 1)) & (word(term, 2) * BOTH_BYTES)
-        both = both + pairs * word(term, 3)
-        odd = odd + (pairs >> 8) * word(term, 3)
-        term += ENTRY
-        fetch_ahead(spans)
-    even = both - (odd << 8)
-    while test < end:
-        fired = at_least(even, word(test, 2)) | (at_least(odd, word(test, 2)) << 8)
-        store(planes + word(test, 0), fired ^ word(test, 1))
-        test += ENTRY
+    bias, terms, tests, end = _sum_parts(at)
+    for first in range(0, GROUPS, STRIP_GROUPS):
+        both, odd = splat(bias * BOTH_BYTES, STRIP16), splat(bias, STRIP16)
+        for term in range(terms, tests, ENTRY):
+            pairs = load_groups(codes + first * group_step + word(term, 0), group_step, STRIP16)
+            if word(term, 2) != 255:
+                pairs = (pairs >> word(term, 1)) & (word(term, 2) * BOTH_BYTES)
+            both = both + pairs * word(term, 3)
+            odd = odd + (pairs >> 8) * word(term, 3)
+            if term // ENTRY * STRIP_GROUPS % GROUPS == first:  # once a term, spread over the strips
+                fetch_ahead(spans)
+        even = both - (odd << 8)
+        for test in range(tests, end, ENTRY):
+            result = planes + word(test, 0)
+            fired = at_least(even, word(test, 2)) | (at_least(odd, word(test, 2)) << 8)
+            store(result, (load(result, fired) if first else splat(word(test, 1), fired)) ^ (fired << first))
     return end
 
 

@@ -29,18 +29,22 @@ def _join(builder: Any, parts: list[Any]) -> Any:
 
 @primitive(lambda address, step, kind: kind)
 def load_groups(builder: Any, result: Any, address: Any, step: Any, kind: Any) -> Any:
-    """The vectors of all groups, which lie `step` bytes apart, as one long vector."""
-    part = ir.VectorType(result.element, result.count // GROUPS)
+    """The vectors of as many groups as fill one long vector. They lie `step` bytes apart."""
+    part = ir.VectorType(result.element, 8 * VECTOR_BYTES // result.element.width)
     return _join(
-        builder, [emit_load(builder, place, part) for place in spaced(builder, address, step, GROUPS)]
+        builder,
+        [
+            emit_load(builder, place, part)
+            for place in spaced(builder, address, step, result.count // part.count)
+        ],
     )
 
 
-@primitive(lambda sums, limit: Vector(sums.lane, sums.count // GROUPS))
+@primitive(lambda sums, limit: Vector(sums.lane, 8 * VECTOR_BYTES // sums.lane.bitwidth))
 def at_least(builder: Any, result: Any, sums: Any, limit: Any) -> Any:
     """Bit g of each lane tells whether that lane of group g reaches the limit."""
     bits, limits = result(None), emit_splat(builder, limit, result)
-    for group in range(GROUPS):
+    for group in range(sums.type.count // result.count):
         part = emit_shuffle(builder, sums, sums, range(group * result.count, (group + 1) * result.count))
         marked = builder.add(bits, emit_splat(builder, I64(1 << group), result))
         bits = builder.select(builder.icmp_unsigned(">=", part, limits), marked, bits)

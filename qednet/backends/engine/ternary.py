@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ GATE_OPERATIONS = (layout.TABLES, layout.MUX, layout.ADD)
 # Bit i of a truth table is the output when input k has bit k of i. These are the inputs themselves.
 INPUT_TRUTHS = 0xAA, 0xCC, 0xF0
 _MUX, _PARITY, _MAJORITY = 0xE4, 0x96, 0xE8
+AND, OR, XOR, AND_NOT = 0x88, 0xEE, 0x66, 0x44  # of two inputs; the last inverts its first
 _TABLE_WORDS = 9
 
 # A literal is twice a value's number, plus 1 if it is inverted. Value 0 is never true.
@@ -60,6 +62,54 @@ def ternary_gates(
             needed.update(gate.inputs)
             gates.append(gate)
     return Circuit(gates[::-1], dict(enumerate(given.values())), ends)
+
+
+def two_input_gates(circuit: Circuit) -> Circuit:
+    """The same in gates of AND, OR, XOR and AND_NOT, for CPUs that have no others."""
+    gates: list[Gate] = []
+    known: dict[tuple[int, int, int], int] = {}
+    values = {value: value for value in circuit.inputs}
+    first_new = 1 + max([*values, *(gate.result for gate in circuit.gates)])
+
+    def value_of(truth: int, inputs: list[int]) -> int:
+        if truth in INPUT_TRUTHS:
+            return inputs[INPUT_TRUTHS.index(truth)]
+        operation, *parts = _formulas()[truth]
+        first, second = (value_of(part, inputs) for part in parts)
+        if first == second:  # two gates may have turned out to be one
+            return first if operation in (AND, OR) else 0
+        if operation != AND_NOT and first > second:
+            first, second = second, first
+        if (key := (operation, first, second)) not in known:
+            known[key] = first_new + len(gates)
+            gates.append(Gate(known[key], operation, (first, second)))
+        return known[key]
+
+    for result, truth, inputs in circuit.gates:
+        if result in circuit.outputs:  # a copy, perhaps inverted. Values 0 and 1 are the constant planes.
+            value, constant = values[inputs[0]], truth & 1
+            gates.append(
+                Gate(result, XOR, (value, constant)) if value != constant else Gate(result, AND, (0, 1))
+            )
+        else:
+            values[result] = value_of(truth, [values[value] for value in inputs])
+    return circuit._replace(gates=gates)
+
+
+@cache
+def _formulas() -> dict[int, tuple[int, int, int]]:
+    """For each function that is 0 when its inputs are, the last gate of a shortest formula."""
+    formulas: dict[int, tuple[int, int, int]] = {}
+    by_size = [list(INPUT_TRUTHS)]
+    while len(formulas) < 127 - len(INPUT_TRUTHS):
+        found = {
+            composed(operation, first, second, 0): (operation, first, second)
+            for firsts, seconds in zip(by_size, reversed(by_size), strict=True)
+            for operation, first, second in product((AND, OR, XOR, AND_NOT), firsts, seconds)
+        }
+        by_size.append([truth for truth in found if truth not in (0, *INPUT_TRUTHS, *formulas)])
+        formulas |= {truth: found[truth] for truth in by_size[-1]}
+    return formulas
 
 
 class _Network:

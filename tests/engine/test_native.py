@@ -4,12 +4,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from qednet.backends.engine import Engine, Scorer, avx512
+from qednet.backends.engine import Engine, Scorer, assembly, native
 from qednet.backends.engine.assembly import NATIVE_ROWS
 from qednet.model import oracle
-from tests.random_nets import as_model, random_net
+from tests.random_nets import SHAPES, as_model, random_net
 
-pytestmark = pytest.mark.skipif(not avx512.is_available(), reason="the CPU has no AVX-512")
+pytestmark = pytest.mark.skipif(not native.instruction_set(), reason="the CPU has no AVX2")
+
+
+@pytest.fixture(params=[native.Avx512, native.Avx2])
+def writer(request, monkeypatch):
+    if request.param is native.Avx512 and native.instruction_set() is not native.Avx512:
+        pytest.skip("the CPU has no AVX-512")
+    monkeypatch.setattr(native, "instruction_set", lambda: request.param)
+    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +28,8 @@ def batch():
 
 
 def test_the_first_large_batch_assembles_and_later_ones_of_any_size_do_not(batch, monkeypatch):
-    (net, rows, expected), made, routine = batch, [], avx512.Routine
-    monkeypatch.setattr(avx512, "Routine", lambda *arguments: made.append(1) or routine(*arguments))
+    (net, rows, expected), made, routine = batch, [], native.Routine
+    monkeypatch.setattr(native, "Routine", lambda *arguments: made.append(1) or routine(*arguments))
     engine = Scorer(as_model(net))
     for count, routines in ((NATIVE_ROWS - 1, 0), (NATIVE_ROWS, 1), (NATIVE_ROWS, 1), (1, 1)):
         np.testing.assert_array_equal(engine.classify(rows[:count]), expected[:count])
@@ -32,10 +40,19 @@ def test_the_first_large_batch_assembles_and_later_ones_of_any_size_do_not(batch
 
 
 @pytest.mark.parametrize("registers", [4, 5, 9])
-def test_with_few_registers_nearly_everything_spills(batch, monkeypatch, registers):
-    monkeypatch.setattr(avx512, "REGISTERS", registers)
+def test_with_few_registers_nearly_everything_spills(batch, monkeypatch, writer, registers):
+    monkeypatch.setattr(writer, "REGISTERS", registers)
     net, rows, expected = batch
     np.testing.assert_array_equal(Engine(net).classify(rows), expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_small_nets_with_constant_and_repeated_gates(monkeypatch, writer, shape):
+    monkeypatch.setattr(assembly, "NATIVE_ROWS", 1)
+    for seed in range(8):
+        net = random_net(seed, shape)
+        rows = np.random.default_rng(seed).uniform(-40, 40, (1_100, len(net.fields)))
+        np.testing.assert_array_equal(Engine(net).classify(rows), oracle.predict(net, rows))
 
 
 def test_callers_that_all_assemble_at_once(batch):
