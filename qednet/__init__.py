@@ -7,16 +7,26 @@ from qednet._support.errors import CheckFailed, QedError
 
 if TYPE_CHECKING:
     from qednet.chip_loader import ChipLoader
-    from qednet.estimator import QEDClassifier, QEDRegressor
+    from qednet.estimator import QEDClassifier, QEDDetector, QEDRegressor
     from qednet.estimator.retraining import retrain
     from qednet.predictor import load
 
-__all__ = ["CheckFailed", "ChipLoader", "QEDClassifier", "QEDRegressor", "QedError", "load", "retrain"]
+__all__ = [
+    "CheckFailed",
+    "ChipLoader",
+    "QEDClassifier",
+    "QEDDetector",
+    "QEDRegressor",
+    "QedError",
+    "load",
+    "retrain",
+]
 
 # Imported on first use, so that `qed --help` does not wait for scikit-learn and Numba.
 _HOMES = {
     "ChipLoader": "qednet.chip_loader",
     "QEDClassifier": "qednet.estimator",
+    "QEDDetector": "qednet.estimator",
     "QEDRegressor": "qednet.estimator",
     "load": "qednet.predictor",
     "retrain": "qednet.estimator.retraining",

@@ -23,7 +23,7 @@ class Predictor:
 
     A stream's model takes recordings in place of rows: an array (recordings, channels, time), or a list of
     (channels, time). A recording's probabilities are the mean of its windows', and its label the likeliest.
-    Its number is the mean of theirs.
+    Its number is the mean of theirs. It is an anomaly if any window is, and has the highest of their margins.
     """
 
     def __init__(self, model: Model, threads: int | None = None) -> None:
@@ -43,6 +43,8 @@ class Predictor:
         if self.model.net.output_type:
             return (self._mean_of_windows if self.model.front_end else self._apply)(self._engine.numbers, X)
         if self.model.front_end:
+            if self.model.anomaly:
+                return self.classes[(self.decision_function(X) > 0).astype(int)]
             return self.classes[self.predict_proba(X).argmax(axis=1)]
         return self._apply(self._engine.classify, X)
 
@@ -62,6 +64,7 @@ class Predictor:
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities (rows, classes), in the order of `classes`. The likeliest is what `predict` gives."""
         require(self.model.classes, "this model gives a number, so it has no probabilities. Use predict.")
+        require(not self.model.anomaly, "normal rows alone give no probabilities. Use decision_function.")
         return (self._mean_of_windows if self.model.front_end else self._apply)(self._engine.probabilities, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -74,6 +77,9 @@ class Predictor:
         A recording's scores are its probabilities, or with two classes the second less the first.
         """
         require(self.model.classes, "this model gives a number, so it has no scores. Use predict.")
+        if self.model.front_end and self.model.anomaly:
+            margins, edges = self._by_window(self._engine.margins, X)
+            return np.maximum.reduceat(margins, edges[:-1])
         if self.model.front_end:
             shares = self.predict_proba(X)
             return shares[:, 1] - shares[:, 0] if len(self.classes) == 2 else shares
@@ -107,13 +113,17 @@ class Predictor:
         return summary_html(self.model)
 
     def _mean_of_windows(self, run: Callable[[np.ndarray], np.ndarray], X: Any) -> np.ndarray:
+        answers, edges = self._by_window(run, X)
+        return (np.add.reduceat(answers, edges[:-1]).T / np.diff(edges)).T
+
+    def _by_window(self, run: Callable[[np.ndarray], np.ndarray], X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The answers, and the edges of each recording's among them."""
         front_end = self.model.front_end
         assert front_end
         recordings = recordings_of(X, front_end.window, self.model.columns)
         pieces = FrontEndRunner(front_end).feed_rows(recordings.rows, recordings.edges[1:-1])
         answers, lasts = map(np.concatenate, zip(*[(run(rows), at) for rows, at in pieces], strict=True))
-        edges = lasts.searchsorted(recordings.edges)
-        return (np.add.reduceat(answers, edges[:-1]).T / np.diff(edges)).T
+        return answers, lasts.searchsorted(recordings.edges)
 
     def _apply(self, run: Callable[[np.ndarray], np.ndarray], X: Any) -> np.ndarray:
         if isinstance(X, np.ndarray) and X.shape[1:] == self._plain_shape and not hasattr(X, "mask"):

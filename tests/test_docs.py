@@ -115,6 +115,13 @@ def test_the_reloading_page():
 
 
 @pytest.mark.slow
+def test_the_anomalies_page():
+    need("iverilog")
+    _, _, measured, _, simulated = run_page("docs/guide/anomalies.md")
+    assert float(re.search(r"AUC ([\d.]+)", measured)[1]) > 0.9 and "PASS" in simulated
+
+
+@pytest.mark.slow
 def test_the_tutorial():
     need("iverilog", "yosys")
     printed = "".join(run_page("docs/guide/tutorial.md"))

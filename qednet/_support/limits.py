@@ -42,6 +42,7 @@ MAX_AUTO_INPUT_BITS = 12
 MAX_CELL_COUNTS = 2**22  # cells times classes
 MAX_SEARCHED_FEATURES = 1_024  # past this, the net reads those whose class means differ most
 MAX_CLUSTERS = 4_096  # over all classes
+MAX_DETECTOR_FEATURES = 1_024  # of a detector of anomalies, which checks them all
 
 # The baselines: a feature map of the SLP, and the classes of a quantized SLP, which has a unit a pair.
 MAX_MAPPED_FEATURES = 2_048

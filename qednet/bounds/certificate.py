@@ -14,9 +14,10 @@ from qednet._support.percent import percent, percent_down, percent_up
 from qednet.bounds.binomial import check_delta
 from qednet.bounds.code import encode_model
 from qednet.bounds.rates import WEIGHT_DIGITS, Results
+from qednet.bounds.threshold import DELTA as THRESHOLD_DELTA
 from qednet.bounds.tolerance import error_within
 from qednet.model import Label, Model
-from qednet.model.evidence import Detail
+from qednet.model.evidence import Detail, ThresholdRows
 from qednet.model.storage import read_model
 
 _NO_DRAWS = "windows of a recording are no independent draws"
@@ -30,7 +31,7 @@ class Certificate:
     `withheld` gives a reason, nothing is promised and every bound is None.
     """
 
-    kind: Literal["holdout", "occam"]
+    kind: Literal["holdout", "occam", "threshold"]
     error_bound: float | None
     delta: float
     errors: int
@@ -168,6 +169,35 @@ class Tolerance(Certificate):
         return {name: getattr(self, name) for name in (*shown, *worded)} | {"sentence": self.sentence()}
 
 
+@dataclass(frozen=True)
+class AlarmRate(Certificate):
+    """That of a detector of anomalies. It speaks only of normal rows, so its error is a false positive.
+
+    Of the kind "threshold", it rests on the rows that set the threshold.
+    """
+
+    @property
+    def vacuous(self) -> bool:
+        return self.error_bound is None or self.error_bound >= 1
+
+    @property
+    def subject(self) -> str:
+        return self._named("false-positive rate")
+
+    @property
+    def _source(self) -> str:
+        count = self.groups or self.samples
+        if self.kind == "threshold":
+            return f"{counted(count, f'normal {self.unit}')} that set the threshold"
+        return counted(count, f"held-out normal {self.unit}")
+
+    def sentence(self) -> str:
+        if self.error_bound is None:
+            rate = f"false-positive rate of {percent(self.estimate)}"
+            return f"no guarantee, as {self.withheld}; the {rate} on {self._source} is only an estimate"
+        return super().sentence()
+
+
 def confidence(delta: float) -> str:
     if delta < 1e-9:
         return f"1 - {delta:g}"
@@ -177,8 +207,11 @@ def confidence(delta: float) -> str:
 def certify(model: Model, delta: float = 0.05) -> Certificate:
     """The held-out certificate if rows were held out, or else the Occam one.
 
-    The choice never looks at the two values: taking the smaller would cost half of delta each.
+    The choice never looks at the two values: taking the smaller would cost half of delta each. A detector
+    of anomalies has that of its threshold, which was set for one delta.
     """
+    if rows := model.evidence.threshold_rows:
+        return _of_threshold(model, rows)
     results = Results.of_holdout(model.evidence)
     if results is None:
         return certify_occam(model, delta)
@@ -193,7 +226,7 @@ def model_certificate(path: str | Path, delta: float = 0.05) -> Certificate:
 def certify_occam(model: Model, delta: float = 0.05) -> Certificate:
     if (results := Results.of_training(model.evidence)) is None:
         raise QedError("the model holds no record of its training rows. Build it with `qed build`.")
-    if model.front_end or model.net.output_type:
+    if model.front_end or model.net.output_type or model.anomaly:
         # The code leaves out a front end and a sum. No count of recordings could pay for a front end's bits.
         doubt = results.detail.doubt or f"no {'recording' if model.front_end else 'row'} was held out"
         detail = structs.replace(results.detail, doubt=doubt)
@@ -212,6 +245,8 @@ def certify_results(
     check_delta(delta)
     if results.detail.residuals:
         return _tolerance(model, results, delta, candidates)
+    if model.anomaly:
+        return _alarm_rate(model, results, delta, candidates)
     n_classes = len(model.classes)
     certificate = Certificate(
         "holdout" if bits is None else "occam",
@@ -239,6 +274,49 @@ def certify_results(
         recall_bounds=tuple(1 - limit for limit in misses),
         fpr_bound=misses[0] if n_classes == 2 else None,
         recall_bound=1 - misses[1] if n_classes == 2 else None,
+    )
+
+
+def _of_threshold(model: Model, rows: ThresholdRows) -> AlarmRate:
+    evidence = model.evidence
+    doubt = rows.doubt or evidence.training_detail.doubt
+    bound = None if doubt else evidence.max_fpr
+    return AlarmRate(
+        "threshold",
+        bound,
+        THRESHOLD_DELTA,
+        rows.alarms,
+        rows.rows,
+        estimate=rows.alarms / rows.rows,
+        groups=rows.groups,
+        heaviest_weight=evidence.training_detail.heaviest_weight or None,
+        withheld=doubt,
+        positive=1,
+        fpr_bound=bound,
+        max_fpr=evidence.max_fpr,
+        unit=rows.unit,
+    )
+
+
+def _alarm_rate(model: Model, results: Results, delta: float, candidates: int) -> AlarmRate:
+    (alarms, normal), unit, groups = results.counts(0), results.unit(model), results.detail.groups
+    doubt = results.detail.doubt or (_NO_DRAWS if unit == "window" else None if normal else "none is normal")
+    bound = None if doubt else results.limit(0, delta, log(candidates))
+    return AlarmRate(
+        "holdout",
+        bound,
+        delta,
+        alarms,
+        normal,
+        candidates=candidates,
+        estimate=results.estimate(0),
+        groups=sum(count for _, count in groups.misses[0]) if groups else None,
+        heaviest_weight=results.weight_limit,
+        withheld=doubt,
+        positive=1,
+        fpr_bound=bound,
+        max_fpr=model.evidence.max_fpr,
+        unit=unit,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betainccinv, digamma
 
-from qednet.bounds.certificate import Certificate, certify
+from qednet.bounds.certificate import Certificate, certify, certify_results
 from qednet.bounds.rates import Results
 from qednet.model import Model
 
@@ -37,16 +37,20 @@ class Detector:
             OWN_THRESHOLD, results.rate(1 - index), fpr, results.recall(index), recall
         )
         banded = certificate.delta if certificate and certificate.is_binomial else None
-        self.thresholds = _thresholds(results, index, banded)
-        self.roc = list(dict.fromkeys((point.fpr or 0.0, point.recall or 0.0) for point in self.thresholds))
+        self.thresholds = _thresholds(results, index, banded, needs_hits=not model.anomaly)
+        self.roc = list(
+            dict.fromkeys((p.fpr or 0.0, p.recall) for p in self.thresholds if p.recall is not None)
+        )
         self.auc = float(np.trapezoid(*np.transpose(self.roc)[::-1])) if self.roc else None
 
     def highlights(self) -> list[Point]:
         """The model's own threshold, and the one of best recall within each of a few round rates."""
         chosen = {OWN_THRESHOLD}
         for rate in _SHOWN_RATES:
-            if within := [point for point in self.thresholds if point.recall and (point.fpr or 0) <= rate]:
-                chosen.add(max(within, key=lambda point: point.recall or 0).threshold)
+            if within := [
+                point for point in self.thresholds if point.recall != 0 and (point.fpr or 0) <= rate
+            ]:
+                chosen.add(max(within, key=lambda point: point.recall or point.fpr or 0).threshold)
         return [point for point in self.thresholds if point.threshold in chosen]
 
     def as_dict(self) -> dict[str, Any]:
@@ -62,11 +66,20 @@ class Detector:
 def threshold_table(model: Model) -> list[dict[str, Any]]:
     """What the build measured at each threshold: on its held-out rows, or else on its training rows."""
     results = Results.of_holdout(model.evidence) or Results.of_training(model.evidence)
-    return Detector(model, results, certify(model), 1).as_dict()["thresholds"] if results else []
+    return (
+        Detector(model, results, certificate_of(model, results), 1).as_dict()["thresholds"] if results else []
+    )
 
 
-def _thresholds(results: Results, positive: int, delta: float | None) -> list[Point]:
-    """Strictest first, with bounds that hold together. Empty unless both classes occur."""
+def certificate_of(model: Model, results: Results) -> Certificate | None:
+    """The one that rests on the build's most telling results. A detector's own rests on other rows."""
+    if not model.anomaly:
+        return certify(model)
+    return certify_results(model, results) if model.evidence.holdout else None
+
+
+def _thresholds(results: Results, positive: int, delta: float | None, needs_hits: bool) -> list[Point]:
+    """Strictest first, with bounds that hold together. Empty if a class that is needed does not occur."""
     if not results.detail.margins:
         return []
     margins = np.array([margin for margin, _, _ in results.detail.margins])
@@ -77,14 +90,16 @@ def _thresholds(results: Results, positive: int, delta: float | None) -> list[Po
         thresholds, passing, sizes = thresholds[::-1], len(margins) - passing[::-1], sizes[::-1, :]
     totals = np.vstack([(0, 0), sizes.cumsum(axis=0)])[passing]
     alarms, hits = totals[:, 1 - positive], totals[:, positive]
-    if not (alarms[-1] and hits[-1]):
+    if not alarms[-1] or (needs_hits and not hits[-1]):
         return []
-    fpr_bounds = recall_bounds = [None] * len(thresholds)
+    fpr_bounds = recalls = recall_bounds = [None] * len(thresholds)
     if delta is not None:
         fpr_bounds = band(alarms, alarms[-1], delta / 2).tolist()
-        recall_bounds = (1 - band(hits[-1] - hits, hits[-1], delta / 2)).tolist()
-    fprs, recalls = (alarms / alarms[-1]).tolist(), (hits / hits[-1]).tolist()
-    columns = (thresholds.tolist(), fprs, fpr_bounds, recalls, recall_bounds)
+    if hits[-1]:
+        recalls = (hits / hits[-1]).tolist()
+        if delta is not None:
+            recall_bounds = (1 - band(hits[-1] - hits, hits[-1], delta / 2)).tolist()
+    columns = (thresholds.tolist(), (alarms / alarms[-1]).tolist(), fpr_bounds, recalls, recall_bounds)
     return [Point(*values) for values in zip(*columns, strict=True)]
 
 

@@ -106,6 +106,11 @@ class Builder:
         """For a value with many readers. An inverter is left symbolic, since any LUT absorbs it."""
         return self.signal(function) if len(function.signals) > 1 else function
 
+    def opened(self, function: Function) -> Function:
+        """A LUT's output, or its inverse, as a function of that LUT's inputs."""
+        driver = self.drivers.get(function.signals[0]) if len(function.signals) == 1 else None
+        return self.lookup(function.truth, [driver.function]) if isinstance(driver, Gate) else function
+
     def lookup(self, truth: int, arguments: Sequence[Function]) -> Function:
         """A table of at most one LUT's inputs. The widest arguments become signals until it fits."""
         arguments = list(arguments)

@@ -47,7 +47,19 @@ def lower_sparse_table(values: Values, table: SparseTable) -> Number:
             return split(values.of(tree.question).bits[0], lowered(tree.low), lowered(tree.high))
         return Leaf(_sum_of_products(values, table, tree))
 
+    if len(table.wants) == 1:
+        return _one_product(values, table)
     return lower_tree(values.builder, lowered(table.tree), table.width, values.builder.next_signal)
+
+
+def _one_product(values: Values, table: SparseTable) -> Number:
+    """A wide AND, such as a range check. Its inputs are small functions, and several may share a LUT."""
+    builder, [(wants, output)] = values.builder, table.rules
+    pairs = ((values.of(source).bits[0], high) for source, high in wants.items())
+    misses = [negate(bit) if high else bit for bit, high in pairs]
+    opened = sorted(map(builder.opened, misses), key=lambda miss: miss.signals)
+    [missed] = builder.cheapest(([builder.any_of(terms)] for terms in (misses, opened)), builder.input_width)
+    return builder.tabulate((output, table.default), [builder.share(missed)], table.width)
 
 
 def _sum_of_products(values: Values, table: SparseTable, rules: list[Rule]) -> Number:

@@ -113,6 +113,11 @@ def model(path: Path, data: Paths | None, epsilon: float, delta: float, as_json:
         "qed bounds model counts classifiers, and this model gives a number. qed inspect shows the "
         "certificate, and qed eval --unseen earns one from new rows, at any --delta.",
     )
+    require(
+        not model.anomaly,
+        "qed bounds model does not cover a detector of anomalies, whose threshold has its own certificate. "
+        "qed inspect shows that, and qed eval --unseen earns one from new rows, at any --delta.",
+    )
     occam, clusters = certify_occam(model, delta), model.evidence.clusters
     holdout = certify(model, delta) if model.evidence.holdout else None
     per_class = clusters.per_class if clusters else None

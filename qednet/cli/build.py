@@ -98,7 +98,7 @@ def print_build(result: "Build", data: Paths, folder: Path, as_json: bool) -> No
         ("Wrote", f"{printable(folder)}: {_file_list(result.files)}"),
         ("Next", printable(next_command)),
         *[("", f"To search for a smaller or better net, add {auto} auto.")]
-        * (settings.budget is None and not result.compared),
+        * (settings.budget is None and not (result.compared or facts.anomaly)),
     ]:
         console.print(f"{heading:9}{text}")
     assert facts.certificate
@@ -146,14 +146,14 @@ def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str,
         label = "given apart from the channels"
     if columns.named and columns.label is not None:
         label = f"column '{label}'"
+    if anomaly := result.model.anomaly:
+        known = "none" if anomaly.background is None else f"'{printable(anomaly.background)}' is normal"
+        label = f"{known}; y is {facts.output}"
+    else:
+        label += f", as {facts.output}" if facts.output_type else f", with {len(facts.classes):,} classes"
     return [
         ("Data", f"{printable(data)}: {rows}" + (f" ({'; '.join(result.notes)})" if result.notes else "")),
-        (
-            "Label",
-            f"{label}, as {facts.output}"
-            if facts.output_type
-            else f"{label}, with {len(facts.classes):,} classes",
-        ),
+        ("Label", label),
         ("Channels" if facts.stream else "Features", features),
     ]
 
@@ -167,6 +167,7 @@ def _about_stream(result: "Build", facts: "Facts", settings: Settings) -> list[t
     if settings.luts is None and not result.compared:
         budget = settings.for_one_trainer().luts or default_luts(len(facts.classes))
         kind = "a number" if facts.output_type else f"{len(facts.classes):,} classes"
+        kind = "anomalies" if facts.anomaly else kind
         lines.append(("Budget", f"{budget:,} LUTs, the default for {kind}; --luts gives another"))
     elif curve := result.model.evidence.curve:
         budget = smallest_good(curve)

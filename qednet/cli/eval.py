@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.command("eval", cls=TableCommand)
 @model_and_data
 @flags(UNSEEN, DELTA)
-@flags_of(Settings, "settings", "positive", "ordered", "independent")
+@flags_of(Settings, "settings", "positive", "background", "ordered", "independent")
 @flags_of(ChipOptions, "drawn")
 @json_option
 def command(
@@ -59,6 +59,12 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     if measured.residuals:
         for heading, text in [("Error", results.error_text(measured)), *results.sampling_lines(measured)]:
             console.print(f"{heading:9}{text}")
+    elif measured.of_anomalies:
+        for heading, text in results.alarm_lines(measured) + (
+            evaluation.spread.lines() if evaluation.spread else []
+        ):
+            console.print(f"{heading:9}{text}")
+        print_grid(results.threshold_grid(measured.detector))
     else:
         _print_classes(evaluation)
     given = "rows" if measured.noun == "row" else "recordings"

@@ -55,10 +55,12 @@ def _print_summary(facts: "Facts") -> None:
     lines += facts.stream.lines() if facts.stream else []
     lines += [("Size", facts.size)]
     order = -1 if facts.output_type else 1  # a number's further figures are of the line above them
-    lines += [
-        ("Error", results.error_text(rows)) for rows in (facts.holdout, facts.training)[::order] if rows
-    ]
-    if measured := facts.measured:
+    if (measured := facts.measured) and facts.anomaly:
+        lines += results.alarm_lines(measured)
+    elif measured:
+        lines += [
+            ("Error", results.error_text(rows)) for rows in (facts.holdout, facts.training)[::order] if rows
+        ]
         lines += results.sampling_lines(measured) + results.estimate_lines(facts.cross_validation, measured)
         lines += results.detector_lines(measured) + results.teacher_lines(facts)
     lines += results.curve_lines(facts)
@@ -122,6 +124,12 @@ def _print_features(facts: "Facts", most: int | None) -> None:
         features,
         most,
     )
+    ranges = facts.anomaly.ranges if facts.anomaly else []
+    limits = [
+        [printable(r.name), *("-" if end is None else f"{end:.10g}" for end in (r.low, r.high))]
+        for r in ranges
+    ]
+    _print_table(["An anomaly if", "Below", "At least"], limits, most)
     _print_table(["Not read"], [[printable(name)] for name in facts.unused_columns], most)
 
 

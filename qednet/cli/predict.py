@@ -25,9 +25,18 @@ if TYPE_CHECKING:
     is_flag=True,
     help="For a stream, first the recording and the index in it of the last sample read.",
 )
+@click.option(
+    "--scores", is_flag=True, help="Print each margin, which is above 0 for the second of two classes."
+)
 @json_option
 def command(
-    model_path: str, data: Paths, read_options: ReadOptions, part: Any, positions: bool, as_json: bool
+    model_path: str,
+    data: Paths,
+    read_options: ReadOptions,
+    part: Any,
+    positions: bool,
+    scores: bool,
+    as_json: bool,
 ) -> None:
     """Print the label or number that MODEL gives each row of DATA, or each window of a stream, one a line.
 
@@ -36,7 +45,7 @@ def command(
     from qednet.model.storage import read_model
 
     model = read_model(model_path)
-    texts = _answerer(model, as_json)
+    texts = _scorer(model) if scores else _answerer(model, as_json)
     if not model.front_end:
         require(not positions, "--positions is for a stream's model, which is built with --window")
         print_by_row(model, data, read_options, part, texts, as_json)
@@ -47,7 +56,8 @@ def command(
     from qednet.data.pieces import PieceReader
 
     request = Request(read_options, model.columns, False, part, window=model.front_end.window)
-    line = '{{"recording": {}, "sample": {}, "label": {}}}' if as_json else "{}\t{}\t{}"
+    key = "margin" if scores else "label"
+    line = '{{"recording": {}, "sample": {}, "' + key + '": {}}}' if as_json else "{}\t{}\t{}"
 
     def batches(progress: Progress) -> Iterator[list[str]]:
         for rows, ends in windows_of(model, PieceReader(data, request, progress)):
@@ -62,6 +72,14 @@ def command(
             yield answers
 
     print_batches(batches, as_json)
+
+
+def _scorer(model: "Model") -> Callable[[Any], list[str]]:
+    from qednet.backends.engine import Scorer
+
+    require(len(model.classes) == 2, "--scores prints a margin, which only a model of two classes has")
+    scorer = Scorer(model)
+    return lambda rows: list(map(str, scorer.margins(rows).tolist()))
 
 
 def _answerer(model: "Model", as_json: bool) -> Callable[[Any], list[str]]:

@@ -22,6 +22,12 @@ def summary(facts: Facts) -> Lines:
     """Under --max-fpr, the two rates come before the error."""
     measured = facts.measured
     assert measured and facts.certificate
+    if facts.anomaly:
+        return (
+            alarm_lines(measured)
+            + range_lines(facts)
+            + _under("ROC", aligned(threshold_grid(measured.detector)))
+        )
     if measured.residuals:
         trained = facts.training.residuals if facts.holdout and facts.training else None
         error = error_text(measured) + (
@@ -53,6 +59,23 @@ def comparison_lines(compared: tuple[Measured, Measured] | None) -> Lines:
             text += f"; recall {percent(recall)}, false positives {percent(1 - (rejected or 0))}"
         lines.append((heading, text))
     return lines
+
+
+def alarm_lines(measured: Measured) -> Lines:
+    """Of a detector of anomalies."""
+    assert measured.detector
+    (alarms, found), auc = measured.alarms, measured.detector.auc
+    lines = [("Alarms", alarms), ("Recall", found + ("" if auc is None else f"; AUC {auc:.4f}"))]
+    return [(heading, text) for heading, text in lines if text]
+
+
+def range_lines(facts: Facts) -> Lines:
+    """A stream's ranges are of its features, which tell a user little."""
+    if not facts.anomaly or facts.stream:
+        return []
+    ranges = facts.anomaly.ranges
+    below, above = (sum(getattr(found, side) is not None for found in ranges) for side in ("low", "high"))
+    return [("Ranges", f"{counted(below, 'column')} with a lower limit, and {above:,} with an upper one")]
 
 
 def teacher_lines(facts: Facts) -> Lines:
@@ -164,7 +187,9 @@ def threshold_grid(detector: Detector | None, in_full: bool = False) -> list[lis
         return []
     head = ["Threshold", "Recall", "at least", "False positives", "at most"]
     grid = [head, *map(_threshold_cells, points)]
-    return grid if points[0].fpr_bound is not None else [[line[0], line[1], line[3]] for line in grid]
+    first = points[0]
+    figures = first.threshold, first.recall, first.recall_bound, first.fpr, first.fpr_bound
+    return [[cell for cell, value in zip(line, figures, strict=True) if value is not None] for line in grid]
 
 
 def _threshold_cells(point: Point) -> list[str]:

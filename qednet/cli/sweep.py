@@ -101,6 +101,8 @@ def _list_option(*names: str, help: str, heading: str = "Training") -> Decorator
     "refine",
     "input_type",
     "output_type",
+    "anomaly",
+    "background",
     "window",
     "hop",
     "target",
@@ -150,7 +152,7 @@ def command(
     designs = design_grid(settings, budgets, q_nodes, bits)
     with progress_bar(log_steps=True) as progress:
         dataset: Dataset | Recordings
-        how = test_path, progress, settings.independent, settings.numeric
+        how = test_path, progress, settings.independent, settings.numeric, settings.normal
         if window := settings.window:
             dataset = read_recordings(data, read_options, window, *how)
             dataset = hold_out_recordings(dataset, holdout, settings)
@@ -162,8 +164,8 @@ def command(
         warn(f"{name} was not trained: {cause}")
     best = folder / f"{[point for point in points if point.on_front][-1].name}.json"
     # The designs share their test rows, so one certificate tells what all the bounds assume.
-    tested = model_certificate(best) if points[0].figures[1] is not None else None
-    withheld = dataset.test_doubt or (tested.withheld if tested else None)
+    tested = model_certificate(best) if settings.anomaly or points[0].figures[1] is not None else None
+    withheld = (None if settings.anomaly else dataset.test_doubt) or (tested.withheld if tested else None)
     certificate = None if withheld else tested
     if as_json:
         rows = [point._asdict() | {"model": str(folder / f"{point.name}.json")} for point in points]
@@ -181,23 +183,19 @@ def _print(
     withheld: str | None,
 ) -> None:
     from qednet.data.recordings import Recordings
-    from qednet.flow.sweep.pareto import NumberPoint
+    from qednet.flow.sweep.pareto import FIGURES, AnomalyPoint, NumberPoint
     from qednet.flow.sweep.run import PLOT_FILE, TABLE_FILE
 
-    grid = [
-        [
-            "Design",
-            "LUTs",
-            "Validation",
-            "Pareto",
-            "Test",
-            "Error within" if dataset.numeric else "Error at most",
-        ]
-    ]
+    of_anomalies = isinstance(points[0], AnomalyPoint)
+    limit = "Error within" if dataset.numeric else "Alarms at most" if of_anomalies else "Error at most"
+    grid = [["Design", "LUTs", "Validation", "Pareto", "Test", limit]]
     for point in points:
         if isinstance(point, NumberPoint):
             bound = "-" if point.share is None else f"{figure_up(point.error_within)} on {point.share:.0%}"
             validation, test = map(figure, point.figures)
+        elif isinstance(point, AnomalyPoint):
+            bound = percent(point.fpr_bound)
+            validation, test = ("-" if auc is None else f"{auc:.4f}" for auc in point.figures)
         else:
             bound = "-" if point.error_bound is None else percent_up(point.error_bound)
             validation, test = map(percent, point.figures)
@@ -209,15 +207,16 @@ def _print(
         is_whole = not (dataset.test and dataset.test.is_cut) and len(set(dataset.units)) > needed
     else:
         rows, units, is_whole = "rows", "groups", dataset.groups is not None
-    console.print(
-        f"\n{'RMSE' if dataset.numeric else 'Accuracy'} on the validation {rows} decides the Pareto front."
-    )
-    if is_whole:
+    against = ", against made-up anomalies," * of_anomalies
+    console.print(f"\n{FIGURES[type(points[0])]} on the validation {rows}{against} decides the Pareto front.")
+    if is_whole and not of_anomalies:
         console.print(f"Whole {units} were set aside, and each figure is a mean over {units}.")
     if dataset.weights is not None:
         console.print("The figures are weighted.")
     if withheld:
         console.print(f"There are no bounds, as {printable(withheld)}.")
+    elif certificate and of_anomalies:
+        console.print(f"Each bound holds by itself with 95% confidence, if {certificate.condition}.")
     elif certificate:
         console.print(
             f"The bounds are on {'a share of' if dataset.numeric else 'the'} {certificate.subject}. "

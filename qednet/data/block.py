@@ -14,7 +14,7 @@ from qednet._support import limits
 from qednet._support.errors import QedError, quoted, require
 from qednet._support.wording import flag_hint
 from qednet.data.options import ReadOptions
-from qednet.model import Columns
+from qednet.model import Anomaly, Columns
 
 # Cells in a block: enough to hide the cost of a call, and few enough to stay small as Python strings.
 _BLOCK_CELLS = 2**19
@@ -149,6 +149,7 @@ class Request:
     files: tuple[Path, ...] = ()  # all that make up the table
     window: int | None = None  # with one, the rows are samples in time
     numeric: bool = False  # whether the label is a number, which is then read as a float64
+    anomaly: Anomaly | None = None  # for a detector of anomalies, whose rows may have one label or none
 
     def block_length(self, width: int) -> int:
         """One-hot bits can make a model's rows much wider than the file's."""

@@ -39,7 +39,7 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
     )
     test_rows, test_labels = contents.find("X", "test"), contents.find("y", "test")
     is_odd = bool(test_rows) != bool(test_labels) and (test_labels or contents.find("y", "train"))
-    if part == "test" and reads_labels and is_odd:
+    if part == "test" and reads_labels and is_odd and not (request.anomaly and test_rows):
         absent = "y_test" if test_rows else "X_test"
         raise QedError(f"it has {test_rows or test_labels} but no {absent}. Give both or neither.")
     if expected and not contents.find("X", part):
@@ -60,7 +60,7 @@ def read_container(arrays: Container, request: Request, remedy: str) -> Iterator
         names = [tidy_text(str(name)) for name in decoded(array.read(slice(0, len(array))), options).flat]
     has_label_column = options.label or rows.dtype.names or (expected and expected.label)
     may_be_by_folder = request.window and len(request.files) > 1
-    if reads_labels and not (labels_key or has_label_column or may_be_by_folder):
+    if reads_labels and not (labels_key or has_label_column or may_be_by_folder or request.anomaly):
         remedy += ", or name the array or the column of labels with --label"
         raise QedError(f"it has no array y, only {listed(contents.keys)}. {remedy}.")
     is_named = bool(options.label and not _NUMBER.fullmatch(options.label))

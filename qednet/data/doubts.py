@@ -9,10 +9,10 @@ import numpy as np
 from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require, warn
 from qednet._support.wording import for_numbers
-from qednet.data.block import Block, Text
+from qednet.data.block import Block, Request, Text
+from qednet.data.labels import UNLABELLED
 from qednet.data.matching import named_as_labels
 from qednet.data.notation import FEWEST_ROWS, MARKS_FOR_A_GAP, NUMERAL
-from qednet.data.options import ReadOptions
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|[a-z]I[dD]$")
 _SAMPLE_ROWS = 10_000
@@ -71,9 +71,16 @@ def doubt_spellings(values: Sequence[str], source: str) -> None:
             warn(f"{source}: {both} are taken as different. If they are the same, spell them alike")
 
 
-def check_labels(block: Block, label_at: int | None, features: list[int], options: ReadOptions) -> None:
+def check_labels(block: Block, label_at: int | None, features: list[int], request: Request) -> None:
     """`block` is the whole table. A label that the user named is taken at their word, as far as it can be."""
-    classes = np.unique(np.asarray(block.labels))
+    classes, options = np.unique(np.asarray(block.labels)), request.options
+    if request.anomaly and len(classes) == 1:
+        if classes[0] == UNLABELLED and isinstance(block.column(features[-1]), Text):
+            name = block.flag_value(features[-1])
+            warn(
+                f"column {name} is read as a feature. If it is a label, name the normal one with --background"
+            )
+        return
     name = "" if label_at is None else block.flag_value(label_at)
     source, remedy = f"column {name}" if name else "the label array", "Name the right column with --label"
     if options.label_from:
@@ -116,12 +123,14 @@ def doubt_measurement(classes: np.ndarray, source: str) -> None:
         )
 
 
-def check_numbers(block: Block, label_at: int | None, features: list[int], options: ReadOptions) -> None:
+def check_numbers(block: Block, label_at: int | None, features: list[int], request: Request) -> None:
     """As `check_labels`, for a label that is a number."""
     labels, name = np.asarray(block.labels), "" if label_at is None else block.flag_value(label_at)
     fault = f"{f'column {name}' if name else 'the label'} has only one value, {labels[0]:g}"
     require(np.ptp(labels), f"{fault}. Name the right column with --label, or add rows of other values.")
-    is_guessed = label_at is not None and options.label is None and not named_as_labels(block, [label_at])
+    is_guessed = (
+        label_at is not None and request.options.label is None and not named_as_labels(block, [label_at])
+    )
     if is_guessed and (named := named_as_labels(block, features)):
         remedy = "Column {0} looks like the label: give --label {0}".format(block.flag_value(named[0]))
         warn(f"the last column, {name}, is taken as the label. {remedy}, or else --label {name}")

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from qednet._support import limits
-from qednet._support.errors import QedError, listed, quoted, require
+from qednet._support.errors import QedError, listed, quoted, require, warn
 from qednet.data.block import Block, Numbers, Request, Text, whole_if_possible
 from qednet.data.notation import HEX_CODE, MARKS_FOR_A_GAP, advice_on
 from qednet.model import Model
 
 ONE_NUMBER = "A model gives one number, so build one for each"
+UNLABELLED = ""  # stands for the label of rows that have none, and so are normal
 
 
 def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarray:
@@ -28,7 +29,45 @@ def class_indices(classes: Sequence[Any] | np.ndarray, labels: Any) -> np.ndarra
 
 def y_for(model: Model, labels: Any) -> np.ndarray:
     """What the model's answers are judged by: class indices, or floats if it gives a number."""
+    if model.anomaly:
+        return anomalies_among(labels, model.anomaly.background).astype(np.int64)
     return np.asarray(labels, np.float64) if model.net.output_type else class_indices(model.classes, labels)
+
+
+def anomalies_among(labels: Any, background: Any) -> np.ndarray:
+    """Every label but the background is an anomaly. Without one, the labels must be 0 and 1, as y is."""
+    if background is not None:
+        return class_indices([background, UNLABELLED], labels) < 0
+    if (y := class_indices([0, 1, UNLABELLED], labels)).min(initial=0) < 0:
+        raise QedError(_which_is_normal(labels))
+    return y == 1
+
+
+def background_of(labels: np.ndarray, given: Any) -> Any:
+    """The normal label among those of training rows, in their type. The only one needs no naming."""
+    classes = np.unique(labels).tolist()
+    if classes == [UNLABELLED]:
+        return given
+    if given is not None:
+        return class_named(classes, given, "--background")
+    require(len(classes) == 1, _which_is_normal(classes))
+    return classes[0]
+
+
+def normal_rows(labels: np.ndarray, given: Any) -> np.ndarray:
+    """A mask of training rows."""
+    return ~anomalies_among(labels, background_of(labels, given))
+
+
+def check_test_labels(labels: np.ndarray, background: Any) -> None:
+    if anomalies_among(labels, background).all() and background is not None:
+        warn(f"no test label is {quoted(background)}, so all count as anomalies. If not, spell them alike")
+
+
+def _which_is_normal(labels: Any) -> str:
+    return (
+        f"the rows have labels ({listed(np.unique(labels).tolist())}). Name the normal one with --background."
+    )
 
 
 def _meaning(label: Any) -> Any:

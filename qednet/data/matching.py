@@ -9,12 +9,13 @@ from itertools import combinations
 
 from qednet._support.errors import QedError, listed, quoted, require
 from qednet._support.wording import flag_hint
-from qednet.data.block import Block, tidy_text
+from qednet.data.block import Block, Request, tidy_text
 from qednet.data.options import ReadOptions
 from qednet.model import Columns
 
 _FLAGS = {"label": "--label", "group": "--group", "weight": "--sample-weight"}
 _LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+_MOST_LABELS = 32  # a column of more values is a feature, whatever its name
 
 
 class Names:
@@ -68,6 +69,23 @@ def named_as_labels(block: Block, positions: list[int]) -> list[int]:
     names = [name.casefold() for name in block.names or ()]
     usual = _LABEL_NAMES - {"y"} if "x" in names else _LABEL_NAMES  # beside x, y is a coordinate
     return [at for at in positions if names and names[at] in usual]
+
+
+def holds_label(block: Block, request: Request) -> bool:
+    """For a detector of anomalies, of a file's first block. A label is assumed only on some sign of one."""
+    options, expected, names = request.options, request.expected, block.names or [""] * block.width
+    if block.labels is not None or options.label or options.intervals:
+        return True
+    if request.anomaly and request.anomaly.background is not None:
+        # An array X without its y is all features, unless its folder may be its label.
+        return block.origin != "array" or len(request.files) > 1 or bool(expected and expected.label)
+    if expected:
+        read = set(map(Names(names).find, (column.name for column in expected.inputs)))
+        others = len(block.index) + bool(expected.time) + bool(expected.recording and not block.recordings)
+        unread = [at for at in range(block.width) if at not in read]
+        return bool(named_as_labels(block, unread)) or block.width - others == expected.count + 1
+    kept = set(range(block.width)) - find_several(names, options.drop, "--drop")
+    return any(len(block.column(at).text().values) <= _MOST_LABELS for at in named_as_labels(block, [*kept]))
 
 
 def usable_widths(columns: Columns) -> set[int]:

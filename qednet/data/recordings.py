@@ -14,13 +14,13 @@ from qednet.data.block import Request
 from qednet.data.dataset import Dataset
 from qednet.data.doubts import doubt_measurement, doubt_spellings, doubt_unknown_labels
 from qednet.data.intervals import RULE, Intervals
-from qednet.data.labels import class_indices
+from qednet.data.labels import background_of, check_test_labels, class_indices
 from qednet.data.options import Fill, Paths, ReadOptions, Source
 from qednet.data.pieces import PieceReader
 from qednet.data.sources import naming
 from qednet.data.splits import GAP_SHARE, part_of, set_aside
 from qednet.data.timeline import Piece, starts_of
-from qednet.model import Columns
+from qednet.model import Anomaly, Columns
 
 
 @dataclass(frozen=True)
@@ -184,26 +184,36 @@ def read_recordings(
     progress: Progress = silent,
     independent: bool = False,
     numeric: bool = False,
+    anomaly: Anomaly | None = None,
 ) -> Recordings:
     """Test recordings come from `test_path`, or else from the arrays X_test and y_test."""
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
-    request = Request(options, options.earlier, independent=independent, window=window, numeric=numeric)
+    request = Request(
+        options, options.earlier, independent=independent, window=window, numeric=numeric, anomaly=anomaly
+    )
     intervals = Intervals(options.intervals, options, numeric) if options.intervals else None
     reader = PieceReader(path, request, progress, test_path, intervals)
     with naming(Paths.of(path)):
         training = _joined(reader, request)
         classes, remedy = training.classes.tolist(), "Check --label or --label-from"
         noun = "value as its label" if numeric else "class"
-        require(len(classes) > 1, f"it has only one {noun}, {listed(classes)}. {remedy}, or add another.")
+        require(
+            len(classes) > 1 or anomaly,
+            f"it has only one {noun}, {listed(classes)}. {remedy}, or add another.",
+        )
+        if anomaly:
+            anomaly = Anomaly(background_of(training.classes, anomaly.background))
     if not numeric:
         doubt_measurement(training.classes, str(Paths.of(path)))
-    doubt_spellings(classes if training.classes.dtype.kind == "U" else (), "the labels")
+    doubt_spellings(classes if training.classes.dtype.kind == "U" and len(classes) > 1 else (), "the labels")
     if test_path := test_path or reader.tested:
         require(not (intervals and reader.tested), "--intervals cannot label both X and X_test")
-        request = _for_test(request, training.columns)
+        request = _for_test(replace(request, anomaly=anomaly), training.columns)
         with naming(Paths.of(test_path)):
             test = _joined(PieceReader(test_path, request, progress, None, intervals), request)
-        if not numeric:
+            if anomaly:
+                check_test_labels(test.classes, anomaly.background)
+        if not (numeric or anomaly):
             doubt_unknown_labels(test.classes[class_indices(classes, test.classes) < 0], Paths.of(test_path))
         training = replace(training, test=test)
     if intervals:

@@ -14,8 +14,8 @@ from qednet._support import limits
 from qednet._support.errors import QedError, listed, quoted, require, warn
 from qednet.data.block import Block, NoRows, Numbers, Request, Text
 from qednet.data.formats import NPY, PARQUET, ROOT, ZIP, format_of, open_zip
-from qednet.data.labels import as_numbers
-from qednet.data.matching import find_one
+from qednet.data.labels import UNLABELLED, as_numbers
+from qednet.data.matching import find_one, holds_label
 from qednet.data.paths import File, part_of_name, tables_among, typed_names
 from qednet.data.series import from_ucr, is_ucr
 
@@ -44,7 +44,7 @@ def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
     for file in files if label_from != "tree" else ():  # a tree's reader gives its labels
         with naming(file.path):
             names += [part_of_name(file.path, label_from, "--label-from")] if label_from else []
-    labels, block = typed_names(names), None
+    labels, block, is_unlabelled = typed_names(names), None, False
     has_groups = options.group or (request.expected and request.expected.group)
     is_apart = request.independent or request.window  # a stream's recordings are kept whole anyway
     for number, file in enumerate(files):
@@ -52,6 +52,10 @@ def read_blocks(files: list[File], request: Request) -> Iterator[Block]:
             for block in _read_file(file.path, request):
                 if names:
                     block = replace(block, labels=np.full(block.length, labels[number], labels.dtype))
+                if request.anomaly and block.start == 0:
+                    is_unlabelled = not holds_label(block, request)
+                if request.anomaly and is_unlabelled:
+                    block = replace(block, labels=np.full(block.length, UNLABELLED))
                 if request.numeric and block.labels is not None and block.labels.dtype != np.float64:
                     block = replace(block, labels=as_numbers(block.labels, lambda _: "by its name"))
                 if group_from not in (None, "file"):

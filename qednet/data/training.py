@@ -22,13 +22,14 @@ from qednet.data.doubts import (
 from qednet.data.features import gather, in_order_of, inputs_of
 from qednet.data.groups_and_weights import GroupNumbers, joined, spelt, weights_of
 from qednet.data.indicators import find_indicators, merge_indicators
-from qednet.data.labels import ONE_NUMBER, class_indices
+from qednet.data.labels import ONE_NUMBER, background_of, check_test_labels, class_indices, normal_rows
 from qednet.data.matching import find_roles, find_several, named_as_labels, named_indicators
+from qednet.data.normal import without_anomalies
 from qednet.data.options import Paths, ReadOptions, Source
 from qednet.data.paths import File, find_files
 from qednet.data.rows import rows_with_gaps
 from qednet.data.sources import naming, read_blocks
-from qednet.model import Column, Columns
+from qednet.model import Anomaly, Column, Columns
 
 _ONE_FILE = "each class comes from a single file or tree"
 _MOST_DROPPED, _MOST_DROPPED_VALUES = 8, 2**16
@@ -41,11 +42,12 @@ def read_labelled(
     progress: Progress = silent,
     independent: bool = False,
     numeric: bool = False,
+    anomaly: Anomaly | None = None,
 ) -> Dataset:
-    """Test rows come from `test_path`, or else from X_test and y_test. `numeric` is as in `Request`."""
+    """Test rows come from `test_path`, or else from X_test and y_test. The last three are as in `Request`."""
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
     files, numbers = find_files(path, but=test_path), GroupNumbers()
-    request = Request(options, independent=independent, numeric=numeric)
+    request = Request(options, independent=independent, numeric=numeric, anomaly=anomaly)
     if options.earlier:
         dataset, tested = _read_earlier_columns(path, test_path, request, numbers, progress)
     else:
@@ -53,7 +55,14 @@ def read_labelled(
             dataset, tested = _read_training_rows(files, request, numbers, progress)
     test_path, firsts = test_path or tested, np.unique(dataset.labels, return_index=True)[1]
     groups = dataset.groups if options.label_from and not (independent or numeric) else None
-    if groups is not None and len(numbers) == len(firsts) == len(set(groups[firsts])):
+    if anomaly:
+        with naming(Paths.of(path)):
+            is_normal = normal_rows(dataset.labels, anomaly.background)
+        anomaly = Anomaly(background_of(dataset.labels, anomaly.background))
+        if groups is not None and not np.ptp(groups[is_normal]):  # one file of normal rows is a plain table
+            dataset = replace(dataset, groups=None)
+        dataset = without_anomalies(dataset, is_normal) if test_path else dataset
+    elif groups is not None and len(numbers) == len(firsts) == len(set(groups[firsts])):
         # No file can be held out, so rows are; and they cannot tell a class from its recording.
         dataset = replace(dataset, groups=None, doubt=_ONE_FILE)
         if not test_path:
@@ -66,10 +75,13 @@ def read_labelled(
         columns = dataset.columns
         options = replace(options, group=None) if columns.group else options
         options = replace(options, sample_weight=None) if columns.weight else options
-        request = Request(options, columns, True, "test", independent, numeric=numeric)
+        request = Request(options, columns, True, "test", independent, numeric=numeric, anomaly=anomaly)
         chunks = list(read_labelled_chunks(test_path, request, numbers, progress))
         rows, labels = np.concatenate([c.rows for c in chunks]), np.concatenate([c.labels for c in chunks])
-        if not numeric:
+        if anomaly:
+            with naming(Paths.of(test_path)):
+                check_test_labels(labels, anomaly.background)
+        elif not numeric:
             unknown = labels[class_indices(dataset.labels[firsts], labels) < 0]
             doubt_unknown_labels(unknown, Paths.of(test_path))
         dataset = replace(dataset, test_rows=rows, test_labels=labels)
@@ -147,7 +159,7 @@ def _read_training_rows(
         label_index = label_columns[0] - sum(at < label_columns[0] for at in unread)
     others = [at for at in range(first.width) if at not in (*unread, *label_columns)]
     positions = {index: at for index, at in enumerate(others) if at in features}
-    (check_numbers if request.numeric else check_labels)(whole, label_at, list(positions.values()), options)
+    (check_numbers if request.numeric else check_labels)(whole, label_at, list(positions.values()), request)
     inputs = inputs_of(whole, names, positions, None if options.fill is None else 0.0)
     sides = (roles.group, roles.weight)
     group, weight = (None if at is None else Column(names[at], others.index(at)) for at in sides)

@@ -45,7 +45,7 @@ class QEDEstimator(BaseEstimator):
         Then `sample_weight`, `groups` and y have an entry for each recording. That of y is a label, or an
         array with a label for each sample.
         """
-        options = self.get_params(deep=False)
+        options = self._options()
         seed = options.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -58,7 +58,11 @@ class QEDEstimator(BaseEstimator):
         return self
 
     def _fit_rows(self, X: Any, y: Any, options: dict[str, Any], groups: Any, weights: Any) -> Model:
-        X, y = validate_data(self, X, y, accept_sparse="csr", skip_check_array=_is_frame(X))
+        if options.get("anomaly"):
+            X = validate_data(self, X, accept_sparse="csr", skip_check_array=_is_frame(X))
+            y = np.zeros(X.shape[0], np.int8)
+        else:
+            X, y = validate_data(self, X, y, accept_sparse="csr", skip_check_array=_is_frame(X))
         y = self._checked_labels(column_or_1d(y, warn=True))
         table = X.toarray() if sparse.issparse(X) else X
         columns = columns_of(table)
@@ -70,7 +74,7 @@ class QEDEstimator(BaseEstimator):
     def _fit_recordings(self, X: Any, y: Any, options: dict[str, Any], groups: Any, weights: Any) -> Model:
         settings = Settings(**options)
         rows, lengths = recordings_of(X, settings.window)
-        labels, of_samples = labels_of(y, lengths)
+        labels, of_samples = labels_of(np.zeros(len(lengths), np.int8) if settings.anomaly else y, lengths)
         labels = self._checked_labels(labels)
         for name, given in (("groups", groups), ("sample_weight", weights)):
             fits = given is None or np.shape(given) == lengths.shape
@@ -90,6 +94,9 @@ class QEDEstimator(BaseEstimator):
         self.n_features_in_ = rows.shape[1]
         self.__dict__.pop("feature_names_in_", None)  # of an earlier fit
         return with_provenance(model, None, _names_of(groups))
+
+    def _options(self) -> dict[str, Any]:
+        return self.get_params(deep=False)
 
     def _checked_labels(self, y: np.ndarray) -> np.ndarray:
         """Refuses labels of another kind than the estimator's."""

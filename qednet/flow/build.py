@@ -130,9 +130,11 @@ def _train_on_rows(
     dataset = (
         data
         if isinstance(data, Dataset)
-        else read_labelled(data, reading, test_path, progress, settings.independent, settings.numeric)
+        else read_labelled(
+            data, reading, test_path, progress, settings.independent, settings.numeric, settings.normal
+        )
     )
-    if settings.earlier and not settings.numeric:
+    if settings.earlier and not (settings.numeric or settings.anomaly):
         dataset = replace(dataset, labels=earlier_labels(settings.earlier.classes, dataset.labels))
     if settings.teacher is not None:
         settings = replace(settings, teacher=read_teacher(settings.teacher, dataset.sparse))
@@ -141,14 +143,14 @@ def _train_on_rows(
     whole = dataset if dataset.groups is not None else None  # else its memory is freed
     dataset = hold_out(dataset, holdout, settings)
     settings = with_typed_labels(settings, dataset.labels)
-    if hardware.threshold_port:
+    if hardware.threshold_port and not settings.anomaly:
         require_two_classes(len(np.unique(dataset.labels)))
     model = with_threshold_port(fit_and_test(dataset, settings, progress), bool(hardware.threshold_port))
     if whole is not None:
         model = model.with_evidence(cross_validation=cross_validate(whole, settings, model.classes, progress))
     chosen = _evenly(len(dataset.rows), _SAMPLE_ROWS)
     rows, y = dataset.rows[chosen], y_for(model, dataset.labels[chosen])
-    if settings.input_type is not None and dataset.test_rows is not None:
+    if settings.input_type is not None and dataset.test_rows is not None and not settings.anomaly:
         warn_of_narrow_types(settings.input_type, model, dataset.test_rows)
     could_be_typed = not (model.net.samples or hardware.raw_width) and auto_would_work(
         model.columns, dataset.rows
@@ -177,21 +179,28 @@ def _train_on_recordings(
         data
         if isinstance(data, Recordings)
         else read_recordings(
-            data, reading, settings.window, test_path, progress, settings.independent, settings.numeric
+            data,
+            reading,
+            settings.window,
+            test_path,
+            progress,
+            settings.independent,
+            settings.numeric,
+            settings.normal,
         )
     )
-    if settings.earlier and not settings.numeric:
+    if settings.earlier and not (settings.numeric or settings.anomaly):
         whole = replace(whole, classes=earlier_labels(settings.earlier.classes, whole.classes))
     if whole.test and holdout not in (0, HOLDOUT.default):
         warn("--holdout has no effect, because there are test recordings")
     settings = with_typed_labels(settings, whole.classes)
-    if hardware.threshold_port:
+    if hardware.threshold_port and not settings.anomaly:
         require_two_classes(len(whole.classes))
     split = hold_out_recordings(whole, holdout, settings)
     model = with_threshold_port(
         fit_and_test_recordings(split, settings, progress), bool(hardware.threshold_port)
     )
-    if split.test:
+    if split.test and not settings.anomaly:
         warn_of_narrow_types(settings.input_type, model, split.test.samples)
     if settings.luts == "auto":
         settings = replace(settings, luts=smallest_good(model.evidence.curve))

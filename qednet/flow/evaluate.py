@@ -5,8 +5,9 @@ from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
-from qednet._support.errors import QedError, listed, require, warn
+from qednet._support.errors import QedError, listed, quoted, require, warn
 from qednet._support.figures import figure_up
 from qednet._support.percent import percent
 from qednet._support.progress import Progress, silent
@@ -29,7 +30,7 @@ from qednet.flow.report.measured import Measured
 from qednet.flow.streams import SEEN, doubt_of_recordings
 from qednet.learn.settings import Settings
 from qednet.learn.tally import StreamTally, Tally
-from qednet.model import Label, Model, oracle
+from qednet.model import Anomaly, Label, Model, oracle
 from qednet.targets import TargetOptions, target_of
 
 # Of the first rows, which are kept to look for dependence in.
@@ -127,20 +128,33 @@ def evaluate_file(
 ) -> Evaluation:
     """`unseen` is the user's word that the rows played no part in making or choosing the model.
 
-    Of `settings`, only `positive`, `ordered` and `independent` count.
+    Of `settings`, only `positive`, `background`, `ordered` and `independent` count.
     """
     settings, path = settings or Settings(), Paths.of(path)
     classes, positive = model.classes, 1
     if numeric := model.net.output_type is not None:
         for misplaced in (*settings.given("positive"), *(drawn.given("mismatch") if drawn else ())):
             raise QedError(f"{misplaced} is for classes, and this model gives a number")
+    if model.anomaly:
+        require(settings.positive is None, "--positive is for classes, and this model detects anomalies")
+        if settings.background is not None:
+            model = structs.replace(model, anomaly=Anomaly(settings.background))
+    else:
+        require(settings.background is None, "--background is for a model that was built with --anomaly")
     if settings.positive is not None:
         require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
         positive = classes.index(class_named(classes, settings.positive, "--positive"))
     evidence, window = model.evidence, model.front_end.window if model.front_end else None
     built = certify(model, delta) if evidence.training or evidence.holdout else None
     request = Request(
-        options, model.columns, True, part, settings.independent, window=window, numeric=numeric
+        options,
+        model.columns,
+        True,
+        part,
+        settings.independent,
+        window=window,
+        numeric=numeric,
+        anomaly=model.anomaly,
     )
     offer = _Offer(settings, delta) if unseen else None
     results, earned, spread = (_on_recordings if window else _on_rows)(
@@ -226,6 +240,8 @@ def _check_labels(model: Model, results: Results, unknown: np.ndarray, path: Pat
         "Name the right column with --label.",
     )
     doubt_unknown_labels(unknown, path)
+    if model.anomaly and model.anomaly.background is not None and not any(results.confusion[0]):
+        warn(f"{path} has no label {quoted(model.anomaly.background)}, so all count as anomalies")
 
 
 def _chips(model: Model, drawn: ChipOptions) -> Chips | None:
@@ -243,6 +259,11 @@ def _contradiction(model: Model, certificate: Certificate, new: Results) -> str 
     # A weighted rate is not a plain one, and rows that name no group may all be of one.
     if bool(built.detail.weights) != bool(new.detail.weights) or (built.n_groups and not new.n_groups):
         return None
+    if model.anomaly:
+        if 1 - new.limit(0, _FALSE_ALARM, of_right=True) <= (certificate.max_fpr or 1):
+            return None
+        allowed = percent(certificate.max_fpr)
+        return f"their false-positive rate is {percent(new.estimate(0))}, where the build allowed {allowed}"
     if built.detail.residuals:
         within = error_within(built, certificate.delta) if model.evidence.holdout else None
         if within is None:

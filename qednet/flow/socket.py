@@ -119,7 +119,8 @@ def settings_of(model: Model) -> dict[str, Any]:
         "hop": front_end and front_end.hop,
         "output_type": model.net.output_type and str(model.net.output_type),
         "reloadable": bool(model.net.reloadable),
-        "positive": model.classes[1] if len(model.classes) == 2 else None,
+        "positive": model.classes[1] if len(model.classes) == 2 and not model.anomaly else None,
+        "anomaly": bool(model.anomaly),
     }
 
 

@@ -10,6 +10,8 @@ from qednet._support.progress import Progress, silent
 from qednet.backends.engine.windows import windows_of
 from qednet.bounds.excerpts import Excerpts
 from qednet.bounds.fingerprint import name_hashes
+from qednet.data.labels import normal_rows
+from qednet.data.normal import split_normal
 from qednet.data.recordings import Recordings
 from qednet.data.splits import deal_folds
 from qednet.flow.validation import pooled_rmse
@@ -26,9 +28,15 @@ SEEN = "the test recordings share samples with the training recordings"
 def hold_out_recordings(data: Recordings, share: float, settings: Settings) -> Recordings:
     """Makes test recordings if there are none."""
     assert settings.window
+    rng = np.random.default_rng(settings.seed)
+    if settings.anomaly:
+        is_normal = np.append(normal_rows(data.classes, settings.background), False)[data.y]
+        if share and not data.test:
+            return split_normal(data, is_normal, share, settings.window, rng, settings.ordered)
+        return data if is_normal.all() else data.take(is_normal)
     if data.test or not share:
         return data
-    split = data.split(share, settings.window, np.random.default_rng(settings.seed), settings.ordered)
+    split = data.split(share, settings.window, rng, settings.ordered)
     if split.test and split.test.is_cut:
         warn(
             f"{split.test_doubt}, so the error is measured on the last part, after a gap, and earns no "

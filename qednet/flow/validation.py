@@ -17,7 +17,9 @@ from qednet.bounds.fingerprint import STORED_GROUPS, name_hashes, row_keys
 from qednet.bounds.overlap import Offered, doubt_of_groups, doubt_of_test, grouping_of
 from qednet.bounds.rates import Results
 from qednet.data import Dataset
-from qednet.data.labels import class_indices, class_named, y_for
+from qednet.data.labels import background_of, class_indices, class_named, normal_rows, y_for
+from qednet.data.normal import without_anomalies
+from qednet.data.options import HOLDOUT
 from qednet.data.splits import deal_folds, part_of
 from qednet.flow.unseen import split_unseen
 from qednet.learn.fit import fit_model
@@ -35,6 +37,20 @@ _TEACHER_SAW = "the teacher may have learned from the held-out rows"
 
 def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     """Looks for dependence among the rows, warns of it, and makes test rows if there are none."""
+    if not settings.anomaly or (is_normal := normal_rows(dataset.labels, settings.background)).all():
+        return _held_out(dataset, share, settings)
+    # The normal rows are parted as if they were alone, and every anomaly joins those that are held out.
+    normal = _held_out(without_anomalies(dataset, is_normal), 0, settings)
+    if not HOLDOUT.checked(share):
+        return normal
+    kept, held = is_normal.copy(), ~is_normal
+    rng = np.random.default_rng(settings.seed)
+    kept[is_normal], held[is_normal] = normal.set_aside(share, "--holdout", rng, settings.ordered)
+    split = replace(dataset, doubt=normal.doubt).divided(kept, held)
+    return replace(split, copy_sets=part_of(normal.copy_sets, kept[is_normal]))
+
+
+def _held_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     classes, y = (None, dataset.labels) if dataset.numeric else np.unique(dataset.labels, return_inverse=True)
     findings = []
     if not (settings.ordered or settings.independent or settings.shape):
@@ -52,7 +68,7 @@ def hold_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     if dataset.test_rows is not None:
         dataset = split
         assert dataset.test_rows is not None
-        warn_of(findings, "training rows", certified=False)  # alone, that does a test no harm
+        warn_of(findings, "training rows", certified=settings.anomaly)  # alone, that does a test no harm
         if not (settings.ordered or settings.independent):
             labels = np.asarray(dataset.test_labels)
             test_y = labels if classes is None else class_indices(classes, labels)
@@ -87,6 +103,8 @@ def _names(dataset: Dataset, groups: np.ndarray | None) -> set[str]:
 
 
 def with_typed_labels(settings: Settings, labels: np.ndarray) -> Settings:
+    if settings.anomaly:
+        return replace(settings, background=background_of(labels, settings.background))
     classes, weights = np.unique(labels).tolist(), settings.class_weight
     if isinstance(weights, Mapping):
         weights = {class_named(classes, name, "--class-weight"): weight for name, weight in weights.items()}
@@ -140,7 +158,7 @@ def cross_validate(
     wanted = DEFAULT_FOLDS if settings.folds is None else settings.folds
     # In time order a fold would learn from the future, and from a teacher it may learn its own answers.
     leaks = settings.ordered or (settings.teacher is not None and not settings.independent)
-    if groups is None or leaks or (folds := min(wanted, len(np.unique(groups)))) < 2:
+    if groups is None or leaks or settings.anomaly or (folds := min(wanted, len(np.unique(groups)))) < 2:
         return None
     fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))
     if settings.budget is not None:

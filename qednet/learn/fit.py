@@ -14,6 +14,7 @@ from qednet.bounds.coarse import coarse_fingerprint
 from qednet.bounds.dependence import IN_TIME_ORDER
 from qednet.bounds.fingerprint import STORED_GROUPS, fingerprint, name_hashes
 from qednet.data.groups_and_weights import group_name
+from qednet.data.labels import UNLABELLED
 from qednet.data.recordings import Recordings, indexed_numbers
 from qednet.data.timeline import Timeline, starts_of
 from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_positive_second
@@ -49,7 +50,8 @@ def fit_model(
     """Trains on every one of the numeric rows (rows, columns), and records the evidence that they give.
 
     `groups` and `weights` have an entry for each row. A row of weight 0 is as good as absent. With a window,
-    the rows are samples, and without a `timeline` they are of one recording.
+    the rows are samples, and without a `timeline` they are of one recording. A detector of anomalies takes
+    every row as normal.
     """
     settings = settings.for_one_trainer()
     rows, labels = np.asarray(rows), np.asarray(labels)
@@ -57,7 +59,9 @@ def fit_model(
     if settings.window:
         timeline = timeline or Timeline(np.zeros(len(rows), np.int8))
         return fit_recordings(
-            as_recordings(rows, labels, columns, groups, weights, timeline, settings.numeric),
+            as_recordings(
+                rows, labels, columns, groups, weights, timeline, settings.numeric, settings.anomaly
+            ),
             settings,
             progress,
         )
@@ -68,6 +72,11 @@ def fit_model(
     if settings.numeric:
         model = _fit_regressor(rows, labels, sampling, settings, columns, progress)
         return _with_rows(model, rows, labels, sampling, settings)
+    if settings.anomaly:
+        normal = TrainingSet(rows, np.zeros(len(rows), np.int64), sampling)
+        return _with_rows(
+            _fit_detector(normal, settings, columns, progress), rows, normal.y, sampling, settings
+        )
     classes, y, class_weights = _classes(labels, sampling.weights, settings)
     if settings.teacher is not None:
         settings = dataclasses.replace(settings, teacher=opinion_of(settings.teacher, columns, classes, rows))
@@ -110,6 +119,13 @@ def _fit_regressor(
     return Model((), columns, replace(net, fields=_among_all(net.fields, read), samples=types), evidence)
 
 
+def _fit_detector(normal: TrainingSet, settings: Settings, columns: Columns, progress: Progress) -> Model:
+    from qednet.learn.anomaly.fit import fit_row_detector  # slow to import
+
+    with threadpool_limits(1):
+        return fit_row_detector(normal, columns, settings, progress)
+
+
 def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:
     """As `fit_model`, for a stream. It does not look at `data.test`."""
     from qednet.learn.streams.fit import fit_stream  # slow to import
@@ -123,6 +139,13 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
     data = data.with_fills()
     if data.weights is not None:
         data = dataclasses.replace(data, y=np.where(data.weights > 0, data.y, -1))
+    if settings.anomaly:
+        from qednet.learn.anomaly.fit import fit_stream_detector  # slow to import
+
+        data = data if (data.y >= 0).all() else data.take(data.y >= 0)
+        with threadpool_limits(1):
+            model = fit_stream_detector(data, settings, progress)
+        return _with_recordings(model, data, settings, progress)
     samples, (starts, lengths) = data.samples, data.runs()
     sizes = lengths if data.weights is None else np.add.reduceat(data.weights, starts)
     known, y = data.y[starts] >= 0, np.full(len(starts), -1, np.int16)
@@ -139,13 +162,16 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
         front_end, net, evidence = fit_stream(
             samples, types, runs, class_weights, fit_net, settings, progress
         )
-    progress("Measuring", 0)
     model = Model(classes, data.columns, net, evidence, front_end)
+    return _with_recordings(model, data, settings, progress).with_evidence(curve=curve)
+
+
+def _with_recordings(model: Model, data: Recordings, settings: Settings, progress: Progress) -> Model:
+    progress("Measuring", 0)
     tally = StreamTally(model).play(data.pieces())
     return _with_training(model, tally, settings).with_evidence(
         fingerprint=tally.excerpts.dumps(),
         group_fingerprint=tuple(name_hashes(tally.units if data.grouped else ())[:STORED_GROUPS]),
-        curve=curve,
     )
 
 
@@ -165,10 +191,13 @@ def as_recordings(
     weights: object,
     timeline: Timeline,
     numeric: bool,
+    anomaly: bool = False,
 ) -> Recordings:
     """A recording also starts where the group changes."""
     labelled = np.ones(len(rows), bool) if timeline.labelled is None else timeline.labelled
-    if numeric:
+    if anomaly:
+        classes, y = np.array([UNLABELLED]), np.zeros(len(rows), np.int16)
+    elif numeric:
         classes, y = indexed_numbers(np.where(labelled, number_labels(labels, gaps=True), np.nan))
         require(len(classes), "no sample has a label")
     else:
@@ -217,7 +246,7 @@ def _with_training(model: Model, tally: Tally, settings: Settings) -> Model:
         training=training.confusion,
         training_detail=training.detail,
         ordered=settings.ordered,
-        max_fpr=settings.max_fpr,
+        max_fpr=model.evidence.max_fpr or settings.max_fpr,
     )
 
 

@@ -19,10 +19,13 @@ _SEPARATOR = re.compile(rf"(?:(?<=[0-9])|(?<={AUTO})) *,", re.IGNORECASE)
 _SUGGESTED_BITS = 16
 
 
-def types_of(given: Any, columns: Columns, rows: np.ndarray) -> tuple[SampleType, ...]:
-    """A type for each column of the numeric rows, all of which must fit."""
+def types_of(given: Any, columns: Columns, rows: np.ndarray, roomy: bool = False) -> tuple[SampleType, ...]:
+    """A type for each column of the numeric rows, all of which must fit.
+
+    If `roomy`, an automatic type also holds values that are far outside their range.
+    """
     types = [
-        _narrowest(values, column) if name == AUTO else SampleType.named(name)
+        _narrowest(values, column, roomy) if name == AUTO else SampleType.named(name)
         for name, values, column in zip(_type_names(given, columns), rows.T, columns.inputs, strict=True)
     ]
     telling = [_telling(values, column) for values, column in zip(rows.T, columns.inputs, strict=True)]
@@ -137,7 +140,7 @@ def _place_of(name: str, columns: Columns) -> int:
     raise QedError(f"{arg('input_type')} names {name!r}, which is no feature. The features are {shown}.")
 
 
-def _narrowest(values: np.ndarray, column: Column) -> SampleType:
+def _narrowest(values: np.ndarray, column: Column, roomy: bool) -> SampleType:
     """The fill counts, since it may be one of the values."""
     telling = np.append(_telling(values, column), np.floor(column.fill or 0))
     if (fitting := _fitting_type(telling)) is None:
@@ -150,7 +153,8 @@ def _narrowest(values: np.ndarray, column: Column) -> SampleType:
         f"column {column.name!r} has fractions, and {arg('input_type', AUTO)} is for whole numbers. Say how "
         f"the chip gets that column, as in {arg('input_type', f'{AUTO},{column.name}={fitting}')}.",
     )
-    return fitting
+    low, high = telling.min(), telling.max()
+    return (roomy and _fitting_type(np.array([2 * low - high - 2, 2 * high - low + 2]))) or fitting
 
 
 def _telling(values: np.ndarray, column: Column) -> np.ndarray:

@@ -13,7 +13,7 @@ from qednet.targets import TargetOptions
 from qednet.targets.options import TARGET
 
 if TYPE_CHECKING:
-    from qednet.model import Model
+    from qednet.model import Anomaly, Model
     from qednet.targets import Target
 
 _ERRORS = "Which errors matter"
@@ -89,6 +89,9 @@ class Settings(TargetOptions, heading="Training"):
         metavar="H",
         heading="Recordings",
     )
+    anomaly: bool = option(
+        False, Switch(), "Learn from normal rows alone, and flag those unlike them.", heading=_ERRORS
+    )
     max_inputs: int | None = option(None, Whole(1), "The most columns that the net may read.")
     latency_ns: float | None = option(
         None, Between(0), "Under --luts, the longest estimated time from the port to y.", metavar="NS"
@@ -123,7 +126,7 @@ class Settings(TargetOptions, heading="Training"):
     max_fpr: float | None = option(
         None,
         Between(0, 1),
-        "With two classes, the false-positive rate to stay under.",
+        "With two classes or --anomaly, the false-positive rate to stay under.",
         metavar="RATE",
         heading=_ERRORS,
     )
@@ -202,6 +205,13 @@ class Settings(TargetOptions, heading="Training"):
         return self.output_type is not None
 
     @property
+    def normal(self) -> "Anomaly | None":
+        """For a detector of anomalies, what tells a reader which rows are normal."""
+        from qednet.model import Anomaly  # slow to import
+
+        return Anomaly(self.background) if self.anomaly else None
+
+    @property
     def threads(self) -> int:
         from joblib import cpu_count  # slow to import
 
@@ -222,6 +232,26 @@ class Settings(TargetOptions, heading="Training"):
         )
         for misplaced in self.given(*for_classes, "bits", "background", "reloadable"):
             raise QedError(f"{misplaced} is for classes, and cannot go with {flag}")
+
+    def _check_for_anomalies(self) -> None:
+        flag = arg("anomaly")
+        for_labels = "output_type", "class_weight", "positive", "q_nodes", "refine", "clusters", "teacher"
+        for misplaced in self.given(*for_labels, "shape", "folds"):
+            raise QedError(f"{misplaced} is for learning labels, and cannot go with {flag}")
+        require(not self.max_inputs, f"{flag} checks every column, so it cannot go with {arg('max_inputs')}")
+        require(
+            not self.reloadable,
+            f"no load could move the range check of {flag}. Leave out {arg('reloadable')}.",
+        )
+        budget = self.declared[self.chosen().budget_option].name
+        require(
+            self.budget != "auto",
+            f"{arg(budget, 'auto')} goes by accuracy, which {flag} cannot measure. Give a number.",
+        )
+        require(
+            not self.earlier or self.input_type,
+            f"{flag} chooses its codes anew, so {arg('socket')} needs a design with {arg('input_type')}",
+        )
 
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
@@ -246,7 +276,10 @@ class Settings(TargetOptions, heading="Training"):
             raise QedError(f"{arg('gates')} counts threshold gates; give {arg('target', 'threshold')}")
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
-        if self.output_type is not None:
+        require(self.anomaly or self.background is None, f"{arg('background')} needs {arg('anomaly')}")
+        if self.anomaly:
+            self._check_for_anomalies()
+        elif self.output_type is not None:
             self._check_for_numbers()
         elif self.budget is None and not self.window:
             for misplaced in self.given("effort", "latency_ns", "shape"):

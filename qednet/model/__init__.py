@@ -17,10 +17,11 @@ from qednet.model.net import (
     Vote,
     WeightedSum,
 )
-from qednet.model.record import Label, Model
+from qednet.model.record import Anomaly, Label, Model
 from qednet.model.samples import SampleType
 
 __all__ = [
+    "Anomaly",
     "Ballot",
     "BossTable",
     "Calibration",

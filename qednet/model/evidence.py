@@ -158,6 +158,21 @@ class Baseline(Part, frozen=True):
         require(all(0 <= rate <= 1 for rate in self.firing_rates), "a firing rate is out of range")
 
 
+class ThresholdRows(Part, frozen=True):
+    """The normal rows that were kept from training to set a detector's threshold, and so certify its rate."""
+
+    rows: int
+    alarms: int
+    unit: str  # what the certificate counts
+    groups: int | None = None
+    doubt: str | None = None  # why no guarantee can rest on them
+
+    def __post_init__(self) -> None:
+        counts_fit = 0 <= self.alarms <= self.rows < 2**53 and 0 < (self.groups or 1) <= self.rows
+        require(counts_fit, "`threshold_rows` has a bad count")
+        require(self.unit in ("row", "window", "group", "recording"), "`threshold_rows` has an unknown unit")
+
+
 class Evidence(Part, frozen=True):
     training: Confusion | None = None
     holdout: Confusion | None = None  # rows that played no part in any choice
@@ -177,6 +192,7 @@ class Evidence(Part, frozen=True):
     cross_validation: CrossValidation | None = None
     ordered: bool = False  # whether the rows were in time order
     max_fpr: float | None = None  # that training was asked to keep
+    threshold_rows: ThresholdRows | None = None  # of a detector of anomalies
     # With the user's teacher, the share of the held-out rows, or else of all, on which the net says the same.
     teacher_agreement: float | None = None
     teacher_accuracy: float | None = None  # the share of those rows on which the teacher gives the label
@@ -185,6 +201,7 @@ class Evidence(Part, frozen=True):
 
     def __post_init__(self) -> None:
         require(self.max_fpr is None or 0 < self.max_fpr < 1, "`max_fpr` is no rate")
+        require(self.max_fpr or not self.threshold_rows, "`threshold_rows` needs `max_fpr`")
         shares = (
             self.teacher_agreement or 0,
             self.teacher_accuracy or 0,

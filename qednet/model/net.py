@@ -219,7 +219,6 @@ class Net(Part, frozen=True):
             for field in self.fields:
                 field.check_against(self.samples)
         else:
-            require(len({f.column for f in self.fields}) == len(self.fields), "a column has two fields")
             require(all(f.minus is None for f in self.fields), "a difference needs input types")
 
     def _check_q_layer(self) -> None:

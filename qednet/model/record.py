@@ -9,11 +9,17 @@ from qednet._support.errors import require
 from qednet.model.columns import Columns
 from qednet.model.evidence import Evidence
 from qednet.model.front_end import FrontEnd
-from qednet.model.net import BossTable, Direct, Net
+from qednet.model.net import BossTable, Direct, Net, Vote
 from qednet.model.part import Part
 from qednet.model.wiring import wiring_digest
 
 Label = bool | int | float | str
+
+
+class Anomaly(Part, frozen=True):
+    """Marks a detector of anomalies. Its classes are 0 for normal and 1 for an anomaly."""
+
+    background: Label | None = None  # the label of normal rows, if they had one
 
 
 class Model(Part, frozen=True):
@@ -26,6 +32,7 @@ class Model(Part, frozen=True):
     first: "Model | None" = None  # of a retrained model: the one that its design powers up with
     # With a trigger, the label of the samples that mark no event. If it is a class, that one gets no answer.
     background: Label | None = None
+    anomaly: Anomaly | None = None
 
     def __post_init__(self) -> None:
         require(len(self.classes) == self.net.n_classes, "the net needs one label a class")
@@ -35,6 +42,13 @@ class Model(Part, frozen=True):
             (self.background is None) == (not self.front_end or not self.front_end.trigger),
             "a trigger and a background label go together",
         )
+        if self.anomaly:
+            is_vote = self.classes == (0, 1) and isinstance(self.net.decision, Vote)
+            require(is_vote and not self.finds_events, "a detector of anomalies is a vote between 0 and 1")
+        else:
+            require(not self.evidence.threshold_rows, "only a detector of anomalies has `threshold_rows`")
+            fields = () if self.net.samples else self.net.fields
+            require(len({field.column for field in fields}) == len(fields), "a column has two fields")
         types = self.net.samples
         if self.front_end:
             require(types == self.front_end.feature_types, "the net's input types are not the front end's")

@@ -26,6 +26,7 @@ def _version_for(model: Model) -> int:
     evidence = model.evidence
     if (
         model.front_end
+        or model.anomaly
         or model.net.device
         or model.net.reloadable
         or model.net.output_type

@@ -157,7 +157,11 @@ class Ports:
         """Of a stream: the module that takes the front end's features for a row, and gives their class."""
         names = [register.name for register in self.machine.features]
         model = Model(
-            self.model.classes, Columns.numeric(len(names), names), self.model.net, self.model.evidence
+            self.model.classes,
+            Columns.numeric(len(names), names),
+            self.model.net,
+            self.model.evidence,
+            anomaly=self.model.anomaly,
         )
         core = Ports(model, replace(self.options, interface="plain", bus_width=None), self.digest)
         core.saved_model, core.top = self.saved_model, f"{self.options.name}_core"

@@ -13,11 +13,12 @@ from qednet.backends.hdl.core import area_of, with_stages
 from qednet.backends.hdl.options import HardwareOptions
 from qednet.bounds.certificate import certify
 from qednet.bounds.rates import Results
-from qednet.flow.report.features import column_name, features_of, readers_of
+from qednet.bounds.roc import certificate_of
+from qednet.flow.report.features import Range, column_name, features_of, ranges_of, readers_of
 from qednet.flow.report.measured import Measured
 from qednet.flow.report.missed import Missed
 from qednet.learn.input_types import input_type_of
-from qednet.model import BossTable, Direct, Model, Net, SampleType, WeightedSum
+from qednet.model import BossTable, Direct, Label, Model, Net, SampleType, WeightedSum
 from qednet.model.flatten import chip_graph
 from qednet.model.front_end import signals_read
 from qednet.targets import Area, target_of
@@ -62,6 +63,14 @@ class Stream:
         ]
 
 
+@dataclass(frozen=True)
+class Normal:
+    """What a detector of anomalies takes as normal."""
+
+    background: Label | None
+    ranges: list[Range]
+
+
 class Facts:
     """Its attributes are the keys of the JSON. `area` is that of a design, in place of the bare core's."""
 
@@ -74,10 +83,9 @@ class Facts:
 
         trained, held = Results.of_training(evidence), Results.of_holdout(evidence)
         certificate = certify(model) if trained or held else None
-        self.training = (
-            Measured("training", model, trained, None if held else certificate) if trained else None
-        )
-        self.holdout = Measured("held-out", model, held, certificate) if held else None
+        theirs = certificate_of(model, best) if (best := held or trained) and model.anomaly else certificate
+        self.training = Measured("training", model, trained, None if held else theirs) if trained else None
+        self.holdout = Measured("held-out", model, held, theirs) if held else None
         self.certificate, self.cross_validation = certificate, evidence.cross_validation
 
         self.missed = Missed.of(model)
@@ -98,6 +106,7 @@ class Facts:
             self.input_width = sum(channel.width for channel in front_end.channels)
         counts, clusters = evidence.cell_counts, evidence.clusters
         self.features = features_of(model)
+        self.anomaly = Normal(model.anomaly.background, ranges_of(model)) if model.anomaly else None
         self.unused_columns = [column_name(c) for i, c in enumerate(model.columns.inputs) if i not in read]
         self.occupancy = occupancy_bands(np.sum(counts, axis=1)) if counts else None
         self.clusters = f"{clusters.split:,} of {clusters.total:,} clusters split" if clusters else None
@@ -120,6 +129,8 @@ class Facts:
     @property
     def output(self) -> str:
         """What y is."""
+        if self.anomaly:
+            return "1 for an anomaly, and 0 for a normal " + self.noun
         if self.output_type is None:
             return "the index of the class"
         kind = SampleType.named(self.output_type)

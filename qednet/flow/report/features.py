@@ -63,6 +63,29 @@ def readers_of(net: Net) -> Counter[int]:
     return Counter(field for terms in readers for field in {term.field for term in terms})
 
 
+@dataclass(frozen=True)
+class Range:
+    """A value below `low`, or from `high` up, makes its row an anomaly. None is no limit."""
+
+    name: str
+    low: float | None
+    high: float | None
+
+
+def ranges_of(model: Model) -> list[Range]:
+    """What a detector's range check lets pass. Of a stream, they are ranges of the front end's features."""
+    net, words = model.net, signal_names(model) if model.front_end else None
+    limits: dict[int, list[float | None]] = {}
+    for node in (node for expert in net.experts for node in expert.nodes or ()):
+        for side, bits in enumerate((node.high, node.low)):
+            for unit in (net.q_layer[bit] for bit in bits):
+                field = net.fields[place := unit.terms[0].field]
+                limits.setdefault(place, [None, None])[side] = ldexp(
+                    unit.threshold + field.offset, -field.shift
+                )
+    return [Range(field_name(model, net.fields[place], words), *limits[place]) for place in sorted(limits)]
+
+
 def field_name(model: Model, field: Field, words: list[str] | None = None) -> str:
     """A stream's registers are told by `words`, or else by their short names."""
     if front_end := model.front_end:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from qednet._support.errors import counted
+from qednet._support.percent import percent
 from qednet.bounds.certificate import Certificate
 from qednet.bounds.rates import Results
 from qednet.bounds.roc import Detector
@@ -36,6 +38,7 @@ class Measured:
         self.groups, self.group_error = results.n_groups, results.estimate() if results.n_groups else None
         self.recall_bounds = certificate.recall_bounds if certificate else None
         self.detector = Detector(model, results, certificate, positive) if len(classes) == 2 else None
+        self.of_anomalies = bool(model.anomaly)
         # Of a number. They then stand in place of all the figures on classes.
         self.residuals = results.detail.residuals
 
@@ -47,6 +50,17 @@ class Measured:
     def headline(self) -> float:
         """The share of errors, or of a number the RMSE."""
         return self.residuals.rmse if self.residuals else self.error
+
+    @property
+    def alarms(self) -> list[str]:
+        """Of a detector of anomalies: how many of the normal rows it flags, and of the anomalies."""
+        assert self.detector
+        point, by_weight = self.detector.operating_point, ", by weight" * self.weighted
+        kinds = f"normal {self.rows_name} {self.noun}", f"anomalous {self.noun}"
+        return [
+            f"{percent(rate)} of {counted(sum(counts), kind)}{by_weight} ({counts[1]:,})" * any(counts)
+            for rate, counts, kind in zip((point.fpr, point.recall), self.confusion, kinds, strict=True)
+        ]
 
     @property
     def bound_scope(self) -> str:
@@ -69,7 +83,7 @@ class Measured:
     def as_dict(self) -> dict[str, Any]:
         if self.residuals:
             return {"rows_name": self.rows_name, "samples": self.samples} | self.further_figures()
-        hidden = ("detector", "noun", "unit", "residuals")
+        hidden = ("detector", "of_anomalies", "noun", "unit", "residuals")
         return {name: value for name, value in vars(self).items() if name not in hidden}
 
     def further_figures(self) -> dict[str, Any]:

@@ -61,7 +61,8 @@ def summary_html(model: Model) -> str:
     lines = [("Model", facts.shape), ("Size", facts.size)]
     for rows in filter(None, (facts.holdout, facts.training)):
         error = f"RMSE {figure(rows.residuals.rmse)}" if rows.residuals else percent(rows.error)
-        lines.append(("Error", f"{error} on {rows.samples:,} {rows.rows_name} {facts.noun}s"))
+        error += f" on {rows.samples:,} {rows.rows_name} {facts.noun}s"
+        lines.append(("Alarms", rows.alarms[0]) if facts.anomaly else ("Error", error))
     if facts.certificate:
         lines.append(("Certificate", facts.certificate.sentence()))
     return _render("summary.html", lines=lines)

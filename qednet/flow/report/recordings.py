@@ -10,7 +10,7 @@ from qednet._support.figures import figure
 from qednet.backends.engine import Scorer
 from qednet.backends.engine.front_end import samples_of, window_rows
 from qednet.backends.engine.windows import windows_of
-from qednet.data.labels import class_indices
+from qednet.data.labels import y_for
 from qednet.data.recordings import Recordings
 from qednet.data.rows import filled
 from qednet.data.timeline import Piece
@@ -93,7 +93,7 @@ def _typical_windows(model: Model, excerpts: Recordings) -> dict[int, np.ndarray
     front_end = model.front_end
     assert front_end
     rows, last = window_rows(front_end, excerpts.samples, excerpts.edges)
-    y, spread = class_indices(model.classes, excerpts.classes)[excerpts.y[last]], rows.std(axis=0) + 1
+    y, spread = y_for(model, excerpts.classes)[excerpts.y[last]], rows.std(axis=0) + 1
     typical = {}
     for label in np.unique(y[y >= 0])[:MOST_CLASSES].tolist():
         own = rows[y == label]
@@ -178,7 +178,7 @@ def _played(model: Model, data: Recordings, channels: list[int]) -> list[Played]
     samples = [samples_of(front_end.channels, filled(piece.samples, model.columns)) for piece in chosen]
     scales = [(min(s[:, c].min() for s in samples), max(s[:, c].max() for s in samples)) for c in channels]
     # A label that the model does not know is -1, and none is -2.
-    indices = np.append(class_indices(model.classes, data.classes), -2)
+    indices = np.append(y_for(model, data.classes), -2)
     for piece, own in zip(chosen, samples, strict=True):
         moments = _edges(len(own), width)
         # A column shows the next answer, so each answer lies over the hop that led to it.

@@ -10,12 +10,14 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from qednet.bounds.certificate import Tolerance, certify_results
+from qednet.bounds.certificate import Tolerance, certify, certify_results
 from qednet.bounds.rates import Results
+from qednet.bounds.roc import Detector
 from qednet.data import Dataset
 from qednet.data.labels import y_for
 from qednet.data.recordings import Recordings
 from qednet.flow.report.facts import stream_area
+from qednet.flow.sweep.ranking import made_up_auc
 from qednet.learn.settings import Settings
 from qednet.learn.tally import StreamTally, Tally
 from qednet.model import Model
@@ -56,7 +58,24 @@ class NumberPoint(NamedTuple):
         return self.validation_rmse, self.test_rmse
 
 
-AnyPoint = Point | NumberPoint
+class AnomalyPoint(NamedTuple):
+    """As `Point`, for a detector of anomalies."""
+
+    name: str
+    budget: int | None
+    luts: int
+    validation_auc: float  # against made-up anomalies
+    on_front: bool
+    test_auc: float | None  # if the test rows have real ones
+    fpr_bound: float | None  # holds for this design by itself
+
+    @property
+    def figures(self) -> tuple[float, float | None]:
+        return self.validation_auc, self.test_auc
+
+
+AnyPoint = Point | NumberPoint | AnomalyPoint
+FIGURES = {Point: "Accuracy", NumberPoint: "RMSE", AnomalyPoint: "AUC"}
 
 
 def measure_designs(
@@ -66,9 +85,13 @@ def measure_designs(
     points: list[AnyPoint] = []
     for name, settings in designs.items():
         model, tested = models[name], Results.of_holdout(models[name].evidence)
-        validated = _results(model, validation)
         luts = stream_area(model).total if model.front_end else target_of(model.net).size(model.net)
         budget = settings.luts if isinstance(settings.luts, int) else None
+        if model.anomaly:
+            aucs = made_up_auc(model, validation), Detector(model, tested, None, 1).auc if tested else None
+            points.append(AnomalyPoint(name, budget, luts, aucs[0], True, aucs[1], certify(model).fpr_bound))
+            continue
+        validated = _results(model, validation)
         earned = certify_results(model, tested, candidates=len(designs)) if tested else None
         if validation.numeric:
             within = (earned.error_within, earned.share) if isinstance(earned, Tolerance) else (None, None)
@@ -129,9 +152,9 @@ def pareto_figure(points: Sequence[AnyPoint]) -> Figure:
         axes.set_xscale("symlog", base=2, linthresh=1)  # a design may need no LUT at all
     axes.margins(0.1)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    if of_classes := isinstance(points[0], Point):
+    if isinstance(points[0], Point):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel="LUTs, by the area model", ylabel="Accuracy" if of_classes else "RMSE")
+    axes.set(xlabel="LUTs, by the area model", ylabel=FIGURES[type(points[0])])
     axes.grid(alpha=0.3)
     axes.legend()
     return figure

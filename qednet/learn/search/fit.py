@@ -46,12 +46,7 @@ def fit_budget(
 
     def best_within(luts: int, effort: float, report: Progress) -> Net:
         within = replace(search, budget=replace(budget, luts=luts), progress=report)
-        shapes = candidate_shapes(data.n_classes, data.n_columns, within.budget, data.needs_vote)
-        if budget.latency_ns is not None:
-            report("Finding the shapes that are quick enough", 0)
-            shapes = shapes_in_time(shapes, data, within.budget, rng)
-        net = within.best(shapes, effort, rng) or _smallest_net(within, effort, rng)
-        return with_grading_cuts(net, data.scoring, within.budget)
+        return with_grading_cuts(best_net(within, effort, rng), data.scoring, within.budget)
 
     if settings.budget == "auto":
         net, curve = smallest_good_net(best_within, data, budget, settings.effort, progress)
@@ -70,6 +65,16 @@ def fit_budget(
         cell_counts=None if counts is None else tuple(map(tuple, counts.tolist())),
     )
     return net, evidence, data.encoder.fields
+
+
+def best_net(search: Search, effort: float, rng: np.random.Generator) -> Net:
+    """Of all the shapes that its budget allows."""
+    data, budget = search.data, search.budget
+    shapes = candidate_shapes(data.n_classes, data.n_columns, budget, data.needs_vote)
+    if budget.latency_ns is not None:
+        search.progress("Finding the shapes that are quick enough", 0)
+        shapes = shapes_in_time(shapes, data, budget, rng)
+    return search.best(shapes, effort, rng) or _smallest_net(search, effort, rng)
 
 
 def _prepared(

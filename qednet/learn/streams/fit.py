@@ -108,22 +108,33 @@ def _choose(
 ) -> tuple[list[int], FrontEnd]:
     """The registers that the net may read, and a front end that gives the teacher those and many more."""
     assert isinstance(settings.luts, int)
-    cells, effort, size = (
-        FRONT_END_SHARE * settings.luts,
-        settings.effort**0.5,
-        settings.chosen().front_end_size,
-    )
+    cells = FRONT_END_SHARE * settings.luts
+    selection = select_features(source, catalog, class_weights, cells, settings, rng, progress)
+    registers, steps = selection.registers, round(settings.effort**0.5 * TEACHER_STEPS)
+    selection.run(np.inf, steps, progress, "Choosing the teacher's counters")
+    return registers, catalog.front_end(selection.registers)
+
+
+def select_features(
+    source: WindowSource,
+    catalog: Catalog,
+    class_weights: np.ndarray,
+    cells: float,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Selection:
+    """Those that best tell the source's classes apart in so many cells."""
+    effort, size = settings.effort**0.5, settings.chosen().front_end_size
     windows = MeasuredWindows(source, catalog, min(1, effort), rng, progress)
-    y = source.runs.y[windows.runs]
+    y = source.labels(windows.runs)
     weights = source.weights(windows.runs) * class_weights[y]
     selection = Selection(windows, y, weights / weights.mean(), rng)
     steps = max(4, round(effort * (STEPS + cells / CELLS_A_STEP)))
     selection.run(cells - source.hop.bit_length(), steps, progress, "Choosing the counters")
     while len(selection.features) > 1 and size(catalog.front_end(selection.registers)) > cells:
         selection.drop_weakest()
-    registers = selection.registers
-    selection.run(np.inf, round(effort * TEACHER_STEPS), progress, "Choosing the teacher's counters")
-    return registers, catalog.front_end(selection.registers)
+    return selection
 
 
 def _least_net(n_classes: int) -> int:

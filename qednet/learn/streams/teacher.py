@@ -29,7 +29,11 @@ def taught_rows(
     """The teacher reads every feature of `wide`, and the net only the first `n_read`."""
     length = (source.lead + source.window) * len(source.types)
     runs = source.pick(max(FEWEST_WINDOWS, int(share * min(MOST_WINDOWS, MOST_SAMPLES / length))), rng)
-    rows, y, weights = _features(wide, source, runs, rng, progress), source.runs.y[runs], source.weights(runs)
+    rows, y, weights = (
+        features_of(wide, source, runs, rng, progress),
+        source.runs.y[runs],
+        source.weights(runs),
+    )
     progress("Training the teacher", 0)
     median = np.median(rows[:FEWEST_WINDOWS], axis=0).astype(np.float32)
     spread = np.abs(rows[:FEWEST_WINDOWS] - median).mean(axis=0) + np.float32(0.5)
@@ -48,7 +52,7 @@ def taught_rows(
     return TrainingSet(rows[:, :n_read], y, sampling, wide.feature_types[:n_read], privileged)
 
 
-def _features(
+def features_of(
     front_end: FrontEnd, source: WindowSource, runs: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> np.ndarray:
     runner, rows = FrontEndRunner(front_end), np.empty((len(runs), len(front_end.features)), np.float32)

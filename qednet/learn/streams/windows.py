@@ -122,6 +122,9 @@ class WindowSource:
         centre = np.average(np.arange(self.window), weights=energy[: self.window].sum(axis=1) + 1e-9)
         return means, energy.mean(axis=0) ** 0.5, ((steps + 1) / (energy.sum() + 1)) ** 0.5, centre
 
+    def labels(self, runs: np.ndarray) -> np.ndarray:
+        return self.runs.y[runs]
+
     def weights(self, runs: np.ndarray) -> np.ndarray:
         """How much a window from each of these counts."""
         weights = self.runs.sampling.weigh(runs, 1 / self._boost[runs])

@@ -1,0 +1,124 @@
+"""Distils the distance teacher into a vote, in what the range check leaves of the budget."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qednet._support import limits
+from qednet._support.errors import require
+from qednet._support.progress import Progress
+from qednet._support.wording import arg
+from qednet.learn.anomaly.ranges import RangeCheck
+from qednet.learn.anomaly.teacher import DistanceTeacher, rows_vary
+from qednet.learn.anomaly.threshold import at_threshold
+from qednet.learn.encoding.sample_levels import SampleLevels
+from qednet.learn.encoding.windows import Levels
+from qednet.learn.kernels.units import UNIT_LENGTH
+from qednet.learn.losses.base import Examples
+from qednet.learn.losses.ranking import RankingLoss
+from qednet.learn.search.fit import best_net
+from qednet.learn.search.trials import Search
+from qednet.learn.settings import Settings
+from qednet.learn.shapes.budget import Budget
+from qednet.learn.shapes.distillation import DistillationSet
+from qednet.learn.shapes.encoders import choose_encoder
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Net, Vote
+
+DEFAULT_CELLS = 256  # beside the range check
+LEAST_CELLS = 8
+# Synthetic rows: for each normal row, the most, and those that choose the codes and that compare nets.
+COPIES, MOST_ROWS, STUDIED_ROWS, SCORING_ROWS = 200, 120_000, 4_000, 16_000
+MOST_VALUES = 24_000_000
+PASSES, FULL_ROWS = 0.5, 300  # of the passes of a search for classes; fewer normal rows get fewer
+_CHUNK_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class _BesideCheck(Budget):
+    """`luts` is what the learned experts have. They are counted with the range check, less `taken`."""
+
+    check: RangeCheck = RangeCheck((), ())  # noqa: RUF009 (it is frozen)
+    taken: int = 0
+
+    def luts_of(self, net: Net) -> int:
+        return super().luts_of(self.check.around(net)) - self.taken
+
+    def latency_of(self, net: Net) -> float:
+        return super().latency_of(self.check.around(net))
+
+
+def fit_vote(
+    normal: TrainingSet,
+    check: RangeCheck,
+    settings: Settings,
+    progress: Progress,
+    faulty: np.ndarray | None = None,
+) -> tuple[Net, Budget]:
+    """A net at threshold 0, and the budget that it must keep. `faulty` rows join the synthetic ones."""
+    target, rng = settings.chosen(), np.random.default_rng(settings.seed)
+    whole = Budget(
+        target, 0, bool(normal.types), settings.latency_ns, settings.clock_mhz, settings.pipeline or 0
+    )
+    net = target.adopt(Net(2, settings.bits, (), (), (), Vote((), (0, 0), (0, 1)), normal.types))
+    taken = whole.luts_of(check.around(net))
+    luts = settings.budget if isinstance(settings.budget, int) else taken + DEFAULT_CELLS
+    require(
+        luts >= taken + LEAST_CELLS,
+        f"the budget is too small: checking each column's range takes {taken:,} {target.cell_kind}. "
+        f"Raise {arg(target.budget_option)} by at least {taken + LEAST_CELLS - luts:,}.",
+    )
+    if rows_vary(normal.rows):
+        # A few cells are left for the threshold, which is not known yet.
+        cells = min(luts - taken - 2 - luts // 200, limits.MAX_SEARCHED_LUTS)
+        budget = _BesideCheck(**vars(replace(whole, luts=cells)), check=check, taken=taken)
+        data = distillation_set(normal, settings, rng, progress, faulty)
+        search = Search(data, data, None, budget, progress, settings.threads)
+        net = best_net(search, PASSES * settings.effort * min(1, len(normal.rows) / FULL_ROWS), rng)
+    return at_threshold(check.around(net), 0), replace(whole, luts=luts)
+
+
+def distillation_set(
+    normal: TrainingSet,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+    faulty: np.ndarray | None = None,
+) -> DistillationSet:
+    rows, chances = taught_rows(normal, settings.effort, rng, progress, faulty)
+    studied, y = rows[:STUDIED_ROWS], (chances[:STUDIED_ROWS] > 0.5).astype(np.int64)
+    space = SampleLevels(normal.rows, normal.types) if normal.types else Levels(studied, y)
+    target, loss = settings.chosen(), RankingLoss()
+    encoder, encode = choose_encoder(
+        space, space.of(studied), y, np.ones(len(y)), settings.code_bits, target, rng
+    )
+    chunks = (rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS))
+    codes = np.ascontiguousarray(np.hstack([encode(space.of(chunk)) for chunk in chunks]))
+    targets = loss.targets(np.column_stack([1 - chances, chances]), np.ones(len(rows)))
+    # The last rows only compare nets.
+    cut = len(rows) - min(SCORING_ROWS, len(rows) // 6)
+    scoring, seeds = Examples(rows[cut:].copy(), targets[:, cut:]), np.zeros((0, UNIT_LENGTH), np.int32)
+    return DistillationSet(
+        loss, encoder, target, settings.bits, seeds, codes[:, :cut].copy(), targets[:, :cut].copy(), scoring
+    )
+
+
+def taught_rows(
+    normal: TrainingSet,
+    effort: float,
+    rng: np.random.Generator,
+    progress: Progress,
+    faulty: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Synthetic rows in the table's units and in random order, and each one's chance of being an anomaly."""
+    teacher, (n_rows, width) = DistanceTeacher(normal.rows, normal.sampling, rng), normal.rows.shape
+    count = max(1_200, int(min(1, effort) ** 0.5 * min(COPIES * n_rows, MOST_ROWS, MOST_VALUES // width)))
+    rows, chances = np.empty((count, width)), np.empty(count)
+    for start in range(0, count, _CHUNK_ROWS):
+        progress("Labelling synthetic rows", start / count)
+        chunk = rows[start : start + _CHUNK_ROWS]
+        chunk[:] = teacher.synthetic_rows(len(chunk), rng)
+        if faulty is not None:
+            chunk[::3] = rng.choice(faulty, len(chunk[::3]))
+        chances[start : start + _CHUNK_ROWS] = teacher.chances(chunk)
+    return rows, chances
