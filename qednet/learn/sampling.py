@@ -48,6 +48,16 @@ class Sampling:
 PLAIN = Sampling()
 
 
+def drawn_by_weight(rows: np.ndarray, weights: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """From these indices of `weights`, with replacement."""
+    return rng.choice(rows, size, p=weights[rows] / weights[rows].sum())
+
+
+def effective_size(weights: np.ndarray) -> float:
+    """The number of rows of equal weight that would tell as much."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
 def check_sampling(n_rows: int, groups: object, weights: object, ordered: bool) -> Sampling:
     """From what a caller gave."""
     numbers = checked = None

@@ -8,6 +8,7 @@ import numpy as np
 
 from qednet.learn.chunks import in_chunks
 from qednet.learn.kernels.experts import Shifts
+from qednet.learn.training_set import TrainingSet
 from qednet.model import Ballot, Evidence, Net, Vote, oracle
 
 
@@ -72,6 +73,13 @@ class TreeCriterion(ABC):
 
 class Loss(ABC):
     needs_vote = False  # whether `finished` can work on no other shape
+
+    def focused(
+        self, training: TrainingSet, most: int, trains_teacher: bool, rng: np.random.Generator
+    ) -> tuple[TrainingSet, np.ndarray, "Loss"]:
+        """About `most` real rows to learn from, in random order; their weights; and the loss on those."""
+        picked, weights = training.pick(most, rng)
+        return training.take(picked), weights, self
 
     def aimed(self, teacher: Callable[[np.ndarray], np.ndarray]) -> "Loss":
         """The loss to train on, once a teacher shows where on its curve the net will work."""

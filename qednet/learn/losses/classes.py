@@ -13,15 +13,36 @@ from qednet.learn.kernels.vector import as_integers, sum_by_group
 from qednet.learn.losses.base import Examples, Loss, TreeCriterion, VoteCriterion
 from qednet.learn.losses.softmax import SoftmaxVote
 from qednet.learn.majority import count_cells, majority_rule
+from qednet.learn.training_set import TrainingSet
 from qednet.model import Calibration, Evidence, Net, Vote, oracle
 
 # The exponent q of a leaf's reward, at the start of a run and at its end.
 LEAF_EXPONENTS = (0.1, 0.5)
+LEAST_STAKE = 1e-9  # of the heaviest class's, so that every row can be drawn
 
 
 @dataclass(frozen=True, eq=False)
 class ClassLoss(Loss):
     class_weights: np.ndarray
+
+    def focused(
+        self, training: TrainingSet, most: int, trains_teacher: bool, rng: np.random.Generator
+    ) -> tuple[TrainingSet, np.ndarray, Loss]:
+        """Class weights go into the rows' weights, by which copies are drawn.
+
+        Within a class, a group then counts by the root of its rows, or the largest would stand for the class.
+        """
+        real, weights, _ = super().focused(training, most, trains_teacher, rng)
+        if not trains_teacher or not np.ptp(self.class_weights):
+            return real, weights, self
+        stakes = np.bincount(real.y, weights) * self.class_weights
+        stakes = stakes.clip(LEAST_STAKE * stakes.max())
+        if real.sampling.groups is not None:
+            cells = np.unique(real.sampling.groups * len(stakes) + real.y, return_inverse=True)[1]
+            weights = weights / np.sqrt(np.bincount(cells, weights))[cells]
+        weights = weights * (stakes / np.bincount(real.y, weights))[real.y]
+        tilt = stakes / np.bincount(real.y, real.sampling.weights)
+        return real, weights / weights.mean(), TiltedLoss(self.class_weights, tilt)
 
     def row_weights(self, y: np.ndarray) -> np.ndarray:
         return self.class_weights[y]
@@ -29,8 +50,11 @@ class ClassLoss(Loss):
     def row_scores(self, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return (outputs == y).astype(float)
 
+    def tilted(self, answers: np.ndarray) -> np.ndarray:
+        return answers * self.class_weights
+
     def targets(self, answers: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        targets = (answers * self.class_weights * weights[:, None]).T
+        targets = (self.tilted(answers) * weights[:, None]).T
         targets /= targets.sum(axis=0).mean()
         # Tiny targets would lead to denormal floats, which are slow.
         return np.where(targets < 1e-7, 0, targets).astype(np.float32, order="C")
@@ -55,6 +79,20 @@ class ClassLoss(Loss):
             scores = in_chunks(oracle.scores, net, oracle.codes_of(net, examples.rows))
             calibration = calibrate(scores, examples.targets.T)
         return Evidence(class_weights=tuple(self.class_weights.tolist()), calibration=calibration)
+
+
+@dataclass(frozen=True, eq=False)
+class TiltedLoss(ClassLoss):
+    """For rows whose own weights hold the class weights. A copy keeps its row's, whatever its label."""
+
+    tilt: np.ndarray  # takes the teacher's odds to those of the weighted classes
+
+    def row_weights(self, y: np.ndarray) -> np.ndarray:
+        return np.ones(len(y))
+
+    def tilted(self, answers: np.ndarray) -> np.ndarray:
+        odds = answers * self.tilt
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 class ClassLeaves(TreeCriterion):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.stats import binom
@@ -9,12 +10,17 @@ from scipy.stats import binom
 from qednet._support.errors import require, warn
 from qednet._support.wording import arg
 from qednet.bounds.binomial import rows_to_show
+from qednet.learn.sampling import effective_size
 from qednet.learn.training_set import TrainingSet
 
 # The true rate is more than this multiple of the one asked for with a chance of at most DELTA.
 OVERSHOOT, DELTA = 1.5, 0.05
+# Below this rate there is no such leeway, since test rows are seldom so many as to show an overshoot.
+FAR_TAIL = 1e-4
 # The share of the negatives that is reserved, the share if that would be too few, and the most rows.
 SHARE, MOST_SHARE, MOST_ROWS = 0.3, 0.5, 200_000
+# Rows are too few unless this many would pass at the rate. With fewer, much of the rate goes unused.
+WANTED_PASSES = 10
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,9 @@ class Reserve:
     def of_columns(self, columns: list[int]) -> "Reserve":
         return replace(self, rows=self.rows[:, columns])
 
-    @property
+    @cached_property
     def size(self) -> int:
-        """The number of rows of equal weight that would tell as much."""
-        return round(self.weights.sum() ** 2 / np.square(self.weights).sum())
+        return round(effective_size(self.weights))
 
     @property
     def allowed(self) -> float:
@@ -38,13 +43,18 @@ class Reserve:
         That chance is a mean over reserves. With few rows one reserve can be far from it, so fewer may pass.
         """
         on_average = int(self.max_fpr * (self.size + 1))
-        if_unlucky = binom.ppf(DELTA, self.size, min(1, OVERSHOOT * self.max_fpr))
+        most = self.max_fpr if self.max_fpr < FAR_TAIL else min(1, OVERSHOOT * self.max_fpr)
+        if_unlucky = binom.ppf(DELTA, self.size, most)
         return max(0, min(on_average, if_unlucky) - 1) / self.size
 
     @property
     def aim(self) -> float:
         """The rate that new rows will show, at which training should so do its best."""
         return self.allowed + 1 / (self.size + 1)
+
+    def allows(self, passing: np.ndarray) -> bool:
+        """Whether the rows of this mask may all pass."""
+        return bool(self.weights[passing].sum() <= (self.allowed + 1e-12) * self.weights.sum())
 
     def highest_allowed(self, scores: np.ndarray) -> float:
         """The score that a positive must exceed, given a score for each of the rows.
@@ -63,7 +73,8 @@ def reserve_negatives(
     """The rows that are left to learn from, and the reserve."""
     rows, y, sampling = training.rows, training.y, training.sampling
     negatives, needed = np.flatnonzero(y == 0), rows_to_show(max_fpr, DELTA)
-    share = min(np.clip(needed / len(negatives), SHARE, MOST_SHARE), max(MOST_ROWS, needed) / len(negatives))
+    wanted = WANTED_PASSES / max_fpr
+    share = min(np.clip(wanted / len(negatives), SHARE, MOST_SHARE), max(MOST_ROWS, wanted) / len(negatives))
     kept, aside = sampling.take(negatives).set_aside(len(negatives), share, rng)
     unit = "rows of the negative class" if sampling.groups is None else "groups that hold negative rows"
     require(kept.any(), f"{arg('max_fpr')} needs at least two {unit}")

@@ -29,8 +29,7 @@ def refit(
     rng, target = np.random.default_rng(settings.seed), settings.chosen()
     progress("Following the drift", 0)
     moved = after_drift(first, baseline, training, rng) if baseline else first
-    source = teacher_of(training, settings, rng, progress)
-    loss = loss.aimed(source.answers)
+    source, loss = teacher_of(training, loss, settings, rng, progress)
     source.learn_the_rest()
     budget = Budget(target, target.size(first), from_pins=True)
     data = Distiller(source, loss, budget, settings, rng, moved.fields).draw(1, progress)

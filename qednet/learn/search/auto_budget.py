@@ -29,5 +29,5 @@ def smallest_good_net(
     loss = min(MOST_LOSS, LEAST_LOSS + LOSS_SHARE * (1 - max(accuracies)))
     chosen = next(step for step, accuracy in enumerate(accuracies) if accuracy >= max(accuracies) - loss)
     nets[chosen] = max(nets[chosen], best_within(sizes[chosen], effort, progress), key=data.score)
-    curve = {(budget.luts_of(net), round(min(1, data.score(net)), 5)) for net in nets}
+    curve = {(budget.luts_of(net), round(min(1, max(0, data.score(net))), 5)) for net in nets}
     return nets[chosen], tuple(sorted(curve))

@@ -69,15 +69,14 @@ class Distiller:
 
     def _coded_copies(self, size: int, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
         source, starts = self.source, range(0, size, _CHUNK_ROWS)
-        # The first round is of the real rows, and each later one of copies.
-        rounds, places = np.divmod(self.rng.permutation(size), len(source.known))
-        originals, codes = source.known[places], np.empty((len(self.encoder.fields), size), np.uint8)
+        originals, is_copy, weights = self._originals(size)
+        codes = np.empty((len(self.encoder.fields), size), np.uint8)
         answers = np.empty((size, source.n_classes), np.float32)
 
         def label(start: int, rng: np.random.Generator) -> None:
             chunk = slice(start, start + _CHUNK_ROWS)
             copies = source.jittered(originals[chunk], self.wide, rng)
-            levels, answers[chunk] = source.labelled(originals[chunk], copies, rounds[chunk] > 0, rng)
+            levels, answers[chunk] = source.labelled(originals[chunk], copies, is_copy[chunk], rng)
             codes[:, chunk] = self._encode(levels)
 
         # OpenMP's limit belongs to a thread. The user's teacher may not bear being called from another.
@@ -87,15 +86,31 @@ class Distiller:
             run = threads.map if self.settings.teacher is None else map
             for done, _ in enumerate(run(label, starts, self.rng.spawn(len(starts))), 1):
                 progress("Labelling synthetic rows", done / len(starts))
-        return codes, self.loss.targets(answers, source.weights[originals])
+        return codes, self.loss.targets(answers, weights)
+
+    def _originals(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Real rows in random order; which are to be copies, as all but each one's first are; and weights.
+
+        Half are drawn by weight, so that a heavy row has many light copies, and half evenly.
+        """
+        known, weights = self.source.known, self.source.weights[self.source.known]
+        shares = 1 + weights / weights.mean()
+        points = (np.arange(size) + self.rng.random()) * (shares.sum() / size)
+        places = np.searchsorted(shares.cumsum(), points).clip(max=len(known) - 1)
+        order = self.rng.permutation(size)
+        return (
+            known[places[order]],
+            (np.diff(places, prepend=-1) == 0)[order],
+            (weights / shares)[places[order]],
+        )
 
     def _examples(self, most: int) -> Examples:
         """Copies between neighbours. Other noise has a plane spend bits where real rows hardly vary."""
         source, rng, rows = self.source, self.rng, self.source.real.rows
         size = max(1_000, int(self.effort * min(most, MOST_VALUES // rows.shape[1])))
-        originals = rng.choice(source.known, size)
+        originals, _, weights = self._originals(size)
         levels, answers = source.labelled(originals, source.slid(originals, rng), np.ones(size, bool), rng)
-        targets = self.loss.targets(answers, source.weights[originals])
+        targets = self.loss.targets(answers, weights)
         return Examples(source.space.moved(rows[originals], levels), targets)
 
     def _dense_planes(self) -> DensePlanes | None:

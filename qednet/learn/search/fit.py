@@ -86,9 +86,8 @@ def _prepared(
     progress: Progress,
 ) -> Search:
     """Trains the teacher, has it label the rows, and lets it go, as it can be as large as they are."""
-    source = teacher_of(training, settings, rng, progress)
+    source, loss = teacher_of(training, loss, settings, rng, progress)
     real, weights = source.real, source.weights
-    loss = loss.aimed(source.answers)
     distiller = Distiller(source, loss, budget, settings, rng)
     held, validation, for_trials = real.take(source.is_held), None, None
     stakes = weights[source.is_held] * loss.row_weights(held.y)
@@ -102,14 +101,14 @@ def _prepared(
 
 
 def teacher_of(
-    training: TrainingSet, settings: Settings, rng: np.random.Generator, progress: Progress
-) -> Synthesizer | Mixer:
-    """It has not yet learned the rows that it holds back."""
+    training: TrainingSet, loss: Loss, settings: Settings, rng: np.random.Generator, progress: Progress
+) -> tuple[Synthesizer | Mixer, Loss]:
+    """It has not yet learned the rows that it holds back. Also returns the loss on the rows that it makes."""
     progress("Training the teacher", 0)
     n_columns = training.rows.shape[1]
     most = min(MAX_REAL_ROWS, MAX_VALUES // n_columns) * min(1, max(settings.effort, LEAST_EFFORT)) ** 0.5
-    picked, weights = training.pick(int(most), rng)
-    real = training.take(picked)
+    trains_teacher = settings.teacher is None and training.privileged is None
+    real, weights, loss = loss.focused(training, int(most), trains_teacher, rng)
     source = (
         Mixer(real, weights)
         if real.privileged
@@ -118,7 +117,7 @@ def teacher_of(
         )
     )
     progress("Training the teacher", 1)
-    return source
+    return source, loss.aimed(source.answers)
 
 
 def _budget(training: TrainingSet, settings: Settings) -> Budget:

@@ -79,20 +79,24 @@ class Teacher:
         del self._points
 
     def _opinions(self, models: list[BaseEstimator], chosen: np.ndarray) -> np.ndarray:
-        return np.array([self._opinion(model, self._points[chosen]) for model in models])
-
-    def _opinion(self, model: BaseEstimator, points: np.ndarray) -> np.ndarray:
-        opinion = np.zeros((len(points), self.n_classes), np.float32)
-        opinion[:, model.classes_] = model.predict_proba(points)
-        return opinion
+        return np.array([opinion(model, self._points[chosen], self.n_classes) for model in models])
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
         """(rows, classes)."""
-        blend = sum(share * self._opinion(model, points) for model, share in self.shares.items())
+        blend = sum(share * opinion(model, points, self.n_classes) for model, share in self.shares.items())
         blend = _sharpened(np.asarray(blend), self.power).astype(np.float32)
         if self.rule_share:
-            blend += np.float32(self.rule_share) * (_sharpened(self._opinion(self.rule, points), 1) - blend)
+            blend += np.float32(self.rule_share) * (
+                _sharpened(opinion(self.rule, points, self.n_classes), 1) - blend
+            )
         return blend
+
+
+def opinion(model: BaseEstimator, points: np.ndarray, n_classes: int) -> np.ndarray:
+    """Probabilities (rows, classes), of a model that may not have seen them all."""
+    chances = np.zeros((len(points), n_classes), np.float32)
+    chances[:, model.classes_] = model.predict_proba(points)
+    return chances
 
 
 def _sharpened(blend: np.ndarray, power: float) -> np.ndarray:
@@ -124,7 +128,7 @@ def _best_rule(
 ) -> tuple[int, float, bool]:
     """The best simple member, its share (0 unless it lowers the log loss), and whether that is clear."""
     truth = np.arange(len(y)), y
-    leads = [_sharpened(opinion, 1)[truth] / blend[truth] - 1 for opinion in opinions]
+    leads = [_sharpened(own, 1)[truth] / blend[truth] - 1 for own in opinions]
     gains = {  # in each row's log likelihood
         (rule, share): np.log1p(share * leads[rule]) * (1 if weights is None else weights)
         for rule, share in product(range(len(leads)), RULE_SHARES)

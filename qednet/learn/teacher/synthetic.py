@@ -7,8 +7,10 @@ from qednet.learn.encoding.windows import Levels
 from qednet.learn.grid import Grid
 from qednet.learn.noise import nearest_neighbours, neighbour_noise
 from qednet.learn.sampling import Sampling
+from qednet.learn.teacher.across_groups import GroupTeacher
 from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teacher.given import Opinion
+from qednet.learn.teacher.group_shifts import GroupShifts, shifts_if_groups_differ
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
 NEIGHBOURS = 8
@@ -52,11 +54,9 @@ class Synthesizer:
         self._mean, self._spread = squashed.mean(axis=0), np.sqrt(squashed.var(axis=0).mean() + 1e-12)
         points = self._points(self.levels)
         self.is_held = np.zeros(len(y), bool)
+        self._shifts: GroupShifts | None = None
         if given is None:
-            examples, labels, sampling = self._with_shifted_copies(points, rng)
-            self.teacher = Teacher(
-                examples, labels, self.n_classes, rng, sampling, self._straightened, effort
-            )
+            self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
         self._nearest = nearest_neighbours(points, NEIGHBOURS)
@@ -66,6 +66,25 @@ class Synthesizer:
         if self._given is None:
             self.teacher.learn_the_rest()
         self.known, self.neighbours = np.arange(len(self.real.y)), self._nearest
+
+    def _trained_teacher(
+        self, points: np.ndarray, effort: float, rng: np.random.Generator
+    ) -> Teacher | GroupTeacher:
+        y, groups = self.real.y, self.real.sampling.groups
+        if groups is not None and self.grid is None:
+            self._shifts = shifts_if_groups_differ(self.levels, y, groups, self.weights, rng)
+            if self._shifts:
+                return GroupTeacher(points, self.real, self.weights, self._in_other_groups, effort, rng)
+        examples, labels, sampling = self._with_shifted_copies(points, rng)
+        return Teacher(examples, labels, self.n_classes, rng, sampling, self._straightened, effort)
+
+    def _in_other_groups(
+        self, originals: np.ndarray, known: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        assert self._shifts
+        return self._points(
+            self._as_levels(self.levels[originals] + self._shifts.draw(originals, known, rng))
+        )
 
     def _with_shifted_copies(
         self, points: np.ndarray, rng: np.random.Generator
@@ -130,7 +149,8 @@ class Synthesizer:
 
     def _toward_neighbours(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         scale = self._noise_scale * DIRECTED_NOISE
-        return neighbour_noise(self.levels, self.neighbours, originals, scale, rng)
+        moved = neighbour_noise(self.levels, self.neighbours, originals, scale, rng)
+        return moved + self._shifts.draw(originals, self.known, rng) if self._shifts else moved
 
     def _as_levels(self, moved: np.ndarray) -> np.ndarray:
         return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))

@@ -1,0 +1,99 @@
+"""The teacher for groups that differ, such as patients. The usual one would learn the groups by heart."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from qednet.data.splits import deal_folds
+from qednet.learn.sampling import drawn_by_weight, effective_size
+from qednet.learn.teacher.ensemble import LEAST_SHARE, opinion
+from qednet.learn.teacher.members import MOST_BOOSTED_CLASSES
+from qednet.learn.training_set import TrainingSet
+
+# Rows of one class in one group are a cell. So many are drawn for each, within limits.
+DRAWN_A_CELL = 200
+DRAWN_ROWS, MOST_VALUES = (6_000, 30_000), 3_000_000
+FOLDS, TESTED_ROWS = 4, 4_000
+LEAST_CHANCE = 1e-3
+# A member's share falls by a factor of e with each such step by which its log loss trails.
+LOG_LOSS_STEP = 0.1
+
+
+class GroupTeacher:
+    """A blend of small models, which learn from rows that are drawn by weight and moved between groups.
+
+    Their shares are fitted on groups that they have not seen, fold by fold. At first
+    it has not learned from the fold that is `held` back.
+    """
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        real: TrainingSet,
+        weights: np.ndarray,
+        moved: Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray],
+        effort: float,
+        rng: np.random.Generator,
+    ) -> None:
+        """`moved` gives the points of some rows, in the groups of others."""
+        y, groups, scale = real.y, real.sampling.groups, float(np.clip(effort, 0.1, 1)) ** 0.5
+        assert groups is not None
+        # Its answers are for classes as common as among the real rows, like the usual teacher's.
+        self._priors = np.bincount(y, real.sampling.weights) / np.bincount(y, weights)
+        self.n_classes, self._y, self._weights, self._moved, self._rng = y.max() + 1, y, weights, moved, rng
+        cells = np.unique(groups * self.n_classes + y, return_inverse=True)[1]
+        n_cells = effective_size(np.bincount(cells, weights))
+        size = min(np.clip(DRAWN_A_CELL * n_cells, *DRAWN_ROWS), MOST_VALUES / points.shape[1])
+        self._size = int(size * scale)
+        self._firsts = np.unique(y, return_index=True)[1]  # each class keeps a row
+        folds = deal_folds(groups, FOLDS, rng)
+        folds[self._firsts] = -1
+        members = _members(points.shape[1], self.n_classes, scale, int(rng.integers(2**31)))
+        tested = drawn_by_weight(np.flatnonzero(folds >= 0), weights, TESTED_ROWS, rng)
+        opinions = np.empty((len(members), len(tested), self.n_classes), np.float32)
+        for fold in np.unique(folds[tested]):
+            self.held, own = folds == fold, folds[tested] == fold
+            models = self._trained(members, np.flatnonzero(~self.held))
+            opinions[:, own] = [opinion(model, points[tested[own]], self.n_classes) for model in models]
+        # Each is judged alone. In a blend's log loss, one that is sure and wrong on new groups would hide.
+        truth = np.arange(len(tested)), y[tested]
+        shares = softmax([np.log(own[truth] + LEAST_CHANCE).mean() / LOG_LOSS_STEP for own in opinions])
+        kept = np.flatnonzero(shares > LEAST_SHARE)
+        self.models, self.shares = [models[i] for i in kept], shares[kept] / shares[kept].sum()
+
+    def _trained(self, members: list[BaseEstimator], known: np.ndarray) -> list[BaseEstimator]:
+        drawn = np.append(self._firsts, drawn_by_weight(known, self._weights, self._size, self._rng))
+        points = self._moved(drawn, known, self._rng)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return [clone(member).fit(points, self._y[drawn]) for member in members]
+
+    def learn_the_rest(self) -> None:
+        self.models = self._trained(self.models, np.arange(len(self._y)))
+
+    def probabilities(self, points: np.ndarray) -> np.ndarray:
+        """(rows, classes)."""
+        opinions = [opinion(model, points, self.n_classes) for model in self.models]
+        odds = (np.tensordot(self.shares, opinions, 1) + LEAST_CHANCE / self.n_classes) * self._priors
+        return (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _members(n_features: int, n_classes: int, scale: float, seed: int) -> list[BaseEstimator]:
+    tried = min(n_features, round(1.3 * n_features**0.5))
+    forest = ExtraTreesClassifier(30, max_features=tried, min_samples_leaf=0.0016, random_state=seed)
+    perceptron = MLPClassifier((96, 48), alpha=0.01, learning_rate_init=3e-3, max_iter=12, random_state=seed)
+    boosted = HistGradientBoostingClassifier(
+        max_iter=round(50 * scale),
+        learning_rate=0.16 / scale,
+        max_features=0.3,
+        max_bins=63,
+        early_stopping=False,
+        random_state=seed,
+    )
+    depths = (2, 4) if n_classes <= MOST_BOOSTED_CLASSES else ()
+    return [forest, perceptron, *(clone(boosted).set_params(max_depth=depth) for depth in depths)]
