@@ -1,6 +1,7 @@
 """A family of FPGAs as the search sees it when tables, thresholds, offsets and biases must be loadable."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import cache
 from math import ceil
@@ -17,6 +18,8 @@ from qednet.targets.fpga import Fpga
 from qednet.targets.target import Cell
 
 _MOST_BIAS_BITS = 2
+# A slice is only wires, but no load can move its steps. So the search pays this for each bit that it reads.
+SLICE_RENT = 1.25
 
 
 class Reloadable(Fpga):
@@ -54,7 +57,7 @@ class Reloadable(Fpga):
         if not isinstance(code, Clip):
             cells = [*super().code_prices(graph, most_bits)[0]]
         elif high - low == code.high and len(code.reads) == 1:
-            return [0] * len(kept), 0.0
+            return [SLICE_RENT * bits * (code.width > 1) for bits in kept], 0.0
         else:
             adders = width * (len(code.reads) - 1)
             if width > LOADED_TABLE_INPUTS:
@@ -114,24 +117,28 @@ class Reloadable(Fpga):
 
         return tuple(map(movable, net.q_layer))
 
-    def movable_codes(self, offered: tuple[Field, ...], types: tuple[SampleType, ...]) -> tuple[Field, ...]:
-        """In place of windows that just hold the training rows: wider ones, and cheap coarse ones."""
+    def movable_codes(
+        self, offered: tuple[Field, ...], types: tuple[SampleType, ...], middles: Sequence[int]
+    ) -> tuple[Field, ...]:
+        """Each column gets a slice or a wider window for its cuts, and a cheap coarse window for its sums."""
         most_bits, codes = max(field.bits for field in offered), list[Field | None]()
+        windowed = {f.column for f in offered if f.is_plain and len(f.levels(types)) > 1 << f.bits}
         for field in offered:
-            sample, levels = types[field.column], field.levels(types)
-            if field.mantissa is not None or (field.is_plain and len(levels) == 1 << field.bits):
+            sample, width = types[field.column], (len(field.levels(types)) - 1).bit_length()
+            coarse = max(0, width - LOADED_TABLE_INPUTS)
+            if field.mantissa is not None:
                 codes.append(field)
-                continue
-            if field.is_plain:
-                drop = max(0, sample.width - most_bits)
-                width = (len(levels) - 1).bit_length()
-                codes.append(_coarser(field, types, max(0, width - LOADED_TABLE_INPUTS), 0))
-                if sample.point - drop >= field.shift - 1:  # the top bits show as much as a wider window
-                    codes.append(
-                        Field(field.column, sample.width - drop, sample.point - drop, sample.lowest >> drop)
-                    )
-                    continue
-            codes.append(_coarser(field, types, int(field.bits == most_bits), 1))
+            elif field.is_plain and width == field.bits:
+                codes.append(field)
+                if field.column not in windowed and width > 2:
+                    start = (middles[field.column] >> sample.width - width) - (1 << width - 2)
+                    codes.append(_coarser(replace(field, bits=width - 1, offset=start), types, coarse, 0))
+            else:
+                codes.append(_coarser(field, types, coarse, 0) if field.is_plain else None)
+                # Of a narrow sample, the top bits show as much as a wider window.
+                is_narrow = field.is_plain and width <= most_bits + 1
+                drop = int(field.bits == most_bits) if not is_narrow else max(0, width - most_bits)
+                codes.append(_coarser(field, types, drop, width if is_narrow else 1))
         return tuple(dict.fromkeys(filter(None, codes)))
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -147,8 +148,10 @@ class Target(ABC):
         """Units and codes are priced in tables, of which each takes this many cells."""
         return 1
 
-    def movable_codes(self, offered: tuple[Field, ...], types: tuple[SampleType, ...]) -> tuple[Field, ...]:
-        """What the search may read, given the codes that suit the training rows."""
+    def movable_codes(
+        self, offered: tuple[Field, ...], types: tuple[SampleType, ...], middles: Sequence[int]
+    ) -> tuple[Field, ...]:
+        """What the search may read, given the codes that suit the training rows, and each column's median."""
         return offered
 
     @property

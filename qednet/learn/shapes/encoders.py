@@ -67,7 +67,10 @@ def choose_encoder(
     if not fields:
         samples = space.samples_at(levels[:FOREST_ROWS])
         fields = _offered(space, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
-        fields = target.movable_codes(fields, space.types)
+        if not isinstance(space.types[0], CodeType):
+            fields = target.movable_codes(
+                fields, space.types, np.median(samples, axis=0).astype(int).tolist()
+            )
         # Where no code varies, one is kept so that the search has something to read.
         varying = informative_features(space.codes_of(fields, samples), y[: len(samples)])
         fields = tuple(fields[i] for i in varying.tolist() or [0])

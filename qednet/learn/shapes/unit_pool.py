@@ -28,9 +28,7 @@ class UnitPool:
 
     def __init__(self, data: DistillationSet, luts: int, rng: np.random.Generator) -> None:
         self.data, self.rules, self.encoder, self.rng = data, data.rules, data.encoder, rng
-        # A reloadable cut is worth a table even at half range, so that it can move.
-        may_be_wire = (self.rules.code_bits == 1) | (not data.target.is_reloadable)
-        tops = np.flatnonzero((self.encoder.code_luts[:, 1] == 0) & may_be_wire)
+        tops = np.flatnonzero(self.encoder.code_luts[:, 1] == 0)
         features = np.append(tops, len(self.encoder.fields) + np.arange(len(data.planes)))
         self.first_paid = 1 + len(features)
         slots = -(-(self.first_paid + luts + CANDIDATE_SLOTS) // LANES) * LANES
