@@ -22,7 +22,26 @@ module ${name}_counterexample;
 {% endfor %}
     );
 
+{% if words %}
+    task send(input [31:0] word);
+        repeat (32) begin
+            {load, load_valid, load_bit, word} = {2'b11, word, 1'b0};
+            #1 clk = 1;
+            #1 clk = 0;
+        end
+    endtask
+
+{% endif %}
     initial begin
+{% if words %}
+        // The model is loaded first.
+{% for some in words | batch(5) %}
+       {% for word in some %} send(32'h${"%08x" | format(word)});{% endfor +%}
+{% endfor %}
+        {load, load_valid} = 2'b00;
+        repeat (4) #1 clk = !clk;
+
+{% endif %}
 {% for values in trace.clocks %}
 {% if loop.index0 == trace.row_clock and loop.length > 1 %}
         // This is the row whose answer is due at the end.

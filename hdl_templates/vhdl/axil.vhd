@@ -124,7 +124,7 @@ begin
         end if;
     end process;
 
-    load_bit <= load_word(to_integer(load_count));
+    load_bit <= shift_right(unsigned(load_word), to_integer(load_count))(0);
     digest <= model_id when ready = '1' else (others => '0');
 
 {% endif %}

@@ -13,6 +13,7 @@ import numpy as np
 from qednet._support.progress import Progress
 from qednet.model import Net, SampleType
 from qednet.verify.proof import reference
+from qednet.verify.proof.contents import CONTENTS, READY, Contents, Loaded
 from qednet.verify.proof.deciders import Answer, Decider, Witness
 from qednet.verify.proof.equivalence import Undecided, prove_equal
 from qednet.verify.proof.logic import FALSE, TRUE, Logic, Patterns, Word, constant
@@ -29,6 +30,16 @@ class Claim:
     form: Form
     latency: int
     veto: int | None = None  # the class for which y_valid stays low
+    # Of a reloadable design, what its tables hold. The module then has the inputs CONTENTS and READY.
+    contents: Contents | None = None
+    needs_ready: bool = False  # whether a row is taken only with READY
+
+    def hold(self, logic: Logic, wires: Unrolling) -> Loaded | None:
+        """Keeps any contents still. Returns them if they are free."""
+        if not self.contents:
+            return None
+        wires.held[CONTENTS] = self.contents.word(logic)
+        return self.contents.parts(wires.held[CONTENTS])
 
     def is_answer(self, logic: Logic, y: Word) -> int:
         return TRUE if self.veto is None else logic.differ(y, constant(self.veto, len(y)))
@@ -74,7 +85,7 @@ class Refuted(Exception):
         self.trace = trace
 
 
-def prove_claim(
+def prove_rows(
     claim: Claim,
     module: Module,
     probes: np.ndarray,
@@ -84,22 +95,10 @@ def prove_claim(
 ) -> dict[str, int]:
     """Returns as `prove_equal` does, or else raises `Refuted` or `Undecided`.
 
-    `probes` (rows, values) are inputs worth trying first: the values of a row, and then any threshold.
-    If the module is a netlist, its `source` guides the proof.
+    It holds for every value of any inputs that the module has beyond the claim's. `probes` (rows, values) are
+    inputs worth trying first: the values of a row, and then any threshold. If the module is a netlist, its
+    `source` guides the proof.
     """
-    check_ports(claim.inputs, claim.outputs, module)
-    return prove_rows(claim, module, probes, deadline, progress, source)
-
-
-def prove_rows(
-    claim: Claim,
-    module: Module,
-    probes: np.ndarray,
-    deadline: float,
-    progress: Progress,
-    source: Module | None = None,
-) -> dict[str, int]:
-    """As `prove_claim`, for every value of any further inputs that the module has."""
     for clocks in range(claim.latency, 0, -1):
         prove_valid(claim, module, clocks, deadline)
     run = _Run(claim, module, claim.latency, deadline)
@@ -134,7 +133,8 @@ def prove_valid(claim: Claim, module: Module, clocks: int, deadline: float) -> N
     [valid] = wires.output("y_valid", clocks)
     if clocks == claim.latency:
         resets = [wires.input("rst", clock)[0] for clock in range(clocks)]
-        due, applies = logic.all_of([*wires.input("x_valid", 0), logic.any_of(resets) ^ 1]), TRUE
+        taken = wires.input("x_valid", 0) + (wires.input(READY, 0) if claim.needs_ready else [])
+        due, applies = logic.all_of([*taken, logic.any_of(resets) ^ 1]), TRUE
         if claim.veto is not None:  # on such a clock, y itself is proved next
             due = logic.all_of([due, claim.is_answer(logic, wires.output("y", clocks))])
     else:
@@ -166,7 +166,10 @@ class _Run:
         fixed = {}
         if is_valid and claim.latency:  # only an answer that comes with y_valid has to be right
             fixed = {("x_valid", 0): TRUE} | {("rst", clock): FALSE for clock in range(last)}
+        if is_valid and claim.needs_ready:
+            fixed[READY, 0] = TRUE
         self.wires = Unrolling(self.logic, module, -history, fixed)
+        self.loaded = claim.hold(self.logic, self.wires) if is_valid else None
         self.row = self.wires.input(claim.row_port, 0)
         self.threshold = self.wires.input("threshold", 0) if claim.net.threshold_port else []
 
@@ -201,7 +204,7 @@ class _Run:
 
     def _due(self, layers: Layers) -> dict[str, Word]:
         return reference.outputs(
-            self.logic, self.claim.net, self.claim.form, self.row, self.threshold, layers
+            self.logic, self.claim.net, self.claim.form, self.row, self.threshold, layers, self.loaded
         )
 
     def prove(self, probes: np.ndarray, progress: Progress) -> dict[str, int]:

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import groupby
 from typing import assert_never
 
+from qednet._support.limits import LOADED_TABLE_INPUTS
 from qednet.model.front_end import (
     Comparator,
     Counter,
@@ -24,6 +25,7 @@ from qednet.model.front_end import (
     Trigger,
     reads,
 )
+from qednet.verify.proof.contents import Loaded, Reader, cascade_tables
 from qednet.verify.proof.linear import Linear, binary, not_negative, weighted
 from qednet.verify.proof.logic import FALSE, Logic, Word, constant
 from qednet.verify.proof.reference import Layers, Part
@@ -103,10 +105,12 @@ class FrontEndReference:
         )
         return [bit for word in words for bit in word]
 
-    def step(self, x_valid: int, samples: Word, layers: Layers) -> dict[str, Word]:
+    def step(
+        self, x_valid: int, samples: Word, layers: Layers, loaded: Loaded | None = None
+    ) -> dict[str, Word]:
         """The state after a clock with no reset. No word wraps, even from a state that is never reached."""
         logic, left, hops = self._logic, self.state[LEFT], self.state[HOPS]
-        values = self._signals(samples, layers)
+        values = self._signals(samples, layers, loaded)
         ends, is_full = logic.any_of(left) ^ 1, logic.any_of(hops) ^ 1
         fires, answers, after = FALSE, logic.all_of([ends, is_full]), dict[str, Word]()
         if trigger := self._front_end.trigger:
@@ -134,7 +138,7 @@ class FrontEndReference:
         }
         return fires, logic.all_of([is_open, logic.any_of([fires, ends])]), after
 
-    def _signals(self, samples: Word, layers: Layers) -> dict[int, Word]:
+    def _signals(self, samples: Word, layers: Layers, loaded: Loaded | None) -> dict[int, Word]:
         values = {number: self.state[self._names[number]] for number in self._registers}
         for number, kind in enumerate(self._front_end.channels):
             values[number], samples = (
@@ -148,12 +152,44 @@ class FrontEndReference:
                 depths[number] = 1 + max(depths[read] for read in reads(signal))
                 by_depth[depths[number]][number] = signal
         for depth, signals in sorted(by_depth.items()):
-            parts = [self._part(number, signal, values) for number, signal in signals.items()]
+            parts = [
+                self._loaded_part(number, signal, values, layers, loaded)
+                if loaded and isinstance(signal, Comparator)
+                else self._part(number, signal, values)
+                for number, signal in signals.items()
+            ]
             for number, word in zip(
                 signals, layers.settle(f"the signals of depth {depth}", parts), strict=True
             ):
                 values[number] = word + [FALSE] * (self._limits[number][0] == 0)
         return values
+
+    def _loaded_part(
+        self, number: int, signal: Comparator, values: dict[int, Word], layers: Layers, loaded: Loaded
+    ) -> Part:
+        """Its tables are the last of a load, but for those of later comparators."""
+        rest = (s for n, s in self._front_end.numbered.items() if n >= number and isinstance(s, Comparator))
+        first = len(loaded.tables) - sum(cascade_tables(self._compared(s)[1]) for s in rest)
+        lowest, width = self._compared(signal)
+        if lowest is None:
+            bits = []
+            for tap in signal.taps:
+                limits = self._limits[tap.signal]
+                *lower, top = values[tap.signal][tap.drop : _width(limits)]
+                bits += [*lower, top ^ (limits[0] < 0)]
+        else:
+            level = _level(signal, values).plus(-lowest)
+            part = Part(f"the level of {self._names[number]}", binary(self._logic, level, width), total=level)
+            [bits] = layers.settle("the levels", [part])
+        return Part(self._names[number], [Reader(self._logic, loaded, first).cascade(bits)])
+
+    def _compared(self, signal: Comparator) -> tuple[int | None, int]:
+        """If its tables read a sum, the lowest that this can be; and how many bits they read."""
+        width = sum(_width(self._limits[tap.signal]) - tap.drop for tap in signal.taps)
+        if width <= LOADED_TABLE_INPUTS or len(signal.taps) == 1:
+            return None, width
+        ends = [[tap.weight * (end >> tap.drop) for end in self._limits[tap.signal]] for tap in signal.taps]
+        return sum(map(min, ends)), sum(abs(a - b) for a, b in ends).bit_length()
 
     def _part(self, number: int, signal: Filter | Comparator | Pattern, values: dict[int, Word]) -> Part:
         logic, name = self._logic, self._names[number]
@@ -161,8 +197,7 @@ class FrontEndReference:
             return Part(
                 name, [logic.look_up(list(signal.outputs), [values[bit][0] for bit in signal.inputs])]
             )
-        taps = (weighted(_dropped(values[tap.signal], tap.drop), tap.weight, True) for tap in signal.taps)
-        level = Linear.of(term for terms in taps for term in terms)
+        level = _level(signal, values)
         if isinstance(signal, Filter):
             return Part(name, binary(logic, level, _width(self._limits[number])), total=level)
         lead = level.plus(-signal.threshold)
@@ -213,6 +248,11 @@ class FrontEndReference:
 def _width(ends: Range) -> int:
     """With a sign only if one is needed."""
     return max(~ends[0], ends[1]).bit_length() + (ends[0] < 0)
+
+
+def _level(signal: Filter | Comparator, values: dict[int, Word]) -> Linear:
+    taps = (weighted(_dropped(values[tap.signal], tap.drop), tap.weight, True) for tap in signal.taps)
+    return Linear.of(term for terms in taps for term in terms)
 
 
 def _dropped(word: Word, drop: int) -> Word:

@@ -18,7 +18,8 @@ import numpy as np
 
 from qednet._support.progress import Progress
 from qednet.model.front_end import FrontEnd
-from qednet.verify.proof.claim import Claim, Refuted, check_ports, prove_rows, prove_valid
+from qednet.verify.proof.claim import Claim, Refuted, prove_rows, prove_valid
+from qednet.verify.proof.contents import READY
 from qednet.verify.proof.deciders import Answer, Decider, OutOfTime
 from qednet.verify.proof.equivalence import LEVELS, Undecided
 from qednet.verify.proof.front_end import WINDOW_VALID, FrontEndReference, extended
@@ -47,16 +48,16 @@ class _Pair(NamedTuple):
 def prove_stream(
     claim: Claim, front_end: FrontEnd, module: Module, probes: np.ndarray, deadline: float, progress: Progress
 ) -> dict[str, int]:
-    """As `prove_claim`. `claim` and `probes` are those of the core, whose latency is one clock less."""
-    inputs, outputs = stream_ports(claim, front_end)
-    check_ports(inputs, outputs, module)
+    """As `prove_rows`. `claim` and `probes` are those of the core, whose latency is one clock less."""
     try:
         induction = _Induction(front_end, module, deadline)
         progress("Proving the reset", 0)
-        induction.prove_reset(claim.latency)
-        parts = induction.prove_step(progress)
+        induction.prove_reset(claim)
+        parts = induction.prove_step(claim, progress)
         return parts | induction.prove_core(claim, probes, progress)
     except Undecided:
+        if claim.contents and claim.contents.values is None:
+            raise
         progress("Seeking a counterexample", 0)
         with suppress(OutOfTime):
             seek_sequence(claim, front_end, module, deadline)
@@ -85,20 +86,23 @@ class _Induction:
                 places = [unpaired.pop(net) for net in wire.bits]
                 self._pairs[name] = _Pair(wire.bits, bool(suffix), f"the register {path} in {places[0]}")
 
-    def prove_reset(self, latency: int) -> None:
-        wires = Unrolling(self._logic, self._module, 0, {("rst", 0): TRUE})
-        for name, pair in self._pairs.items():
-            first = pair.bits(constant(self._reference.initial[name], len(pair.nets)))
-            is_wrong = self._logic.differ(wires.values(pair.nets, 1), first)
-            if not self._never(self._logic.any_of([is_wrong, wires.taint(pair.nets, 1)])):
-                raise Undecided(f"one clock of rst may not give {pair.title} its first value")
+    def prove_reset(self, claim: Claim) -> None:
+        resets = {"a clock without ready": {(READY, 0): FALSE}} if claim.contents else {}
+        for cause, fixed in (resets | {"one clock of rst": {("rst", 0): TRUE}}).items():
+            wires = Unrolling(self._logic, self._module, 0, fixed)
+            for name, pair in self._pairs.items():
+                first = pair.bits(constant(self._reference.initial[name], len(pair.nets)))
+                is_wrong = self._logic.differ(wires.values(pair.nets, 1), first)
+                if not self._never(self._logic.any_of([is_wrong, wires.taint(pair.nets, 1)])):
+                    raise Undecided(f"{cause} may not give {pair.title} its first value")
         # The proof of the core takes the paired registers as known, but before the reset they are x.
-        for clock in range(1, latency + 2):
+        for clock in range(1, claim.latency + 2):
             self._require_known(wires, self._module.ports["y_valid"].bits, clock, "y_valid")
 
-    def prove_step(self, progress: Progress) -> dict[str, int]:
+    def prove_step(self, claim: Claim, progress: Progress) -> dict[str, int]:
         logic, reference = self._logic, self._reference
-        wires = Unrolling(logic, self._module, 0, {("rst", 0): FALSE})
+        wires = Unrolling(logic, self._module, 0, {("rst", 0): FALSE, (READY, 0): TRUE})
+        loaded = claim.hold(logic, wires)
         [x_valid], samples = wires.input("x_valid", 0), wires.input("samples", 0)
         for name, pair in self._pairs.items():
             wires.assume(pair.nets, pair.bits(reference.state[name]))
@@ -112,7 +116,7 @@ class _Induction:
             matcher = Matcher(self._decider, search, outputs, progress)
             # The gates that keep a word within its limits would hide from a BDD which bits belong together.
             matcher.cut([bit for word in reference.state.values() for bit in word])
-            after = reference.step(x_valid, samples, matcher)
+            after = reference.step(x_valid, samples, matcher, loaded)
             for name, word in list(open_words.items()):
                 progress("Proving the registers", 1 - len(open_words) / len(self._pairs))
                 # The limits hold on every clock of a run, and so on the next one too.

@@ -46,8 +46,13 @@ class _Cell(msgspec.Struct):
         return f"{found[1]}, line {found[2]}" if found else "the design"
 
 
+class _WireAttributes(msgspec.Struct):
+    init: str = ""  # its top bit first
+
+
 class _Wire(msgspec.Struct):
     bits: list[Net]
+    attributes: _WireAttributes = msgspec.field(default_factory=_WireAttributes)
 
 
 class Module(msgspec.Struct):
@@ -61,6 +66,15 @@ class Module(msgspec.Struct):
             net: c.place for c in self.cells.values() if c.type == _REGISTER for net in c.connections["Q"]
         }
 
+    def first_values(self) -> dict[Net, int]:
+        """Of the registers that have one at power-up, on which all their names agree."""
+        digits = defaultdict(set)
+        for wire in self.netnames.values():
+            for net, digit in zip(wire.bits, reversed(wire.attributes.init), strict=False):
+                if digit in "01":
+                    digits[net].add(int(digit))
+        return {net: values.pop() for net, values in digits.items() if len(values) == 1}
+
     def with_inputs(self, registers: list[Net], inputs: dict[str, list[Net]]) -> "Module":
         """These flip-flops become inputs, some under these names. The ports that had the names stay free."""
         freed, kept = set(registers), {}
@@ -71,9 +85,8 @@ class Module(msgspec.Struct):
                 cell = msgspec.structs.replace(cell, connections=cell.connections | ends)
             kept[name] = cell
         named = {net for nets in inputs.values() for net in nets}
-        others = [net for net in registers if net not in named] + [
-            n for p in inputs for n in self.ports[p].bits
-        ]
+        replaced = (self.ports[port].bits for port in (*inputs, "the others") if port in self.ports)
+        others = [net for net in registers if net not in named] + [net for nets in replaced for net in nets]
         ports = {name: Port("input", nets) for name, nets in (inputs | {"the others": others}).items()}
         return Module(self.ports | ports, kept, self.netnames)
 
@@ -99,6 +112,7 @@ class Unrolling:
     def __init__(self, logic: Logic, module: Module, start: int, fixed: dict[tuple[str, int], int]) -> None:
         self._logic, self.module, self._start = logic, module, start
         self.inputs: dict[tuple[str, int], Word] = {key: [value] for key, value in fixed.items()}
+        self.held: dict[str, Word] = {}  # the inputs that are the same on every clock
         self.unknown: dict[int, str] = {}  # the nodes that stand for undefined values, and what each is
         self.state: dict[int, str] = {}  # those that stand for registers at the start, and where each is
         self._values: dict[tuple[Net, int], int] = {}
@@ -124,6 +138,8 @@ class Unrolling:
                 self._drivers[net] = driver, position
 
     def input(self, port: str, clock: int) -> Word:
+        if port in self.held:
+            return self.held[port]
         if (port, clock) not in self.inputs:
             nets = self.module.ports[port].bits
             variables = {net: self._logic.variable() for net in nets}

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from qednet.model import BossTable, Direct, Expert, Field, Net, SampleType, Vote, WeightedSum
+from msgspec.structs import replace
+
+from qednet._support.limits import LOADED_TABLE_INPUTS
+from qednet.model import BossTable, Direct, Expert, Field, Net, SampleType, Unit, Vote, WeightedSum
+from qednet.model.wiring import UnitKind, coded_fields, is_slice, kind_of
+from qednet.verify.proof.contents import Loaded, Reader
 from qednet.verify.proof.linear import Linear, Terms, binary, not_negative, weighted
 from qednet.verify.proof.logic import FALSE, Logic, Word, constant
 
@@ -38,18 +43,25 @@ class Form(NamedTuple):
 
 
 def outputs(
-    logic: Logic, net: Net, form: Form, row: Word, threshold: Word, layers: Layers
+    logic: Logic,
+    net: Net,
+    form: Form,
+    row: Word,
+    threshold: Word,
+    layers: Layers,
+    loaded: Loaded | None = None,
 ) -> dict[str, Word]:
-    """The value that is due on each output port."""
-    reference = _Reference(logic, net, layers)
+    """The value that is due on each output port. With `loaded`, it is that of the wiring with those contents."""
+    reference = _Wiring(logic, net, layers, loaded) if loaded else _Reference(logic, net, layers)
+    rule = net.as_wired[0] if loaded else net.decision
     codes = reference.codes(row, form.raw)
     q_bits = reference.with_advice(reference.q_layer(codes))
-    if isinstance(net.decision, WeightedSum):
-        return {"y": reference.number(net.decision, codes, q_bits)}
+    if isinstance(rule, WeightedSum):
+        return {"y": reference.number(rule, codes, q_bits)}
     scores: list[Linear] = []
     tie_order: tuple[int, ...] = (0, 1)
-    if isinstance(net.decision, Vote):
-        scores, tie_order = reference.votes(net.decision, q_bits), net.decision.tie_order
+    if isinstance(rule, Vote):
+        scores, tie_order = reference.votes(rule, q_bits), rule.tie_order
     if net.threshold_port:
         if scores:
             margin = scores[1].minus(scores[0]).plus(tie_order[0] == 1)
@@ -75,8 +87,10 @@ def score_range(net: Net) -> tuple[int, int]:
         return port.lowest, port.highest
     if not isinstance(net.decision, Vote):
         return 0, 1
-    lows, highs, radices = list(net.decision.bias), list(net.decision.bias), net.radices
-    for ballot in net.decision.ballots:
+    vote, radices = net.as_wired
+    assert isinstance(vote, Vote)
+    lows, highs = list(vote.bias), list(vote.bias)
+    for ballot in vote.ballots:
         (highs if ballot.weight > 0 else lows)[ballot.target] += ballot.weight * (radices[ballot.expert] - 1)
     return min(lows), max(highs)
 
@@ -200,10 +214,11 @@ class _Reference:
         addends = list(zip(self._experts(q_bits), rule.weights, strict=True))
         addends += [(codes[term.field][term.drop :], term.weight) for term in rule.terms]
         total = Linear.of([pair for addend in addends for pair in weighted(*addend)], rule.bias)
-        largest = [radix - 1 for radix in self.net.radices]
-        largest += [self.net.fields[term.field].max_code >> term.drop for term in rule.terms]
-        ends = [most * weight for most, (_, weight) in zip(largest, addends, strict=True)]
-        low, high = (rule.bias + sum(side(0, end) for end in ends) for side in (min, max))
+        wired, radices = self.net.as_wired
+        assert isinstance(wired, WeightedSum)
+        ends = [(radix - 1) * weight for radix, weight in zip(radices, wired.weights, strict=True)]
+        ends += [(self.net.fields[term.field].max_code >> term.drop) * term.weight for term in rule.terms]
+        low, high = (wired.bias + sum(side(0, end) for end in ends) for side in (min, max))
         width = max(~low, high).bit_length() + 1 if low < 0 else high.bit_length()
         [word] = self.layers.settle("the sum", [Part("the sum", binary(logic, total, width), total=total)])
 
@@ -225,7 +240,7 @@ class _Reference:
 
     def _in_binary(self, scores: list[Linear], for_port: bool) -> list[Word]:
         low, high = min(score.low for score in scores), max(score.high for score in scores)
-        if for_port:
+        if for_port or self.net.reloadable:
             low, high = score_range(self.net)
         totals, width = [score.plus(-low) for score in scores], max(1, (high - low).bit_length())
         parts = [
@@ -255,6 +270,99 @@ class _Reference:
         wins = [self.logic.all_of(of) for of in victories]
         places = range(self.net.output_width)
         return [self.logic.any_of(won for c, won in enumerate(wins) if c >> b & 1) for b in places]
+
+
+class _Wiring(_Reference):
+    """A reloadable net with any contents, as docs/reference/loading.md lays its tables and settings out."""
+
+    def __init__(self, logic: Logic, net: Net, layers: Layers, loaded: Loaded) -> None:
+        super().__init__(logic, net, layers)
+        self._reader = Reader(logic, loaded)
+        self._levels: dict[int, Word] = {}  # of each field that is read, less the lowest that it can be
+
+    def codes(self, row: Word, raw: SampleType | None) -> list[Word]:
+        net, logic, reader = self.net, self.logic, self._reader
+        values = [
+            row[start:][: kind.width] for start, kind in zip(net.port_lsbs, net.port_types, strict=True)
+        ]
+        if not net.samples:
+            return values
+        coded, terms, levels = coded_fields(net), {}, []
+        for i in sorted({*coded, *(term.field for unit in net.q_layer for term in unit.terms)}):
+            field, kinds = net.fields[i], net.samples
+            terms[i], *minus = (
+                _level(values[c], kinds[c].signed, field.shift - kinds[c].point) for c in field.columns
+            )
+            span, negated = field.levels(kinds), [(bit, -weight) for other in minus for bit, weight in other]
+            level = Linear.of(terms[i] + negated, -span[0])
+            word = binary(logic, level, (len(span) - 1).bit_length())
+            levels.append(Part(f"the level of field {i}", word, total=level))
+        self._levels = dict(zip(terms, self.layers.settle("the levels", levels), strict=True))
+        parts = []
+        for i in coded:
+            field, bits, reads = net.fields[i], self._levels[i], self._levels[i]
+            if field.mantissa is not None:
+                code = self._logarithm(field, terms[i])
+            elif is_slice(net, field):
+                code = bits
+            elif len(bits) <= LOADED_TABLE_INPUTS:
+                code, reads = [reader.look_up(bits) for _ in range(field.bits)], []
+            else:
+                offset = reader.setting(len(bits))
+                window, reads = replace(field, offset=0, minus=None), bits + offset
+                code = self._window(window, [weighted(bits) + weighted(offset, -1)])
+            parts.append(Part(f"field {i}", code, reads=reads))
+        codes = dict(zip(coded, self.layers.settle("the encoder", parts), strict=True))
+        return [codes.get(i, []) for i in range(len(net.fields))]
+
+    def q_layer(self, codes: list[Word]) -> dict[int, int]:
+        net, sums = self.net, {}
+
+        def level(unit: Unit) -> Linear:
+            return Linear.of(
+                pair for t in unit.terms for pair in weighted(codes[t.field][t.drop :], t.weight)
+            )
+
+        kinds = [kind_of(net, unit) for unit in net.q_layer]
+        for i, unit in enumerate(net.q_layer):
+            if kinds[i] is UnitKind.SUM:
+                low, high = net.sum_range(unit)
+                total = level(unit).plus(-low)
+                word = binary(self.logic, total, (high - low).bit_length())
+                sums[i] = Part(f"the sum of unit {i}", word, total=total)
+        totals = dict(zip(sums, self.layers.settle("the units' sums", [*sums.values()]), strict=True))
+        parts = []
+        for i, unit in enumerate(net.q_layer):
+            if kinds[i] is UnitKind.WIRE:
+                parts.append(self._comparison(f"unit {i}", level(unit).plus(-unit.threshold)))
+                continue
+            bits = totals.get(i) or [bit for term in unit.terms for bit in codes[term.field][term.drop :]]
+            bits = self._levels[unit.terms[0].field] if kinds[i] is UnitKind.CUT else bits
+            parts.append(Part(f"unit {i}", [self._reader.cascade(bits)]))
+        return {i: bit for i, [bit] in enumerate(self.layers.settle("the units", parts))}
+
+    def with_advice(self, q_bits: dict[int, int]) -> dict[int, int]:
+        advisers = self.net.advisers
+        advice = self._tables("adviser", advisers, [1] * len(advisers), q_bits)
+        return q_bits | {i: bit for i, [bit] in enumerate(advice, len(q_bits))}
+
+    def _experts(self, q_bits: dict[int, int]) -> list[Word]:
+        """And then the biases, as `Net.as_wired` has them."""
+        room = self.net.reloadable
+        assert room
+        experts = self._tables("expert", self.net.experts, room.output_bits, q_bits)
+        return experts + [self._reader.setting(bits) for bits in room.bias_bits]
+
+    def _tables(
+        self, kind: str, tables: Sequence[Expert], widths: Sequence[int], q_bits: dict[int, int]
+    ) -> list[Word]:
+        parts = [
+            Part(
+                f"{kind} {i}", [self._reader.look_up([q_bits[b] for b in table.inputs]) for _ in range(width)]
+            )
+            for i, (table, width) in enumerate(zip(tables, widths, strict=True))
+        ]
+        return self.layers.settle(f"the {kind}s", parts)
 
 
 def _level(sample: Word, signed: bool, shift: int) -> Terms:

@@ -7,9 +7,10 @@ import numpy as np
 from qednet.model.front_end import FrontEnd
 from qednet.verify.proof import reference
 from qednet.verify.proof.claim import Claim, Refuted, Trace
+from qednet.verify.proof.contents import READY
 from qednet.verify.proof.deciders import Decider
 from qednet.verify.proof.front_end import WINDOW_VALID, FrontEndReference, extended
-from qednet.verify.proof.logic import Logic, Word, constant
+from qednet.verify.proof.logic import TRUE, Logic, Word, constant
 from qednet.verify.proof.module import Module, Unrolling
 from qednet.verify.proof.trials import noise, packed
 
@@ -27,8 +28,9 @@ def seek_sequence(claim: Claim, front_end: FrontEnd, module: Module, deadline: f
     decider, model, wires = (
         Decider(logic, deadline),
         FrontEndReference(logic, front_end),
-        Unrolling(logic, module, 0, {}),
+        Unrolling(logic, module, 0, {(READY, 0): TRUE}),
     )
+    claim.hold(logic, wires)
     ports = {"rst", "x_valid", *claim.inputs} - {"clk"}
     inputs = {port: wires.input(port, 0) for port in module.ports if port in ports}
     found = {port: wires.output(port, 0) for port in ("y_valid", *claim.results)}

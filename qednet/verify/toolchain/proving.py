@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,19 @@ from qednet._support.progress import Progress, silent
 from qednet._support.wording import arg
 from qednet.backends.hdl.bench import margins_of, stimuli_of, vector_lines
 from qednet.backends.hdl.folder import read_ports
+from qednet.backends.hdl.load_file import read_load
+from qednet.backends.hdl.loads import id_of
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.stimuli import telling_values
 from qednet.backends.hdl.templates import render
 from qednet.model import oracle, stream_oracle
 from qednet.targets import target_of
-from qednet.verify.proof.claim import Claim, Refuted, Trace, prove_claim
+from qednet.verify.proof import loader
+from qednet.verify.proof.claim import Claim, Refuted, Trace, check_ports, prove_rows
 from qednet.verify.proof.deciders import OutOfTime
 from qednet.verify.proof.equivalence import Undecided
 from qednet.verify.proof.induction import prove_stream, stream_ports
+from qednet.verify.proof.module import Module
 from qednet.verify.proof.reference import Form
 from qednet.verify.toolchain.elaboration import elaborate
 from qednet.verify.toolchain.options import TIMEOUT
@@ -62,6 +66,7 @@ class Proof:
     counterexample: Counterexample | None = None
     cause: str | None = None  # why it is undecided
     stream: bool = False  # whether the claim is on sequences of samples
+    reloadable: bool = False  # whether it covers every load
 
     @property
     def proved(self) -> bool:
@@ -98,6 +103,12 @@ class Proof:
                 "  That holds from the first reset on, whatever the registers held. "
                 f"y_valid is high once for each answer{stages}.",
             ]
+        if self.reloadable:
+            lines += [
+                "  That is once its load file is loaded, and likewise for the first model from power-up.",
+                "  Every other load puts each bit in its place, and gives the wiring with those tables.",
+                "  No answer of a half-loaded model is marked valid.",
+            ]
         return lines + [f"  Its wrapper {self.wrapper} is as qednet writes it."] * bool(self.wrapper)
 
 
@@ -110,10 +121,12 @@ def prove(
     """
     start, ports, rtl = time.monotonic(), read_ports(folder), read_rtl(folder)
     options, front_end = ports.options, ports.front_end
+    kind = "stream's" if front_end else "reloadable"
     require(
-        not (netlist and front_end),
-        f"{arg('netlist')} does not yet prove a stream's design. `qed sim --netlist` simulates its netlist.",
+        not (netlist and (front_end or ports.load)),
+        f"{arg('netlist')} does not yet prove a {kind} design. `qed sim --netlist` simulates its netlist.",
     )
+    words = read_load(folder / ports.load_file, ports.load.layout) if ports.load else []
     compares_pairs = options.style == "threshold" and not ports.model.net.gate_limits
     form = Form(ports.raw, options.scores, compares_pairs)
     claim = Claim(ports.model.net, form, options.stages, ports.model.veto)
@@ -125,6 +138,7 @@ def prove(
         input_bits=ports.stimulus_width,
         outputs=list(_ends(ports, claim)[1]),
         stream=bool(front_end),
+        reloadable=bool(ports.load),
     )
     verilog: dict[str, bytes] = {}
     with workspace(folder / "logs", timeout) as work:
@@ -132,27 +146,31 @@ def prove(
             progress("Reading the design", 0)
             source = Source(ports, rtl)
             verilog, warnings = translated(work, ports, rtl)
-            module, more = elaborate(work, verilog, ports.top, ports.classifier, netlist or proof.stream)
+            all_names = netlist or proof.stream or proof.reloadable
+            module, more = elaborate(work, verilog, ports.top, ports.classifier, all_names)
             if warnings or more:
                 raise Undecided(source.locate([*warnings, *more][0]))
+            check_ports(*_ends(ports, claim), module)
+            run, parts = _Case(ports, claim, []), dict[str, int]()
             try:
-                if front_end:
-                    parts = prove_stream(
-                        claim, front_end, module, _probes(ports.core), start + timeout, progress
-                    )
-                else:
-                    parts = prove_claim(claim, module, _probes(ports), start + timeout, progress)
+                cases, rest = [run], module
+                if ports.load:
+                    progress("Proving the loader", 0)
+                    cases, rest, parts = _loaded_cases(ports, claim, module, words, start + timeout)
+                for run in cases:
+                    parts |= run.prove(rest, start + timeout, progress)
                 if netlist:
                     progress("Synthesizing", 0)
                     proof = replace(proof, netlist=(target := target_of(ports.model.net).fpga.name))
                     bare = Ports(ports.saved_model, replace(options, interface="plain"))
                     verilog = {"netlist.v": mapped_verilog(work, bare, target, verilog)}
                     mapped, _ = elaborate(work, verilog, bare.top, bare.top)
-                    prove_claim(claim, mapped, _probes(ports), start + timeout, progress, module)
+                    check_ports(claim.inputs, claim.outputs, mapped)
+                    prove_rows(claim, mapped, _probes(ports), start + timeout, progress, module)
                 proof = replace(proof, verdict="proved", parts=parts)
             except Refuted as refutation:
                 progress("Replaying the counterexample", 0)
-                shown = _replay(work, ports, claim, verilog, refutation.trace)
+                shown = _replay(work, run, verilog, refutation.trace)
                 proof = replace(proof, verdict="counterexample", counterexample=shown)
         except (Undecided, ToolFailed) as failure:
             proof = replace(proof, cause=in_source(str(failure), verilog))
@@ -161,8 +179,58 @@ def prove(
     return replace(proof, seconds=round(time.monotonic() - start, 2))
 
 
+class _Case(NamedTuple):
+    """A model that the design must equal, once it has been sent these words."""
+
+    ports: Ports
+    claim: Claim
+    words: list[int]
+
+    def prove(self, module: Module, deadline: float, progress: Progress) -> dict[str, int]:
+        ports, claim, _ = self
+        try:
+            if ports.front_end:
+                return prove_stream(claim, ports.front_end, module, _probes(ports.core), deadline, progress)
+            return prove_rows(claim, module, _probes(ports), deadline, progress)
+        except Refuted as refutation:
+            if not claim.contents:
+                raise
+            trace = refutation.trace
+            if "y" not in trace.expected:
+                raise Undecided("y_valid is wrong, for some run of rows, resets and loads") from None
+            if claim.contents.values is None:
+                raise Undecided("for some load, the design is not the wiring that model.json has") from None
+            raise
+
+
+def _loaded_cases(
+    ports: Ports, claim: Claim, module: Module, words: list[int], deadline: float
+) -> tuple[list[_Case], Module, dict[str, int]]:
+    """Proves the loader. Returns what is left to prove, of which module, and the parts so far."""
+    assert ports.load
+    layout = ports.load.layout
+    form = loader.Format(*layout, layout.chain_bits, layout.column_bits)
+    proved = loader.Loader(module, form, ports.latency, deadline)
+    claim, cases = replace(claim, needs_ready=not ports.front_end), list[_Case]()
+    for own, sent, what, (contents, model_id) in (
+        (ports.first, [], "at power-up", proved.at_power_up()),
+        (ports, words, f"after {ports.load_file}", form.contents(words)),
+    ):
+        if model_id != id_of(own.digest):
+            raise Undecided(
+                f"{what}, model_id is {model_id:08x}, and that model's is {id_of(own.digest):08x}"
+            )
+        case = _Case(own, replace(claim, net=own.model.net, contents=contents), sent)
+        cases += [case] * all(case.claim != earlier.claim or own is not earlier.ports for earlier in cases)
+    free = _Case(ports, replace(claim, contents=form.holding(None)), [])
+    return [*cases, free], proved.rest(), proved.parts
+
+
 def _ends(ports: Ports, claim: Claim) -> tuple[dict[str, int], dict[str, int]]:
-    return stream_ports(claim, ports.front_end) if ports.front_end else (claim.inputs, claim.outputs)
+    inputs, outputs = (
+        stream_ports(claim, ports.front_end) if ports.front_end else (claim.inputs, claim.outputs)
+    )
+    return (inputs | loader.INPUTS, outputs | loader.OUTPUTS) if ports.load else (inputs, outputs)
 
 
 def _probes(ports: Ports) -> np.ndarray:
@@ -174,15 +242,15 @@ def _probes(ports: Ports) -> np.ndarray:
     return rows
 
 
-def _replay(
-    work: Workspace, ports: Ports, claim: Claim, sources: Mapping[str, bytes], trace: Trace
-) -> Counterexample:
-    name = ports.options.name
+def _replay(work: Workspace, case: _Case, sources: Mapping[str, bytes], trace: Trace) -> Counterexample:
+    (ports, claim, words), name = case, case.ports.options.name
     if "y" in trace.expected:
         _confirm_by_oracle(ports, trace)
     path = work.free_path("counterexample", ".v", lambda _, content: content.startswith(_BENCH_MARK))
     ends = dict(zip(("inputs", "outputs"), _ends(ports, claim), strict=True))
-    bench = render(_BENCH, name=name, module=ports.classifier, file=path.name, trace=trace, **ends)
+    bench = render(
+        _BENCH, name=name, module=ports.classifier, file=path.name, trace=trace, words=words, **ends
+    )
     work.put({_BENCH: bench})
     write_file(path, bench)
     simulator = None

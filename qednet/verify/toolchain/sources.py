@@ -133,6 +133,12 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     if ports.language is VERILOG:
         return dict(rtl), []
     work.put({path: _TOP_HEAVY_TABLE.sub(rb"65\g<0>", text) for path, text in rtl.items()})
+    # GHDL would spell a table's index out in multiplexers, in which Yosys finds no shift register. So in the
+    # cell as qednet writes it, that one line is translated here.
+    if table := own_table_cell(ports, rtl):
+        work.put(
+            {table: re.sub(r"value\s+<=[^;]*", "value <= entry or entries(0)", _code_of(rtl[table], "vhdl"))}
+        )
 
     def netlist(form: str) -> tuple[str, str]:
         arguments = ["--synth", VHDL_STANDARD, f"--out={form}", *rtl, "-e", ports.top]
@@ -150,8 +156,7 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
         if _KEPT_WHOLE.search(text):
             module = rf"^(?=module {re.escape(PurePosixPath(path).stem)}(_\d\w*)?$)"
             verilog = re.sub(module, '(* keep_hierarchy = "yes" *)\n', verilog, flags=re.M)
-    if is_as_written(ports, rtl, "loadable"):
-        # GHDL spells the index out in multiplexers, in which Yosys would find no shift register.
+    if table:
         cell = rf"^(module {name}_loadable_\w+$.*?assign value = )\w+;"
         verilog = re.sub(cell, r"\1entries[index];", verilog, flags=re.M | re.DOTALL)
     files = {TRANSLATION: verilog.encode("latin-1")}
@@ -163,13 +168,12 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     return files, [f"{path}, line {line}: as GHDL reads it, {warning}" for path, line, warning in warnings]
 
 
-def is_as_written(ports: Ports, rtl: Mapping[str, bytes], cell: str) -> bool:
-    """Whether the design has this cell, with no change but in its comments and spaces."""
-    language, path = ports.options.language, f"rtl/{ports.options.name}_{cell}{ports.language.suffix}"
-    if path not in rtl:
-        return False
-    written = render(ports.language.template(cell), **ports.template_values()).encode()
-    return _code_of(rtl[path], language).split() == _code_of(written, language).split()
+def own_table_cell(ports: Ports, rtl: Mapping[str, bytes]) -> str | None:
+    """The path of the VHDL of a loadable table, if it is as qednet writes it but for comments and spaces."""
+    if (path := f"rtl/{ports.options.name}_loadable.vhd") not in rtl:
+        return None
+    written = render("vhdl/loadable.vhd", **ports.template_values()).encode()
+    return path if _code_of(rtl[path], "vhdl").split() == _code_of(written, "vhdl").split() else None
 
 
 def in_source(message: str, verilog: Mapping[str, bytes]) -> str:

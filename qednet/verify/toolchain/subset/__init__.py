@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from qednet.backends.hdl.ports import Ports
 from qednet.backends.hdl.templates import render
 from qednet.verify.proof.equivalence import Undecided
+from qednet.verify.toolchain.sources import own_table_cell
 from qednet.verify.toolchain.subset.reader import Reader
 from qednet.verify.toolchain.subset.verilog import DIRECTIVE, VerilogReader
 from qednet.verify.toolchain.subset.vhdl import VhdlReader
@@ -27,10 +28,13 @@ class Source:
             written = render(ports.language.template(ports.options.interface), **ports.template_values())
             _require_same(files.pop(path, reader(path, "")), reader(path, written))
         self._files = list(files.values())
+        table = own_table_cell(ports, rtl)
         units = {name: (file, at) for file in self._files for name, at in file.starts().items()}
         for file in self._files:
-            file.units = units
-            file.read_file()
+            file.units, file.powers_up = units, bool(ports.load)
+            # The subset cannot see that the index of a VHDL table stays within its vector.
+            if file.path != table:
+                file.read_file()
 
     def locate(self, message: str) -> str:
         """Adds to a tool's message where the signal that it names is declared."""

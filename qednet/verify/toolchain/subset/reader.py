@@ -61,6 +61,7 @@ class Reader:
         self.declared: dict[tuple[str, str], int] = {}  # by unit and name
         self.unit, self.block = "", Block("logic")
         self.scope: ChainMap[str, Symbol] = ChainMap()
+        self.powers_up = False  # whether the proof rests on the registers' first values
         self.reads = 0  # an expression is constant if it leaves this as it was
         self._interfaces: dict[str, Mapping[str, Symbol]] = {}
         if text.startswith("\xef\xbb\xbf"):

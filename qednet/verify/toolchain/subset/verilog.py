@@ -177,6 +177,8 @@ class VerilogReader(Reader):
                 self._clocked.append(block)
                 self._statement()
             return
+        if self.powers_up:  # what it reads may keep its first value for ever
+            self.refuse("in a reloadable design, this block may never run. Use assign", at)
         if not (self.accept("*") or self.accept_all("( * )")):
             self.expect("(")
             sensitivity = [self.symbol() for _ in self.items("or ,", ")")]

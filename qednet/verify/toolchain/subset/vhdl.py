@@ -39,6 +39,7 @@ class VhdlReader(Reader):
         super().__init__(path, text)
         self.tokens = [token.lower() for token in self.tokens]
         self._result = Symbol("variable", 0)  # known once a function has returned
+        self._started: list[Symbol] = []  # the signals that have a first value
 
     def declare(self, at: int, kind: Kind, bits: int = 0, is_signed: bool = False) -> Symbol:
         if self.tokens[at] in _BUILT_IN:
@@ -59,6 +60,10 @@ class VhdlReader(Reader):
             self._declarations("signal")
             self._concurrent(may_hold_process=True)
             self._end("architecture")
+            for symbol in self._started * self.powers_up:
+                # Synthesis would hand the value to the register behind it, and a simulator does not.
+                if not symbol.writer or symbol.writer.kind != "clocked":
+                    self.refuse("{} has a first value, but is no register", symbol.at)
 
     def interface(self) -> None:
         self.expect("is", self._clauses)
@@ -88,9 +93,10 @@ class VhdlReader(Reader):
             if kind != "input" or self.block.kind != "function":
                 self.refuse("only a constant may be of the type {}. Use unsigned or signed", at)
             kind = "constant"
-        if may_start and self.accept(":="):
-            self.constant()
-        return [self.declare(name, kind, bits, is_signed) for name in names]
+        starts = may_start and self.accept_all(":=", self.constant)
+        symbols = [self.declare(name, kind, bits, is_signed) for name in names]
+        self._started += symbols if starts and kind == "signal" else []
+        return symbols
 
     def _subtype(self) -> tuple[int, bool]:
         if self.next in _TYPES:
