@@ -4,7 +4,6 @@
 //
 {% include "preamble.j2" %}
 
-(* keep_hierarchy = "yes" *)
 module ${name}_loadable #(
     parameter INPUTS = 1,
     parameter [31:0] FIRST = 32'd0  // what it powers up with
@@ -21,7 +20,7 @@ module ${name}_loadable #(
     reg [SIZE-1:0] entries = FIRST[SIZE-1:0];
 
     always @(posedge clk) if (shift) entries <= {entries[SIZE-2:0], entry};
-    assign value = entries[index];
+    ${name}_cut #(.WIDTH(1)) value_cut (.d(entries[index]), .q(value));
 
 endmodule
 

@@ -70,7 +70,7 @@ class Matcher(Layers):
         logic, bits = self._logic, [bit for part in parts for bit in part.bits]
         design = logic.cone(self._outputs).gates
         cone = logic.cone([*(2 * node for node in design), *bits], self._cuts)
-        sums = [s for part in parts if (s := part.total or part.lead) and len(s.terms) > _SHORT_SUM]
+        sums = [s for part in parts if (s := part.total or part.lead or part.near) and len(s.terms) > _SHORT_SUM]
         each = int(np.clip(_STEERED_TRIALS // max(1, len(sums)), *_TRIALS_A_SUM))
         leaves, trials = steered(self._rng, cone.leaves, sums, each, _PLAIN_TRIALS)
         gates = [node for node in design if node not in self._cuts]
@@ -135,7 +135,7 @@ class Matcher(Layers):
         if part.lead and len(part.lead.terms) > EXHAUSTIVE_LEAVES and algebra.is_sign(candidate, part.lead):
             return True
         orders = [[candidate], [bit]]
-        if total := part.total or part.lead:
+        if total := part.total or part.lead or part.near:
             is_even = len({weight for _, weight in total.terms}) == 1
             orders = [[candidate]] if is_even else [total.lightest_first(), [candidate], total.literals]
         return self.compare([candidate], [bit], orders) is Answer.NEVER

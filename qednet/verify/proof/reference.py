@@ -22,6 +22,7 @@ class Part(NamedTuple):
     total: Linear | None = None  # if the bits are this sum in binary
     lead: Linear | None = None  # if the one bit says that this is at least 0
     reads: Word = []  # noqa: RUF012  # for a code, its samples
+    near: Linear | None = None  # a long sum that must be near 0 for the bits to differ from each other
 
 
 class Layers:
@@ -300,7 +301,7 @@ class _Wiring(_Reference):
         self._levels = dict(zip(terms, self.layers.settle("the levels", levels), strict=True))
         parts = []
         for i in coded:
-            field, bits, reads = net.fields[i], self._levels[i], self._levels[i]
+            field, bits, reads, near = net.fields[i], self._levels[i], self._levels[i], None
             if field.mantissa is not None:
                 code = self._logarithm(field, terms[i])
             elif is_slice(net, field):
@@ -310,8 +311,9 @@ class _Wiring(_Reference):
             else:
                 offset = reader.setting(len(bits))
                 window, reads = replace(field, offset=0, minus=None), bits + offset
-                code = self._window(window, [weighted(bits) + weighted(offset, -1)])
-            parts.append(Part(f"field {i}", code, reads=reads))
+                near = Linear.of(difference := weighted(bits) + weighted(offset, -1))
+                code = self._window(window, [difference])
+            parts.append(Part(f"field {i}", code, reads=reads, near=near))
         codes = dict(zip(coded, self.layers.settle("the encoder", parts), strict=True))
         return [codes.get(i, []) for i in range(len(net.fields))]
 

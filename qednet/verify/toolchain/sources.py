@@ -137,7 +137,7 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     # cell as qednet writes it, that one line is translated here.
     if table := own_table_cell(ports, rtl):
         work.put(
-            {table: re.sub(r"value\s+<=[^;]*", "value <= entry or entries(0)", _code_of(rtl[table], "vhdl"))}
+            {table: re.sub(r"chosen\s+<=[^;]*", "chosen <= entry or entries(0)", _code_of(rtl[table], "vhdl"))}
         )
 
     def netlist(form: str) -> tuple[str, str]:
@@ -157,7 +157,7 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
             module = rf"^(?=module {re.escape(PurePosixPath(path).stem)}(_\d\w*)?$)"
             verilog = re.sub(module, '(* keep_hierarchy = "yes" *)\n', verilog, flags=re.M)
     if table:
-        cell = rf"^(module {name}_loadable_\w+$.*?assign value = )\w+;"
+        cell = rf"^(module {name}_loadable_\w+$.*?assign chosen = )\w+;"
         verilog = re.sub(cell, r"\1entries[index];", verilog, flags=re.M | re.DOTALL)
     files = {TRANSLATION: verilog.encode("latin-1")}
     work.put(files)
