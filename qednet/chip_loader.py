@@ -62,7 +62,8 @@ class ChipLoader:
 
     def running(self, bus: Bus) -> int | None:
         """The ID of the model that runs behind AXI4-Lite: the first 32 bits of its digest."""
-        return bus.read(self._address("DIGEST")) or None
+        address = self._address("DIGEST")
+        return bus.read(address) or None
 
     def load_registers(self, file: str | PathLike[str], bus: Bus) -> int:
         """Loads through AXI4-Lite, and returns the ID of the model."""

@@ -1,9 +1,11 @@
 """Seeded random reloadable nets."""
 
+from itertools import count
+
 import numpy as np
 from msgspec.structs import replace
 
-from qednet.model import Ballot, Expert, Vote
+from qednet.model import Ballot, Expert, Vote, oracle
 from qednet.model.scrambled import scrambled
 from qednet.model.wiring import offset_range, with_room
 from tests.random_front_ends import random_event_model, random_stream_model
@@ -18,8 +20,24 @@ def _within_range(net):
     )
 
 
-def reloadable_net(seed, target="xilinx", typed=True, n_classes=None, n_experts=6):
-    """A vote with advisers, on units and fields of every kind."""
+def random_values(net, rows):
+    rng = np.random.default_rng(0)
+    return np.column_stack([rng.integers(t.lowest, t.highest + 1, rows) for t in net.port_types])
+
+
+def reloadable_net(seed, **options):
+    """A vote with advisers, on units and fields of every kind. Its answers vary, as do its retrained ones."""
+    for draw in count(1000 * seed):
+        model = as_model(_any_net(draw, **options))
+        nets, values = (
+            (scrambled(model, n).net if n >= 0 else model.net for n in (-1, 0, 1)),
+            random_values(model.net, 200),
+        )
+        if all(np.bincount(oracle.classify(n, oracle.codes_at_port(n, values))).max() < 170 for n in nets):
+            return model.net
+
+
+def _any_net(seed, target="xilinx", typed=True, n_classes=None):
     rng = np.random.default_rng([seed, 13])
     sizes = {"n_units": 8, "n_classes": n_classes}
     net = random_typed_net(seed, "vote", target, 16, **sizes) if typed else random_net(seed, "vote", **sizes)
@@ -29,7 +47,7 @@ def reloadable_net(seed, target="xilinx", typed=True, n_classes=None, n_experts=
         return Expert(tuple(inputs), tuple(rng.integers(radix, size=1 << len(inputs)).tolist()))
 
     classes = net.n_classes
-    ballots = tuple(Ballot(i, i % classes, int(rng.choice([1, 1, 2, -1]))) for i in range(n_experts))
+    ballots = tuple(Ballot(i, i % classes, int(rng.choice([1, 1, 2, -1]))) for i in range(6))
     net = replace(
         net,
         target=target,

@@ -64,7 +64,8 @@ def command(
     if name is None and earlier:
         name = earlier.name
     elif name is None:
-        name = legal_name(data.stem, bool(settings.input_type or hardware.threshold_port), hardware.language)
+        has_port = bool(settings.input_type or hardware.threshold_port)
+        name = legal_name(data.stem, has_port, hardware.language, settings.reloadable)
     hardware = replace(hardware, name=name)
     folder = folder or Path("build", hardware.name)
 

@@ -51,7 +51,7 @@ def command(
     model = read_model(model_path)
     if name is None:
         has_port = has_optional_port(model.net, hardware.threshold_port)
-        name = design_name(model_path, has_port, hardware.language)
+        name = design_name(model_path, has_port, hardware.language, bool(model.net.reloadable))
     hardware = replace(hardware, name=name)
     folder = folder or Path("export", hardware.name)
     with progress_bar() as progress:

@@ -115,7 +115,7 @@ def export(model: Model, folder: str | PathLike[str], options: dict[str, Any]) -
     if options.get("name") is None:
         language = options.get("language", "verilog")
         has_port = has_optional_port(model.net, options.get("threshold_port"))
-        options["name"] = legal_name(folder.resolve().name, has_port, language)
+        options["name"] = legal_name(folder.resolve().name, has_port, language, bool(model.net.reloadable))
     real = None if data is None else _port_values(data, model)
     export_design(model, folder, HardwareOptions(**options), target, real)
     return Design(folder)

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from qednet.model.evidence import Evidence
+from qednet.model.fields import Field
 from qednet.model.front_end import Comparator, FrontEnd, Signal
 from qednet.model.net import Expert, Net, Unit, max_weight
 from qednet.model.record import Model
@@ -38,16 +39,15 @@ def _net(net: Net, rng: np.random.Generator) -> Net:
     def table(old: Expert, bits: int) -> Expert:
         return Expert(old.inputs, tuple(rng.integers(1 << bits, size=len(old.outputs)).tolist()))
 
-    fields = net.fields
-    if net.samples:
-        ranges = (offset_range(net, field) for field in fields)
-        fields = tuple(
-            replace(f, offset=r[rng.integers(len(r))]) for f, r in zip(fields, ranges, strict=True)
-        )
+    def field(old: Field) -> Field:
+        """Its window stays near the samples that the old one covers."""
+        offsets, offset = offset_range(net, old), old.offset + _between(-old.max_code, old.max_code, rng)
+        return replace(old, offset=min(max(offset, offsets[0]), offsets[-1]))
+
     biases = tuple((room.lowest_bias + rng.integers(1 << np.array(room.bias_bits))).tolist())
     return replace(
         net,
-        fields=fields,
+        fields=tuple(map(field, net.fields)) if net.samples else net.fields,
         q_layer=tuple(map(unit, net.q_layer)),
         advisers=tuple(table(adviser, 1) for adviser in net.advisers),
         experts=tuple(map(table, net.experts, room.output_bits)),

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from qednet._support.errors import QedError
 from qednet.circuit.netlist import Loadable
-from qednet.model import Direct, Expert, Field, GateLimits, Net, SampleType, Term, Unit, oracle
+from qednet.model import Ballot, Direct, Expert, Field, GateLimits, Net, SampleType, Term, Unit, Vote, oracle
 from qednet.model.flatten import chip_graph
 from qednet.model.scrambled import scrambled
 from qednet.model.storage import dumps, loads
@@ -21,7 +21,7 @@ def _without_contents(netlist):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_every_load_gives_its_model_on_the_same_netlist(seed):
-    first = as_model(reloadable_net(seed, list(FPGAS)[seed % 4 * (seed > 11)], typed=seed % 6 > 0))
+    first = as_model(reloadable_net(seed, target=list(FPGAS)[seed % 4 * (seed > 11)], typed=seed % 6 > 0))
     target, rng, netlists = target_of(first.net), np.random.default_rng(seed), []
     for model in (first, scrambled(first, seed)):
         net = model.net
@@ -39,10 +39,8 @@ def test_every_load_gives_its_model_on_the_same_netlist(seed):
 
 @pytest.mark.parametrize(("width", "luts"), [(1, 0), (5, 1), (6, 2), (9, 2), (10, 3), (13, 3)])
 def test_a_cut_takes_a_lut_for_five_bits_and_one_for_each_four_more(width, luts):
-    net = reloadable_net(0, n_classes=2, n_experts=1)
-    unit, tables = Unit((Term(0, 1),), 1), (Expert((0,), (0, 1)),)
-    parts = {"q_layer": (unit,), "experts": tables, "advisers": ()}
-    net = replace(net, fields=(Field(0, width, 0, 0),), samples=(SampleType(width),), **parts)
+    parts = (Field(0, width, 0, 0),), (Unit((Term(0, 1),), 1),), (Expert((0,), (0, 1)),)
+    net = with_room(Net(2, 1, *parts, Vote((Ballot(0, 1),), (0, 0), (0, 1)), (SampleType(width),)), 0)
     target = target_of(net)
     assert target.area(target.lower(chip_graph(net))).by_layer.get("Q-layer", 0) == luts
 

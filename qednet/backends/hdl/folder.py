@@ -150,13 +150,13 @@ def read_ports(folder: Path) -> Ports:
     return Ports(read_model(folder / MODEL), manifest.options, manifest.digest)
 
 
-def design_name(model_path: Path, has_optional_port: bool, language: str) -> str:
+def design_name(model_path: Path, has_optional_port: bool, language: str, is_reloadable: bool) -> str:
     """The name that a saved model was built under, or else its file's, made legal in this language."""
     name = model_path.stem
     if model_path.is_dir() or model_path.name == MODEL:
         with suppress(QedError):
             name = read_options(model_path if model_path.is_dir() else model_path.parent).name
-    return legal_name(name, has_optional_port, language)
+    return legal_name(name, has_optional_port, language, is_reloadable)
 
 
 def _read_manifest(folder: Path) -> _Manifest:

@@ -96,7 +96,9 @@ def check_name(name: str, language: str) -> None:
     )
 
 
-def legal_name(stem: str, has_optional_port: bool = False, language: str = "verilog") -> str:
+def legal_name(
+    stem: str, has_optional_port: bool = False, language: str = "verilog", is_reloadable: bool = False
+) -> str:
     """The nearest name that this language, SystemVerilog, C and FuseSoC take. A legal one is unchanged."""
     unaccented = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
     name = re.sub(r"\W+", "_", unaccented).lstrip("_") or "net"
@@ -109,7 +111,7 @@ def legal_name(stem: str, has_optional_port: bool = False, language: str = "veri
             return f"{name}_net"
     if name in _RESERVED or (has_optional_port and name in ("samples", "threshold")):
         return f"{name}_net"
-    return name
+    return f"{name}_net" if is_reloadable and name.lower() in LOADING_WORDS else name
 
 
 def header_name(name: str) -> str:

@@ -5,7 +5,7 @@ entries are then found by what feeds them, and each must take its neighbour just
 every bit of every load has the place that `Format.contents` gives it.
 
 Two things are then proved of the reference by induction. `ready` is high only with a whole model, and nothing
-is written until every row that was taken has its answer. So the rest of the proof may hold the contents still.
+is written until every row that was taken has its answer. So the rest of the proof holds the contents still.
 """
 
 from collections.abc import Sequence

@@ -70,7 +70,9 @@ class Matcher(Layers):
         logic, bits = self._logic, [bit for part in parts for bit in part.bits]
         design = logic.cone(self._outputs).gates
         cone = logic.cone([*(2 * node for node in design), *bits], self._cuts)
-        sums = [s for part in parts if (s := part.total or part.lead or part.near) and len(s.terms) > _SHORT_SUM]
+        sums = [
+            s for part in parts if (s := part.total or part.lead or part.near) and len(s.terms) > _SHORT_SUM
+        ]
         each = int(np.clip(_STEERED_TRIALS // max(1, len(sums)), *_TRIALS_A_SUM))
         leaves, trials = steered(self._rng, cone.leaves, sums, each, _PLAIN_TRIALS)
         gates = [node for node in design if node not in self._cuts]

@@ -52,7 +52,7 @@ def outputs(
     layers: Layers,
     loaded: Loaded | None = None,
 ) -> dict[str, Word]:
-    """The value that is due on each output port. With `loaded`, it is that of the wiring with those contents."""
+    """The value that is due on each output port. With `loaded`, that of the wiring with those contents."""
     reference = _Wiring(logic, net, layers, loaded) if loaded else _Reference(logic, net, layers)
     rule = net.as_wired[0] if loaded else net.decision
     codes = reference.codes(row, form.raw)

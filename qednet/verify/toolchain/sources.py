@@ -137,7 +137,11 @@ def translated(work: Workspace, ports: Ports, rtl: Mapping[str, bytes]) -> tuple
     # cell as qednet writes it, that one line is translated here.
     if table := own_table_cell(ports, rtl):
         work.put(
-            {table: re.sub(r"chosen\s+<=[^;]*", "chosen <= entry or entries(0)", _code_of(rtl[table], "vhdl"))}
+            {
+                table: re.sub(
+                    r"chosen\s+<=[^;]*", "chosen <= entry or entries(0)", _code_of(rtl[table], "vhdl")
+                )
+            }
         )
 
     def netlist(form: str) -> tuple[str, str]:
