@@ -28,7 +28,9 @@ def committee(inputs: int) -> Net:
     fields = tuple(Field(column, inputs, inputs - 8, 0) for column in range(COLUMNS))
     units = tuple(Unit((Term(i % COLUMNS, 1),), 1 + 2 * (i // COLUMNS)) for i in range(UNITS))
     experts = tuple(
-        Expert(tuple(rng.permutation(UNITS)[:inputs].tolist()), tuple(rng.integers(2, size=1 << inputs).tolist()))
+        Expert(
+            tuple(rng.permutation(UNITS)[:inputs].tolist()), tuple(rng.integers(2, size=1 << inputs).tolist())
+        )
         for _ in range(EXPERTS)
     )
     vote = Vote(tuple(Ballot(i, i % CLASSES) for i in range(EXPERTS)), (0,) * CLASSES, tuple(range(CLASSES)))

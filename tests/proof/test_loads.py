@@ -74,7 +74,13 @@ def test_two_tables_on_each_others_bits_of_the_chain_give_a_counterexample(tmp_p
             "load_staged",
         ),
         ("verilog", "net_loader", "load_writing && done && fits", "load_writing && done", "load_whole"),
-        ("verilog", "net_loader", "assign ready = load_ready", "assign ready = load_ready || !load", "the port ready"),
+        (
+            "verilog",
+            "net_loader",
+            "assign ready = load_ready",
+            "assign ready = load_ready || !load",
+            "the port ready",
+        ),
         ("verilog", "net_loader", "load_ended && !done", "load_ended", "does not shift"),
         ("verilog", "net_loader", "load_whole = 1'b1", "load_whole", "no value at power-up"),
         (
