@@ -11,6 +11,7 @@ from qednet._support.errors import QedError, require
 from qednet._support.files import write_file
 from qednet.backends.engine import Scorer
 from qednet.backends.engine.front_end import FrontEndRunner
+from qednet.backends.engine.windows import unvetoed
 from qednet.data.stream_arrays import piece_of, recordings_of
 from qednet.model import Model, storage
 
@@ -47,6 +48,16 @@ class Predictor:
                 return self.classes[(self.decision_function(X) > 0).astype(int)]
             return self.classes[self.predict_proba(X).argmax(axis=1)]
         return self._apply(self._engine.classify, X)
+
+    def predict_positions(self, X: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each recording: the index of the last sample read for each answer, and the answers."""
+        stream, found = self.stream(), []
+        recordings = recordings_of(X, stream.window, self.model.columns)
+        for rows in np.split(recordings.rows, recordings.edges[1:-1]):
+            stream.reset()
+            answers = stream.feed(rows.T)
+            found.append((stream.positions, answers))
+        return found
 
     def predict_packed(self, packed: np.ndarray) -> np.ndarray:
         """The labels of rows of 0 and 1, given as `numpy.packbits(X, axis=1)`."""
@@ -120,6 +131,7 @@ class Predictor:
         """The answers, and the edges of each recording's among them."""
         front_end = self.model.front_end
         assert front_end
+        require(not front_end.trigger, "a recording has many events, or none. Use predict_positions.")
         recordings = recordings_of(X, front_end.window, self.model.columns)
         pieces = FrontEndRunner(front_end).feed_rows(recordings.rows, recordings.edges[1:-1])
         answers, lasts = map(np.concatenate, zip(*[(run(rows), at) for rows, at in pieces], strict=True))
@@ -140,17 +152,26 @@ class Stream:
     """One recording as it arrives, in fixed memory. It serves one thread."""
 
     def __init__(self, runner: FrontEndRunner, engine: Scorer) -> None:
-        self._runner, self._engine = runner, engine
+        self._runner, self._engine, self.window = runner, engine, runner.front_end.window
+        self._taken, self.positions = 0, np.empty(0, np.int64)
 
     def feed(self, samples: Any) -> np.ndarray:
-        """The labels or numbers of the windows that end among these next samples (channels, time)."""
-        pieces = self._runner.feed_rows(piece_of(samples, self._engine.model.columns))
+        """The labels or numbers of the windows or events that end among these next samples (channels, time).
+
+        `positions` then has the index in the recording of the last sample read for each.
+        """
+        model = self._engine.model
+        given = piece_of(samples, model.columns)
         answer = self._engine.numbers if self._engine.net.output_type else self._engine.classify
-        return np.concatenate([answer(rows) for rows, _ in pieces])
+        pieces = (unvetoed(model, *piece) for piece in self._runner.feed_rows(given))
+        answers, lasts = map(np.concatenate, zip(*[(answer(rows), at) for rows, at in pieces], strict=True))
+        self.positions, self._taken = self._taken + lasts, self._taken + len(given)
+        return answers
 
     def reset(self) -> None:
         """Starts a new recording."""
         self._runner.reset()
+        self._taken, self.positions = 0, np.empty(0, np.int64)
 
 
 def load(path: str | PathLike[str], threads: int | None = None) -> Predictor:

@@ -20,8 +20,6 @@ from qednet.model import Label, Model
 from qednet.model.evidence import Detail, ThresholdRows
 from qednet.model.storage import read_model
 
-_NO_DRAWS = "windows of a recording are no independent draws"
-
 
 @dataclass(frozen=True)
 class Certificate:
@@ -124,6 +122,18 @@ class Certificate:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"assumes": self.assumes, "vacuous": self.vacuous, "sentence": self.sentence()}
+
+
+@dataclass(frozen=True)
+class EventCertificate(Certificate):
+    """An error is an event that is missed or gets the wrong class. False answers are not covered."""
+
+    @property
+    def subject(self) -> str:
+        return self._named("share of events missed or misclassed")
+
+    def sentence(self) -> str:
+        return super().sentence() + "; false answers are not covered" * (not self.withheld)
 
 
 @dataclass(frozen=True)
@@ -247,20 +257,21 @@ def certify_results(
         return _tolerance(model, results, delta, candidates)
     if model.anomaly:
         return _alarm_rate(model, results, delta, candidates)
-    n_classes = len(model.classes)
-    certificate = Certificate(
+    n_classes, of_events = len(model.classes), model.finds_events
+    is_detector = n_classes == 2 and not of_events
+    certificate = (EventCertificate if of_events else Certificate)(
         "holdout" if bits is None else "occam",
         None,
         delta,
         *results.counts(),
-        guess_error=_guess_error(model, results),
+        guess_error=1.0 if of_events else _guess_error(model, results),
         model_bits=bits,
         candidates=candidates,
         estimate=results.estimate(),
         groups=results.n_groups,
         heaviest_weight=results.weight_limit,
-        withheld=results.detail.doubt or (_NO_DRAWS if results.unit(model) == "window" else None),
-        positive=model.classes[1] if n_classes == 2 else None,
+        withheld=results.detail.doubt or _dependence_within(results.unit(model)),
+        positive=model.classes[1] if is_detector else None,
         max_fpr=model.evidence.max_fpr,
         unit=results.unit(model),
     )
@@ -272,8 +283,8 @@ def certify_results(
         certificate,
         error_bound=results.limit(None, delta, log_choices),
         recall_bounds=tuple(1 - limit for limit in misses),
-        fpr_bound=misses[0] if n_classes == 2 else None,
-        recall_bound=1 - misses[1] if n_classes == 2 else None,
+        fpr_bound=misses[0] if is_detector else None,
+        recall_bound=1 - misses[1] if is_detector else None,
     )
 
 
@@ -300,7 +311,7 @@ def _of_threshold(model: Model, rows: ThresholdRows) -> AlarmRate:
 
 def _alarm_rate(model: Model, results: Results, delta: float, candidates: int) -> AlarmRate:
     (alarms, normal), unit, groups = results.counts(0), results.unit(model), results.detail.groups
-    doubt = results.detail.doubt or (_NO_DRAWS if unit == "window" else None if normal else "none is normal")
+    doubt = results.detail.doubt or _dependence_within(unit) or (None if normal else "none is normal")
     bound = None if doubt else results.limit(0, delta, log(candidates))
     return AlarmRate(
         "holdout",
@@ -320,10 +331,14 @@ def _alarm_rate(model: Model, results: Results, delta: float, candidates: int) -
     )
 
 
+def _dependence_within(unit: str) -> str | None:
+    return f"{unit}s of a recording are no independent draws" if unit in ("window", "event") else None
+
+
 def _tolerance(model: Model, results: Results, delta: float, candidates: int) -> Tolerance:
     residuals, unit = results.detail.residuals, results.unit(model)
     assert residuals
-    doubt = results.detail.doubt or (_NO_DRAWS if unit == "window" else None)
+    doubt = results.detail.doubt or _dependence_within(unit)
     within = None if doubt else error_within(results, delta, log(candidates))
     few = f"too few {unit}s were held out" + " for such uneven weights" * (
         bool(results.weight_limit) and not results.n_groups
@@ -342,7 +357,7 @@ def _tolerance(model: Model, results: Results, delta: float, candidates: int) ->
         unit=unit,
         error_within=within.level if within else None,
         share=within.share if within else None,
-        answers_to=model.answers_to,
+        answers_to="answered " * model.finds_events + model.answers_to,
         span=residuals.span,
     )
 

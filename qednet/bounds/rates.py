@@ -52,13 +52,18 @@ class Results:
         return model.answers_to
 
     def counts(self, label: int | None = None) -> tuple[int, int]:
-        """The rows that were classed wrong, and all the rows. One of an unknown class is wrong."""
+        """The rows that were classed wrong, and all the rows. One of an unknown class is wrong.
+
+        So is an event that got no answer, unless the answer is a number.
+        """
+        events = self.detail.events
+        missed = events.missed if events and not self.detail.residuals else [0] * len(self.confusion)
         if label is None:
-            rows = sum(map(sum, self.confusion)) + self.unknown
-            require(rows, "the model's evidence counts no rows. Build it again with `qed build`.")
+            rows = sum(map(sum, self.confusion)) + self.unknown + sum(missed)
+            require(rows or events, "the model's evidence counts no rows. Build it again with `qed build`.")
             return rows - sum(row[i] for i, row in enumerate(self.confusion)), rows
-        row = self.confusion[label]
-        return sum(row) - row[label], sum(row)
+        rows = sum(self.confusion[label]) + missed[label]
+        return rows - self.confusion[label][label], rows
 
     def rate(self, label: int | None = None) -> float | None:
         """The share of the rows, or of their weight, that was classed wrong."""

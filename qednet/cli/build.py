@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qednet._support.errors import listed
+from qednet._support.errors import counted, listed
 from qednet._support.wording import arg
 from qednet.backends.hdl.names import legal_name
 from qednet.backends.hdl.options import NAME, SOCKET, HardwareOptions
@@ -151,7 +151,11 @@ def _about_data(data: Paths, result: "Build", facts: "Facts") -> list[tuple[str,
         known = "none" if anomaly.background is None else f"'{printable(anomaly.background)}' is normal"
         label = f"{known}; y is {facts.output}"
     else:
-        label += f", as {facts.output}" if facts.output_type else f", with {len(facts.classes):,} classes"
+        label += (
+            f", as {facts.output}"
+            if facts.output_type
+            else f", with {counted(len(facts.classes), 'class', 'es')}"
+        )
     return [
         ("Data", f"{printable(data)}: {rows}" + (f" ({'; '.join(result.notes)})" if result.notes else "")),
         ("Label", label),
@@ -164,7 +168,7 @@ def _about_stream(result: "Build", facts: "Facts", settings: Settings) -> list[t
     from qednet.learn.streams.fit import default_luts
 
     assert facts.stream
-    lines = facts.stream.lines()
+    lines = [(heading, printable(text)) for heading, text in facts.stream.lines()]
     if settings.luts is None and not result.compared:
         budget = settings.for_one_trainer().luts or default_luts(len(facts.classes))
         kind = "a number" if facts.output_type else f"{len(facts.classes):,} classes"

@@ -56,6 +56,8 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
     from qednet.cli import results
 
     measured = evaluation.measured
+    for heading, text in results.event_lines(measured):
+        console.print(f"{heading:9}{text}")
     if measured.residuals:
         for heading, text in [("Error", results.error_text(measured)), *results.sampling_lines(measured)]:
             console.print(f"{heading:9}{text}")
@@ -65,7 +67,7 @@ def _print(evaluation: "Evaluation", unseen: bool) -> None:
         ):
             console.print(f"{heading:9}{text}")
         print_grid(results.threshold_grid(measured.detector))
-    else:
+    elif measured.samples and evaluation.classes:
         _print_classes(evaluation)
     given = "rows" if measured.noun == "row" else "recordings"
     if evaluation.certificate:
@@ -84,7 +86,8 @@ def _print_classes(evaluation: "Evaluation") -> None:
 
     measured, labels = evaluation.measured, [printable(label) for label in evaluation.classes]
     errors, rows = counted(measured.errors, "error"), counted(measured.samples, measured.noun)
-    console.print(f"Accuracy {percent(1 - measured.error, 2)}: {errors} in {rows}.")
+    if not measured.events:
+        console.print(f"Accuracy {percent(1 - measured.error, 2)}: {errors} in {rows}.")
     if measured.unknown:
         console.print(
             f"The errors include {counted(measured.unknown, measured.noun)} of classes new to the model."
@@ -94,10 +97,10 @@ def _print_classes(evaluation: "Evaluation") -> None:
         console.print(f"{heading:9}{text}")
 
     rates = [["Class", f"{measured.noun.title()}s", "Recall", "Precision"]]
-    for label, counts, *shares in zip(
-        labels, measured.confusion, measured.recalls, measured.precisions, strict=True
+    for label, size, *shares in zip(
+        labels, measured.class_sizes, measured.recalls, measured.precisions, strict=True
     ):
-        rates.append([label, f"{sum(counts):,}", *map(percent, shares)])
+        rates.append([label, f"{size:,}", *map(percent, shares)])
     matrix = [
         [label, *(f"{n:,}" for n in counts)] for label, counts in zip(labels, measured.confusion, strict=True)
     ]

@@ -52,8 +52,9 @@ def _print_summary(facts: "Facts") -> None:
     from qednet.cli import results
 
     lines = [("Model", facts.shape + (f"; {facts.clusters}" if facts.clusters else ""))]
-    lines += facts.stream.lines() if facts.stream else []
+    lines += [(heading, printable(text)) for heading, text in facts.stream.lines()] if facts.stream else []
     lines += [("Size", facts.size)]
+    lines += results.event_lines(facts.measured) if facts.measured else []
     order = -1 if facts.output_type else 1  # a number's further figures are of the line above them
     if (measured := facts.measured) and facts.anomaly:
         lines += results.alarm_lines(measured)
@@ -79,7 +80,7 @@ def _print_classes(facts: "Facts", measured: "Measured", most: int | None) -> No
     labels, confusion = [printable(label) for label in facts.classes], measured.confusion
     shown = measured.weakest_first() if most and len(labels) > most else range(len(labels))
     rates = [
-        [labels[i], i, sum(confusion[i]), percent(measured.recalls[i]), percent(measured.precisions[i])]
+        [labels[i], i, measured.class_sizes[i], percent(measured.recalls[i]), percent(measured.precisions[i])]
         + more[i]
         for i in shown
     ]

@@ -38,7 +38,7 @@ def command(
     scores: bool,
     as_json: bool,
 ) -> None:
-    """Print the label or number that MODEL gives each row of DATA, or each window of a stream, one a line.
+    """Print the label or number that MODEL gives each row, window or event of DATA, one a line.
 
     MODEL is a model.json or a build folder. A label column in DATA is ignored.
     """

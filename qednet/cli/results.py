@@ -28,12 +28,16 @@ def summary(facts: Facts) -> Lines:
             + range_lines(facts)
             + _under("ROC", aligned(threshold_grid(measured.detector)))
         )
+    if measured.events and not measured.residuals:
+        errors = [*sampling_lines(measured), *estimate_lines(facts.cross_validation, measured)]
+        return event_lines(measured) + errors + _under("Recall", _recall_lines(facts.classes, measured))
     if measured.residuals:
         trained = facts.training.residuals if facts.holdout and facts.training else None
         error = error_text(measured) + (
             f"; {figure(trained.rmse)} on training {facts.noun}s" if trained else ""
         )
         return [
+            *event_lines(measured),
             ("Error", error),
             *sampling_lines(measured),
             *estimate_lines(facts.cross_validation, measured),
@@ -76,6 +80,10 @@ def range_lines(facts: Facts) -> Lines:
     ranges = facts.anomaly.ranges
     below, above = (sum(getattr(found, side) is not None for found in ranges) for side in ("low", "high"))
     return [("Ranges", f"{counted(below, 'column')} with a lower limit, and {above:,} with an upper one")]
+
+
+def event_lines(measured: Measured) -> Lines:
+    return measured.events.lines(measured.rows_name) if measured.events else []
 
 
 def teacher_lines(facts: Facts) -> Lines:
@@ -216,8 +224,8 @@ def _recall_lines(classes: tuple[Label, ...], measured: Measured) -> list[str]:
     """Of very many classes, only those that fare worst."""
     worst = measured.weakest_first()[:_MOST_CLASSES]
     lines = []
-    for i in sorted(worst):
-        counts = f"{measured.confusion[i][i]:,} of {sum(measured.confusion[i]):,}"
+    for i in sorted(i for i in worst if measured.class_sizes[i] or not measured.events):
+        counts = f"{measured.confusion[i][i]:,} of {measured.class_sizes[i]:,}"
         line = f"{percent(measured.recalls[i]):>6}  {printable(classes[i])} ({counts})"
         if measured.weighted_recalls:
             line += f", weighted {percent(measured.weighted_recalls[i])}"

@@ -105,12 +105,15 @@ def _list_option(*names: str, help: str, heading: str = "Training") -> Decorator
     "background",
     "window",
     "hop",
+    "events",
+    "trigger",
     "target",
     "max_inputs",
     "effort",
     "class_weight",
     "max_fpr",
     "positive",
+    "background",
     "ordered",
     "independent",
     "seed",
@@ -154,7 +157,7 @@ def command(
         dataset: Dataset | Recordings
         how = test_path, progress, settings.independent, settings.numeric, settings.normal
         if window := settings.window:
-            dataset = read_recordings(data, read_options, window, *how)
+            dataset = read_recordings(data, read_options, window, *how, settings.event_background)
             dataset = hold_out_recordings(dataset, holdout, settings)
         else:
             dataset = read_labelled(data, read_options, *how)

@@ -150,6 +150,7 @@ class Request:
     window: int | None = None  # with one, the rows are samples in time
     numeric: bool = False  # whether the label is a number, which is then read as a float64
     anomaly: Anomaly | None = None  # for a detector of anomalies, whose rows may have one label or none
+    background: object = None  # with one, other labels mark events, and a sample with none has this
 
     def block_length(self, width: int) -> int:
         """One-hot bits can make a model's rows much wider than the file's."""

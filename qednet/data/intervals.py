@@ -27,9 +27,13 @@ _ROLES = (
 
 
 class Intervals:
-    """Each holds its start and not its end. A fourth column may name its recording, or that one's file."""
+    """Each holds its start and not its end. A fourth column may name its recording, or that one's file.
 
-    def __init__(self, path: str, options: ReadOptions, numeric: bool = False) -> None:
+    Of an event, only the first sample is labelled, so those may overlap or last no time.
+    """
+
+    def __init__(self, path: str, request: Request) -> None:
+        options, numeric, self._of_events = request.options, request.numeric, request.background is not None
         self._path, parts = path, []
         self._file: Path | None = None
         for block in read_blocks([File(Path(path))], Request(ReadOptions(encoding=options.encoding))):
@@ -44,8 +48,10 @@ class Intervals:
         for row in np.argsort(self._starts, kind="stable").tolist():
             start, rows = self._starts[row], self._rows.setdefault(str(owners[row]), [])
             this = f"{path}: the interval from {start:.15g} to {self._ends[row]:.15g}"
-            require(start < self._ends[row], f"{this} must end after it starts. Give start, end and label.")
-            require(not rows or self._ends[rows[-1]] <= start, f"{this} overlaps the one before. Mend it.")
+            lasts = start <= self._ends[row] if self._of_events else start < self._ends[row]
+            require(lasts, f"{this} must end after it starts. Give start, end and label.")
+            is_apart = self._of_events or not rows or self._ends[rows[-1]] <= start
+            require(is_apart, f"{this} overlaps the one before. Mend it.")
             rows.append(row)
         self.names_recordings = "" not in self._rows
 
@@ -65,9 +71,20 @@ class Intervals:
             "",
         )
         rows = np.array(next((self._rows[name] for name in spellings if name in self._rows), []), np.int64)
+        if self._of_events:
+            return self._marks(rows, times)
         found = np.append(rows, -1)[np.searchsorted(self._starts[rows], times, "right") - 1]
         found[times >= self._ends[found]] = -1
         self._used[found[found >= 0]] = True
+        return found
+
+    def _marks(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The first sample that is not before each start, unless an earlier piece had that."""
+        step, starts = np.diff(times[:2]).sum(), self._starts[rows]
+        is_first = (starts > times[0] - step) & ~self._used[rows]
+        rows = rows[((starts >= times[0]) | is_first) & (starts <= times[-1])]
+        found = np.full(len(times), -1)
+        found[np.searchsorted(times, self._starts[rows])], self._used[rows] = rows, True
         return found
 
     def check_used(self) -> None:

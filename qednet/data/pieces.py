@@ -10,12 +10,13 @@ from msgspec import structs
 
 from qednet._support.errors import QedError, listed, warn
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.data.block import Block, Cells, Numbers, Request, Text
 from qednet.data.channels import Places, find_places
 from qednet.data.features import in_order_of
 from qednet.data.groups_and_weights import check_alike, group_name, spelt, weights_of
 from qednet.data.intervals import Intervals
-from qednet.data.labels import as_numbers, label_cells, numbers_of_column, typed_labels
+from qednet.data.labels import as_numbers, class_indices, label_cells, numbers_of_column, typed_labels
 from qednet.data.notation import MARKS_FOR_A_GAP
 from qednet.data.options import Paths, Source
 from qednet.data.paths import find_files, part_of_name, typed_names
@@ -57,7 +58,7 @@ class PieceReader:
         self._progress, options = progress, request.options
         self._owns_intervals = intervals is None
         if intervals is None and options.intervals and request.labelled:
-            intervals = Intervals(options.intervals, options, request.numeric)
+            intervals = Intervals(options.intervals, request)
         self._intervals = intervals
         self._clock, self._now = Clock(request.expected.period if request.expected else None), _Current()
         self._parts, self._short = Counter[str](), list[str]()
@@ -124,9 +125,19 @@ class PieceReader:
                     moments = counts / round(1 / block.period) if block.period else counts
                     found = intervals.at(moments if times is None else times[span], block.path, own)
                     classes, codes = _coded(intervals.labels[found], found >= 0)
+                own_classes = classes
+                if request.background is not None and codes is not None:
+                    own_classes, codes = _with_background(classes, codes, request)
                 origin = now.name if request.independent else name
                 yield Piece(
-                    samples[span], now.name, now.length, classes, codes, origin, group, part_of(weights, span)
+                    samples[span],
+                    now.name,
+                    now.length,
+                    own_classes,
+                    codes,
+                    origin,
+                    group,
+                    part_of(weights, span),
                 )
                 now.length, now.since_key = now.length + high - low, now.since_key + high - low
 
@@ -184,6 +195,20 @@ def _coded(labels: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarra
     kept, codes = known[starts], np.full(len(starts), -1, np.int32)
     classes, codes[kept] = np.unique(labels[starts[kept]], return_inverse=True)
     return classes, np.repeat(codes, np.diff(starts, append=len(labels)))
+
+
+def _with_background(
+    classes: np.ndarray, codes: np.ndarray, request: Request
+) -> tuple[np.ndarray, np.ndarray]:
+    """Gives it to the samples that have no label."""
+    if codes.min(initial=0) >= 0:
+        return classes, codes
+    [index] = class_indices(classes, [request.background]) if len(classes) else [-1]
+    if index < 0:
+        label = typed_names([str(request.background)])
+        label = as_numbers(label, lambda _: arg("background")) if request.numeric else label
+        classes, index = np.array([*classes.tolist(), *label.tolist()]), len(classes)
+    return classes, np.where(codes < 0, index, codes)
 
 
 def _spans(block: Block, places: Places) -> Iterator[tuple[int, int, str | None, str | None]]:

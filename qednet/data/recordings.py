@@ -15,6 +15,7 @@ from qednet.data.dataset import Dataset
 from qednet.data.doubts import doubt_measurement, doubt_spellings, doubt_unknown_labels
 from qednet.data.intervals import RULE, Intervals
 from qednet.data.labels import background_of, check_test_labels, class_indices
+from qednet.data.marks import are_marks
 from qednet.data.options import Fill, Paths, ReadOptions, Source
 from qednet.data.pieces import PieceReader
 from qednet.data.sources import naming
@@ -41,6 +42,13 @@ class Recordings:
     test_doubt: str | None = None  # why no guarantee can rest on the test recordings
     is_cut: bool = False  # whether these are the last parts of recordings that are trained on
     numeric: bool = False  # whether the labels are numbers. `classes` are then all the values that occur
+    background: object = None  # with one, the other labels mark events
+
+    def marks(self) -> np.ndarray:
+        """The place of each event."""
+        is_event = np.append(class_indices([self.background], self.classes) < 0, False)
+        places = np.flatnonzero(is_event[self.y])
+        return places[are_marks(places + self.edges.searchsorted(places, "right"), self.y[places])]
 
     def values(self) -> np.ndarray:
         """Each sample's number, or NaN if it has no label."""
@@ -92,6 +100,8 @@ class Recordings:
         self, share: float, window: int, rng: np.random.Generator, ordered: bool = False
     ) -> "Recordings":
         """Makes a share of the units the test recordings, or their last parts if none can be spared."""
+        if self.background is not None:
+            return self._split_events(share, window, rng, ordered)
         if self.numeric:
             return self._split_numbers(share, window, rng, ordered)
         starts, lengths = self.runs()
@@ -114,6 +124,31 @@ class Recordings:
             held, lost_class = drawn(spare), quoted(self.classes[lost[0]])
             doubt = f"the held-out {noun}s were drawn again, since they held all of the class {lost_class}"
         return replace(self.without(np.isin(self.units, held)), test_doubt=doubt)
+
+    def _split_events(
+        self, share: float, window: int, rng: np.random.Generator, ordered: bool
+    ) -> "Recordings":
+        """Whole units if the others have every class, and else the end of each recording."""
+        marks, noun = self.marks(), "group" if self.grouped else "recording"
+        recording, y = self.edges.searchsorted(marks, "right") - 1, self.y[marks] * (not self.numeric)
+        doubt = f"there is only one {noun}"
+        if len(set(self.units.tolist())) > 1:
+            aside = set_aside(len(self.units), share, rng, self.units, ordered)[1]
+            if aside[recording].any() and {*y[~aside[recording]]} == {*y}:
+                return self.without(aside)
+            doubt = f"too few {noun}s have events of each class"
+        lengths = np.diff(self.edges)
+        left = np.repeat(self.edges[1:], lengths) - np.arange(len(self.y))
+        tails = np.round(share * lengths).astype(int)
+        gaps = np.maximum(window, np.round(GAP_SHARE * lengths).astype(int))
+        kept, held = left > np.repeat(tails + gaps, lengths), left <= np.repeat(tails, lengths)
+        require(
+            kept[marks].any() and held[marks].any(),
+            f"there are too few events to hold some out. Give more, or {arg('holdout', 0)}.",
+        )
+        return replace(
+            self.take(kept), test=replace(self.take(held), test=None, is_cut=True), test_doubt=doubt
+        )
 
     def _split_numbers(
         self, share: float, window: int, rng: np.random.Generator, ordered: bool
@@ -185,13 +220,20 @@ def read_recordings(
     independent: bool = False,
     numeric: bool = False,
     anomaly: Anomaly | None = None,
+    background: object = None,
 ) -> Recordings:
     """Test recordings come from `test_path`, or else from the arrays X_test and y_test."""
     require(not (test_path and options.label_file), "--label-file cannot label both the data and --test")
     request = Request(
-        options, options.earlier, independent=independent, window=window, numeric=numeric, anomaly=anomaly
+        options,
+        options.earlier,
+        independent=independent,
+        window=window,
+        numeric=numeric,
+        anomaly=anomaly,
+        background=background,
     )
-    intervals = Intervals(options.intervals, options, numeric) if options.intervals else None
+    intervals = Intervals(options.intervals, request) if options.intervals else None
     reader = PieceReader(path, request, progress, test_path, intervals)
     with naming(Paths.of(path)):
         training = _joined(reader, request)
@@ -247,6 +289,10 @@ def _joined(reader: PieceReader, request: Request) -> Recordings:
     classes, y = labels.finish()
     require(len(classes), "no sample has a label" + f". {RULE}." * bool(request.options.intervals))
     require(not weights or any(map(np.any, weights)), "every sample weight is 0. Give some a weight above 0.")
+    require(
+        request.background is None or not weights,
+        f"{arg('events')} counts every event alike, so it cannot go with {arg('sample_weight')}",
+    )
     unlabelled = np.count_nonzero(y < 0)
     return Recordings(
         np.concatenate(samples),
@@ -260,6 +306,7 @@ def _joined(reader: PieceReader, request: Request) -> Recordings:
         request.options.fill,
         (*reader.notes, *[f"{unlabelled:,} samples with no label"] * bool(unlabelled)),
         numeric=request.numeric,
+        background=request.background,
     )
 
 

@@ -15,6 +15,7 @@ from qednet._support.errors import require
 from qednet.bounds.dependence import doubt_of, find_dependence
 from qednet.data.frames import columns_of, rows_of
 from qednet.data.groups_and_weights import group_name
+from qednet.data.marks import side_by_side
 from qednet.data.stream_arrays import are_recordings, labels_of, recordings_of
 from qednet.data.timeline import Timeline
 from qednet.flow.validation import with_provenance
@@ -76,6 +77,8 @@ class QEDEstimator(BaseEstimator):
         rows, lengths = recordings_of(X, settings.window)
         labels, of_samples = labels_of(np.zeros(len(lengths), np.int8) if settings.anomaly else y, lengths)
         labels = self._checked_labels(labels)
+        require(of_samples or not settings.events, "events need a label for each sample, which marks them")
+        require(settings.window or not settings.events, "events need a window, within which each is answered")
         for name, given in (("groups", groups), ("sample_weight", weights)):
             fits = given is None or np.shape(given) == lengths.shape
             require(fits, f"{name} must have one entry for each of the {len(lengths):,} recordings")
@@ -109,6 +112,11 @@ class QEDEstimator(BaseEstimator):
     def _describe(self, model: Model, labels: np.ndarray) -> None:
         """Sets the fitted attributes that only this kind has. `labels` are those that were learned from."""
 
+    def predict_positions(self, X: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each recording: the index of the last sample read for each answer, and the answers."""
+        check_is_fitted(self)
+        return self._predictor.predict_positions(X)
+
     def stream(self) -> Stream:
         """The start of a recording. Its `feed(samples)` gives the labels of the windows that they end."""
         check_is_fitted(self)
@@ -141,9 +149,10 @@ class QEDEstimator(BaseEstimator):
         y, of_samples = labels_of(y, recordings.lengths)
         if not of_samples:
             return None
-        last = slice(front_end.window - 1, None, front_end.hop)
-        parts = zip(*(np.split(of, recordings.edges[1:-1]) for of in (recordings.rows, y)), strict=True)
-        return [(labels[last], self.stream().feed(rows.T)) for rows, labels in parts]
+        parts = zip(np.split(y, recordings.edges[1:-1]), self.predict_positions(X), strict=True)
+        if (background := self._predictor.model.background) is not None:
+            return [side_by_side(labels, *found, background, front_end.window) for labels, found in parts]
+        return [(labels[lasts], answers) for labels, (lasts, answers) in parts]
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -82,6 +82,11 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         recordings and no window is given, it is the length of the shortest.
     hop : int, default=None
         The samples from one answer to the next; by default the window.
+    events : bool, default=False
+        With `window`: the samples whose label is not `background` mark events, and each gets one answer.
+    background : label, default=None
+    trigger : path, default=None
+        A saved model of events, whose trigger and gate this one keeps, so that both answer together.
     n_jobs : int, default=None
         Threads for the search and for prediction; by default one a core. They never change a result.
 
@@ -145,6 +150,9 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         shape: tuple[int, ...] | int | str | None = None,
         window: int | None = None,
         hop: int | None = None,
+        events: bool = False,
+        background: Any = None,
+        trigger: str | PathLike[str] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.q_nodes = q_nodes
@@ -174,6 +182,9 @@ class QEDClassifier(ClassifierMixin, QEDEstimator):
         self.shape = shape
         self.window = window
         self.hop = hop
+        self.events = events
+        self.background = background
+        self.trigger = trigger
         self.n_jobs = n_jobs
 
     def _checked_labels(self, y: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The estimator of numbers."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +28,7 @@ class QEDRegressor(RegressorMixin, QEDEstimator):
         An int gives the same net as `qed build --holdout 0 --seed` does.
     effort, input_type, input_bits, target, device, max_inputs, latency_ns, reloadable
         As for `QEDClassifier`.
-    ordered, independent, window, hop, n_jobs
+    ordered, independent, window, hop, events, background, trigger, n_jobs
         As for `QEDClassifier`. A label for each sample of a recording may be NaN, where there is none.
 
     Attributes
@@ -62,6 +63,9 @@ class QEDRegressor(RegressorMixin, QEDEstimator):
         independent: bool = False,
         window: int | None = None,
         hop: int | None = None,
+        events: bool = False,
+        background: Any = None,
+        trigger: str | PathLike[str] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.output_type = output_type
@@ -79,6 +83,9 @@ class QEDRegressor(RegressorMixin, QEDEstimator):
         self.independent = independent
         self.window = window
         self.hop = hop
+        self.events = events
+        self.background = background
+        self.trigger = trigger
         self.n_jobs = n_jobs
 
     def _checked_labels(self, y: np.ndarray) -> np.ndarray:

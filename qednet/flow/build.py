@@ -9,6 +9,7 @@ import numpy as np
 
 from qednet._support.errors import counted, require, warn
 from qednet._support.progress import Progress, silent
+from qednet._support.wording import arg
 from qednet.backends.engine.front_end import samples_of, window_rows
 from qednet.backends.hdl.core import (
     ClockOutOfReach,
@@ -23,7 +24,8 @@ from qednet.backends.hdl.folder import check_folder, write_design
 from qednet.backends.hdl.languages import LANGUAGES
 from qednet.backends.hdl.ports import Ports
 from qednet.data import Dataset, ReadOptions, Source, read_labelled
-from qednet.data.labels import y_for
+from qednet.data.labels import class_indices, y_for
+from qednet.data.marks import answered_marks
 from qednet.data.options import HOLDOUT
 from qednet.data.recordings import Recordings, read_recordings
 from qednet.data.rows import filled
@@ -47,6 +49,7 @@ from qednet.targets import Area
 
 # Real rows offered to the test bench and the report, which each show only some of them.
 _SAMPLE_ROWS, _SAMPLE_RECORDINGS, _SAMPLE_WINDOWS = 10_000, 500, 1_000
+_SAMPLE_EVENTS = 100
 
 
 @dataclass(frozen=True)
@@ -187,6 +190,7 @@ def _train_on_recordings(
             settings.independent,
             settings.numeric,
             settings.normal,
+            settings.event_background,
         )
     )
     if settings.earlier and not (settings.numeric or settings.anomaly):
@@ -195,6 +199,7 @@ def _train_on_recordings(
         warn("--holdout has no effect, because there are test recordings")
     settings = with_typed_labels(settings, whole.classes)
     if hardware.threshold_port and not settings.anomaly:
+        require(not settings.events, f"with {arg('events')}, give {arg('threshold_port')} to `qed export`")
         require_two_classes(len(whole.classes))
     split = hold_out_recordings(whole, holdout, settings)
     model = with_threshold_port(
@@ -209,7 +214,7 @@ def _train_on_recordings(
     )
 
     assert model.front_end
-    front_end, shown = model.front_end, _excerpts(split, model)
+    front_end, shown = model.front_end, (_around_events if settings.events else _excerpts)(split, model)
     rows, last = window_rows(front_end, shown.samples, shown.edges)
     labelled = (shown.y[last] >= 0) | shown.numeric
     y = y_for(model, shown.classes)[shown.y[last[labelled]]]
@@ -263,6 +268,28 @@ def _excerpts(data: Recordings, model: Model) -> Recordings:
         chosen[start : start + count] = True
     data = replace(data, edges=np.r_[starts, len(data.y)], units=starts).take(chosen)
     return replace(data, samples=filled(data.samples, model.columns))
+
+
+def _around_events(data: Recordings, model: Model) -> Recordings:
+    """Short recordings that have events of every class. Their labels are moved to where the answers come."""
+    assert model.front_end
+    marks, window, chosen = data.marks(), model.front_end.window, np.zeros(len(data.y), bool)
+    firsts = np.unique(data.y[marks], return_index=True)[1][:_SAMPLE_EVENTS]
+    for mark in marks[np.r_[firsts, _evenly(len(marks), _SAMPLE_EVENTS)]].tolist():
+        chosen[max(0, mark - 4 * window - 256) : mark + max(2 * window, 1024)] = True
+    y = np.full_like(data.y, -1)
+    y[marks] = data.y[marks]
+    data = replace(data, y=y).take(chosen)
+    samples, marks, y = (
+        filled(data.samples, model.columns),
+        np.flatnonzero(data.y >= 0),
+        np.full_like(data.y, -1),
+    )
+    lasts = window_rows(model.front_end, samples, data.edges)[1]
+    paired = answered_marks(marks, lasts, window)
+    y[lasts] = np.where(paired >= 0, data.y[marks[paired]], class_indices(data.classes, [model.background]))
+    y[np.append(y_for(model, data.classes) == -1, False)[y] & (not data.numeric)] = -1
+    return replace(data, samples=samples, y=y)
 
 
 def with_clock(settings: Settings, hardware: HardwareOptions) -> Settings:

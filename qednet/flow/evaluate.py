@@ -28,8 +28,9 @@ from qednet.data.pieces import PieceReader
 from qednet.flow.mismatch import ChipOptions, Spread
 from qednet.flow.report.measured import Measured
 from qednet.flow.streams import SEEN, doubt_of_recordings
+from qednet.learn.event_tally import stream_tally
 from qednet.learn.settings import Settings
-from qednet.learn.tally import StreamTally, Tally
+from qednet.learn.tally import Tally
 from qednet.model import Anomaly, Label, Model, oracle
 from qednet.targets import TargetOptions, target_of
 
@@ -59,7 +60,7 @@ class Evaluation:
         return {
             "rows": measured.samples,
             "errors": measured.errors,
-            "accuracy": (measured.samples - measured.errors) / measured.samples,
+            "accuracy": (measured.samples - measured.errors) / max(1, measured.samples),
             "error": measured.error,
             "unknown": measured.unknown,
             "classes": self.classes,
@@ -140,8 +141,15 @@ def evaluate_file(
         if settings.background is not None:
             model = structs.replace(model, anomaly=Anomaly(settings.background))
     else:
-        require(settings.background is None, "--background is for a model that was built with --anomaly")
+        is_own = str(settings.background) == str(model.background)
+        require(
+            settings.background is None or is_own,
+            "--background is for a model that was built with --anomaly. One for --events keeps its own.",
+        )
     if settings.positive is not None:
+        require(
+            not model.finds_events, "--positive is for answers at fixed times, and this model finds events"
+        )
         require(len(classes) == 2, f"--positive needs two classes, and the model has {len(classes)}")
         positive = classes.index(class_named(classes, settings.positive, "--positive"))
     evidence, window = model.evidence, model.front_end.window if model.front_end else None
@@ -155,6 +163,7 @@ def evaluate_file(
         window=window,
         numeric=numeric,
         anomaly=model.anomaly,
+        background=model.background,
     )
     offer = _Offer(settings, delta) if unseen else None
     results, earned, spread = (_on_recordings if window else _on_rows)(
@@ -184,7 +193,7 @@ def _on_recordings(
     progress: Progress,
 ) -> tuple[Results, Certificate | None, None]:
     require(not (drawn and drawn.mismatch), "--mismatch is for threshold gates, and a stream needs an FPGA")
-    tally = StreamTally(model).play(PieceReader(path, request, progress))
+    tally = stream_tally(model).play(PieceReader(path, request, progress))
     require(tally.units, f"{path}: no window ends on a labelled sample")
     _check_labels(model, results := tally.results(), np.array(list(tally.unknown)), path)
     if not offer or repeats_the_build(model.evidence, results):
@@ -235,7 +244,7 @@ def _on_rows(
 
 def _check_labels(model: Model, results: Results, unknown: np.ndarray, path: Paths) -> None:
     require(
-        any(map(any, results.confusion)),
+        any(map(any, results.confusion)) or (results.detail.events and not len(unknown)),
         f"{path}: none of its labels is a class of the model ({listed(list(model.classes))}). "
         "Name the right column with --label.",
     )

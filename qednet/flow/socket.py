@@ -111,6 +111,7 @@ class Socket:
 def settings_of(model: Model) -> dict[str, Any]:
     """Those settings of its training that show in what a model reads and answers."""
     front_end, columns = model.front_end, model.columns
+    require(not model.finds_events, f"no build can keep the ports of a design for {arg('events')}")
     types = front_end.channels if front_end else model.net.samples
     require(types or model.net.fields, "the earlier design reads no column, so nothing can be learned for it")
     return {

@@ -15,6 +15,7 @@ from qednet.data.normal import split_normal
 from qednet.data.recordings import Recordings
 from qednet.data.splits import deal_folds
 from qednet.flow.validation import pooled_rmse
+from qednet.learn.event_tally import stream_tally
 from qednet.learn.fit import fit_recordings
 from qednet.learn.settings import Settings
 from qednet.learn.tally import StreamTally
@@ -50,8 +51,11 @@ def fit_and_test_recordings(data: Recordings, settings: Settings, progress: Prog
     model = fit_recordings(data, settings, progress)
     if (test := data.test) is None:
         return model
-    tally = StreamTally(model, by_unit=not test.is_cut).play(test.pieces())
+    tally = stream_tally(model, by_unit=not test.is_cut).play(test.pieces())
     require(tally.units, "no test window ends on a labelled sample. Give more test recordings.")
+    require(
+        not model.finds_events or len(test.marks()), "the test recordings mark no event. Give some that do."
+    )
     # The model keeps only a few hashes, and here all the samples are at hand.
     trained = Excerpts()
     for _ in windows_of(model, data.pieces(), trained):
@@ -117,7 +121,7 @@ def cross_validate_recordings(
         except QedError as error:
             warn(f"the recordings cannot be cross-validated: in one fold, {error}")
             return None
-        if not (tally := StreamTally(model).play(part.test.pieces())).units:
+        if not (tally := stream_tally(model).play(part.test.pieces())).units:
             continue
         tested.append(tally.results())
         if (found := tested[-1].detail.groups) and not data.numeric:

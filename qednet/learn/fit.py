@@ -21,6 +21,7 @@ from qednet.learn.checks import check_rows, index_labels, weigh_classes, with_po
 from qednet.learn.earlier import code_types, earlier_labels, on_port_x, on_samples, warn_of_saturation
 from qednet.learn.encoding.fields import MARGIN_BITS, with_margins
 from qednet.learn.encoding.lossy import telling_fields, warn_of_lossy_fields
+from qednet.learn.event_tally import stream_tally
 from qednet.learn.input_types import types_of
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.losses.recall import RecallLoss
@@ -31,7 +32,7 @@ from qednet.learn.sampling import Sampling, check_sampling
 from qednet.learn.settings import Settings
 from qednet.learn.single.fit import fit_single
 from qednet.learn.streams.auto_budget import smallest_good, try_budgets
-from qednet.learn.tally import StreamTally, Tally
+from qednet.learn.tally import Tally
 from qednet.learn.teacher.given import agreement, labels_by, opinion_of
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Columns, Evidence, Field, Label, Model, Net, SampleType, oracle
@@ -128,16 +129,18 @@ def _fit_detector(normal: TrainingSet, settings: Settings, columns: Columns, pro
 
 def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:
     """As `fit_model`, for a stream. It does not look at `data.test`."""
-    from qednet.learn.streams.fit import fit_stream  # slow to import
-    from qednet.learn.streams.windows import Runs
-
     settings = settings.for_one_trainer()
     curve: tuple[tuple[int, float], ...] = ()
     if settings.luts == "auto":
         curve = try_budgets(data, settings, fit_recordings, progress)
         settings = dataclasses.replace(settings, luts=smallest_good(curve))
     data = data.with_fills()
-    if data.weights is not None:
+    if settings.events:
+        require(
+            data.weights is None, f"{arg('events')} counts every event alike, and takes no sample weights"
+        )
+        data = dataclasses.replace(data, background=settings.background)
+    elif data.weights is not None:
         data = dataclasses.replace(data, y=np.where(data.weights > 0, data.y, -1))
     if settings.anomaly:
         from qednet.learn.anomaly.fit import fit_stream_detector  # slow to import
@@ -146,13 +149,24 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
         with threadpool_limits(1):
             model = fit_stream_detector(data, settings, progress)
         return _with_recordings(model, data, settings, progress)
+    samples = data.samples
+    # Of whole numbers, the two ends show all that a type must hold.
+    telling = samples if samples.dtype.kind == "f" else np.array([samples.min(axis=0), samples.max(axis=0)])
+    types = _types(settings, data.columns, telling)
+    model = (_fit_events if settings.events else _fit_windows)(data, types, settings, progress)
+    return _with_recordings(model, data, settings, progress).with_evidence(curve=curve)
+
+
+def _fit_windows(
+    data: Recordings, types: tuple[SampleType, ...], settings: Settings, progress: Progress
+) -> Model:
+    from qednet.learn.streams.fit import fit_stream  # slow to import
+    from qednet.learn.streams.windows import Runs
+
     samples, (starts, lengths) = data.samples, data.runs()
     sizes = lengths if data.weights is None else np.add.reduceat(data.weights, starts)
     known, y = data.y[starts] >= 0, np.full(len(starts), -1, np.int16)
     classes, y[known], class_weights = _classes(data.classes[data.y[starts[known]]], sizes[known], settings)
-    # Of whole numbers, the two ends show all that a type must hold.
-    telling = samples if samples.dtype.kind == "f" else np.array([samples.min(axis=0), samples.max(axis=0)])
-    types = _types(settings, data.columns, telling)
     units = np.unique(data.units, return_inverse=True)[1].astype(np.int32)
     sampling = Sampling(np.repeat(units, np.diff(data.edges)), data.weights)
     runs = Runs.of(np.repeat(y, lengths), data.edges, sampling, settings.window or 1, classes)
@@ -162,13 +176,27 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
         front_end, net, evidence = fit_stream(
             samples, types, runs, class_weights, fit_net, settings, progress
         )
-    model = Model(classes, data.columns, net, evidence, front_end)
-    return _with_recordings(model, data, settings, progress).with_evidence(curve=curve)
+    return Model(classes, data.columns, net, evidence, front_end)
+
+
+def _fit_events(
+    data: Recordings, types: tuple[SampleType, ...], settings: Settings, progress: Progress
+) -> Model:
+    from qednet.learn.numbers.fit import fit_number  # slow to import
+    from qednet.learn.streams.events import fit_events
+
+    def fit_net(training: TrainingSet, left: Settings, class_weights: np.ndarray) -> tuple[Net, Evidence]:
+        if settings.numeric:
+            return fit_number(training, output_type_of(settings.output_type, training.y), left, progress)
+        return _fit_net(training, left, class_weights, data.columns, progress)
+
+    with threadpool_limits(1):
+        return fit_events(data, types, fit_net, settings, progress)
 
 
 def _with_recordings(model: Model, data: Recordings, settings: Settings, progress: Progress) -> Model:
     progress("Measuring", 0)
-    tally = StreamTally(model).play(data.pieces())
+    tally = stream_tally(model).play(data.pieces())
     return _with_training(model, tally, settings).with_evidence(
         fingerprint=tally.excerpts.dumps(),
         group_fingerprint=tuple(name_hashes(tally.units if data.grouped else ())[:STORED_GROUPS]),

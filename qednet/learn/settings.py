@@ -89,6 +89,19 @@ class Settings(TargetOptions, heading="Training"):
         metavar="H",
         heading="Recordings",
     )
+    events: bool = option(
+        False,
+        Switch(),
+        "Labels other than --background mark events. Answer once for each, within N samples.",
+        heading="Recordings",
+    )
+    trigger: Any = option(  # noqa: RUF009 (it makes a field)
+        None,
+        Values(),
+        "With --events, keep this model's trigger and gate, so that both answer together.",
+        metavar="MODEL",
+        heading="Recordings",
+    )
     anomaly: bool = option(
         False, Switch(), "Learn from normal rows alone, and flag those unlike them.", heading=_ERRORS
     )
@@ -212,6 +225,10 @@ class Settings(TargetOptions, heading="Training"):
         return Anomaly(self.background) if self.anomaly else None
 
     @property
+    def event_background(self) -> object:
+        return self.background if self.events else None
+
+    @property
     def threads(self) -> int:
         from joblib import cpu_count  # slow to import
 
@@ -230,7 +247,7 @@ class Settings(TargetOptions, heading="Training"):
             "teacher",
             "shape",
         )
-        for misplaced in self.given(*for_classes, "bits", "background", "reloadable"):
+        for misplaced in self.given(*for_classes, "bits", "reloadable"):
             raise QedError(f"{misplaced} is for classes, and cannot go with {flag}")
 
     def _check_for_anomalies(self) -> None:
@@ -253,9 +270,28 @@ class Settings(TargetOptions, heading="Training"):
             f"{flag} chooses its codes anew, so {arg('socket')} needs a design with {arg('input_type')}",
         )
 
+    def _check_for_events(self) -> None:
+        flag = arg("events")
+        require(not self.anomaly, f"{flag} learns from marks, and {arg('anomaly')} from none. Give only one.")
+        require(self.window, f"{flag} needs {arg('window')}: the most samples from a mark to its answer")
+        require(
+            self.background is not None,
+            f"{flag} needs {arg('background')}: the label of the samples that mark no event",
+        )
+        for misplaced in self.given("hop", "max_fpr", "positive"):
+            raise QedError(f"{misplaced} is for answers at fixed times, and cannot go with {flag}")
+        require(
+            not self.reloadable, f"{arg('reloadable')} cannot load a trigger, so it cannot go with {flag}"
+        )
+        require(not self.earlier, f"a design for {flag} cannot keep an earlier one's ports")
+
     def for_one_trainer(self) -> "Settings":
         """Itself, unless it holds an option that its target, or the trainer that it chooses, would ignore."""
         target = self.chosen()
+        if self.events:
+            self._check_for_events()
+        else:
+            require(self.trigger is None, f"{arg('trigger')} needs {arg('events')}")
         if self.reloadable and self.budget is None:
             for misplaced in self.given("q_nodes", "refine", "clusters"):
                 raise QedError(f"{misplaced} is for a single QED net, and {arg('reloadable')} needs a search")
@@ -276,7 +312,10 @@ class Settings(TargetOptions, heading="Training"):
             raise QedError(f"{arg('gates')} counts threshold gates; give {arg('target', 'threshold')}")
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
-        require(self.anomaly or self.background is None, f"{arg('background')} needs {arg('anomaly')}")
+        require(
+            self.anomaly or self.events or self.background is None,
+            f"{arg('background')} needs {arg('anomaly')} or {arg('events')}",
+        )
         if self.anomaly:
             self._check_for_anomalies()
         elif self.output_type is not None:

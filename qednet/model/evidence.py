@@ -87,6 +87,20 @@ class Residuals(Part, frozen=True):
         require(self.tail and in_order and not self.tail[-1].rows, "the residuals' levels are out of order")
 
 
+class EventCounts(Part, frozen=True):
+    """The confusion matrix has the events that were answered. These are the rest."""
+
+    samples: int
+    missed: tuple[int, ...]  # by class, and last for classes that the model does not know
+    false: tuple[int, ...]  # the answers that have no mark, by their class
+    delays: tuple[tuple[int, int], ...]  # rising numbers of samples from mark to answer, each with its count
+
+    def __post_init__(self) -> None:
+        counts = (*self.missed, *self.false, *(number for pair in self.delays for number in pair))
+        fit = 0 < self.samples < 2**53 and all(0 <= count < 2**53 for count in counts)
+        require(fit and len(self.missed) == len(self.false) + 1, "the counts of events are out of range")
+
+
 class Detail(Part, frozen=True):
     """What a set of rows shows besides its confusion matrix.
 
@@ -99,6 +113,7 @@ class Detail(Part, frozen=True):
     groups: GroupRates | None = None
     doubt: str | None = None  # why no guarantee can rest on these rows
     residuals: Residuals | None = None
+    events: EventCounts | None = None
 
     def __post_init__(self) -> None:
         margins = [margin for margin, _, _ in self.margins or ()]
@@ -120,6 +135,7 @@ class Detail(Part, frozen=True):
         n_classes = n_classes or 1
         return (
             (self.margins is None or n_classes == 2)
+            and (self.events is None or len(self.events.false) == n_classes)
             and (self.weights is None or len(self.weights) == n_classes + 1)
             and (self.groups is None or len(self.groups.misses) == n_classes)
         )

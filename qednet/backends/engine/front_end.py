@@ -30,13 +30,20 @@ _NO_STARTS = np.zeros(0, np.int64)
 class FrontEndRunner:
     """Holds the state of one recording, so it serves one thread."""
 
-    def __init__(self, front_end: FrontEnd) -> None:
+    def __init__(self, front_end: FrontEnd, every_sample: bool = False) -> None:
+        """With `every_sample`, each gives a row, of which only delays, leaks and latches mean anything."""
         # The trigger is one more signal, after the others.
         self.front_end, self._tables, count = front_end, _tables(front_end), len(front_end.ranges) + 1
         self._values = np.zeros((count, CHUNK + 1), _number_type(front_end))
         self._bits = np.zeros((count + 1, WORDS), np.uint64)
         self._state = np.zeros(count, np.int64)
-        self._due = self._first_due = -1 if front_end.trigger else front_end.window - 1
+        self._first_due, self._spacing = (
+            -1 if front_end.trigger else front_end.window - 1,
+            front_end.least_spacing,
+        )
+        if every_sample:
+            self._first_due, self._spacing, self._tables = 0, 1, (np.ones(1, np.int64), *self._tables[1:])
+        self._due = self._first_due
 
     def reset(self, lead: int = 0) -> None:
         """Starts a new recording. Training lets `lead` samples pass before the first window."""
@@ -50,7 +57,7 @@ class FrontEndRunner:
         front_end, edges = self.front_end, [0, *starts, len(samples)]
         # The kernel checks no index.
         assert samples.shape[1:] == (len(front_end.channels),) and edges == sorted(edges)
-        most = len(samples) // front_end.least_spacing + len(edges)
+        most = len(samples) // self._spacing + len(edges)
         rows, lasts = np.empty((most, len(front_end.features)), np.int64), np.empty(most, np.int64)
         timing, memory = (
             (np.array(edges), self._due, self._first_due),

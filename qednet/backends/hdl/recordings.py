@@ -33,6 +33,9 @@ def telling_clocks(ports: Ports, real: Sequence[np.ndarray]) -> np.ndarray:
     real = [recording for recording in real if len(recording) >= window]
     count = min(len(real), _MOST_RECORDINGS, max(_FEWEST_ANSWERS, _SAMPLES // window))
     length = window + max(0, answers // max(1, count) - 1) * hop
+    if front_end.trigger:  # its filters must settle before an event
+        length = 2 * hop + _SAMPLES // 6
+        count = min(len(real), max(_FEWEST_ANSWERS, _SAMPLES // length))
     chosen = [real[i][:length] for i in np.linspace(0, len(real) - 1, count, dtype=int)]
     seeded = [
         np.full((window, len(front_end.channels)), [channel.lowest for channel in front_end.channels]),

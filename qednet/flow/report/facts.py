@@ -17,6 +17,7 @@ from qednet.bounds.roc import certificate_of
 from qednet.flow.report.features import Range, column_name, features_of, ranges_of, readers_of
 from qednet.flow.report.measured import Measured
 from qednet.flow.report.missed import Missed
+from qednet.flow.report.signals import trigger_words
 from qednet.learn.input_types import input_type_of
 from qednet.model import BossTable, Direct, Label, Model, Net, SampleType, WeightedSum
 from qednet.model.flatten import chip_graph
@@ -41,24 +42,27 @@ class Stream:
     channels: int
     period: float | None
     signals: dict[str, int]  # how many the front end has of each kind
+    trigger: str | None  # in words. `hop` is then the length of its gate
 
     @classmethod
     def of(cls, model: Model) -> "Stream":
         front_end = model.front_end
         assert front_end
         kinds = Counter(type(signal).__name__.lower() for signal in front_end.signals)
-        return cls(
-            front_end.window, front_end.hop, len(front_end.channels), model.columns.period, dict(kinds)
-        )
+        timing = front_end.window, front_end.hop, len(front_end.channels), model.columns.period
+        return cls(*timing, dict(kinds), trigger_words(model))
 
     def lines(self) -> list[tuple[str, str]]:
         timing = f"{counted(self.window, 'sample')} of {counted(self.channels, 'channel')}"
         timing += f", {self.period:.4g} apart in time" if self.period else ""
         kinds = (
-            counted(count, kind.replace("leak", "leaky integrator")) for kind, count in self.signals.items()
+            counted(count, kind.replace("leak", "leaky integrator"), "es" if kind == "latch" else "s")
+            for kind, count in self.signals.items()
         )
+        answers = f"{self.hop:,} after each firing" if self.trigger else f"after every {self.hop:,}"
         return [
-            ("Window", f"{timing}; an answer after every {self.hop:,}"),
+            ("Window", f"{timing}; an answer {answers}"),
+            *[("Trigger", self.trigger or "")] * bool(self.trigger),
             ("Input", f"a front end of {', '.join(kinds)}"),
         ]
 
@@ -124,7 +128,7 @@ class Facts:
     @property
     def noun(self) -> str:
         """What gets one answer."""
-        return "window" if self.stream else "row"
+        return "row" if not self.stream else "event" if self.stream.trigger else "window"
 
     @property
     def output(self) -> str:

@@ -1,5 +1,6 @@
 """How a model did on one set of rows, in the terms that the summary, the JSON and the report use."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from qednet._support.percent import percent
 from qednet.bounds.certificate import Certificate
 from qednet.bounds.rates import Results
 from qednet.bounds.roc import Detector
+from qednet.flow.report.events import Found
 from qednet.model import Model
 
 
@@ -26,18 +28,23 @@ class Measured:
         self.rows_name, classes = rows_name, range(len(model.classes))
         self.noun, self.unit = model.answers_to, results.unit(model)  # of `samples`, and of `groups`
         self.errors, self.samples = results.counts()
-        self.error = self.errors / self.samples
+        self.error = self.errors / max(1, self.samples)  # recordings may hold no event
         self.unknown = results.unknown  # rows of classes that training never saw; they count as errors
         self.confusion = results.confusion
+        counts = results.detail.events
+        self.events = Found.of(results, bool(classes)) if counts else None
+        self.class_sizes = [results.counts(label)[1] for label in classes]
+        said = np.sum(self.confusion, axis=0) + (counts.false if counts else 0)
         self.recalls, self.precisions = (
-            [line[i] / sum(line) if any(line) else None for i, line in enumerate(lines)]
-            for lines in (self.confusion, zip(*self.confusion, strict=True))
+            [self.confusion[i][i] / int(sizes[i]) if sizes[i] else None for i in classes]
+            for sizes in (self.class_sizes, said)
         )
         self.weighted_error = results.rate() if results.detail.weights else None
         self.weighted_recalls = list(map(results.recall, classes)) if results.detail.weights else None
         self.groups, self.group_error = results.n_groups, results.estimate() if results.n_groups else None
         self.recall_bounds = certificate.recall_bounds if certificate else None
-        self.detector = Detector(model, results, certificate, positive) if len(classes) == 2 else None
+        is_detector = len(classes) == 2 and not counts
+        self.detector = Detector(model, results, certificate, positive) if is_detector else None
         self.of_anomalies = bool(model.anomaly)
         # Of a number. They then stand in place of all the figures on classes.
         self.residuals = results.detail.residuals
@@ -83,15 +90,18 @@ class Measured:
     def as_dict(self) -> dict[str, Any]:
         if self.residuals:
             return {"rows_name": self.rows_name, "samples": self.samples} | self.further_figures()
-        hidden = ("detector", "of_anomalies", "noun", "unit", "residuals")
-        return {name: value for name, value in vars(self).items() if name not in hidden}
+        hidden = ("detector", "of_anomalies", "noun", "unit", "residuals", "events", "class_sizes")
+        return {name: value for name, value in vars(self).items() if name not in hidden} | self._of_events()
+
+    def _of_events(self) -> dict[str, Any]:
+        return {"events": asdict(self.events)} if self.events else {}
 
     def further_figures(self) -> dict[str, Any]:
         """Those that the JSON of each command has at its top level."""
         if self.residuals:
             figures = ("rmse", "mae", "bias", "resolution", "deviation", "group_rmse", "worst_rmse")
             sampling = {"weighted": self.weighted, "groups": self.groups}
-            return {name: getattr(self.residuals, name) for name in figures} | sampling
+            return {name: getattr(self.residuals, name) for name in figures} | sampling | self._of_events()
         names = ("weighted_error", "weighted_recalls", "groups", "group_error")
         detector = self.detector.as_dict() if self.detector else {}
-        return {name: getattr(self, name) for name in names} | detector
+        return {name: getattr(self, name) for name in names} | detector | self._of_events()

@@ -30,7 +30,8 @@ class Missed:
             tuple(model.classes[i] for i in np.flatnonzero(is_missed & (is_given == given)))
             for given in (False, True)
         )
-        remedy = "--class-weight balanced" + ", or --max-fpr with a rate" * (len(model.classes) == 2)
+        is_detector = len(model.classes) == 2 and not model.finds_events
+        remedy = "--class-weight balanced" + ", or --max-fpr with a rate" * is_detector
         if len(set(evidence.class_weights or ())) > 1:
             remedy = "a higher --class-weight, or a larger budget"
         return cls(never, seldom, remedy)

@@ -26,7 +26,8 @@ def core_ports(facts: Facts, manifest: dict[str, Any]) -> list[Port]:
         ports.append(Port("scores", "out", scores["width"] * len(facts.classes), meaning))
     latency = manifest.get("latency")
     if facts.stream:
-        when = f", {counted(latency, 'clock')} after the window's last sample" if latency else ""
+        span = "gate" if facts.stream.trigger else "window"
+        when = f", {counted(latency, 'clock')} after the {span}'s last sample" if latency else ""
         ports += [
             Port("clk", "in", 1, "takes at most one sample a clock"),
             Port("rst", "in", 1, "synchronous, active high; starts a recording"),

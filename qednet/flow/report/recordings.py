@@ -5,23 +5,26 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
 from qednet._support.figures import figure
 from qednet.backends.engine import Scorer
-from qednet.backends.engine.front_end import samples_of, window_rows
+from qednet.backends.engine.front_end import FrontEndRunner, samples_of, window_rows
 from qednet.backends.engine.windows import windows_of
 from qednet.data.labels import y_for
 from qednet.data.recordings import Recordings
 from qednet.data.rows import filled
 from qednet.data.timeline import Piece
 from qednet.flow.report.signals import register_name, signal_names, stretch_of
+from qednet.learn.event_tally import EventTally
 from qednet.model import Model, oracle
-from qednet.model.front_end import Counter, Delay, Extreme, FrontEnd, Hold, signals_read
+from qednet.model.front_end import Delay, Extreme, FrontEnd, signals_read
 
 # The page stays small because each picture has at most so many parts, whatever the data.
 MOST_CLASSES, MOST_CHANNELS, MOST_FEATURES, MOST_RECORDINGS = 10, 6, 80, 10
 BARS, COLUMNS, LEVELS = 32, 300, 20  # across a window, across all the recordings, and up a plot
 _GRADES = (0.1, 0.3, 0.5, 0.7, 0.9)  # the quantiles of a number at which a window is shown
+_MOST_EVENTS = 12
 _LEAD = 256  # samples before a window, in which a leaky integrator settles
 
 
@@ -73,6 +76,10 @@ def draw_stream(model: Model, excerpts: Recordings, data: Recordings) -> Picture
         if excerpts.numeric
         else (_typical_windows(model, excerpts), model.classes)
     )
+    typical = {  # an event may come at the very start
+        label: np.pad(rows, ((max(0, front_end.window - len(rows)), 0), (0, 0)), "edge")
+        for label, rows in typical.items()
+    }
     windows = np.array(
         [samples_of(front_end.channels, rows[-front_end.window :]) for rows in typical.values()]
     )
@@ -84,7 +91,9 @@ def draw_stream(model: Model, excerpts: Recordings, data: Recordings) -> Picture
         _heard(model, names, list(typical.values())),
         len(front_end.features),
         data.test is not None,
-        [] if data.numeric else _played(model, data.test or data, channels),
+        []
+        if data.numeric
+        else (_events if model.finds_events else _played)(model, data.test or data, channels),
     )
 
 
@@ -115,18 +124,16 @@ def _graded_windows(model: Model, excerpts: Recordings) -> tuple[dict[int, np.nd
 def _up_to(stop: int, front_end: FrontEnd, excerpts: Recordings) -> np.ndarray:
     length = front_end.window + front_end.hop * -(-max(_LEAD, front_end.window) // front_end.hop)
     start = excerpts.edges[excerpts.edges.searchsorted(stop) - 1]
-    return excerpts.samples[max(start, stop - length) : stop]
+    return excerpts.samples[start if front_end.trigger else max(start, stop - length) : stop]
 
 
 def traces(front_end: FrontEnd, features: Iterable[int], rows: np.ndarray) -> np.ndarray:
     """(time, features): what each one's counter, or other first register, is given at each sample."""
-    # With a window of one sample, the engine shows the value that a delay takes from every sample.
-    kept = [Delay(signal=0) if isinstance(s, Counter | Extreme | Hold) else s for s in front_end.signals]
     sources = [stretch_of(front_end, feature).register for feature in features]
     probes = [Delay(signal=source.signal, drop=source.drop) for source in sources]
     numbers = range(len(front_end.ranges), len(front_end.ranges) + len(probes))
-    probed = FrontEnd(1, 1, front_end.channels, (*kept, *probes), tuple(numbers))
-    return window_rows(probed, rows, np.array([0, len(rows)]))[0]
+    probed = replace(front_end, signals=(*front_end.signals, *probes), features=tuple(numbers))
+    return FrontEndRunner(probed, every_sample=True).feed(samples_of(front_end.channels, rows))[0]
 
 
 def _heard(model: Model, names: list[str], recordings: list[np.ndarray]) -> list[Heard]:
@@ -200,6 +207,33 @@ def _played(model: Model, data: Recordings, channels: list[int]) -> list[Played]
             )
         )
     return played
+
+
+def _events(model: Model, data: Recordings, channels: list[int]) -> list[Played]:
+    """The first few events of the first recording that has any."""
+    assert model.front_end
+    marks, window = data.marks(), model.front_end.window
+    first, last = data.edges[data.edges.searchsorted(marks[0], "right") - np.array([1, 0])]
+    start = max(first, marks[0] - 4 * window)
+    stop = min(last, marks[:_MOST_EVENTS][-1] + 2 * window, start + COLUMNS * window // 2)
+    piece = next(data.take((first <= (times := np.arange(len(data.y)))) & (times < stop)).pieces())
+    marks, y, answers, said, paired = EventTally(model).play([piece]).pairing
+    own, skipped = (
+        samples_of(model.front_end.channels, filled(data.samples[start:stop], model.columns)),
+        start - first,
+    )
+
+    def ticks(places: np.ndarray, values: np.ndarray) -> dict[int, str]:
+        columns, shown = np.full(COLUMNS, -1), places >= skipped
+        columns[(places[shown] - skipped) * COLUMNS // len(own)] = values[shown]
+        return {value: path for value, path in _strips(columns).items() if value >= 0}
+
+    wrong = np.r_[np.delete(marks, paired[paired >= 0]), answers[(paired < 0) | (said != y[paired])]]
+    paths = [_envelopes(own[None, :, channel], COLUMNS)[0] for channel in channels]
+    mistakes = ticks(wrong, 0 * wrong).get(0, "")
+    return [
+        Played(piece.recording, len(own), COLUMNS, paths, ticks(marks, y), ticks(answers, said), mistakes)
+    ]
 
 
 def _next_answers(model: Model, piece: Piece, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ from qednet.backends.engine import Scorer
 from qednet.backends.engine.windows import windows_of
 from qednet.data import Dataset
 from qednet.data.recordings import Recordings
+from qednet.learn.event_tally import EventTally
 from qednet.learn.residuals import ONE_SIGMA
 from qednet.model import Model
 
@@ -137,6 +138,10 @@ def pairs_of_rows(model: Model, data: Dataset) -> Pairs:
 
 def pairs_of_recordings(model: Model, data: Recordings) -> Pairs:
     """The first windows that end on a label, and then a sample of the rest at even steps."""
+    if model.finds_events:
+        _, y, _, said, paired = EventTally(model).play(data.pieces()).pairing
+        found = np.flatnonzero(paired >= 0)[:MOST_PAIRS]
+        return Pairs(y[paired[found]], said[found], min(len(found), _MOST_TRACED))
     engine, kept, seen, step = Scorer(model), np.empty((3, 0)), 0, 1
     for rows, ends in windows_of(model, data.pieces()):
         y = np.concatenate([np.asarray(piece.y)[last] for piece, last in ends])

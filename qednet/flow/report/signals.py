@@ -70,6 +70,16 @@ def signal_names(model: Model) -> list[str]:
     return names
 
 
+def trigger_words(model: Model) -> str | None:
+    if not (model.front_end and (trigger := model.front_end.trigger)):
+        return None
+    names, text = signal_names(model), "fires when {}"
+    text += ", and not again while {}" * (trigger.sustain != trigger.signal)
+    text += f"; dead for {counted(trigger.dead, 'sample')}" * bool(trigger.dead)
+    text += "; the net may veto it" * (model.veto is not None)
+    return text.format(names[trigger.signal], names[trigger.sustain])
+
+
 def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
     window = front_end.first_window
 
@@ -121,6 +131,8 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
                 and outputs[1] == outputs[2] != outputs[3] == outputs[0]
             ):
                 parts = [names[first], f"itself{before(later)}"]
+            if outputs.count(0) <= 1 and outputs[0] == 0 and len(inputs) > 2:
+                return " or ".join(parts)
             table = "".join(map(str, outputs))
             return (
                 _JOINED[outputs].format(*parts)
@@ -139,6 +151,8 @@ def _phrase(front_end: FrontEnd, number: int, names: list[str]) -> str:
     if isinstance(register, Extreme):
         return f"the {'lowest' if register.lowest else 'highest'} {taken}, {block(later, length)}"
     if isinstance(register, Counter):
+        if getattr(front_end.numbered.get(register.signal), "outputs", None) == (1, 1):
+            return f"the count of samples {block(later, length)}"
         what = "how often" if register.signal in front_end.bits else "the sum of"
         return f"{what} {taken}, {block(later, length)}"
     return f"{taken}, at sample {window - later:,}"

@@ -18,8 +18,9 @@ from qednet.data.labels import y_for
 from qednet.data.recordings import Recordings
 from qednet.flow.report.facts import stream_area
 from qednet.flow.sweep.ranking import made_up_auc
+from qednet.learn.event_tally import stream_tally
 from qednet.learn.settings import Settings
-from qednet.learn.tally import StreamTally, Tally
+from qednet.learn.tally import Tally
 from qednet.model import Model
 from qednet.targets import target_of
 
@@ -109,7 +110,7 @@ def measure_designs(
 
 def _results(model: Model, data: Dataset | Recordings) -> Results:
     if isinstance(data, Recordings):
-        return StreamTally(model, by_unit=not data.is_cut).play(data.pieces()).results()
+        return stream_tally(model, by_unit=not data.is_cut).play(data.pieces()).results()
     y = y_for(model, data.labels)
     return Tally(model).add(data.rows, y, data.groups, data.weights).results()
 

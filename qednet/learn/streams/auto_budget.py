@@ -9,8 +9,8 @@ import numpy as np
 from qednet._support.errors import QedError, QedWarning
 from qednet._support.progress import Progress
 from qednet.data.recordings import Recordings
+from qednet.learn.event_tally import stream_tally
 from qednet.learn.settings import Settings
-from qednet.learn.tally import StreamTally
 from qednet.model import Model
 
 BUDGETS = (128, 256, 512, 1024, 2048)
@@ -34,7 +34,7 @@ def try_budgets(
         except QedError as error:  # too small for the window, or too large for the device
             failures.append(error)
             continue
-        missed = StreamTally(model).play(split.test.pieces()).results().estimate()
+        missed = stream_tally(model).play(split.test.pieces()).results().estimate()
         curve.append((luts, 0.0 if missed is None else 1 - missed))
         if curve[-1][1] >= 1 - TOLERANCE:
             break

@@ -5,8 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from qednet._support import limits
 from qednet.learn.streams.catalog import Catalog
-from qednet.model.front_end import Comparator, Filter, Leak, Pattern, Tap
+from qednet.model.front_end import Comparator, Filter, Latch, Leak, Pattern, Tap, reads
 
 LONGEST_LAG = 32
 PATTERN_INPUTS = 4  # one LUT on every target
@@ -24,6 +25,8 @@ Choice = TypeVar("Choice")
 def filters_of(catalog: Catalog) -> list[Tap]:
     """Each channel, its differences from its past, and its low and high bands. None needs a multiplier."""
     taps, are_few = [], len(catalog.channels) <= FEW_CHANNELS
+    if catalog.trigger:
+        return rises_of(catalog) + changes_of(catalog, 1 << LONGEST_LEAK)
     for channel, kind in enumerate(catalog.channels):
         taps.append(Tap(channel))
         if not 1 < kind.width <= WIDEST_FILTERED:
@@ -33,6 +36,45 @@ def filters_of(catalog: Catalog) -> list[Tap]:
         for shift in (1, 2, 3, LONGEST_LEAK) if are_few else (2, LONGEST_LEAK - 1):
             leak = catalog.add(Leak(shift, signal=channel))
             taps += [Tap(leak, 1, shift), Tap(catalog.add(Filter((Tap(channel), Tap(leak, -1, shift)))))]
+    return taps
+
+
+def changes_of(catalog: Catalog, slowest: int) -> list[Tap]:
+    """Filters that no pedestal moves: differences, high bands, and bands of up to `slowest` samples."""
+    return [tap for channel in range(len(catalog.channels)) for tap in _changes(catalog, channel, slowest)]
+
+
+def _changes(catalog: Catalog, channel: int, slowest: int) -> list[Tap]:
+    width, are_few = catalog.channels[channel].width, len(catalog.channels) <= FEW_CHANNELS
+    if not 1 < width <= WIDEST_FILTERED:
+        return [Tap(channel)]
+
+    def mean(shift: int, weight: int) -> Tap:
+        return Tap(catalog.add(Leak(shift, signal=channel)), weight, shift)
+
+    longest = min(max(LONGEST_LEAK, slowest.bit_length() - 1), limits.MAX_RAW_WIDTH - width)
+    own = Tap(channel)
+    pairs = [(own, Tap(catalog.delayed(channel, lag), -1)) for lag in ((1, 2) if are_few else (1,))]
+    pairs += [(own, mean(shift, -1)) for shift in ((1, 2, 3, LONGEST_LEAK) if are_few else (2, LONGEST_LEAK))]
+    pairs += [(mean(shift - 2, 1), mean(shift, -1)) for shift in range(longest, 2, -2)]
+    return [Tap(catalog.add(Filter(pair))) for pair in pairs]
+
+
+def rises_of(catalog: Catalog) -> list[Tap]:
+    """Each channel less a baseline that is latched as the trigger fires.
+
+    A sample late, it shows the one that fired, and keeps a second pulse out of the gate that this cuts short.
+    """
+    taps = []
+    for channel, kind in enumerate(catalog.channels):
+        if not 1 < kind.width <= WIDEST_FILTERED:
+            taps.append(Tap(channel))
+            continue
+        last = catalog.delayed(channel, 1)
+        baselines = [Latch(signal=last), Latch(signal=catalog.add(Leak(2, signal=channel)), drop=2)]
+        if len(catalog.channels) <= FEW_CHANNELS:
+            baselines.append(Latch(signal=catalog.delayed(channel, 2)))
+        taps += [Tap(catalog.add(Filter((Tap(last), Tap(catalog.add(latch), -1))))) for latch in baselines]
     return taps
 
 
@@ -51,11 +93,17 @@ def comparators_on(catalog: Catalog, tap: Tap, values: np.ndarray) -> list[int]:
     ]
 
 
+def _is_rise(catalog: Catalog, tap: Tap) -> bool:
+    return any(isinstance(catalog.signals.get(read), Latch) for read in reads(catalog.signals[tap.signal]))
+
+
 class Proposer:
     def __init__(self, catalog: Catalog, comparators: dict[Tap, list[int]], rng: np.random.Generator) -> None:
         self.catalog, self.comparators, self.rng = catalog, comparators, rng
-        self._siblings = {number: group for group in comparators.values() for number in group}
-        self._raw = [tap for tap in comparators if tap.signal < len(catalog.channels)]
+        self.siblings = {number: group for group in comparators.values() for number in group}
+        self._raw = [
+            tap for tap in comparators if tap.signal < len(catalog.channels) or _is_rise(catalog, tap)
+        ]
         self._longest_lag = min(LONGEST_LAG, max(1, catalog.window - 1))
 
     def bit(self, good: Sequence[int], paid: Sequence[int]) -> int:
@@ -86,7 +134,7 @@ class Proposer:
         if rng.random() < 0.5:
             lag = int(np.clip(lag + self._any((-2, -1, 1, 2)), 0, self._longest_lag))
         else:
-            comparator = self._any(self._siblings[comparator])
+            comparator = self._any(self.siblings[comparator])
         inputs[place] = catalog.delayed(comparator, lag)
         return self._pattern(inputs, outputs.__getitem__)
 
@@ -96,7 +144,7 @@ class Proposer:
     def _comparator(self, paid: Sequence[int]) -> int:
         if paid and self.rng.random() < 0.6:
             comparator = self._any(paid)
-            return comparator if self.rng.random() < 0.6 else self._any(self._siblings[comparator])
+            return comparator if self.rng.random() < 0.6 else self._any(self.siblings[comparator])
         comparators = self.comparators[self.filter()]
         return comparators[0] if self.rng.random() < 0.3 else self._any(comparators)
 

@@ -17,6 +17,7 @@ from qednet.model.front_end import (
     Pattern,
     Register,
     Signal,
+    Trigger,
     range_of,
     reads,
     type_holding,
@@ -31,10 +32,20 @@ Piece = int | tuple[str, int]  # a signal's number, or a decoder that several sh
 class Catalog:
     def __init__(self, window: int, hop: int, channels: tuple[SampleType, ...], lut_inputs: int) -> None:
         self.window, self.hop, self.channels, self.lut_inputs = window, hop, channels, lut_inputs
+        self.trigger: Trigger | None = None
         self.signals: dict[int, Signal] = {}
         self.ranges = [(channel.lowest, channel.highest) for channel in channels]
         self._numbers: dict[Signal, int] = {}
         self._parts: list[dict[Piece, int]] = [{} for _ in channels]
+
+    def adopt_trigger(self, front_end: FrontEnd) -> None:
+        """Takes its trigger, with all that this reads. Every price then includes them."""
+        assert front_end.trigger
+        numbers = {channel: channel for channel in range(len(self.channels))}
+        for number in range(len(self.channels), front_end.trigger.last_read + 1):
+            numbers[number] = self.add(_renumbered(front_end.numbered[number], numbers))
+        trigger = _on(front_end.trigger, numbers)
+        self.trigger = replace(trigger, dead=min(trigger.dead, self.hop))
 
     def add(self, signal: Signal) -> int:
         """Its number."""
@@ -69,7 +80,7 @@ class Catalog:
     def parts(self, numbers: Iterable[int]) -> dict[Piece, int]:
         """All that these signals need, with its price in cells."""
         parts: dict[Piece, int] = {}
-        for number in numbers:
+        for number in (*numbers, *((self.trigger.signal, self.trigger.sustain) if self.trigger else ())):
             parts |= self._parts[number]
         return parts
 
@@ -97,11 +108,19 @@ class Catalog:
                 return 5 * width // 2 + 1
         return width
 
-    def front_end(self, features: Sequence[int]) -> FrontEnd:
+    def front_end(self, features: Sequence[int], window: int | None = None) -> FrontEnd:
+        """A gate is searched as a window of its own length. `window` is then the user's."""
+        if self.trigger and not features:  # a net must have some column
+            features = [self.delayed(self.trigger.signal, 1)]
         first, needed = len(self.channels), self.needed(features)
         numbers = dict(zip([*range(first), *needed], range(first + len(needed)), strict=True))
         signals = tuple(_renumbered(self.signals[number], numbers) for number in needed)
-        return FrontEnd(self.window, self.hop, self.channels, signals, tuple(numbers[f] for f in features))
+        trigger, read = self.trigger and _on(self.trigger, numbers), tuple(numbers[f] for f in features)
+        return FrontEnd(window or self.window, self.hop, self.channels, signals, read, trigger)
+
+
+def _on(trigger: Trigger, numbers: dict[int, int]) -> Trigger:
+    return replace(trigger, signal=numbers[trigger.signal], sustain=numbers[trigger.sustain])
 
 
 def _renumbered(signal: Signal, numbers: dict[int, int]) -> Signal:

@@ -60,7 +60,7 @@ def fit_stream(
         return _refit(first, source, fit_net, settings, rng, progress)
     catalog = Catalog(window, hop, types, target.lut_inputs)
     registers, wide = _choose(source, catalog, class_weights, replace(settings, luts=luts), rng, progress)
-    spare, least = luts - target.front_end_size(catalog.front_end(registers)), _least_net(len(class_weights))
+    spare, least = luts - target.front_end_size(catalog.front_end(registers)), least_net(len(class_weights))
     least += settings.reloadable * ceil(target.committee_price(len(class_weights), 1))
     require(
         spare >= least,
@@ -69,8 +69,8 @@ def fit_stream(
     )
     training = taught_rows(wide, len(registers), source, min(1, settings.effort**0.5), rng, progress)
     net, evidence = fit_net(training, replace(settings, luts=spare, window=None, hop=None))
-    read = sorted({column for field in net.fields for column in field.columns}) or [0]
-    front_end, net = catalog.front_end([registers[column] for column in read]), _on_columns(net, read)
+    net, read = on_columns_read(net)
+    front_end = catalog.front_end([registers[column] for column in read])
     if net.reloadable:
         front_end = structs.replace(front_end, reloadable=True)
         baseline = baseline_of(net, training.rows[:, read], training.y, settings)
@@ -137,16 +137,18 @@ def select_features(
     return selection
 
 
-def _least_net(n_classes: int) -> int:
+def least_net(n_classes: int) -> int:
     """Cells for each bit of the class and its registers, and for the valid bits beside them."""
     return 3 * (n_classes - 1).bit_length() + 6
 
 
-def _on_columns(net: Net, read: list[int]) -> Net:
+def on_columns_read(net: Net) -> tuple[Net, list[int]]:
+    """The net without the other columns, and which these were."""
+    read = sorted({column for field in net.fields for column in field.columns}) or [0]
     fields = tuple(
         structs.replace(
             f, column=read.index(f.column), minus=None if f.minus is None else read.index(f.minus)
         )
         for f in net.fields
     )
-    return structs.replace(net, fields=fields, samples=tuple(net.samples[column] for column in read))
+    return structs.replace(net, fields=fields, samples=tuple(net.samples[column] for column in read)), read

@@ -1,15 +1,18 @@
 """Training windows, kept as the bits of every comparator, so that any pattern can be counted on them."""
 
+from typing import Protocol
+
 import numpy as np
 
 from qednet._support.jit import helper, kernel
 from qednet._support.progress import Progress
 from qednet.backends.engine.front_end_kernel import ones_between
-from qednet.learn.streams.candidates import comparators_on, filters_of
+from qednet.learn.streams.candidates import comparators_on, filters_of, rises_of
 from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.statistics import FINEST_PARTS, Reduction, Statistic, Stretch, stretches_of
-from qednet.learn.streams.windows import WindowSource
-from qednet.model.front_end import Comparator, Delay, Filter, Leak, Pattern, Tap
+from qednet.learn.streams.windows import Drawn
+from qednet.model import SampleType
+from qednet.model.front_end import Comparator, Delay, Filter, Latch, Leak, Pattern, Tap
 
 MOST_WINDOWS, FEWEST_WINDOWS = 6_000, 300
 MOST_BITS = 3_000_000_000
@@ -19,34 +22,51 @@ _SUMMED_STEP = 1 / 8
 _WIDEST_SUMMED = 16  # bits, so that the sum of the longest window fits in a sample
 
 
+class Source(Protocol):
+    """Of windows, each with `lead` samples before it."""
+
+    types: tuple[SampleType, ...]
+    window: int
+    hop: int
+    lead: int
+
+    def pick(self, count: int, rng: np.random.Generator) -> np.ndarray: ...
+
+    def weights(self, picked: np.ndarray, /) -> np.ndarray: ...
+
+    def draw(self, picked: np.ndarray, rng: np.random.Generator) -> Drawn: ...
+
+
 class MeasuredWindows:
     def __init__(
         self,
-        source: WindowSource,
+        source: Source,
         catalog: Catalog,
         share: float,
         rng: np.random.Generator,
         progress: Progress,
+        of_heights: bool = False,
     ) -> None:
-        """`share` is of the most windows that it would hold."""
+        """`share` is of the most windows that it would hold. `of_heights` keeps to a gate's rises."""
+        self.of_heights = of_heights
         self.catalog, self.stretches = catalog, stretches_of(source.window, source.hop)
         length = source.lead + source.window
         batch = max(1, _BATCH_SAMPLES // (length * len(source.types)))
-        studied = _Signals(catalog, source.draw(source.pick(max(64, 4 * batch), rng), rng).samples)
+        studied = Signals(catalog, source.draw(source.pick(max(64, 4 * batch), rng), rng).samples)
         self.comparators: dict[Tap, list[int]] = {}
         self._drops: dict[Tap, int] = {}
-        for tap in filters_of(catalog):
+        for tap in rises_of(catalog) if of_heights else filters_of(catalog):
             values = studied.of(tap)[:, source.lead :].ravel()
             values = values[:: 1 + len(values) // 200_000]
-            self.comparators[tap] = comparators_on(catalog, tap, values)
-            drop, width = (
-                int(np.log2(max(1, _SUMMED_STEP * values.std()))),
-                catalog.width(tap.signal) - tap.drop,
-            )
+            self.comparators[tap] = [] if of_heights else comparators_on(catalog, tap, values)
+            step = _SUMMED_STEP * values.std()
+            if of_heights:  # pulses range widely, and the smallest are the hardest
+                step = min(step, np.median(np.abs(np.diff(studied.of(tap)[:, : source.lead]))) / 2)
+            drop, width = int(np.log2(max(1, step))), catalog.width(tap.signal) - tap.drop
             self._drops[tap] = min(max(drop, width - _WIDEST_SUMMED), width - 1)
         del studied
         numbers = [number for group in self.comparators.values() for number in group]
-        count = np.clip(MOST_BITS // (length * len(numbers)), FEWEST_WINDOWS, MOST_WINDOWS)
+        count = np.clip(MOST_BITS // (length * max(1, len(numbers))), FEWEST_WINDOWS, MOST_WINDOWS)
         self.runs = source.pick(max(FEWEST_WINDOWS, int(share * count)), rng)
         self._edges, self._weights, self._covers = _segments(self.stretches, length)
         self.full_counts = self._weights @ np.diff(self._edges).astype(np.float32)[:, None]
@@ -59,15 +79,20 @@ class MeasuredWindows:
         for start in range(0, len(self.runs), batch):
             progress("Drawing windows", start / len(self.runs))
             part = slice(start, start + batch)
-            self._measure(_Signals(catalog, source.draw(self.runs[part], rng).samples), part)
+            self._measure(Signals(catalog, source.draw(self.runs[part], rng).samples), part)
 
     def statistic(self, reduction: Reduction, tap: Tap) -> Statistic:
         return Statistic(reduction, tap.signal, tap.drop + self._drops[tap])
 
+    @property
+    def statistics(self) -> list[Statistic]:
+        """Those of the filters."""
+        return list(self._reduced)
+
     def is_of_bit(self, statistic: Statistic) -> bool:
         return statistic not in self._reduced
 
-    def _measure(self, signals: "_Signals", part: slice) -> None:
+    def _measure(self, signals: "Signals", part: slice) -> None:
         for tap, comparators in self.comparators.items():
             values = signals.of(tap)
             for number in comparators:
@@ -106,7 +131,7 @@ class MeasuredWindows:
         )
 
 
-class _Signals:
+class Signals:
     """The filters' values (windows, time) on some windows."""
 
     def __init__(self, catalog: Catalog, samples: np.ndarray) -> None:
@@ -119,7 +144,10 @@ class _Signals:
                 case Filter():
                     self._values[tap.signal] = sum(map(self.of, signal.taps[1:]), self.of(signal.taps[0]))
                 case Delay():
-                    self._values[tap.signal] = np.roll(self.of(Tap(signal.signal)), 1, axis=1)
+                    self._values[tap.signal] = np.pad(self.of(Tap(signal.signal))[:, :-1], ((0, 0), (1, 0)))
+                case Latch():  # of a gate, which each window ends with
+                    values = self.of(Tap(signal.signal, 1, signal.drop))
+                    self._values[tap.signal] = values[:, [-1 - self._catalog.hop]]
                 case Leak():
                     self._values[tap.signal] = _leaked(
                         self.of(Tap(signal.signal)).T.copy(), signal.shift

@@ -13,13 +13,13 @@ from qednet._support.progress import Progress
 from qednet.learn.streams.candidates import Proposer
 from qednet.learn.streams.catalog import Piece
 from qednet.learn.streams.measuring import MeasuredWindows
-from qednet.learn.streams.statistics import HOLD_BITS, Reduction, Statistic, holds_for, register_for
-from qednet.model.front_end import Comparator
+from qednet.learn.streams.statistics import Reduction, Statistic, hold_bits, holds_for, register_for
 
 FIRST_CANDIDATES, NEW_CANDIDATES, KEPT_CANDIDATES, PARENTS = 400, 40, 60, 15
 FILTER_SHARE = 0.03  # of the candidates, those that are no count of a bit
 # The net reads a feature through a few cuts, which is like noise of this share of its spread.
 NOISE = 0.3
+HEIGHT_NOISE = 0.05  # a pulse's class lies in small differences between sums, which all grow with its height
 READING_PRICE = 3  # the cells that the net will spend on a feature
 # A filter is charged in part at first, since later features will share it.
 FILTER_DISCOUNT, FILTER_PRICE = 0.5, 8
@@ -32,10 +32,16 @@ class Feature(NamedTuple):
 
 
 class _Regression:
-    """Softmax regression on standardized features (features, windows), the first of which is constant."""
+    """Softmax regression on standardized features (features, windows), the first of which is constant.
 
-    def __init__(self, y: np.ndarray, weights: np.ndarray) -> None:
-        self.targets = np.eye(y.max() + 1, dtype=np.float32)[y]
+    If `y` holds floats, it is least squares.
+    """
+
+    def __init__(self, y: np.ndarray, weights: np.ndarray, noise: float) -> None:
+        self._noise = noise
+        self._is_linear = y.dtype.kind == "f"
+        targets = ((y - y.mean()) / (y.std() or 1))[:, None] if self._is_linear else np.eye(y.max() + 1)[y]
+        self.targets = targets.astype(np.float32)
         self.weights = weights.astype(np.float32)[:, None]
         self.features = np.ones((1, len(y)), np.float32)
         self.coefficients = np.zeros((1, self.targets.shape[1]), np.float32)
@@ -56,22 +62,25 @@ class _Regression:
         """A few damped Newton steps for each class, on one estimate of the curvature."""
         features, identity = self.features, np.eye(len(self.features), dtype=np.float32)
         for step in range(5):
-            shares = softmax(features.T @ self.coefficients, axis=1)
+            scores = features.T @ self.coefficients
+            shares = scores if self._is_linear else softmax(scores, axis=1)
             self._residuals = self.weights * (self.targets - shares)
-            self._curvatures = self.weights * (shares * (1 - shares) + 1e-3)
-            ridges = NOISE**2 * self._curvatures.sum(axis=0) + 1
+            self._curvatures = self.weights * (1 if self._is_linear else shares * (1 - shares) + 1e-3)
+            ridges = self._noise**2 * self._curvatures.sum(axis=0) + 1
             if step == 0:
                 pairs = zip(self._curvatures.T, ridges, strict=True)
                 self._inverses = np.linalg.inv([(features * c) @ features.T + r * identity for c, r in pairs])
             if step < 4:
                 slopes = features @ self._residuals
                 slopes[1:] -= ridges * self.coefficients[1:]
-                self.coefficients += 0.6 * np.einsum("cij,jc->ic", self._inverses, slopes)
+                self.coefficients += (1 if self._is_linear else 0.6) * np.einsum(
+                    "cij,jc->ic", self._inverses, slopes
+                )
 
     def gains(self, candidates: np.ndarray) -> np.ndarray:
         """Rao's score test of each, with one curvature a window for all classes."""
         curvature = self._curvatures.mean(axis=1)
-        weighted, ridge = self.features * curvature, NOISE**2 * curvature.sum() + 1
+        weighted, ridge = self.features * curvature, self._noise**2 * curvature.sum() + 1
         inverse = np.linalg.inv(weighted @ self.features.T + ridge * np.eye(len(weighted), dtype=np.float32))
         shared = candidates @ weighted.T
         own = np.einsum("ij,ij,j->i", candidates, candidates, curvature) - (shared @ inverse * shared).sum(
@@ -91,8 +100,9 @@ class Selection:
     ) -> None:
         self.windows, self.catalog, self.rng = windows, windows.catalog, rng
         self.features: list[Feature] = []
+        self._is_for_number = y.dtype.kind == "f"
         self._regression, self._proposer = (
-            _Regression(y, weights),
+            _Regression(y, weights, HEIGHT_NOISE if windows.of_heights else NOISE),
             Proposer(self.catalog, windows.comparators, rng),
         )
         self._pool: dict[Statistic, np.ndarray] = {}  # the best first
@@ -104,7 +114,12 @@ class Selection:
     def run(self, cells: float, steps: int, progress: Progress, title: str) -> None:
         for step in range(steps):
             progress(title, step / steps)
-            self._propose(NEW_CANDIDATES if self._pool else FIRST_CANDIDATES)
+            if self.windows.of_heights:
+                self._pool |= {
+                    s: self._standardized(s) for s in self.windows.statistics if s not in self._pool
+                }
+            else:
+                self._propose(NEW_CANDIDATES if self._pool else FIRST_CANDIDATES)
             self._take_best(cells)
             while len(self.features) > 1 and self._price(self.registers) > cells:
                 self.drop_weakest()
@@ -122,7 +137,7 @@ class Selection:
 
     def _propose(self, count: int) -> None:
         needed = self.catalog.needed(self.registers)
-        paid = [number for number in needed if isinstance(self.catalog.signals[number], Comparator)]
+        paid = [number for number in needed if number in self._proposer.siblings]
         best = [*list(self._pool)[:PARENTS], *(feature.statistic for feature in self.features)]
         good = [statistic.signal for statistic in best if self.windows.is_of_bit(statistic)]
         for _ in range(count):
@@ -139,6 +154,12 @@ class Selection:
         if self.windows.is_of_bit(statistic):
             # The roots spread the counts that are near either end.
             values = np.sqrt(values + 1) - np.sqrt(np.maximum(self.windows.full_counts - values, 0) + 1)
+        elif self.windows.of_heights and self._is_for_number:  # which is about linear in them
+            values = values.copy()
+        elif self.windows.of_heights:  # like a logarithm, so that a ratio of sums is a difference
+            values = 4 * np.arcsinh(
+                values / (np.median(np.abs(values[:, :500]), axis=1, keepdims=True) / 3 + 0.5)
+            )
         else:
             values = values - np.median(values[:, :500], axis=1, keepdims=True)
             values = 4 * np.arcsinh(values / (np.abs(values[:, :500]).mean(axis=1, keepdims=True) + 0.5))
@@ -176,7 +197,7 @@ class Selection:
             )
             if stretch.is_leaky:
                 own = 2 * own + 8
-            price = shared + HOLD_BITS * holds_for(stretch, self.catalog.hop)
+            price = shared + hold_bits(self.catalog, statistic) * holds_for(stretch, self.catalog.hop)
             if not any(
                 stretches[i].span == stretch.span and stretches[i].is_leaky == stretch.is_leaky for i in taken
             ):

@@ -11,6 +11,7 @@ from qednet.model.front_end import Counter, Extreme, Filter, Hold, Leak, Tap
 FINEST_PARTS = 8  # of a window
 MOST_HOPS_BACK = 16
 HOLD_BITS = 4
+HELD_HEIGHT_BITS = 8  # of a pulse, whose shape lies in the ratios of such heights
 HELD_QUANTILES = (0.02, 0.97)
 # A leaky count of a bit adds this much for it, or rounding would stop the leak.
 LEAKY_STEP = 32
@@ -57,9 +58,13 @@ def holds_for(stretch: Stretch, hop: int) -> int:
     return -(-stretch.end // hop)
 
 
+def hold_bits(catalog: Catalog, statistic: Statistic) -> int:
+    return HELD_HEIGHT_BITS if catalog.trigger and catalog.width(statistic.signal) > 1 else HOLD_BITS
+
+
 def register_for(catalog: Catalog, statistic: Statistic, stretch: Stretch, values: np.ndarray) -> int:
     """The register that has this statistic when a window ends. `values` are some that it takes."""
-    (reduction, signal, drop), hop = statistic, catalog.hop
+    (reduction, signal, drop), hop, most = statistic, catalog.hop, hold_bits(catalog, statistic)
     if stretch.is_leaky:
         if catalog.width(signal) == 1:
             signal = catalog.add(Filter((Tap(signal, LEAKY_STEP),)))
@@ -79,10 +84,10 @@ def register_for(catalog: Catalog, statistic: Statistic, stretch: Stretch, value
     low, high = (int(end) for end in np.quantile(values, HELD_QUANTILES))
     for coarser in range(catalog.width(signal) - drop):
         # An offset with few bits set costs no adder.
-        offset = 0 if 0 <= low <= high // 2 else low >> coarser + HOLD_BITS - 2 << HOLD_BITS - 2
-        if (high >> coarser) - offset < 1 << HOLD_BITS:
+        offset = 0 if 0 <= low <= high // 2 else low >> coarser + most - 2 << most - 2
+        if (high >> coarser) - offset < 1 << most:
             break
-    bits = min(HOLD_BITS, max(1, ((catalog.ranges[signal][1] >> drop + coarser) - offset).bit_length()))
+    bits = min(most, max(1, ((catalog.ranges[signal][1] >> drop + coarser) - offset).bit_length()))
     signal = catalog.add(Hold(age % hop, bits, offset, signal=signal, drop=drop + coarser))
     for _ in range(age // hop):
         signal = catalog.add(Hold(hop - 1, bits, signal=signal))
