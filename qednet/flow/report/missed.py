@@ -37,7 +37,7 @@ class Missed:
         return cls(never, seldom, remedy)
 
     def sentence(self) -> str:
-        parts = (("never", self.never), ("hardly ever", self.seldom))
+        parts = (("never", self.never), ("almost never", self.seldom))
         facts = ", and ".join(f"{often} gives {listed(labels)}" for often, labels in parts if labels)
         them = "it" if len(self.never + self.seldom) == 1 else "them"
         return f"The net {facts}. To find {them}, give {self.remedy}."
