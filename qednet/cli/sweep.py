@@ -102,7 +102,6 @@ def _list_option(*names: str, help: str, heading: str = "Training") -> Decorator
     "input_type",
     "output_type",
     "anomaly",
-    "background",
     "window",
     "hop",
     "events",
