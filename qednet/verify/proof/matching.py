@@ -136,8 +136,11 @@ class Matcher(Layers):
             return True
         if part.lead and len(part.lead.terms) > EXHAUSTIVE_LEAVES and algebra.is_sign(candidate, part.lead):
             return True
+        if part.near:  # a free offset makes all its values real, so a difference need not be traced back
+            goal = self._logic.xor(candidate, bit)
+            return self._decider.decide(goal, self._cuts, [part.near.lightest_first()]) is Answer.NEVER
         orders = [[candidate], [bit]]
-        if total := part.total or part.lead or part.near:
+        if total := part.total or part.lead:
             is_even = len({weight for _, weight in total.terms}) == 1
             orders = [[candidate]] if is_even else [total.lightest_first(), [candidate], total.literals]
         return self.compare([candidate], [bit], orders) is Answer.NEVER
