@@ -161,6 +161,8 @@ class Recordings:
             return self.without(np.isin(self.units, units[aside]))
         labelled, places = np.flatnonzero(self.y >= 0), np.arange(len(self.y))
         cut = min(labelled[int((1 - share) * len(labelled))], labelled[-1] + 1 - window)
+        # Windows then end where they did before, which matters if only those samples have labels.
+        cut -= (cut - self.edges[max(0, self.edges.searchsorted(cut, "right") - 1)]) % window
         stop = cut - max(window, round(GAP_SHARE * len(self.y)))
         rest = self.take(places < stop) if stop > 0 else None
         if rest is None or not rest._answered(window).any():

@@ -162,3 +162,39 @@ def test_an_export_simulates_and_proves(built, tmp_path):
     assert "PASS" in run("sim", tmp_path, "--data", new).stdout
     assert "PROVED" in run("prove", tmp_path).stdout
     assert len(run("encode", tmp_path, new).stdout.split()) == 600
+
+
+def hum(count, seed, length=256):
+    """Recordings of noise, and the loudness of each."""
+    rng = np.random.default_rng(seed)
+    loudness = rng.uniform(5, 40, count).round(1)
+    return (rng.normal(size=(count, 1, length)) * loudness[:, None, None]).round().clip(-128, 127), loudness
+
+
+@pytest.mark.slow
+def test_a_stream_gives_a_number_for_each_window_and_is_certified_by_recordings(tmp_path):
+    (X, y), (new, truth), out = hum(100, 0), hum(40, 1), tmp_path / "out"
+    np.savez(tmp_path / "hum.npz", X=X, y=y)
+    np.savez(tmp_path / "new.npz", X=new, y=truth)
+    flags = "--window", 64, "--input-type", "s8", "--output-type", "u8.2", "--luts", 100, "--effort", 0.02
+    summary = run("build", tmp_path / "hum.npz", "-o", out, *flags).stdout
+    assert "80% of a new recording's windows, on average, with 95% confidence, from 20 held-out" in summary
+    page = (out / "report.html").read_text().partition("</style>")[2]
+    assert "Answers in time" in page and not OF_CLASSES.findall(summary + page)
+
+    answers = np.array(run("predict", out, tmp_path / "new.npz").stdout.split(), float).reshape(40, 4)
+    found = facts("eval", out, tmp_path / "new.npz", "--unseen")
+    assert found["rmse"] == pytest.approx(np.mean((answers - truth[:, None]) ** 2) ** 0.5)
+    assert found["rmse"] < truth.std() / 2 and found["certified_here"] and found["groups"] == 40
+    assert not facts("eval", out, tmp_path / "hum.npz", "--unseen")["certified_here"]
+    model = qednet.load(out)
+    assert np.array_equal(model.predict(new), answers.mean(axis=1))
+    assert np.array_equal(model.stream().feed(new[0]), answers[0])
+
+
+@pytest.mark.slow
+def test_a_regressor_learns_from_recordings_with_a_label_at_some_samples():
+    X, y = hum(60, 0)
+    labels = np.where(np.arange(256) % 64 == 63, y[:, None], np.nan)
+    regressor = qednet.QEDRegressor(window=64, input_type="s8", luts=100, effort=0.02, random_state=0)
+    assert 0.7 < regressor.fit(X, labels).score(X, labels) < regressor.score(X, y)

@@ -165,3 +165,9 @@ def test_a_table_sorted_by_its_number_is_independent_and_a_drift_is_not():
     assert drift.strong and "neighbouring rows" in drift.seen
     assert find_dependence(np.tile(rows, (2, 1)), np.tile(y, 2), columns)[0].of_copies
     assert [leak.column for leak in find_leaks(rows, np.exp(rows[:, 1]), columns)] == ["x1"]
+
+
+def test_the_last_part_of_a_recording_keeps_its_windows_on_their_labels(tmp_path):
+    y = np.where(np.arange(1000) % 4 == 3, np.arange(1000), np.nan)
+    np.savez(tmp_path / "one.npz", X=RNG.integers(0, 99, (1000, 1)), y=y)
+    assert not np.isnan(stream(tmp_path / "one.npz").split(0.2, 4, RNG).test.values()[3::4]).any()
