@@ -117,7 +117,7 @@ def test_what_is_for_classes_is_refused_by_name(built):
         "--output-type takes auto": ("build", data, "--output-type", "float"),
     }.items():
         result = qed(*arguments)
-        assert result.exit_code == 1 and name in result.stderr and "Choosing" not in result.stderr
+        assert result.exit_code == 1 and name in result.stderr and "Training" not in result.stderr
     with pytest.raises(qednet.QedError, match="no probabilities"):
         qednet.load(out).predict_proba(built[2])
 
