@@ -18,7 +18,7 @@ def expected_failures(estimator):
 
 @pytest.mark.slow
 @parametrize_with_checks(
-    [QEDClassifier(), QEDClassifier(luts=12, effort=0.01), QEDRegressor()],
+    [QEDClassifier(), QEDClassifier(luts=12, effort=0.01), QEDRegressor(luts=16, effort=0.01)],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
