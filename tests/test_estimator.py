@@ -56,3 +56,11 @@ def test_a_regressor_takes_a_frame_and_its_saved_model_agrees(tmp_path):
     assert np.array_equal(qednet.load(tmp_path / "model.json").predict(frame), model.predict(frame))
     with pytest.raises(qednet.QedError, match="use QEDRegressor"):
         QEDClassifier().fit(frame, y)
+
+
+@pytest.mark.quick_one_in(8)
+@pytest.mark.parametrize("seed", range(9))
+def test_a_regressor_ends_its_search_when_no_table_gains_anything(seed):
+    """Twelve rows tell little, so it need only do as well as their mean."""
+    X, y = np.indices((3, 4)).reshape(2, -1).T + 1, np.repeat([1, 2, 1, 2], [4, 4, 2, 2])
+    assert QEDRegressor(luts=16, effort=0.01, random_state=seed).fit(X, y).score(X, y) > -0.01

@@ -135,7 +135,9 @@ class Descent:
             table.inputs = self._best_swap(table)
         self._cells[table] = self._cells_of(table.inputs)
         rounded, added = self._rounded(table, self._cells[table]), self._added_luts([], table.inputs)
-        if rounded.loss + self.price * added >= 0 or added + self._table_luts * rounded.width > self.room:
+        # Rounding error can show a gain for a table of no bits, which would then be added without end.
+        pays = rounded.width and rounded.loss + self.price * added < 0
+        if not pays or added + self._table_luts * rounded.width > self.room:
             del self._cells[table]
             return False
         self.tables.append(table)
