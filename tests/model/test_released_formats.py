@@ -57,3 +57,12 @@ def test_a_streams_model_gives_the_answers_that_it_gave_and_loses_nothing():
     assert stream_oracle.features(model.model.front_end, recording).tolist() == expected["features"]
     assert model.stream().feed(recording.T).tolist() == expected["labels"]
     assert json.loads(dumps(model.model))["model"] == json.loads(path.read_text())["model"]
+
+
+def test_a_built_regressor_keeps_its_answers_and_its_certificate():
+    path = FIXTURES / "format4" / "regressor.json"
+    expected = json.loads(path.with_suffix(".expected.json").read_text())
+    assert json.loads(qed("predict", path, path.with_suffix(".csv"), "--json").stdout) == expected["answers"]
+    certificate = json.loads(qed("inspect", path, "--json").stdout)["certificate"]
+    assert [certificate["error_within"], certificate["share"]] == expected["within"]
+    assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
