@@ -167,3 +167,20 @@ def test_a_faulty_sum_is_refused(change, message):
     net = summing("u8")
     with pytest.raises(QedError, match=message):
         replace(net, decision=replace(net.decision, **change))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "pedestal"), [("xilinx", 0), ("xilinx", 3 << 24), ("ice40", 5 << 20)])
+def test_a_long_sum_with_a_fraction_and_a_pedestal_is_proved(tmp_path, target, pedestal):
+    need("yosys")
+    rng, fields = np.random.default_rng(0), tuple(Field(column, 8, 0, 0) for column in range(6))
+    units = tuple(Unit.of_bit(field, place, 8) for field in range(6) for place in range(8))
+    tables = tuple(
+        Expert(tuple(rng.permutation(48)[:4].tolist()), tuple(rng.integers(8, size=16).tolist()))
+        for _ in range(40)
+    )
+    terms = tuple(Term(field, weight, drop) for field in range(6) for weight, drop in ((8, 0), (-2, 1)))
+    weights = tuple((1 << rng.integers(4, size=40)).tolist())
+    rule = WeightedSum(SampleType(24), weights, terms, pedestal - 900, 3)
+    proof = prove(write(tmp_path, Net(0, 3, fields, units, tables, rule, U8 * 6, target)), 120)
+    assert proof.proved, proof

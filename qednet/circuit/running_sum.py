@@ -10,6 +10,7 @@ from qednet.circuit import heaps
 from qednet.circuit.builder import Builder, padded
 from qednet.circuit.counters import positive, total, weighted
 from qednet.circuit.functions import FALSE, Number
+from qednet.model.graph import RunningSum
 
 
 class Addend(NamedTuple):
@@ -23,7 +24,7 @@ class _Word(NamedTuple):
     most: int
 
 
-def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, links: int) -> Number:
+def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, node: RunningSum) -> Number:
     """Modulo 2**width. At most `links` tables are added in a row, and such rows are joined in pairs."""
     terms: heaps.Weighted = []
     tables: list[_Word] = []
@@ -35,12 +36,14 @@ def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, 
             # One at a time, since a bit's weights 8 and -1 are two in the heap, and their sum is three.
             own, least = positive(weighted(bits, weight))
             terms, bias = terms + own, bias + least
+    if not builder.chain.addend_inputs:
+        return _in_heaps(builder, terms, bias % (1 << width), width, node.fraction > 0)
     start = total(builder, terms, bias % (1 << width))
     # Joining a row costs its width. The first is wide anyway, so it takes the widest tables.
     pending = [_Word(start, heaps.most(start)), *sorted(tables, key=lambda word: -word.most)]
     rows = []
-    for first in range(0, len(pending), links):
-        row, *rest = pending[first : first + links][:: -1 if first else 1]
+    for first in range(0, len(pending), node.links):
+        row, *rest = pending[first : first + node.links][:: -1 if first else 1]
         for table in rest:
             row = _add(builder, row, table, width)
         rows.append(row)
@@ -48,6 +51,19 @@ def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, 
         joined = [_add(builder, a, b, width) for a, b in zip(rows[::2], rows[1::2], strict=False)]
         rows = joined + rows[2 * len(joined) :]
     return padded(rows[0].bits, width)
+
+
+def _in_heaps(builder: Builder, terms: heaps.Weighted, bias: int, width: int, has_fraction: bool) -> Number:
+    """The proof follows a sum's bits through its counters, so none of them may be left out.
+
+    A bit above the width keeps every carry below it, and a last adder has the bits that nothing reads.
+    """
+    above = 1 << width
+    if not has_fraction:
+        return total(builder, terms, above + bias)[:width]
+    terms = sorted(heaps.terms_of(heaps.heap_of(terms)), key=lambda term: term[1])
+    halves = total(builder, terms[::2], above + bias), total(builder, terms[1::2], above)
+    return _add(builder, _Word(halves[0], above), _Word(halves[1], above), width).bits
 
 
 def _add(builder: Builder, a: _Word, b: _Word, width: int) -> _Word:

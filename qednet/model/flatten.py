@@ -197,11 +197,16 @@ def _table(role: Role, index: int, expert: Expert, bits: list[Node]) -> Table | 
 def _number(rule: WeightedSum, codes: list[Node], experts: list[Node]) -> list[Node]:
     terms = [Operand(codes[term.field], term.weight, term.drop) for term in rule.terms]
     total = RunningSum.of(TOTAL, None, [*terms, *map(Operand, experts, rule.weights)], rule.bias)
-    total = replace(total, links=rule.links)
+    # A sum that stays far from 0 is added up without its pedestal, so that its adders are short.
+    span = max((total.high - total.low).bit_length(), rule.fraction)
+    base = total.low >> span << span if total.width > span + 1 else 0
+    total = RunningSum.of(TOTAL, None, total.terms, rule.bias - base)
+    total = replace(total, links=rule.links, fraction=rule.fraction)
     whole, kind = Operand(total, 1, min(rule.fraction, total.width - total.signed)), rule.type
-    if kind.lowest <= min(whole.extremes) and max(whole.extremes) <= kind.highest:
-        return [total, Sum.of(NUMBER, None, [whole])]
-    saturated = Clip(SATURATED, None, 0, kind.highest - kind.lowest, (whole,), kind.lowest)
+    number = Sum.of(NUMBER, None, [whole], base >> rule.fraction)
+    if kind.lowest <= number.low and number.high <= kind.highest:
+        return [total, number]
+    saturated = Clip(SATURATED, None, 0, kind.highest - kind.lowest, (whole,), kind.lowest - number.bias)
     return [total, saturated, Sum.of(NUMBER, None, [Operand(saturated)], kind.lowest)]
 
 

@@ -48,7 +48,7 @@ class Matcher(Layers):
                     found[bit] = self._match(part, bit, candidates[bit], known, algebra)
             words.append([found[bit] for bit in part.bits])
         self._search.follow_leads()
-        wires = self._design_gates()
+        wires = set(self._design_gates(parts))
         self.proved[layer] = sum(all(bit >> 1 in wires or self._is_free(bit) for bit in w) for w in words)
         self._cuts |= {bit >> 1 for word in words for bit in word if bit >> 1 in wires}
         # From the top bit down, an argmax need remember only the best score so far.
@@ -62,13 +62,18 @@ class Matcher(Layers):
     def _is_free(self, literal: int) -> bool:
         return not self._logic.fanins[literal >> 1] or literal >> 1 in self._cuts
 
-    def _design_gates(self) -> set[int]:
-        return set(self._logic.cone(self._outputs).gates)
+    def _design_gates(self, parts: Sequence[Part]) -> list[int]:
+        """No output reads a sum's fraction, but the adders whose carries are read do have those bits."""
+        logic, gates = self._logic, self._logic.cone(self._outputs).gates
+        if any(part.fraction for part in parts):
+            unread = [logic.full_adders[node].total for node in gates if node in logic.full_adders]
+            return logic.cone([*self._outputs, *unread]).gates
+        return gates
 
     def _candidates(self, parts: Sequence[Part]) -> dict[int, Word]:
         """For each bit of the parts, the literals of the design that simulation cannot tell from it."""
         logic, bits = self._logic, [bit for part in parts for bit in part.bits]
-        design = logic.cone(self._outputs).gates
+        design = self._design_gates(parts)
         cone = logic.cone([*(2 * node for node in design), *bits], self._cuts)
         sums = [
             s for part in parts if (s := part.total or part.lead or part.near) and len(s.terms) > _SHORT_SUM
@@ -79,7 +84,7 @@ class Matcher(Layers):
         candidates = _alike(bits, gates, logic.simulate(cone.gates, leaves, trials), trials)
         # A design may take a short cut past a layer, which only real inputs can follow.
         if lacking := [bit for bit in bits if not candidates[bit] and not self._is_free(bit)]:
-            values, trials = self._search.simulate([*self._outputs, *lacking])
+            values, trials = self._search.simulate([*(2 * node for node in design), *lacking])
             # A bit of a sum that no probe moves looks like every idle gate, and each is slow to rule out.
             summed = {bit for part in parts if part.total for bit in part.bits}
             idle = {bit for bit in summed.intersection(lacking) if values[bit >> 1] in (0, (1 << trials) - 1)}
@@ -96,11 +101,19 @@ class Matcher(Layers):
         if part.total is None or len(part.total.terms) <= EXHAUSTIVE_LEAVES:
             return set()
         word = []
-        for bit in part.bits:
-            if not (self._is_free(bit) or candidates[bit]):
+        for place, bit in enumerate(part.bits):
+            if not (self._is_free(bit) or candidates[bit] or place < part.fraction):
                 break
-            word.append(bit if self._is_free(bit) else candidates[bit][0])
+            word.append(
+                bit if self._is_free(bit) or not candidates[bit] else self._next(word, candidates[bit])
+            )
         return set(zip(part.bits, word, strict=False)) if word and algebra.is_sum(word, part.total) else set()
+
+    def _next(self, word: Word, candidates: Word) -> int:
+        """A top bit that seldom moves has many lookalikes. The likeliest is of the same adder as the last."""
+        adder = [bit >> 1 for bit in self._logic.adders.get(word[-1] >> 1, ())] if word else []
+        following = adder[adder.index(word[-1] >> 1) + 1 :][:1] if adder else []
+        return next((candidate for candidate in candidates if candidate >> 1 in following), candidates[0])
 
     def _match(
         self, part: Part, bit: int, candidates: Word, known: Collection[tuple[int, int]], algebra: Algebra

@@ -23,6 +23,7 @@ class Part(NamedTuple):
     lead: Linear | None = None  # if the one bit says that this is at least 0
     reads: Word = []  # noqa: RUF012  # for a code, its samples
     near: Linear | None = None  # a long sum that must be near 0 for the bits to differ from each other
+    fraction: int = 0  # how many low bits of a total are dropped, so that a design need not have them
 
 
 class Layers:
@@ -220,11 +221,16 @@ class _Reference:
         ends = [(radix - 1) * weight for radix, weight in zip(radices, wired.weights, strict=True)]
         ends += [(self.net.fields[term.field].max_code >> term.drop) * term.weight for term in rule.terms]
         low, high = (wired.bias + sum(side(0, end) for end in ends) for side in (min, max))
-        width = max(~low, high).bit_length() + 1 if low < 0 else high.bit_length()
-        [word] = self.layers.settle("the sum", [Part("the sum", binary(logic, total, width), total=total)])
+        # Only the bits that vary are sought in the design. Those above them follow from the top one.
+        span = max((high - low).bit_length(), rule.fraction)
+        base = low >> span << span if _width(low, high) > span + 1 else 0
+        total, is_signed = total.plus(-base), low < base
+        bits = binary(logic, total, _width(low - base, high - base))
+        [word] = self.layers.settle("the sum", [Part("the sum", bits, total=total, fraction=rule.fraction)])
 
-        sign = word[-1] if low < 0 else FALSE
-        whole = (word + [sign] * (rule.fraction + kind.width))[rule.fraction :]
+        width = max(_width(min(low, -1), high), len(word)) + rule.fraction + kind.width + 1
+        whole = binary(logic, Linear.of(weighted(word, signed=is_signed), base), width)[rule.fraction :]
+        sign = whole[-1]
         is_outside = logic.any_of(logic.xor(bit, sign) for bit in whole[kind.width - kind.signed :])
         is_outside = is_outside if kind.signed else logic.any_of([is_outside, sign])
         limits = zip(constant(kind.highest, kind.width), constant(kind.lowest, kind.width), strict=True)
@@ -365,6 +371,10 @@ class _Wiring(_Reference):
             for i, (table, width) in enumerate(zip(tables, widths, strict=True))
         ]
         return self.layers.settle(f"the {kind}s", parts)
+
+
+def _width(low: int, high: int) -> int:
+    return max(~low, high).bit_length() + 1 if low < 0 else high.bit_length()
 
 
 def _level(sample: Word, signed: bool, shift: int) -> Terms:
