@@ -10,7 +10,6 @@ from qednet.circuit import heaps
 from qednet.circuit.builder import Builder, padded
 from qednet.circuit.counters import positive, total, weighted
 from qednet.circuit.functions import FALSE, Number
-from qednet.model.graph import RunningSum
 
 
 class Addend(NamedTuple):
@@ -24,7 +23,7 @@ class _Word(NamedTuple):
     most: int
 
 
-def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, node: RunningSum) -> Number:
+def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, links: int) -> Number:
     """Modulo 2**width. At most `links` tables are added in a row, and such rows are joined in pairs."""
     terms: heaps.Weighted = []
     tables: list[_Word] = []
@@ -37,13 +36,13 @@ def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, 
             own, least = positive(weighted(bits, weight))
             terms, bias = terms + own, bias + least
     if not builder.chain.addend_inputs:
-        return _in_heaps(builder, terms, bias % (1 << width), width, node.fraction > 0)
+        return _in_heaps(builder, terms, bias % (1 << width), width)
     start = total(builder, terms, bias % (1 << width))
     # Joining a row costs its width. The first is wide anyway, so it takes the widest tables.
     pending = [_Word(start, heaps.most(start)), *sorted(tables, key=lambda word: -word.most)]
     rows = []
-    for first in range(0, len(pending), node.links):
-        row, *rest = pending[first : first + node.links][:: -1 if first else 1]
+    for first in range(0, len(pending), links):
+        row, *rest = pending[first : first + links][:: -1 if first else 1]
         for table in rest:
             row = _add(builder, row, table, width)
         rows.append(row)
@@ -53,14 +52,12 @@ def running_sum(builder: Builder, addends: list[Addend], bias: int, width: int, 
     return padded(rows[0].bits, width)
 
 
-def _in_heaps(builder: Builder, terms: heaps.Weighted, bias: int, width: int, has_fraction: bool) -> Number:
+def _in_heaps(builder: Builder, terms: heaps.Weighted, bias: int, width: int) -> Number:
     """The proof follows a sum's bits through its counters, so none of them may be left out.
 
-    A bit above the width keeps every carry below it, and a last adder has the bits that nothing reads.
+    A bit above the width keeps every carry below it, and a last adder puts each bit of the sum on a wire.
     """
     above = 1 << width
-    if not has_fraction:
-        return total(builder, terms, above + bias)[:width]
     terms = sorted(heaps.terms_of(heaps.heap_of(terms)), key=lambda term: term[1])
     halves = total(builder, terms[::2], above + bias), total(builder, terms[1::2], above)
     return _add(builder, _Word(halves[0], above), _Word(halves[1], above), width).bits

@@ -79,7 +79,7 @@ class Values:
         # A sum that may be negative is asked for with its sign bit inverted, which its readers absorb.
         half = node.signed << width >> 1
         with self._role(node, node.title):
-            word = running_sum(self.builder, addends, bias + half, width, node)
+            word = running_sum(self.builder, addends, bias + half, width, node.links)
         return [*word[:-1], negate(word[-1])] if half else word
 
     def _extended(self, term: Operand, width: int) -> Number:

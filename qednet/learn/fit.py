@@ -153,7 +153,8 @@ def fit_recordings(data: Recordings, settings: Settings, progress: Progress = si
     # Of whole numbers, the two ends show all that a type must hold.
     telling = samples if samples.dtype.kind == "f" else np.array([samples.min(axis=0), samples.max(axis=0)])
     types = _types(settings, data.columns, telling)
-    model = (_fit_events if settings.events else _fit_windows)(data, types, settings, progress)
+    fit = _fit_events if settings.events else _fit_number_windows if settings.numeric else _fit_windows
+    model = fit(data, types, settings, progress)
     return _with_recordings(model, data, settings, progress).with_evidence(curve=curve)
 
 
@@ -177,6 +178,15 @@ def _fit_windows(
             samples, types, runs, class_weights, fit_net, settings, progress
         )
     return Model(classes, data.columns, net, evidence, front_end)
+
+
+def _fit_number_windows(
+    data: Recordings, types: tuple[SampleType, ...], settings: Settings, progress: Progress
+) -> Model:
+    from qednet.learn.streams.numbers import fit_number_stream  # slow to import
+
+    with threadpool_limits(1):
+        return fit_number_stream(data, types, settings, progress)
 
 
 def _fit_events(

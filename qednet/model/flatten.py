@@ -200,8 +200,7 @@ def _number(rule: WeightedSum, codes: list[Node], experts: list[Node]) -> list[N
     # A sum that stays far from 0 is added up without its pedestal, so that its adders are short.
     span = max((total.high - total.low).bit_length(), rule.fraction)
     base = total.low >> span << span if total.width > span + 1 else 0
-    total = RunningSum.of(TOTAL, None, total.terms, rule.bias - base)
-    total = replace(total, links=rule.links, fraction=rule.fraction)
+    total = replace(RunningSum.of(TOTAL, None, total.terms, rule.bias - base), links=rule.links)
     whole, kind = Operand(total, 1, min(rule.fraction, total.width - total.signed)), rule.type
     number = Sum.of(NUMBER, None, [whole], base >> rule.fraction)
     if kind.lowest <= number.low and number.high <= kind.highest:

@@ -126,7 +126,6 @@ class RunningSum(Sum):
     """A sum of many words. A chip adds up to `links` of its tables in a row, and then joins those rows."""
 
     links: int = 1
-    fraction: int = 0  # low bits that no reader takes
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,10 @@ TOLERANCE = 0.01  # the accuracy that a smaller budget may lose
 def try_budgets(
     data: Recordings, settings: Settings, fit: Callable[[Recordings, Settings], Model], progress: Progress
 ) -> tuple[tuple[int, float], ...]:
-    """Each budget, with its accuracy. It stops at one that no larger one could beat."""
+    """Each budget, with its accuracy. It stops at one that no larger one could beat.
+
+    A number's accuracy is 1 less its RMSE over the spread of the labels.
+    """
     assert settings.window
     rng = np.random.default_rng([settings.seed, 5])
     split, curve, failures = data.split(VALIDATION_SHARE, settings.window, rng, settings.ordered), [], []
@@ -34,7 +37,11 @@ def try_budgets(
         except QedError as error:  # too small for the window, or too large for the device
             failures.append(error)
             continue
-        missed = stream_tally(model).play(split.test.pieces()).results().estimate()
+        results = stream_tally(model).play(split.test.pieces()).results()
+        if residuals := results.detail.residuals:
+            missed: float | None = min(1, residuals.rmse / (residuals.deviation or 1))
+        else:
+            missed = results.estimate()
         curve.append((luts, 0.0 if missed is None else 1 - missed))
         if curve[-1][1] >= 1 - TOLERANCE:
             break

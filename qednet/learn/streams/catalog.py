@@ -33,6 +33,7 @@ class Catalog:
     def __init__(self, window: int, hop: int, channels: tuple[SampleType, ...], lut_inputs: int) -> None:
         self.window, self.hop, self.channels, self.lut_inputs = window, hop, channels, lut_inputs
         self.trigger: Trigger | None = None
+        self.is_for_number = False  # then holds are wider, and clip less
         self.signals: dict[int, Signal] = {}
         self.ranges = [(channel.lowest, channel.highest) for channel in channels]
         self._numbers: dict[Signal, int] = {}

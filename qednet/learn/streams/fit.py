@@ -15,7 +15,7 @@ from qednet.learn.refit.comparators import at_rates, firing_rates
 from qednet.learn.refit.drift import baseline_of
 from qednet.learn.settings import Settings
 from qednet.learn.streams.catalog import Catalog
-from qednet.learn.streams.measuring import MeasuredWindows
+from qednet.learn.streams.measuring import LabelledSource, MeasuredWindows
 from qednet.learn.streams.selection import Selection
 from qednet.learn.streams.teacher import taught_rows
 from qednet.learn.streams.windows import Runs, WindowSource
@@ -116,7 +116,7 @@ def _choose(
 
 
 def select_features(
-    source: WindowSource,
+    source: LabelledSource,
     catalog: Catalog,
     class_weights: np.ndarray,
     cells: float,
@@ -124,11 +124,11 @@ def select_features(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Selection:
-    """Those that best tell the source's classes apart in so many cells."""
+    """Those that best tell the source's labels in so many cells."""
     effort, size = settings.effort**0.5, settings.chosen().front_end_size
     windows = MeasuredWindows(source, catalog, min(1, effort), rng, progress)
     y = source.labels(windows.runs)
-    weights = source.weights(windows.runs) * class_weights[y]
+    weights = source.weights(windows.runs) * (1 if y.dtype.kind == "f" else class_weights[y])
     selection = Selection(windows, y, weights / weights.mean(), rng)
     steps = max(4, round(effort * (STEPS + cells / CELLS_A_STEP)))
     selection.run(cells - source.hop.bit_length(), steps, progress, "Choosing the counters")

@@ -37,6 +37,10 @@ class Source(Protocol):
     def draw(self, picked: np.ndarray, rng: np.random.Generator) -> Drawn: ...
 
 
+class LabelledSource(Source, Protocol):
+    def labels(self, picked: np.ndarray, /) -> np.ndarray: ...
+
+
 class MeasuredWindows:
     def __init__(
         self,

@@ -17,6 +17,7 @@ from qednet.learn.streams.statistics import Reduction, Statistic, hold_bits, hol
 
 FIRST_CANDIDATES, NEW_CANDIDATES, KEPT_CANDIDATES, PARENTS = 400, 40, 60, 15
 FILTER_SHARE = 0.03  # of the candidates, those that are no count of a bit
+FILTER_STEPS = 10  # for a number, all of those are offered this often
 # The net reads a feature through a few cuts, which is like noise of this share of its spread.
 NOISE = 0.3
 HEIGHT_NOISE = 0.05  # a pulse's class lies in small differences between sums, which all grow with its height
@@ -102,7 +103,7 @@ class Selection:
         self.features: list[Feature] = []
         self._is_for_number = y.dtype.kind == "f"
         self._regression, self._proposer = (
-            _Regression(y, weights, HEIGHT_NOISE if windows.of_heights else NOISE),
+            _Regression(y, weights, HEIGHT_NOISE if windows.of_heights or self._is_for_number else NOISE),
             Proposer(self.catalog, windows.comparators, rng),
         )
         self._pool: dict[Statistic, np.ndarray] = {}  # the best first
@@ -114,12 +115,12 @@ class Selection:
     def run(self, cells: float, steps: int, progress: Progress, title: str) -> None:
         for step in range(steps):
             progress(title, step / steps)
-            if self.windows.of_heights:
+            if not self.windows.of_heights:
+                self._propose(NEW_CANDIDATES if self._pool else FIRST_CANDIDATES)
+            if self.windows.of_heights or (self._is_for_number and step % FILTER_STEPS == 0):
                 self._pool |= {
                     s: self._standardized(s) for s in self.windows.statistics if s not in self._pool
                 }
-            else:
-                self._propose(NEW_CANDIDATES if self._pool else FIRST_CANDIDATES)
             self._take_best(cells)
             while len(self.features) > 1 and self._price(self.registers) > cells:
                 self.drop_weakest()
@@ -154,7 +155,7 @@ class Selection:
         if self.windows.is_of_bit(statistic):
             # The roots spread the counts that are near either end.
             values = np.sqrt(values + 1) - np.sqrt(np.maximum(self.windows.full_counts - values, 0) + 1)
-        elif self.windows.of_heights and self._is_for_number:  # which is about linear in them
+        elif self._is_for_number:  # which is about linear in them
             values = values.copy()
         elif self.windows.of_heights:  # like a logarithm, so that a ratio of sums is a difference
             values = 4 * np.arcsinh(

@@ -13,6 +13,7 @@ MOST_HOPS_BACK = 16
 HOLD_BITS = 4
 HELD_HEIGHT_BITS = 8  # of a pulse, whose shape lies in the ratios of such heights
 HELD_QUANTILES = (0.02, 0.97)
+HELD_NUMBER_BITS, HELD_NUMBER_QUANTILES = 7, (0, 1)  # a squared error is made at the ends of a range
 # A leaky count of a bit adds this much for it, or rounding would stop the leak.
 LEAKY_STEP = 32
 
@@ -59,6 +60,8 @@ def holds_for(stretch: Stretch, hop: int) -> int:
 
 
 def hold_bits(catalog: Catalog, statistic: Statistic) -> int:
+    if catalog.is_for_number:
+        return HELD_NUMBER_BITS
     return HELD_HEIGHT_BITS if catalog.trigger and catalog.width(statistic.signal) > 1 else HOLD_BITS
 
 
@@ -81,7 +84,8 @@ def register_for(catalog: Catalog, statistic: Statistic, stretch: Stretch, value
         signal, drop, age = catalog.add(register), 0, age - 1
         if age < 0:
             return signal
-    low, high = (int(end) for end in np.quantile(values, HELD_QUANTILES))
+    quantiles = HELD_NUMBER_QUANTILES if catalog.is_for_number else HELD_QUANTILES
+    low, high = (int(end) for end in np.quantile(values, quantiles))
     for coarser in range(catalog.width(signal) - drop):
         # An offset with few bits set costs no adder.
         offset = 0 if 0 <= low <= high // 2 else low >> coarser + most - 2 << most - 2

@@ -9,6 +9,7 @@ from sklearn.neural_network import MLPClassifier
 from qednet._support.progress import Progress
 from qednet.backends.engine.front_end import FrontEndRunner
 from qednet.learn.sampling import Sampling
+from qednet.learn.streams.measuring import Source
 from qednet.learn.streams.windows import WindowSource
 from qednet.learn.training_set import Privileged, TrainingSet
 from qednet.model.front_end import FrontEnd
@@ -27,8 +28,7 @@ def taught_rows(
     progress: Progress,
 ) -> TrainingSet:
     """The teacher reads every feature of `wide`, and the net only the first `n_read`."""
-    length = (source.lead + source.window) * len(source.types)
-    runs = source.pick(max(FEWEST_WINDOWS, int(share * min(MOST_WINDOWS, MOST_SAMPLES / length))), rng)
+    runs = source.pick(window_count(source, share), rng)
     rows, y, weights = (
         features_of(wide, source, runs, rng, progress),
         source.runs.y[runs],
@@ -52,8 +52,14 @@ def taught_rows(
     return TrainingSet(rows[:, :n_read], y, sampling, wide.feature_types[:n_read], privileged)
 
 
+def window_count(source: Source, share: float) -> int:
+    """How many a net learns from, at this share of the full effort."""
+    length = (source.lead + source.window) * len(source.types)
+    return max(FEWEST_WINDOWS, int(share * min(MOST_WINDOWS, MOST_SAMPLES / length)))
+
+
 def features_of(
-    front_end: FrontEnd, source: WindowSource, runs: np.ndarray, rng: np.random.Generator, progress: Progress
+    front_end: FrontEnd, source: Source, runs: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> np.ndarray:
     runner, rows = FrontEndRunner(front_end), np.empty((len(runs), len(front_end.features)), np.float32)
     batch = max(1, _BATCH_SAMPLES // ((source.lead + source.window) * len(source.types)))

@@ -82,14 +82,18 @@ class Runs:
         return Runs(starts, stops, starts, self.y[run], sampling)
 
 
+def lead_for(window: int, hop: int) -> int:
+    """A leaky integrator has forgotten its start after eight time constants. A leaky count takes longer."""
+    return max(8 << LONGEST_LEAK, window * (hop < window))
+
+
 class WindowSource:
     def __init__(
         self, samples: np.ndarray, types: tuple[SampleType, ...], runs: Runs, window: int, hop: int
     ) -> None:
         self.samples, self.types, self.runs = samples, types, runs
         self.window, self.hop = window, hop
-        # A leaky integrator has forgotten its start after eight time constants. A leaky count takes longer.
-        self.lead = max(8 << LONGEST_LEAK, window * (hop < window))
+        self.lead = lead_for(window, hop)
         self._pedestals, amplitudes, pitches, centres = map(
             np.array, zip(*map(self._summary, range(len(runs.y))), strict=True)
         )

@@ -43,6 +43,8 @@ class Matcher(Layers):
         for done, part in enumerate(parts):
             self._progress(f"Proving {layer}", done / len(parts))
             known = self._sum_bits(part, candidates, algebra)
+            if part.fraction is not None:  # it is on one word of wires, and lookalikes are slow to rule out
+                candidates |= {bit: [wire] for bit, wire in known if candidates[bit]}
             for bit in part.bits:
                 if bit not in found:
                     found[bit] = self._match(part, bit, candidates[bit], known, algebra)
@@ -100,9 +102,9 @@ class Matcher(Layers):
         """Pairs of a bit and a candidate, from proving the low bits of a long sum all at once."""
         if part.total is None or len(part.total.terms) <= EXHAUSTIVE_LEAVES:
             return set()
-        word = []
+        word: Word = []
         for place, bit in enumerate(part.bits):
-            if not (self._is_free(bit) or candidates[bit] or place < part.fraction):
+            if not (self._is_free(bit) or candidates[bit] or place < (part.fraction or 0)):
                 break
             word.append(
                 bit if self._is_free(bit) or not candidates[bit] else self._next(word, candidates[bit])

@@ -23,7 +23,7 @@ class Part(NamedTuple):
     lead: Linear | None = None  # if the one bit says that this is at least 0
     reads: Word = []  # noqa: RUF012  # for a code, its samples
     near: Linear | None = None  # a long sum that must be near 0 for the bits to differ from each other
-    fraction: int = 0  # how many low bits of a total are dropped, so that a design need not have them
+    fraction: int | None = None  # of a number's sum, the low bits that y drops and a design need not have
 
 
 class Layers:
