@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from qednet._support.progress import Progress
+from qednet.learn.encoding.windows import FOREST_ROWS
 from qednet.learn.kernels.units import UNIT_LENGTH
 from qednet.learn.losses.base import Examples, Loss
 from qednet.learn.settings import Settings
@@ -44,6 +45,9 @@ class Distiller:
         self.source, self.loss, self.budget, self.settings, self.rng = source, loss, budget, settings, rng
         levels, y = source.levels[source.known], source.real.y[source.known]
         weights = source.weights[source.known] * loss.row_weights(y)
+        if source.shifts:  # codes must cover each class in every group
+            drawn = rng.choice(source.known, FOREST_ROWS, p=weights / weights.sum())
+            levels, y, weights = source.slid(drawn, rng), source.real.y[drawn], np.ones(len(drawn))
         self.encoder, self._encode = choose_encoder(
             source.space, levels, y, weights, settings.code_bits, budget.target, rng, fields
         )

@@ -18,8 +18,9 @@ from qednet.learn.training_set import TrainingSet
 
 # Rows of one class in one group are a cell. So many are drawn for each, within limits.
 DRAWN_A_CELL = 200
-DRAWN_ROWS, MOST_VALUES = (6_000, 30_000), 3_000_000
+DRAWN_ROWS, MOST_VALUES = (5_000, 20_000), 2_000_000
 FOLDS, TESTED_ROWS = 4, 4_000
+FINAL_ROWS = 4  # times as many as for a fold
 LEAST_CHANCE = 1e-3
 # A member's share falls by a factor of e with each such step by which its log loss trails.
 LOG_LOSS_STEP = 0.1
@@ -59,7 +60,7 @@ class GroupTeacher:
         opinions = np.empty((len(members), len(tested), self.n_classes), np.float32)
         for fold in np.unique(folds[tested]):
             self.held, own = folds == fold, folds[tested] == fold
-            models = self._trained(members, np.flatnonzero(~self.held))
+            models = self._trained(members, np.flatnonzero(~self.held), self._size)
             opinions[:, own] = [opinion(model, points[tested[own]], self.n_classes) for model in models]
         # Each is judged alone. In a blend's log loss, one that is sure and wrong on new groups would hide.
         truth = np.arange(len(tested)), y[tested]
@@ -67,14 +68,14 @@ class GroupTeacher:
         kept = np.flatnonzero(shares > LEAST_SHARE)
         self.models, self.shares = [models[i] for i in kept], shares[kept] / shares[kept].sum()
 
-    def _trained(self, members: list[BaseEstimator], known: np.ndarray) -> list[BaseEstimator]:
-        drawn = np.append(self._firsts, drawn_by_weight(known, self._weights, self._size, self._rng))
+    def _trained(self, members: list[BaseEstimator], known: np.ndarray, size: int) -> list[BaseEstimator]:
+        drawn = np.append(self._firsts, drawn_by_weight(known, self._weights, size, self._rng))
         points = self._moved(drawn, known, self._rng)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return [clone(member).fit(points, self._y[drawn]) for member in members]
 
     def learn_the_rest(self) -> None:
-        self.models = self._trained(self.models, np.arange(len(self._y)))
+        self.models = self._trained(self.models, np.arange(len(self._y)), FINAL_ROWS * self._size)
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
         """(rows, classes)."""

@@ -54,7 +54,7 @@ class Synthesizer:
         self._mean, self._spread = squashed.mean(axis=0), np.sqrt(squashed.var(axis=0).mean() + 1e-12)
         points = self._points(self.levels)
         self.is_held = np.zeros(len(y), bool)
-        self._shifts: GroupShifts | None = None
+        self.shifts: GroupShifts | None = None
         if given is None:
             self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
@@ -72,8 +72,8 @@ class Synthesizer:
     ) -> Teacher | GroupTeacher:
         y, groups = self.real.y, self.real.sampling.groups
         if groups is not None and self.grid is None:
-            self._shifts = shifts_if_groups_differ(self.levels, y, groups, self.weights, rng)
-            if self._shifts:
+            self.shifts = shifts_if_groups_differ(self.levels, y, groups, self.weights, rng)
+            if self.shifts:
                 return GroupTeacher(points, self.real, self.weights, self._in_other_groups, effort, rng)
         examples, labels, sampling = self._with_shifted_copies(points, rng)
         return Teacher(examples, labels, self.n_classes, rng, sampling, self._straightened, effort)
@@ -81,10 +81,8 @@ class Synthesizer:
     def _in_other_groups(
         self, originals: np.ndarray, known: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        assert self._shifts
-        return self._points(
-            self._as_levels(self.levels[originals] + self._shifts.draw(originals, known, rng))
-        )
+        assert self.shifts
+        return self._points(self._as_levels(self.levels[originals] + self.shifts.draw(originals, known, rng)))
 
     def _with_shifted_copies(
         self, points: np.ndarray, rng: np.random.Generator
@@ -150,7 +148,7 @@ class Synthesizer:
     def _toward_neighbours(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         scale = self._noise_scale * DIRECTED_NOISE
         moved = neighbour_noise(self.levels, self.neighbours, originals, scale, rng)
-        return moved + self._shifts.draw(originals, self.known, rng) if self._shifts else moved
+        return moved + self.shifts.draw(originals, self.known, rng) if self.shifts else moved
 
     def _as_levels(self, moved: np.ndarray) -> np.ndarray:
         return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))
