@@ -45,11 +45,13 @@ class Distiller:
         self.source, self.loss, self.budget, self.settings, self.rng = source, loss, budget, settings, rng
         levels, y = source.levels[source.known], source.real.y[source.known]
         weights = source.weights[source.known] * loss.row_weights(y)
-        if source.shifts:  # codes must cover each class in every group
+        contrasts = []
+        if isinstance(source, Synthesizer) and source.shifts:  # codes must cover each class in every group
             drawn = rng.choice(source.known, FOREST_ROWS, p=weights / weights.sum())
             levels, y, weights = source.slid(drawn, rng), source.real.y[drawn], np.ones(len(drawn))
+            contrasts = source.contrasts()
         self.encoder, self._encode = choose_encoder(
-            source.space, levels, y, weights, settings.code_bits, budget.target, rng, fields
+            source.space, levels, y, weights, settings.code_bits, budget.target, rng, fields, contrasts
         )
         self.seeds = np.zeros((0, UNIT_LENGTH), np.int32)
         if source.grid is not None:

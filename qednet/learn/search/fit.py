@@ -109,12 +109,14 @@ def teacher_of(
     most = min(MAX_REAL_ROWS, MAX_VALUES // n_columns) * min(1, max(settings.effort, LEAST_EFFORT)) ** 0.5
     trains_teacher = settings.teacher is None and training.privileged is None
     real, weights, loss = loss.focused(training, int(most), trains_teacher, rng)
+    grid, across_groups = (
+        grid_of(settings.shape, n_columns),
+        bool(settings.class_weight and not settings.max_fpr),
+    )
     source = (
         Mixer(real, weights)
         if real.privileged
-        else Synthesizer(
-            real, weights, rng, settings.teacher, grid_of(settings.shape, n_columns), settings.effort
-        )
+        else Synthesizer(real, weights, rng, settings.teacher, grid, settings.effort, across_groups)
     )
     progress("Training the teacher", 1)
     return source, loss.aimed(source.answers)

@@ -1,9 +1,10 @@
 """The codes that the search may read, and what each costs."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 from msgspec.structs import replace
@@ -57,7 +58,9 @@ def choose_encoder(
     target: Target,
     rng: np.random.Generator,
     fields: tuple[Field, ...] = (),
+    contrasts: Sequence[tuple[int, int]] = (),
 ) -> tuple[Encoder, Encode]:
+    """`contrasts` are further pairs of columns whose difference may be worth a code."""
     most_bits = min(most_bits, MAX_CODE_BITS)
     if isinstance(space, Levels):
         windows = choose_windows(levels, y, weights, most_bits, rng)
@@ -66,7 +69,9 @@ def choose_encoder(
 
     if not fields:
         samples = space.samples_at(levels[:FOREST_ROWS])
-        fields = _offered(space, samples, y[: len(samples)], weights[: len(samples)], most_bits, rng)
+        fields = _offered(
+            space, samples, y[: len(samples)], weights[: len(samples)], most_bits, contrasts, rng
+        )
         if not isinstance(space.types[0], CodeType):
             fields = target.movable_codes(
                 fields, space.types, np.median(samples, axis=0).astype(int).tolist()
@@ -95,6 +100,7 @@ def _offered(
     y: np.ndarray,
     weights: np.ndarray,
     most_bits: int,
+    contrasts: Sequence[tuple[int, int]],
     rng: np.random.Generator,
 ) -> tuple[Field, ...]:
     """For each column its free slice, and whatever would show more of the cuts that a forest makes."""
@@ -102,6 +108,7 @@ def _offered(
         return space.plain_fields(most_bits)
     pairs = [pair for group in space.groups for pair in combinations(group, 2)]
     pairs = [pairs[i] for i in rng.permutation(len(pairs))[:_MOST_TRIED_DIFFERENCES]]
+    pairs = list(dict.fromkeys(pairs + _spread_over_columns(contrasts, rng)))
     differences = [samples[:, first] - samples[:, second] for first, second in pairs]
     # The forest works in float32, which would blur a small signal on a large pedestal.
     measures = np.column_stack([samples, *differences])
@@ -124,10 +131,17 @@ def _offered(
         if column in space.long_tailed:
             fields.append(views.logarithm_of(column, sample, most_bits))
     worth = np.array([gains.sum() for _, gains in found[len(space.types) :]])
-    wanted = int(_DIFFERENCES_A_CHANNEL * sum(map(len, space.groups)))
+    wanted = int(_DIFFERENCES_A_CHANNEL * len({*chain(*space.groups, *contrasts)}))
     best = [pairs[i] for i in np.argsort(-worth, kind="stable")[:wanted]]
     fields += [space.difference(column, minus, most_bits) for column, minus in best]
     return tuple(field for field in fields if field)
+
+
+def _spread_over_columns(pairs: Sequence[tuple[int, int]], rng: np.random.Generator) -> list[tuple[int, int]]:
+    """As many as may be tried. Those of columns that have few others are the likeliest to stay."""
+    counts = Counter(chain(*pairs))
+    ranked = sorted(pairs, key=lambda pair: rng.random() * min(counts[pair[0]], counts[pair[1]]))
+    return ranked[:_MOST_TRIED_DIFFERENCES]
 
 
 def _alone(field: Field, types: tuple[SampleType, ...]) -> tuple[Field, tuple[SampleType, ...]]:

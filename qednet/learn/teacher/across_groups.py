@@ -8,11 +8,15 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from qednet.data.splits import deal_folds
 from qednet.learn.sampling import drawn_by_weight, effective_size
 from qednet.learn.teacher.ensemble import LEAST_SHARE, opinion
+from qednet.learn.teacher.group_shifts import moving_together
 from qednet.learn.teacher.members import MOST_BOOSTED_CLASSES
 from qednet.learn.training_set import TrainingSet
 
@@ -23,14 +27,14 @@ FOLDS, TESTED_ROWS = 4, 4_000
 FINAL_ROWS = 4  # times as many as for a fold
 LEAST_CHANCE = 1e-3
 # A member's share falls by a factor of e with each such step by which its log loss trails.
-LOG_LOSS_STEP = 0.1
+LOG_LOSS_STEP = 0.4
 
 
 class GroupTeacher:
     """A blend of small models, which learn from rows that are drawn by weight and moved between groups.
 
-    Their shares are fitted on groups that they have not seen, fold by fold. At first
-    it has not learned from the fold that is `held` back.
+    Their shares are fitted on groups that they have not seen, fold by fold. At first it has not learned from
+    the fold that is `held` back.
     """
 
     def __init__(
@@ -39,15 +43,23 @@ class GroupTeacher:
         real: TrainingSet,
         weights: np.ndarray,
         moved: Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray],
+        offsets: np.ndarray,
+        straightened: Callable[[np.ndarray], np.ndarray],
         effort: float,
         rng: np.random.Generator,
     ) -> None:
-        """`moved` gives the points of some rows, in the groups of others."""
+        """`moved` gives some rows' points in the groups of others. `offsets` are of `straightened` points."""
         y, groups, scale = real.y, real.sampling.groups, float(np.clip(effort, 0.1, 1)) ** 0.5
         assert groups is not None
         # Its answers are for classes as common as among the real rows, like the usual teacher's.
         self._priors = np.bincount(y, real.sampling.weights) / np.bincount(y, weights)
-        self.n_classes, self._y, self._weights, self._moved, self._rng = y.max() + 1, y, weights, moved, rng
+        self.n_classes, self._y, self._weights, self._moved, self._rng = (
+            real.n_classes,
+            y,
+            weights,
+            moved,
+            rng,
+        )
         cells = np.unique(groups * self.n_classes + y, return_inverse=True)[1]
         n_cells = effective_size(np.bincount(cells, weights))
         size = min(np.clip(DRAWN_A_CELL * n_cells, *DRAWN_ROWS), MOST_VALUES / points.shape[1])
@@ -55,7 +67,7 @@ class GroupTeacher:
         self._firsts = np.unique(y, return_index=True)[1]  # each class keeps a row
         folds = deal_folds(groups, FOLDS, rng)
         folds[self._firsts] = -1
-        members = _members(points.shape[1], self.n_classes, scale, int(rng.integers(2**31)))
+        members = _members(offsets, straightened, self.n_classes, scale, int(rng.integers(2**31)))
         tested = drawn_by_weight(np.flatnonzero(folds >= 0), weights, TESTED_ROWS, rng)
         opinions = np.empty((len(members), len(tested), self.n_classes), np.float32)
         for fold in np.unique(folds[tested]):
@@ -84,17 +96,35 @@ class GroupTeacher:
         return (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def _members(n_features: int, n_classes: int, scale: float, seed: int) -> list[BaseEstimator]:
+def _members(
+    offsets: np.ndarray,
+    straightened: Callable[[np.ndarray], np.ndarray],
+    n_classes: int,
+    scale: float,
+    seed: int,
+) -> list[BaseEstimator]:
+    together, spreads, n_features = moving_together(offsets), offsets.std(axis=0), offsets.shape[1]
+    own = np.flatnonzero(together.any(axis=1))
+    partners = together[own].argmax(axis=1)
+
+    def with_contrasts(points: np.ndarray) -> np.ndarray:
+        """Adds the differences in which the groups' offsets cancel. Shallow trees could not form them."""
+        flat = straightened(points)
+        return np.hstack([points, flat[:, own] - spreads[own] / spreads[partners] * flat[:, partners]])
+
     tried = min(n_features, round(1.3 * n_features**0.5))
-    forest = ExtraTreesClassifier(30, max_features=tried, min_samples_leaf=0.0016, random_state=seed)
-    perceptron = MLPClassifier((96, 48), alpha=0.01, learning_rate_init=3e-3, max_iter=12, random_state=seed)
     boosted = HistGradientBoostingClassifier(
-        max_iter=round(50 * scale),
+        max_iter=round(40 * scale),
         learning_rate=0.16 / scale,
+        max_depth=2,
         max_features=0.3,
         max_bins=63,
         early_stopping=False,
         random_state=seed,
     )
-    depths = (2, 4) if n_classes <= MOST_BOOSTED_CLASSES else ()
-    return [forest, perceptron, *(clone(boosted).set_params(max_depth=depth) for depth in depths)]
+    return [
+        ExtraTreesClassifier(30, max_features=tried, min_samples_leaf=0.0016, random_state=seed),
+        MLPClassifier((96, 48), alpha=0.01, learning_rate_init=3e-3, max_iter=12, random_state=seed),
+        LogisticRegression(C=0.005, max_iter=40),
+        *[make_pipeline(FunctionTransformer(with_contrasts), boosted)] * (n_classes <= MOST_BOOSTED_CLASSES),
+    ]

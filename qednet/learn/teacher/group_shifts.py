@@ -13,6 +13,7 @@ from qednet.learn.sampling import drawn_by_weight
 
 MOVED_SHARE = 0.8
 FEWEST_GROUPS, FEWEST_ROWS = 4, 100
+CLOSE_CORRELATION = 0.9
 LEAST_GAP = 0.03  # in accuracy
 _TAIL = 0.005
 _STUDIED_ROWS, _MOST_GROUPS = 256, 1_000  # the first is of each group
@@ -54,6 +55,15 @@ class GroupShifts:
         own, is_moved = self.groups[originals], rng.random(len(originals)) < MOVED_SHARE
         hosts = rng.choice(np.flatnonzero(np.bincount(self.groups[known])), len(originals))
         return self.offsets[np.where(is_moved, hosts, own)] - self.offsets[own]
+
+
+def moving_together(offsets: np.ndarray) -> np.ndarray:
+    """(columns, columns): how well two columns' offsets correlate over the groups, or 0 if not closely."""
+    centred = offsets - offsets.mean(axis=0)
+    standard = centred / np.linalg.norm(centred, axis=0).clip(1e-9)
+    correlations = standard.T @ standard
+    np.fill_diagonal(correlations, 0)
+    return correlations * (correlations > CLOSE_CORRELATION)
 
 
 def shifts_if_groups_differ(

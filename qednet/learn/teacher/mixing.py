@@ -18,7 +18,7 @@ NOISE = 0.2  # of a feature's spread within a class
 class Mixer:
     """It serves the search as a `Synthesizer` does. Its copies are in the teacher's columns."""
 
-    grid = shifts = None
+    grid = None
 
     def __init__(self, real: TrainingSet, weights: np.ndarray) -> None:
         assert real.privileged

@@ -10,7 +10,7 @@ from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.across_groups import GroupTeacher
 from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teacher.given import Opinion
-from qednet.learn.teacher.group_shifts import GroupShifts, shifts_if_groups_differ
+from qednet.learn.teacher.group_shifts import GroupShifts, moving_together, shifts_if_groups_differ
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
 NEIGHBOURS = 8
@@ -39,6 +39,7 @@ class Synthesizer:
         given: Opinion | None = None,
         grid: Grid | None = None,
         effort: float = 1.0,
+        across_groups: bool = False,
     ) -> None:
         rows, y, self.n_classes = real.rows, real.y, real.n_classes
         self.real, self.weights, self.grid, self._given = real, weights, grid, given
@@ -56,6 +57,9 @@ class Synthesizer:
         self.is_held = np.zeros(len(y), bool)
         self.shifts: GroupShifts | None = None
         if given is None:
+            groups = real.sampling.groups
+            if across_groups and groups is not None and grid is None:
+                self.shifts = shifts_if_groups_differ(self.levels, y, groups, weights, rng)
             self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
@@ -70,13 +74,24 @@ class Synthesizer:
     def _trained_teacher(
         self, points: np.ndarray, effort: float, rng: np.random.Generator
     ) -> Teacher | GroupTeacher:
-        y, groups = self.real.y, self.real.sampling.groups
-        if groups is not None and self.grid is None:
-            self.shifts = shifts_if_groups_differ(self.levels, y, groups, self.weights, rng)
-            if self.shifts:
-                return GroupTeacher(points, self.real, self.weights, self._in_other_groups, effort, rng)
+        if self.shifts:
+            offsets, moved = self.shifts.offsets / self._scale, self._in_other_groups
+            return GroupTeacher(
+                points, self.real, self.weights, moved, offsets, self._straightened, effort, rng
+            )
         examples, labels, sampling = self._with_shifted_copies(points, rng)
         return Teacher(examples, labels, self.n_classes, rng, sampling, self._straightened, effort)
+
+    def contrasts(self) -> list[tuple[int, int]]:
+        """Pairs of samples whose difference is about the same in every group."""
+        if not self.shifts or not isinstance(self.space, SampleLevels):
+            return []
+        together = moving_together(self.space.samples_at(self._median + self.shifts.offsets))
+        return [
+            (i, j)
+            for i, j in np.argwhere(np.triu(together)).tolist()
+            if self.space.types[i] == self.space.types[j]
+        ]
 
     def _in_other_groups(
         self, originals: np.ndarray, known: np.ndarray, rng: np.random.Generator
