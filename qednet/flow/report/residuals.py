@@ -106,7 +106,9 @@ class ResidualPictures:
         low, high = float(labels.min()), float(labels.max())
         is_log = low > 0 and high > _DECADES * np.quantile(labels, 0.1) and high > 3 * np.median(labels)
         label = Axis.around("Label", low, high, bool(is_log))
-        answer, ends = Axis("Answer", label.low, label.high, label.is_log), (label.low, label.high)
+        least, most = np.quantile(answers, [0.002, 0.998]).tolist()
+        answer = Axis.around("Answer", low if is_log else min(low, least), max(high, most), label.is_log)
+        ends = label.low, label.high
         reach = 1.15 * max(float(np.quantile(abs(residuals), 0.99)), within or 0) or 1
         residual = Axis("Answer less label", -reach, reach)
         self.beyond = int(np.count_nonzero(abs(residuals) > reach))
@@ -118,7 +120,10 @@ class ResidualPictures:
         for style, side in (("limit", -1), ("limit", 1), ("mean", 0)):
             profile.line(style, middles, biases + side * widths)
         agreement = Plot("Answers against labels", label, answer).dots(labels, answers)
-        self.pair = agreement.line("guide", ends, ends), _histogram(residuals, residual, within, noun)
+        self.pair = (
+            agreement.line("guide", (low, high), (low, high)),
+            _histogram(residuals, residual, within, noun),
+        )
         self.profile, self.trace = profile, None
         if traced > 1:
             numbers = range(min(traced, _MOST_TRACED))
