@@ -35,6 +35,7 @@ module ${name}_counterexample;
     initial begin
 {% if words %}
         // The model is loaded first.
+        repeat (2) #1 clk = !clk;
 {% for some in words | batch(5) %}
        {% for word in some %} send(32'h${"%08x" | format(word)});{% endfor +%}
 {% endfor %}

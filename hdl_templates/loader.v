@@ -23,6 +23,7 @@ module ${name}_loader (
     reg [${place_bits - 1}:0] load_place = ${place_bits}'d0;  // in the column
     reg [6:0] load_column = HEAD;
     reg [31:0] load_remainder = 32'd0;
+    reg load_armed = 1'b0;    // load has been low, so it is no pin that floats or is pulled high
     reg load_ended = 1'b0;    // a column has just ended
     reg load_heading = 1'b1;  // the head column is yet to be judged
     reg load_writing = 1'b0;  // it was for this wiring
@@ -31,17 +32,17 @@ module ${name}_loader (
 
     wire idle, ends, restarts, fits;
     wire done = load_column[6];
-    wire take = load && load_valid && !done;
+    wire take = !idle && load_valid && !done;
     wire opens = load_ended && load_heading && fits;
 
     // Without these cuts, Yosys builds each of them again for every register that reads it.
-    ${name}_cut #(.WIDTH(1)) idle_cut (.d(!load), .q(idle));
+    ${name}_cut #(.WIDTH(1)) idle_cut (.d(!(load && load_armed)), .q(idle));
     ${name}_cut #(.WIDTH(1)) ends_cut (.d(take && load_place == ${place_bits}'d${layout.column_bits - 1}), .q(ends));
     ${name}_cut #(.WIDTH(1)) restarts_cut (.d(idle || ends), .q(restarts));
     ${name}_cut #(.WIDTH(1)) fits_cut (.d(load_remainder == WIRING), .q(fits));
 
-    // An unconnected load takes the else branch, so the design then runs as if it were tied low.
     always @(posedge clk) begin
+        if (!load) load_armed <= 1'b1;
         if (!idle) begin
             if (take) load_remainder <= {load_remainder[30:0], load_bit} ^ (POLYNOMIAL & {32{load_remainder[31]}});
             if (ends) load_column <= load_column + 7'd1;
@@ -58,7 +59,7 @@ module ${name}_loader (
         if (restarts) load_place <= ${place_bits}'d0;
         else if (take) load_place <= load_place + ${place_bits}'d1;
         load_ended <= ends;
-        if (load && opens) load_whole <= 1'b0;
+        if (!idle && opens) load_whole <= 1'b0;
         else if (load_writing && done && fits) load_whole <= 1'b1;
         if (load_writing && take) load_staged <= {load_staged[${layout.chain_bits - 2}:0], load_bit};
     end

@@ -26,6 +26,7 @@ architecture rtl of ${name}_loader is
     signal load_place : unsigned(${place_bits - 1} downto 0) := (others => '0');  -- in the column
     signal load_column : unsigned(6 downto 0) := HEAD;
     signal load_remainder : std_logic_vector(31 downto 0) := (others => '0');
+    signal load_armed : std_logic := '0';    -- load has been low, so it is no pin that floats or is pulled high
     signal load_ended : std_logic := '0';    -- a column has just ended
     signal load_heading : std_logic := '1';  -- the head column is yet to be judged
     signal load_writing : std_logic := '0';  -- it was for this wiring
@@ -37,11 +38,11 @@ architecture rtl of ${name}_loader is
 begin
 
     done <= load_column(6);
-    take <= load and load_valid and not done;
+    take <= not idle and load_valid and not done;
     opens <= load_ended and load_heading and fits;
 
     -- Without these cuts, Yosys builds each of them again for every register that reads it.
-    idle_d <= not load;
+    idle_d <= not (load and load_armed);
     ends_d <= take when load_place = ${layout.column_bits - 1} else '0';
     restarts_d <= idle or ends;
     fits_d <= '1' when load_remainder = WIRING else '0';
@@ -52,6 +53,7 @@ begin
     process (clk) is
     begin
         if rising_edge(clk) then
+            if load = '0' then load_armed <= '1'; end if;
             if idle = '0' then
                 if take = '1' then
                     load_remainder <= (load_remainder(30 downto 0) & load_bit) xor (POLYNOMIAL and load_remainder(31));
@@ -73,7 +75,7 @@ begin
                 load_place <= load_place + 1;
             end if;
             load_ended <= ends;
-            if (load and opens) = '1' then
+            if (not idle and opens) = '1' then
                 load_whole <= '0';
             elsif (load_writing and done and fits) = '1' then
                 load_whole <= '1';

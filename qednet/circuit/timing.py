@@ -57,7 +57,9 @@ class Timer:
                 times.append(carry + delays.chain)
             return times
         if isinstance(node, Loadable):
-            levels = len(node.index) - 1 if node.cells > 1 else 0  # of multiplexers, after the first
+            levels = (
+                len(node.index) if node.cells > 1 else 0
+            )  # it is multiplexers, spread over its flip-flops
             return [arrival(node.index) + delays.lut + levels * delays.level]
         assert isinstance(node, Ltu)
         if delays.gate:

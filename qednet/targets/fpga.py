@@ -16,7 +16,7 @@ from qednet.circuit.cells import Cells, Chain, Delays
 from qednet.circuit.finish import finish
 from qednet.circuit.functions import Number
 from qednet.circuit.lut import lower_lut
-from qednet.circuit.netlist import Netlist
+from qednet.circuit.netlist import Loadable, Netlist
 from qednet.circuit.threshold import lower_threshold
 from qednet.circuit.values import Values
 from qednet.model import Net
@@ -61,6 +61,7 @@ class Loading(NamedTuple):
     tables: tuple[int, ...]  # of one input, of two, and so on
     loader: int
     setting_bit: float
+    levels: int = 7  # of logic that the loader's slowest path is worth, with the fan-out of its enables
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Fpga(Target):
         cells = Counter(constants=self.nextpnr.constants if self.nextpnr else 0)
         if SETTINGS in netlist.inputs:
             cells["loader"] = self.loading.loader + ceil(self.loading.setting_bit * netlist.inputs[SETTINGS])
+            # A longer chain has a wider counter.
+            cells["loader"] += 2 * any(isinstance(n, Loadable) and n.number >= 511 for n in netlist.nodes)
         return cells
 
     def reloadable_luts(self, is_stream: bool) -> int:

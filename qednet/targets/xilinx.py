@@ -14,7 +14,7 @@ XILINX = Fpga(
     counter_luts=0.5,
     flip_flops_a_lut=2,
     devices=(Device("xc7a35t", 20_800, _ARTIX),),
-    loading=Loading((1, 1, 1, 1, 1), loader=35, setting_bit=0),
+    loading=Loading((1, 1, 1, 1, 1), loader=35, setting_bit=0, levels=5),
     yosys=Yosys(
         "synth_xilinx -flatten -nodsp -nobram -nolutram -nosrl -nowidelut -noiopad -noclkbuf",
         cell_models="+/xilinx/cells_sim.v",

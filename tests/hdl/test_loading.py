@@ -76,14 +76,19 @@ def test_the_gates_power_up_and_load_too(tmp_path, way):
     assert simulate(tmp_path, some_stimuli(tmp_path), **way).passed
 
 
-def test_it_runs_its_first_model_with_no_clock_and_the_load_port_open(tmp_path):
+@pytest.mark.parametrize(
+    "pins", ["", ".clk(clk),", ".clk(clk), .load(1'b1), .load_valid(1'b1), .load_bit(1'b0),"]
+)
+def test_it_runs_its_first_model_with_the_load_port_open_or_pulled_high(tmp_path, pins):
     need("iverilog")
     write(tmp_path, retrained(FIRST))
     net, values = FIRST.net, random_values(FIRST.net, 50)
-    rows = "".join(f"x = 'h{row:x}; #1 $display(y);" for row in oracle.pack(net, values))
+    rows = "".join(f"x = 'h{row:x}; #2 if (ready) $display(y);" for row in oracle.pack(net, values))
     (tmp_path / "bench.v").write_text(
         f"module bench; reg [{net.input_width - 1}:0] x; wire [{net.output_width - 1}:0] y; "
-        f"net core (.samples(x), .y(y)); initial begin {rows} end endmodule"
+        "wire ready; reg clk = 0; always #1 clk = !clk; "
+        f"net core ({pins} .samples(x), .y(y), .ready(ready)); "
+        f"initial begin {rows} $finish(0); end endmodule"
     )
     subprocess.run(["iverilog", "-s", "bench", "bench.v", *tmp_path.glob("rtl/*")], cwd=tmp_path, check=True)
     printed = subprocess.check_output(["vvp", "a.out"], cwd=tmp_path).split()
@@ -115,6 +120,11 @@ def test_a_retrained_model_exports_the_same_rtl_and_another_load(tmp_path, langu
 def test_options_that_cannot_be_loaded_are_refused(tmp_path, options, message):
     with pytest.raises(QedError, match=message):
         write(tmp_path, reloadable_net(3, typed=False), **options)
+
+
+def test_no_pipeline_outruns_the_loader(tmp_path):
+    with pytest.raises(QedError, match=r"estimated at 238 MHz.*The loader sets that limit"):
+        write(tmp_path, FIRST, pipeline="auto", clock_mhz=300)
 
 
 def test_sim_speaks_only_for_the_load_of_its_model(tmp_path):

@@ -139,7 +139,7 @@ def test_the_reference_loader_leaves_each_bit_where_the_format_says():
     form = Format(*layout, layout.chain_bits, layout.column_bits)
     words = layout.words_of(77, rng.integers(16, size=layout.tables).tolist(), (1 << layout.setting_bits) - 2)
     reference = LoaderReference(Logic(), form)
-    state, tables = reference.running | {"staged": [0] * form.chain_bits}, [[]] * form.tables
+    state, tables = reference.running | {"armed": [1], "staged": [0] * form.chain_bits}, [[]] * form.tables
     clocks = [pins for bit in bits_of(words) for pins in [(1, 0, 1 - bit)] * rng.integers(2) + [(1, 1, bit)]]
     for pins in [*clocks, (0, 0, 0), (0, 0, 0)]:
         if reference.shifts(state):

@@ -112,8 +112,10 @@ def with_stages(model: Model, options: HardwareOptions) -> HardwareOptions:
         return replace(options, pipeline=options.stages)
     check_pipeline(target, asked)
     assert asked.clock_mhz
-    most_mhz = _front_end_timing(model, target.delays).fmax_mhz if model.front_end else inf
-    limit = " The front end sets that limit, since no stage can cut it." * (most_mhz < asked.clock_mhz)
+    front_mhz = _front_end_timing(model, target.delays).fmax_mhz if model.front_end else inf
+    loader_mhz = 1e6 / _loader_period(net, target.delays) if net.reloadable else inf
+    most_mhz, part = min((front_mhz, "front end"), (loader_mhz, "loader"))
+    limit = f" The {part} sets that limit, since no stage can cut it." * (most_mhz < asked.clock_mhz)
     if options.clock_mhz is None:
         if limit:
             warn(
@@ -174,10 +176,16 @@ def check_fit(model: Model, options: HardwareOptions) -> None:
 def timing_of(model: Model, options: HardwareOptions, delays: Delays) -> Timing:
     """A front end counts as one more stage."""
     core = estimate(core_netlist(model.net, options), delays)
+    if model.net.reloadable and (core.stages or model.front_end):
+        core = core._replace(period=max(core.period, _loader_period(model.net, delays)))
     if not model.front_end:
         return core
     front = _front_end_timing(model, delays)
     return Timing(max(front.period, core.period), max(front.levels, core.levels), core.stages + 1)
+
+
+def _loader_period(net: Net, delays: Delays) -> int:
+    return delays.register + target_of(net).fpga.loading.levels * delays.level
 
 
 def _front_end_timing(model: Model, delays: Delays) -> Timing:

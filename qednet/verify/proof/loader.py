@@ -66,7 +66,10 @@ class LoaderReference:
         self.running = self.idle | {"whole": [TRUE], "ready": [TRUE]}
 
     def any_state(self) -> State:
-        widths = {name: len(word) for name, word in self.running.items()} | {"staged": self._form.chain_bits}
+        widths = {name: len(word) for name, word in self.running.items()} | {
+            "armed": 1,
+            "staged": self._form.chain_bits,
+        }
         return {name: [self._logic.variable() for _ in range(width)] for name, width in widths.items()}
 
     def may_write(self, state: State) -> int:
@@ -76,10 +79,11 @@ class LoaderReference:
         """Whether each table takes its bit of the chain."""
         return self._logic.all_of([self.may_write(state), *state["ended"]])
 
-    def step(self, state: State, load: int, valid: int, bit: int) -> State:
+    def step(self, state: State, pin: int, valid: int, bit: int) -> State:
         logic, form = self._logic, self._form
         [ended], [heading], [writing], [whole] = (state[n] for n in ("ended", "heading", "writing", "whole"))
         place, column, remainder = state["place"], state["column"], state["remainder"]
+        load = logic.all_of([pin, *state["armed"]])
         takes = logic.all_of([load, valid, column[-1] ^ 1])
         ends = logic.all_of([takes, self._equals(place, form.column_bits - 1)])
         fits = self._equals(remainder, form.wiring_id)
@@ -99,6 +103,7 @@ class LoaderReference:
         closes = logic.all_of([writing, column[-1], fits])
         moves = logic.all_of([takes, self.may_write(state)])
         return {name: self._choose(load, self.idle[name], word) for name, word in loading.items()} | {
+            "armed": [logic.any_of([pin ^ 1, *state["armed"]])],
             "whole": [logic.all_of([opens ^ 1, logic.any_of([whole, closes])])],
             "ready": [logic.all_of([whole, load ^ 1])],
             "staged": self._choose(moves, state["staged"], [bit, *state["staged"][:-1]]),
@@ -224,7 +229,7 @@ class Loader:
             return reference.step(state, *(logic.variable() for _ in range(3)))
 
         fails = [logic.all_of([reference.is_safe(state), reference.is_safe(step(state)) ^ 1])]
-        state = reference.running | {"staged": state["staged"]}
+        state = state | reference.running
         fails.append(reference.is_safe(state) ^ 1)
         for _ in range(latency + 1):
             fails.append(reference.may_write(state))
