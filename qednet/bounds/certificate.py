@@ -301,6 +301,7 @@ def _of_threshold(model: Model, rows: ThresholdRows) -> AlarmRate:
         estimate=rows.alarms / rows.rows,
         groups=rows.groups,
         heaviest_weight=evidence.training_detail.heaviest_weight or None,
+        on_trust=evidence.holdout_on_trust,
         withheld=doubt,
         positive=1,
         fpr_bound=bound,

@@ -27,7 +27,7 @@ class QEDDetector(OutlierMixin, QEDEstimator):
         An int gives the same net as `qed build --anomaly --holdout 0 --seed` does.
     effort, bits, input_type, input_bits, target, device, gates, max_fan_in, max_weight, mismatch
         As for `QEDClassifier`.
-    latency_ns, ordered, independent, window, hop, n_jobs
+    latency_ns, reloadable, ordered, independent, window, hop, n_jobs
         Likewise.
 
     Attributes
@@ -65,6 +65,7 @@ class QEDDetector(OutlierMixin, QEDEstimator):
         max_weight: int | None = None,
         mismatch: float | None = None,
         latency_ns: float | None = None,
+        reloadable: bool = False,
         ordered: bool = False,
         independent: bool = False,
         window: int | None = None,
@@ -85,6 +86,7 @@ class QEDDetector(OutlierMixin, QEDEstimator):
         self.max_weight = max_weight
         self.mismatch = mismatch
         self.latency_ns = latency_ns
+        self.reloadable = reloadable
         self.ordered = ordered
         self.independent = independent
         self.window = window

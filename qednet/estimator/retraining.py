@@ -13,6 +13,7 @@ from qednet.bounds.certificate import Certificate, certify
 from qednet.data import Dataset, ReadOptions
 from qednet.data.frames import rows_of
 from qednet.data.groups_and_weights import group_name
+from qednet.data.labels import UNLABELLED
 from qednet.data.options import HOLDOUT
 from qednet.data.recordings import Recordings
 from qednet.data.stream_arrays import labels_of, recordings_of
@@ -71,7 +72,8 @@ def retrain(
         n_jobs=n_jobs,
         seed=random_state,
     )
-    require(y is not None, "y is missing. Give a label for each row of X.")
+    require(y is not None or wiring.model.anomaly, "y is missing. Give a label for each row of X.")
+    y = np.full(len(X), UNLABELLED) if y is None else y
     data = (_recordings if wiring.model.front_end else _rows)(wiring.model, X, y, groups, sample_weight)
     built = flow.retrain(wiring, data, Path(output), ReadOptions(), settings, HOLDOUT.checked(holdout))
     assert built.compared
@@ -115,4 +117,7 @@ def _recordings(model: Model, X: Any, y: Any, groups: Any, weights: Any) -> Reco
     recording = np.arange(len(lengths), dtype=np.int32).repeat(lengths)
     groups, weights = (None if given is None else np.asarray(given)[recording] for given in (groups, weights))
     labels, numeric = labels if of_samples else labels[recording], bool(model.net.output_type)
-    return as_recordings(rows, labels, model.columns, groups, weights, Timeline(recording), numeric)
+    are_normal = bool(model.anomaly) and len(np.unique(labels)) == 1
+    return as_recordings(
+        rows, labels, model.columns, groups, weights, Timeline(recording), numeric, are_normal
+    )

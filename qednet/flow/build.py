@@ -35,6 +35,7 @@ from qednet.flow.report.recordings import Pictures, draw_stream
 from qednet.flow.report.residuals import Pairs, pairs_of_recordings, pairs_of_rows
 from qednet.flow.socket import Socket
 from qednet.flow.streams import cross_validate_recordings, fit_and_test_recordings, hold_out_recordings
+from qednet.flow.unseen import with_threshold_doubt
 from qednet.flow.validation import cross_validate, fit_and_test, hold_out, with_typed_labels
 from qednet.learn.earlier import earlier_labels
 from qednet.learn.input_types import auto_would_work, warn_of_narrow_types
@@ -105,6 +106,7 @@ def build(
         data, reading, settings, hardware, holdout, test_path, progress
     )
 
+    model = with_threshold_doubt(model, settings)
     progress("Writing the Verilog", 0)
     ports = Ports(model, _within_reach(model, hardware))
     if socket:

@@ -44,7 +44,8 @@ class Wiring(Socket):
         """What is not given is as in the last training."""
         model = self.model
         evidence, before = model.evidence, dict[str, Any](effort=self._effort)
-        if not given.given("class_weight", "max_fpr"):
+        kept_no_rate = evidence.threshold_rows and evidence.threshold_rows.doubt
+        if not (given.given("class_weight", "max_fpr") or kept_no_rate):
             before |= {"max_fpr": evidence.max_fpr, "class_weight": _class_weight(model)}
         if evidence.ordered and not given.independent:
             before["ordered"] = True

@@ -46,6 +46,8 @@ class Socket:
         if given.input_type is not None:
             self._check_types(given)
         free: dict[str, Any] = {"input_type": before.pop("input_type"), "earlier": model}
+        if model.anomaly and given.background is None:
+            free["background"] = model.anomaly.background
         if not given.given("target", "device"):
             free |= {"target": model.net.target, "device": model.net.device}
         if given.output_type == "auto" and before["output_type"]:

@@ -64,7 +64,6 @@ def fit_and_test_recordings(data: Recordings, settings: Settings, progress: Prog
     doubt = doubt_of_recordings(model, tally, settings, trained, bool({*names} & {*tally.units}))
     held = tally.results(data.test_doubt or doubt)
     return model.with_evidence(
-        holdout_on_trust=model.lacks_hashes,
         holdout=held.confusion,
         holdout_unknown=held.unknown,
         holdout_detail=held.detail,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from qednet._support.errors import counted
 from qednet.bounds.fingerprint import STORED_GROUPS, name_hashes
@@ -11,6 +12,7 @@ from qednet.data import Dataset
 from qednet.data.labels import y_for
 from qednet.data.splits import part_of
 from qednet.learn.settings import Settings
+from qednet.model import Model
 
 _MOST_HELD = 0.5  # of the rows that are surely new, since the net must learn from those too
 
@@ -35,6 +37,18 @@ def split_unseen(data: Dataset, share: float, settings: Settings) -> Dataset:
     )[1]
     note = f"held out only among the {int(new.sum()):,} that no earlier model can know"
     return replace(data.divided(~held, held), notes=(*data.notes, note))
+
+
+def with_threshold_doubt(model: Model, settings: Settings) -> Model:
+    """A detector's own rows set its threshold, so none of their groups may have chosen the wiring."""
+    rows, first = model.evidence.threshold_rows, model.first
+    if not (rows and first) or rows.doubt or settings.independent:
+        return model
+    if {*model.evidence.group_fingerprint}.isdisjoint(first.evidence.group_fingerprint):
+        return model
+    return model.with_evidence(
+        threshold_rows=structs.replace(rows, doubt="the wiring was learned from some of the same groups")
+    )
 
 
 def _are_new(

@@ -132,7 +132,6 @@ def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent)
         doubt = doubt or doubt_of_groups(model.first, names, grouping_of(names))
     held = Tally(model).add(rows, y, data.test_groups, data.test_weights).results(doubt)
     return model.with_evidence(
-        holdout_on_trust=model.lacks_hashes,
         holdout=held.confusion,
         holdout_unknown=held.unknown,
         holdout_detail=held.detail,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from qednet._support.errors import listed, require, warn
 from qednet.data.labels import class_indices
-from qednet.model import Field, Label, Model, Net, Term, Unit
+from qednet.model import Field, Label, Model, Net, Term, Unit, WeightedSum
 from qednet.model.samples import CodeType
 
 _MOST_SATURATED = 0.02  # of a column's values
@@ -50,7 +50,9 @@ def on_port_x(net: Net, fields: tuple[Field, ...]) -> Net:
         return Term(own.column, term.weight, term.drop - own.shift)
 
     q_layer = tuple(Unit(tuple(map(moved, unit.terms)), unit.threshold) for unit in net.q_layer)
-    return replace(net, fields=fields, q_layer=q_layer, samples=())
+    rule = net.decision
+    rule = replace(rule, terms=tuple(map(moved, rule.terms))) if isinstance(rule, WeightedSum) else rule
+    return replace(net, fields=fields, q_layer=q_layer, decision=rule, samples=())
 
 
 def warn_of_saturation(model: Model, rows: np.ndarray) -> None:

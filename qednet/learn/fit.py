@@ -110,10 +110,18 @@ def _fit_regressor(
     columns: Columns,
     progress: Progress,
 ) -> Model:
-    from qednet.learn.numbers.fit import fit_number, inputs_to_read  # slow to import
+    from qednet.learn.numbers.fit import fit_number, inputs_to_read, roomy_fields  # slow to import
 
     kind, types = output_type_of(settings.output_type, labels), _types(settings, columns, rows)
     training = TrainingSet(rows, labels, sampling.for_trainer(len(labels)), types)
+    if not types and (settings.earlier or settings.reloadable):
+        fields = settings.earlier.net.fields if settings.earlier else roomy_fields(rows, settings)
+        coded = dataclasses.replace(training, rows=oracle.encode(fields, rows), types=code_types(fields))
+        with threadpool_limits(1):
+            read = inputs_to_read(coded, np.arange(len(fields)), settings)
+            net, evidence = fit_number(coded.of_columns(read), kind, settings, progress)
+        net = replace(net, fields=_among_all(net.fields, read), samples=coded.types)
+        return Model((), columns, on_port_x(net, fields), evidence)
     with threadpool_limits(1):
         read = inputs_to_read(training, np.array([column.index for column in columns.inputs]), settings)
         net, evidence = fit_number(training.of_columns(read), kind, settings, progress)
@@ -284,6 +292,7 @@ def _with_training(model: Model, tally: Tally, settings: Settings) -> Model:
         training=training.confusion,
         training_detail=training.detail,
         ordered=settings.ordered,
+        holdout_on_trust=bool(settings.first and settings.first.lacks_hashes),
         max_fpr=model.evidence.max_fpr or settings.max_fpr,
     )
 

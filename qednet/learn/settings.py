@@ -247,7 +247,7 @@ class Settings(TargetOptions, heading="Training"):
             "teacher",
             "shape",
         )
-        for misplaced in self.given(*for_classes, "bits", "reloadable"):
+        for misplaced in self.given(*for_classes, "bits"):
             raise QedError(f"{misplaced} is for classes, and cannot go with {flag}")
 
     def _check_for_anomalies(self) -> None:
@@ -257,8 +257,8 @@ class Settings(TargetOptions, heading="Training"):
             raise QedError(f"{misplaced} is for learning labels, and cannot go with {flag}")
         require(not self.max_inputs, f"{flag} checks every column, so it cannot go with {arg('max_inputs')}")
         require(
-            not self.reloadable,
-            f"no load could move the range check of {flag}. Leave out {arg('reloadable')}.",
+            not self.reloadable or self.input_type,
+            f"{flag} with {arg('reloadable')} needs {arg('input_type')}, within which its limits can move",
         )
         budget = self.declared[self.chosen().budget_option].name
         require(

@@ -8,12 +8,12 @@ from math import ceil
 
 from msgspec.structs import replace
 
-from qednet._support.limits import LOADED_TABLE_INPUTS
-from qednet.model import Expert, Field, Net, SampleType, Term, Unit, Vote
+from qednet._support.limits import LOADED_TABLE_INPUTS, MAX_RAW_WIDTH
+from qednet.model import Expert, Field, Net, SampleType, Term, Unit, Vote, WeightedSum
 from qednet.model.front_end import FrontEnd
 from qednet.model.graph import Clip, Graph
 from qednet.model.net import Room
-from qednet.model.wiring import is_slice, with_room
+from qednet.model.wiring import UnitKind, is_slice, kind_of, with_room
 from qednet.targets.fpga import Fpga
 from qednet.targets.target import Cell
 
@@ -89,11 +89,14 @@ class Reloadable(Fpga):
         if net.reloadable:
             return net
         net = replace(net, q_layer=self._with_movable_cuts(net))
+        if isinstance(net.decision, WeightedSum):
+            return _with_movable_sum(_without_empty_advisers(net), net.decision)
         return _with_movable_biases(_without_empty_tables(net))
 
     def _with_movable_cuts(self, net: Net) -> tuple[Unit, ...]:
         """The search prices a cut by the bits that its threshold needs. It gets all that a table holds."""
         summed = {term.field for unit in net.q_layer if len(unit.terms) > 1 for term in unit.terms}
+        summed |= {term.field for unit in net.q_layer for term in unit.terms if term.drop}
         cuts = Counter(unit.terms[0].field for unit in net.q_layer if len(unit.terms) == 1)
 
         def goes_round_the_code(index: int) -> bool:
@@ -105,13 +108,13 @@ class Reloadable(Fpga):
             return saved <= (0 if index in summed else width + self.table_inputs)
 
         def movable(unit: Unit) -> Unit:
-            if len(unit.terms) != 1 or goes_round_the_code(unit.terms[0].field):
-                return unit
+            if len(unit.terms) != 1 or (net.output_type and kind_of(net, unit) is UnitKind.WIRE):
+                return unit  # the tables of a sum read whole runs of a code's bits, its top one too
             (term,) = unit.terms
-            level = unit.threshold if term.weight > 0 else 1 - unit.threshold
+            level = (unit.threshold if term.weight > 0 else 1 - unit.threshold) << term.drop
             drop = max(0, net.fields[term.field].bits - self.table_inputs)
-            if level % (1 << drop):
-                return unit
+            if goes_round_the_code(term.field) or level % (1 << drop):
+                drop = term.drop
             level >>= drop
             return Unit((Term(term.field, term.weight, drop),), level if term.weight > 0 else 1 - level)
 
@@ -156,11 +159,22 @@ def _coarser(field: Field, types: tuple[SampleType, ...], drop: int, doublings: 
     return replace(field, bits=bits, shift=field.shift - drop, offset=offset)
 
 
+def _with_movable_sum(net: Net, rule: WeightedSum) -> Net:
+    """The bias can move by all that the tables can add, or by the type's range if there are none."""
+    reach = sum(weight * 2 * radix for weight, radix in zip(rule.weights, net.radices, strict=True))
+    bits = reach.bit_length() or rule.type.width + rule.fraction
+    return with_room(net, min(bits, MAX_RAW_WIDTH))
+
+
+def _without_empty_advisers(net: Net) -> Net:
+    """One that reads nothing gets the first bit."""
+    return replace(net, advisers=tuple(a if a.inputs else Expert((0,), a.outputs * 2) for a in net.advisers))
+
+
 def _without_empty_tables(net: Net) -> Net:
-    """An adviser that reads nothing gets the first bit. If there is none, every row has the same class."""
+    """A vote with no Q-layer gives every row the same class."""
     if net.q_layer:
-        advisers = tuple(a if a.inputs else Expert((0,), a.outputs * 2) for a in net.advisers)
-        return replace(net, advisers=advisers)
+        return _without_empty_advisers(net)
     assert isinstance(net.decision, Vote)
     bias = list(net.decision.bias)
     for ballot in net.decision.ballots:

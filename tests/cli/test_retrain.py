@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,67 @@ def test_a_stream_follows_its_gain_and_pedestal():
     result = qednet.retrain("old", *recordings(1, 0.6, 15), output="new")
     assert result.design.luts <= 160 and result.old_error > 0.3 and result.new_error < 0.08
     assert contents("new", "rtl") == contents("old", "rtl")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("types", [("--input-type", "u8"), ()], ids=["samples", "codes"])
+def test_a_number_follows_the_drift(types):
+    def measured(seed, gains=1, pedestal=0):
+        values = np.random.default_rng(seed).uniform(30, 220, (1500, 2))
+        frame = pd.DataFrame((values * gains + pedestal).round().astype(int), columns=["a", "b"])
+        return frame.assign(level=(values[:, 0] / 2 + 30 * np.sin(values[:, 1] / 30) + 40).round())
+
+    flags = "--output-type", "u8", "--reloadable", "--luts", 110, *types, *QUICK
+    first = run("build", saved(measured(0), "old.csv"), "-o", "old", *flags)
+    result = run("retrain", "old", saved(measured(1, [0.65, 0.85], 18)), "-o", "new")
+    assert first["luts"] <= 110 and first["rmse"] < 5 and contents("new", "rtl") == contents("old", "rtl")
+    assert result["old"]["error"] > 10 and result["new"]["error"] < first["rmse"] + 1.5
+    assert_passes(Path("new"))
+
+
+@pytest.mark.slow
+def test_a_detector_moves_its_range_check_and_sets_its_threshold_on_new_rows():
+    first = table(0, rows=2000, kinds=1)[["a", "b", "c"]]
+    new, test = (table(seed, [0.6, 0.9, 0.7], -10, 2000, 1)[["a", "b", "c"]] for seed in (1, 2))
+    flags = (
+        "--anomaly",
+        "--reloadable",
+        "--input-type",
+        "u8",
+        "--luts",
+        120,
+        "--max-fpr",
+        0.02,
+        "--holdout",
+        0,
+    )
+    assert run("build", saved(first, "old.csv"), "-o", "old", *flags, *QUICK)["luts"] <= 120
+    result = run("retrain", "old", saved(new), "-o", "new")
+    detector = qednet.load("new")
+    assert result["old"]["error"] > 0.9 and detector.predict(test).mean() < 0.03
+    assert (
+        detector.predict(test.assign(a=160)).all()
+        and detector.predict(test + np.array([25, -35, 0])).mean() > 0.7
+    )
+    assert result["certificate"]["fpr_bound"] == 0.02 and contents("new", "rtl") == contents("old", "rtl")
+    assert_passes(Path("new"))
+    assert qednet.retrain("old", first, output="same", holdout=0).certificate.withheld
+
+
+@pytest.mark.slow
+def test_a_streams_detector_follows_its_gain():
+    def noise(seed, deviation, pedestal=0):
+        return np.random.default_rng(seed).normal(pedestal, deviation, (120, 1, 256)).round().clip(-512, 511)
+
+    detector = qednet.QEDDetector(
+        window=64, input_type="s10", luts=220, effort=0.01, reloadable=True, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore"):  # too few recordings to certify
+        detector.fit(noise(0, 20)).export("old")
+        result = qednet.retrain("old", noise(1, 45, 60), output="new")
+    assert (
+        result.old_error > 0.9
+        and result.new_error < 0.15
+        and contents("new", "rtl") == contents("old", "rtl")
+    )
+    assert result.model.stream().feed(noise(2, 150, 60)[0]).all()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ldexp
 
 from qednet.flow.report.signals import register_name, signal_names
-from qednet.model import Column, Field, Model, Net, WeightedSum
+from qednet.model import Column, ENode, Field, Model, Net, WeightedSum
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,16 @@ def ranges_of(model: Model) -> list[Range]:
     """What a detector's range check lets pass. Of a stream, they are ranges of the front end's features."""
     net, words = model.net, signal_names(model) if model.front_end else None
     limits: dict[int, list[float | None]] = {}
-    for node in (node for expert in net.experts for node in expert.nodes or ()):
+    # A reloadable check has advisers. Each wants those of its bits that are the same in all that it passes.
+    nodes = [node for expert in net.experts for node in expert.nodes or ()]
+    for adviser in net.advisers:
+        cells = [cell for cell, fails in enumerate(adviser.outputs) if not fails]
+        same = [
+            tuple(bit for i, bit in enumerate(adviser.inputs) if {c >> i & 1 for c in cells} == {v})
+            for v in (1, 0)
+        ]
+        nodes.append(ENode(*same))
+    for node in nodes:
         for side, bits in enumerate((node.high, node.low)):
             for unit in (net.q_layer[bit] for bit in bits):
                 field = net.fields[place := unit.terms[0].field]

@@ -10,18 +10,23 @@ from qednet._support.errors import require
 from qednet._support.progress import Progress
 from qednet.backends.engine import Scorer
 from qednet.backends.engine.windows import windows_of
+from qednet.bounds.excerpts import Excerpts
+from qednet.bounds.overlap import surely_new
 from qednet.data.normal import split_normal
 from qednet.data.recordings import Recordings
 from qednet.learn.anomaly.front_end import fit_front_end
 from qednet.learn.anomaly.ranges import RangeCheck
 from qednet.learn.anomaly.search import fit_vote
 from qednet.learn.anomaly.threshold import Plan, plan_threshold, set_threshold
+from qednet.learn.earlier import warn_of_saturation
 from qednet.learn.input_types import types_of
 from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Columns, Model, SampleType
+
+KNOWN = "the wiring was learned from the data that sets the threshold"
 
 
 def fit_row_detector(normal: TrainingSet, columns: Columns, settings: Settings, progress: Progress) -> Model:
@@ -31,11 +36,17 @@ def fit_row_detector(normal: TrainingSet, columns: Columns, settings: Settings, 
         rows.shape[1] <= limits.MAX_DETECTOR_FEATURES,
         f"a detector reads at most {limits.MAX_DETECTOR_FEATURES:,} features, not {rows.shape[1]:,}",
     )
-    plan = plan_threshold(len(rows), sampling, settings, "row", "group")
+    may_test = _may_set_threshold(normal, settings)
+    is_known, may_test = not may_test.any(), may_test | ~may_test.any()
+    offered, count = sampling.take(may_test), int(may_test.sum())
+    plan = plan_threshold(count, offered, settings, "row", "group")
+    plan = plan._replace(doubt=KNOWN) if is_known else plan
     # One group cannot be parted from itself, so its last rows are taken.
-    is_one = sampling.groups is not None and not np.ptp(sampling.groups)
-    parted = Sampling(ordered=True) if is_one else sampling
-    kept, aside = parted.set_aside(len(rows), plan.share, np.random.default_rng([settings.seed, 3]))
+    is_one = offered.groups is not None and not np.ptp(offered.groups)
+    parted, kept, aside = Sampling(ordered=True) if is_one else offered, ~may_test, np.zeros_like(may_test)
+    kept[may_test], aside[may_test] = parted.set_aside(
+        count, plan.share, np.random.default_rng([settings.seed, 3])
+    )
     taught = normal.take(kept)
     types = () if settings.input_type is None else _types(settings, columns, rows, taught.rows)
     taught = replace(taught, sampling=taught.sampling.for_trainer(len(taught.y)), types=types)
@@ -44,6 +55,15 @@ def fit_row_detector(normal: TrainingSet, columns: Columns, settings: Settings, 
     net, budget = fit_vote(taught, check, settings, progress)
     model = Model((0, 1), columns, net, anomaly=settings.normal)
     return _with_threshold(model, Scorer(model).margins(rows[aside]), sampling.take(aside), plan, budget)
+
+
+def _may_set_threshold(normal: TrainingSet, settings: Settings) -> np.ndarray:
+    """In a retraining, not the rows that the wiring may have been learned from, nor their groups."""
+    if settings.first is None:
+        return np.ones(len(normal.y), bool)
+    new, groups = surely_new(settings.first.evidence, normal.rows, normal.y), normal.sampling.groups
+    new = new if groups is None else ~np.isin(groups, groups[~new])
+    return new & (new.sum() > 1)
 
 
 def fit_stream_detector(normal: Recordings, settings: Settings, progress: Progress) -> Model:
@@ -59,17 +79,22 @@ def fit_stream_detector(normal: Recordings, settings: Settings, progress: Progre
     split = split_normal(normal, normal.y >= 0, plan.share, window, rng, settings.ordered)
     assert split.test
     types = _types(settings, normal.columns, normal.samples, split.samples)
-    front_end, net, budget = fit_front_end(split, types, plan.rate, settings, progress)
-    model = Model((0, 1), normal.columns, net, front_end=front_end, anomaly=settings.normal)
+    front_end, net, budget, baseline = fit_front_end(split, types, plan.rate, settings, progress)
+    model = Model((0, 1), normal.columns, net, front_end=front_end, anomaly=settings.normal).with_evidence(
+        baseline=baseline
+    )
 
     scorer, votes, groups, weights = Scorer(model), [], [], []
-    numbers: dict[str, int] = {}
-    for rows, ends in windows_of(model, split.test.pieces()):
+    numbers, excerpts = dict[str, int](), Excerpts()
+    for rows, ends in windows_of(model, split.test.pieces(), excerpts):
         votes.append(scorer.margins(rows))
         for piece, last in ends:
             groups.append(np.full(len(last), numbers.setdefault(piece.unit, len(numbers))))
             weights += [] if piece.weights is None else [piece.weights[last]]
     sampling = _heaviest_one(Sampling(np.concatenate(groups), np.concatenate(weights) if weights else None))
+    known = settings.first.evidence.fingerprint if settings.first else None
+    if known is not None and excerpts.shares_any(Excerpts.loads(known)):
+        plan = plan._replace(doubt=KNOWN)
     return _with_threshold(model, np.concatenate(votes), sampling, plan, budget)
 
 
@@ -77,6 +102,9 @@ def _types(
     settings: Settings, columns: Columns, rows: np.ndarray, taught: np.ndarray
 ) -> tuple[SampleType, ...]:
     """All the rows must fit a type that was given. Those that set the threshold have no say in any other."""
+    if first := settings.first:
+        warn_of_saturation(first, rows)
+        return first.front_end.channels if first.front_end else first.net.samples
     types_of(settings.input_type, columns, rows)
     return types_of(settings.input_type, columns, taught, roomy=True)
 

@@ -12,6 +12,7 @@ from qednet.data.recordings import Recordings
 from qednet.learn.anomaly.faults import Fault, FaultSource
 from qednet.learn.anomaly.ranges import RangeCheck
 from qednet.learn.anomaly.search import fit_vote
+from qednet.learn.refit.comparators import at_rates, with_baseline
 from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
@@ -20,9 +21,10 @@ from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.fit import FRONT_END_SHARE, default_luts, select_features
 from qednet.learn.streams.statistics import MOST_HOPS_BACK, Reduction, Statistic, Stretch, register_for
 from qednet.learn.streams.teacher import features_of
-from qednet.learn.streams.windows import Runs
+from qednet.learn.streams.windows import Runs, WindowSource
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Field, Net, SampleType
+from qednet.model.evidence import Baseline
 from qednet.model.front_end import Comparator, FrontEnd, Pattern, Tap
 
 SOUND_WINDOWS, FAULTY_WINDOWS, FEWEST_WINDOWS = 8_000, 24_000, 500
@@ -32,12 +34,49 @@ LEAST_NET = 24  # cells
 
 def fit_front_end(
     normal: Recordings, types: tuple[SampleType, ...], rate: float, settings: Settings, progress: Progress
-) -> tuple[FrontEnd, Net, Budget]:
-    """Also gives the net at threshold 0, and the budget that it must keep."""
-    window, target, luts = settings.window, settings.chosen(), settings.luts or default_luts(2)
-    assert window and isinstance(luts, int) and target.lut_inputs
+) -> tuple[FrontEnd, Net, Budget, Baseline | None]:
+    """Also gives the net at threshold 0, the budget that it must keep, and any baseline."""
+    window, luts = settings.window, settings.luts or default_luts(2)
+    assert window and isinstance(luts, int)
     hop, rng = settings.hop or window, np.random.default_rng([settings.seed, 4])
     source = fault_source(normal, types, window, hop)
+    plain = WindowSource(source.samples, types, source.runs, window, hop)
+    if first := settings.first:
+        assert first.front_end
+        front_end = at_rates(first.front_end, first.evidence.baseline, plain, rng)
+        n_counts, spare = len(front_end.features), luts  # any flags are checked as constant counts
+    else:
+        front_end, n_counts, spare = _chosen(source, rate, replace(settings, luts=luts), rng, progress)
+
+    share = min(1, settings.effort**0.5, MOST_SAMPLES / FAULTY_WINDOWS / (source.lead + window) / len(types))
+    sound = source.pick_sound(max(FEWEST_WINDOWS, int(share * SOUND_WINDOWS)), rng)
+    picked = source.pick(max(FEWEST_WINDOWS, int(share * FAULTY_WINDOWS)), rng)
+    rows, faulty = (features_of(front_end, source, runs, rng, progress) for runs in (sound, picked))
+    sampling = source.runs.sampling.take(sound)
+    check = RangeCheck.of(rows, front_end.feature_types, sampling.groups, rate, list(range(n_counts)))
+    flagged = tuple(Field(column, 1, 0, 0) for column in range(n_counts, len(front_end.features)))
+    check = RangeCheck(check.fields + flagged, check.cuts + ((None, 1),) * len(flagged))
+    faulty[:, n_counts:] = 0  # so that the learned experts do not lean on the flags
+    taught = TrainingSet(rows, np.zeros(len(rows), np.int64), sampling, front_end.feature_types)
+    net, budget = fit_vote(taught, check, replace(settings, luts=spare), progress, faulty)
+    if not net.reloadable:
+        return front_end, net, budget, None
+    front_end, baseline = with_baseline(front_end, net, taught, plain, settings, rng)
+    return front_end, net, budget, baseline
+
+
+def _chosen(
+    source: FaultSource, rate: float, settings: Settings, rng: np.random.Generator, progress: Progress
+) -> tuple[FrontEnd, int, int]:
+    """Also gives how many of its features come before the flags, and the cells that are left."""
+    window, hop, types, target, luts = (
+        source.window,
+        source.hop,
+        source.types,
+        settings.chosen(),
+        settings.luts,
+    )
+    assert isinstance(luts, int) and target.lut_inputs
     catalog = Catalog(window, hop, types, target.lut_inputs)
     flags = _range_flags(source, catalog, rate)
     cells = FRONT_END_SHARE * (luts - (target.front_end_size(catalog.front_end(flags)) if flags else 0))
@@ -51,18 +90,7 @@ def fit_front_end(
         f"{arg('luts')} is {luts}, too small for a window of {window:,} samples and a check of their range. "
         f"Give at least {luts - spare + LEAST_NET}.",
     )
-
-    share = min(1, settings.effort**0.5, MOST_SAMPLES / FAULTY_WINDOWS / (source.lead + window) / len(types))
-    sound = source.pick_sound(max(FEWEST_WINDOWS, int(share * SOUND_WINDOWS)), rng)
-    picked = source.pick(max(FEWEST_WINDOWS, int(share * FAULTY_WINDOWS)), rng)
-    rows, faulty = (features_of(front_end, source, runs, rng, progress) for runs in (sound, picked))
-    sampling = source.runs.sampling.take(sound)
-    check = RangeCheck.of(rows, front_end.feature_types, sampling.groups, rate, list(range(len(registers))))
-    flagged = tuple(Field(column, 1, 0, 0) for column in range(len(registers), len(front_end.features)))
-    check = RangeCheck(check.fields + flagged, check.cuts + ((None, 1),) * len(flagged))
-    faulty[:, len(registers) :] = 0  # so that the learned experts do not lean on the flags
-    taught = TrainingSet(rows, np.zeros(len(rows), np.int64), sampling, front_end.feature_types)
-    return front_end, *fit_vote(taught, check, replace(settings, luts=spare), progress, faulty)
+    return front_end, len(registers), spare
 
 
 def fault_source(normal: Recordings, types: tuple[SampleType, ...], window: int, hop: int) -> FaultSource:

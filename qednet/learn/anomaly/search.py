@@ -8,6 +8,7 @@ from qednet._support import limits
 from qednet._support.errors import require
 from qednet._support.progress import Progress
 from qednet._support.wording import arg
+from qednet.learn.anomaly.loaded_ranges import LoadedRangeCheck, without_check
 from qednet.learn.anomaly.ranges import RangeCheck
 from qednet.learn.anomaly.teacher import DistanceTeacher, rows_vary
 from qednet.learn.anomaly.threshold import at_threshold
@@ -16,6 +17,8 @@ from qednet.learn.encoding.windows import Levels
 from qednet.learn.kernels.units import UNIT_LENGTH
 from qednet.learn.losses.base import Examples
 from qednet.learn.losses.ranking import RankingLoss
+from qednet.learn.refit.drift import after_drift
+from qednet.learn.refit.fit import best_refit
 from qednet.learn.search.fit import best_net
 from qednet.learn.search.trials import Search
 from qednet.learn.settings import Settings
@@ -23,7 +26,7 @@ from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.distillation import DistillationSet
 from qednet.learn.shapes.encoders import choose_encoder
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Net, Vote
+from qednet.model import Field, Model, Net, Vote
 
 DEFAULT_CELLS = 256  # beside the range check
 LEAST_CELLS = 8
@@ -60,6 +63,10 @@ def fit_vote(
     whole = Budget(
         target, 0, bool(normal.types), settings.latency_ns, settings.clock_mhz, settings.pipeline or 0
     )
+    if settings.first:
+        net = _refit(settings.first, normal, check, settings, rng, progress, faulty)
+        return at_threshold(net, 0), replace(whole, luts=whole.luts_of(net), latency_ns=None)
+    check = LoadedRangeCheck.wired_for(check, normal.types) if settings.reloadable else check
     net = target.adopt(Net(2, settings.bits, (), (), (), Vote((), (0, 0), (0, 1)), normal.types))
     taken = whole.luts_of(check.around(net))
     luts = settings.budget if isinstance(settings.budget, int) else taken + DEFAULT_CELLS
@@ -69,6 +76,7 @@ def fit_vote(
         f"Raise {arg(target.budget_option)} by at least {taken + LEAST_CELLS - luts:,}.",
     )
     if rows_vary(normal.rows):
+        taken -= target.fpga.loading.loader if settings.reloadable else 0  # the shapes' prices include it
         # A few cells are left for the threshold, which is not known yet.
         cells = min(luts - taken - 2 - luts // 200, limits.MAX_SEARCHED_LUTS)
         budget = _BesideCheck(**vars(replace(whole, luts=cells)), check=check, taken=taken)
@@ -78,19 +86,37 @@ def fit_vote(
     return at_threshold(check.around(net), 0), replace(whole, luts=luts)
 
 
+def _refit(
+    first: Model,
+    normal: TrainingSet,
+    check: RangeCheck,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+    faulty: np.ndarray | None,
+) -> Net:
+    net, slices = without_check(first.net)
+    if net.experts and rows_vary(normal.rows):
+        moved = after_drift(net, first.evidence.baseline, normal, rng)
+        data = distillation_set(normal, settings, rng, progress, faulty, moved.fields)
+        net = best_refit(net, moved, data, settings.effort, rng, progress)
+    return LoadedRangeCheck.on(slices, check).around(net)
+
+
 def distillation_set(
     normal: TrainingSet,
     settings: Settings,
     rng: np.random.Generator,
     progress: Progress,
     faulty: np.ndarray | None = None,
+    fields: tuple[Field, ...] = (),
 ) -> DistillationSet:
     rows, chances = taught_rows(normal, settings.effort, rng, progress, faulty)
     studied, y = rows[:STUDIED_ROWS], (chances[:STUDIED_ROWS] > 0.5).astype(np.int64)
     space = SampleLevels(normal.rows, normal.types) if normal.types else Levels(studied, y)
     target, loss = settings.chosen(), RankingLoss()
     encoder, encode = choose_encoder(
-        space, space.of(studied), y, np.ones(len(y)), settings.code_bits, target, rng
+        space, space.of(studied), y, np.ones(len(y)), settings.code_bits, target, rng, fields
     )
     chunks = (rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS))
     codes = np.ascontiguousarray(np.hstack([encode(space.of(chunk)) for chunk in chunks]))

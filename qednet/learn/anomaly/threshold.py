@@ -69,7 +69,8 @@ def set_threshold(
     The weights of `sampling` are at most 1.
     """
     # No threshold is above the learned experts' votes, so that a row out of range is always an anomaly.
-    highest = sum(expert.nodes is None for expert in net.experts)
+    assert isinstance(net.decision, Vote)
+    highest = sum(ballot.weight == 1 for ballot in net.decision.ballots)
     groups, doubt = None if plan.doubt else sampling.groups, plan.doubt
     lowest = lowest_threshold(votes, groups, sampling.weights, plan.rate, highest)
     if lowest is None:

@@ -10,12 +10,14 @@ from qednet.learn.encoding.fields import fit_fields
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.shapes.encoders import MAX_CODE_BITS, priced_encoder
 from qednet.model import Field, SampleType, oracle
+from qednet.model.samples import CodeType
 from qednet.targets import Target
 
 # A code is too coarse if the middle 98% of the rows span fewer bits of it than this.
 _LEAST_BULK_BITS = 6
 # A window starts on one of 2**5 steps, so that its unread low bits can be left off.
 _OFFSET_BITS = 5
+RELOADABLE_MARGIN = 0.25  # of a column's range, at each end of its window
 
 
 class Codes(NamedTuple):
@@ -36,11 +38,13 @@ def choose_codes(rows: np.ndarray, types: tuple[SampleType, ...], most_bits: int
     if not types:
         fields = tuple(replace(_covering(rows[:, [c]], most_bits), column=c) for c in range(rows.shape[1]))
         return Codes(fields, (), np.zeros(len(fields)), len(fields))
-    plain = [_of_samples(rows, types, column, most_bits) for column in range(len(types))]
+    margin = RELOADABLE_MARGIN * target.is_reloadable
+    plain = [_of_samples(rows, types, column, most_bits, margin) for column in range(len(types))]
     space = SampleLevels(rows, types)
     derived = [field for field in space.plain_fields(min(most_bits, MAX_CODE_BITS)) if not field.is_plain]
     fields = (*plain, *derived)
-    luts = priced_encoder(fields, types, target).code_luts[:, -1]
+    is_made = [not field.is_plain or len(field.levels(types)) > 1 << field.bits for field in fields]
+    luts = priced_encoder(fields, types, target).code_luts[:, -1] * is_made
     return Codes(fields, types, luts / [min(field.bits, MAX_CODE_BITS) for field in fields], len(plain))
 
 
@@ -61,11 +65,18 @@ def _covering(column: np.ndarray, most_bits: int) -> Field:
     return replace(field, offset=field.offset >> coarse << coarse)
 
 
-def _of_samples(rows: np.ndarray, types: tuple[SampleType, ...], column: int, most_bits: int) -> Field:
+def _of_samples(
+    rows: np.ndarray, types: tuple[SampleType, ...], column: int, most_bits: int, margin: float
+) -> Field:
     """The free slice, unless that loses most of what the samples hold."""
     sample, values = types[column], oracle.sample_column(rows, types, column)
-    low, high = int(values.min()), int(values.max())
+    room = int(margin * np.ptp(values))
+    low, high = sample.clip(int(values.min()) - room), sample.clip(int(values.max()) + room)
     whole = views.slice_of(column, sample, most_bits)
-    if whole.bits == sample.width or high - low >> sample.width - whole.bits >> most_bits * 2 // 3:
+    if (
+        whole.bits == sample.width
+        or isinstance(sample, CodeType)
+        or high - low >> sample.width - whole.bits >> most_bits * 2 // 3
+    ):
         return whole
     return views.window_over(column, sample, low, high, most_bits)

@@ -44,6 +44,10 @@ class Descent:
         self._table_inputs, self._adviser_inputs = absorbed or target.lut_inputs, target.lut_inputs
         self._term_luts = target.counter_luts + 0.2  # a bit
         self._table_luts = 1 if absorbed else 1 + self._term_luts
+        self._has_terms = not target.is_reloadable  # no load could change their weights
+        if target.is_reloadable:
+            self._table_inputs = self._adviser_inputs = target.table_inputs
+            self._table_luts = target.cells_a_price + self._term_luts
         self._readers: Counter[Node] = Counter()
         self._slots: dict[Node, int] = {}
 
@@ -89,6 +93,8 @@ class Descent:
     # The linear part
 
     def refit_terms(self) -> None:
+        if not self._has_terms:
+            return
         (codes, _, weights), price = self._batch, self.price * self._term_luts
         left = self._residual + values_of(self.terms, codes)
         terms = self._linear.fit(codes, weights, left, price)

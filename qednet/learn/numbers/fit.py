@@ -8,18 +8,22 @@ from qednet._support import limits
 from qednet._support.errors import require, warn
 from qednet._support.progress import Progress
 from qednet._support.wording import arg
+from qednet.learn.earlier import on_samples
+from qednet.learn.encoding.fields import with_margins
 from qednet.learn.infinity import within_finite_range
 from qednet.learn.losses.classes import ClassLoss
-from qednet.learn.numbers.codes import choose_codes
+from qednet.learn.numbers.codes import Codes, choose_codes
 from qednet.learn.numbers.examples import draw_examples
 from qednet.learn.numbers.search import Found, Problem, Run, Shape
 from qednet.learn.numbers.teacher import Teacher
+from qednet.learn.refit.drift import after_drift
+from qednet.learn.refit.sums import WiredSum
 from qednet.learn.search.auto_budget import AUTO_BUDGETS
 from qednet.learn.selection import choose_inputs
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Evidence, Net, SampleType
+from qednet.model import Evidence, Field, Model, Net, SampleType
 
 # Without a budget, the size is chosen as for `auto`, but up to this and with less work.
 DEFAULT_LUTS, DEFAULT_EFFORT = 256, 0.25
@@ -31,11 +35,14 @@ _FULL_EFFORT_ROWS = 700  # fewer rows have less to tell, and get less work
 # The runs that go on in each round, and the sweeps that each gets. Larger nets get fewer.
 _ROUNDS = ((4, 20), (2, 35), (1, 80))
 _FULL_EFFORT_LUTS, _FEWEST_SWEEPS = 256, 4
+_REFITTING_SWEEPS = 40
 _LEAST_WORTH = 2e-5  # the share of the squared error that a LUT must save, however many are left
 
 
 def inputs_to_read(training: TrainingSet, sources: np.ndarray, settings: Settings) -> list[int]:
     """`sources` has the column of each input, since the one-hot bits of a text count as one column."""
+    if settings.first:
+        return list(range(len(sources)))
     edges = np.quantile(training.y, np.arange(1, _RANGES) / _RANGES)
     ranges = np.unique(np.searchsorted(edges, training.y) + (training.y >= edges[-1]), return_inverse=True)[1]
     read, loss = np.arange(len(sources)), ClassLoss(np.ones(ranges.max() + 1))
@@ -46,6 +53,13 @@ def inputs_to_read(training: TrainingSet, sources: np.ndarray, settings: Setting
     return read.tolist()
 
 
+def roomy_fields(rows: np.ndarray, settings: Settings) -> tuple[Field, ...]:
+    """The port x of a reloadable net, which no retraining can change."""
+    rows = within_finite_range(rows).astype(np.float64)
+    codes = choose_codes(rows, (), settings.input_bits or limits.MAX_INPUT_BITS, settings.chosen())
+    return tuple(with_margins(field, rows[:, field.column]) for field in codes.fields)
+
+
 def fit_number(
     training: TrainingSet, kind: SampleType, settings: Settings, progress: Progress
 ) -> tuple[Net, Evidence]:
@@ -53,6 +67,8 @@ def fit_number(
     rng = np.random.default_rng(settings.seed)
     effort = settings.effort * min(1, len(training.y) / _FULL_EFFORT_ROWS) ** 2
     effort *= 1 if settings.luts else DEFAULT_EFFORT
+    if settings.first:
+        return _refit(settings.first, training, kind, settings, effort, rng, progress), Evidence()
     problem, noise, spread = _prepared(training, kind, settings, effort, rng, progress)
     luts = (
         settings.luts
@@ -85,6 +101,21 @@ def fit_number(
     return best.net, Evidence(curve=tuple(sorted(curve.items())) if settings.luts else ())
 
 
+def _refit(
+    first: Model,
+    training: TrainingSet,
+    kind: SampleType,
+    settings: Settings,
+    effort: float,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Net:
+    net = after_drift(on_samples(first.net), first.evidence.baseline, training, rng)
+    codes = Codes(net.fields, net.samples, np.zeros(len(net.fields)), len(net.fields))
+    examples = _prepared(training, kind, settings, effort, rng, progress, codes)[0].examples
+    return WiredSum(net, rng).run(examples, _REFITTING_SWEEPS, progress)
+
+
 def _prepared(
     training: TrainingSet,
     kind: SampleType,
@@ -92,6 +123,7 @@ def _prepared(
     effort: float,
     rng: np.random.Generator,
     progress: Progress,
+    codes: Codes | None = None,
 ) -> tuple[Problem, float, float]:
     """Also returns the squared error that no net can avoid, and the labels' spread, in steps of the type."""
     progress("Training the teacher", 0)
@@ -103,7 +135,7 @@ def _prepared(
         : min(most_rows, max(_FEWEST_EXAMPLES, round(share * _MOST_REAL_ROWS)))
     ]
     bits = settings.input_bits or limits.MAX_INPUT_BITS
-    codes = choose_codes(
+    codes = codes or choose_codes(
         rows[np.r_[picked, ends]].astype(np.float64), training.types, bits, settings.chosen()
     )
     rows, sampling = rows[picked].astype(np.float64), training.sampling.take(picked)

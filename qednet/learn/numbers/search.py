@@ -54,7 +54,9 @@ class Run:
         examples, codes, target = problem.examples, problem.codes, budget.target.fpga
         offered = problem.importances * (shape.derived | (np.arange(len(codes.fields)) < codes.n_plain))
         linear = LinearPart(examples, [field.bits for field in codes.fields[: codes.n_plain]])
-        self._descent = Descent(Candidates(codes, examples, offered, target.lut_inputs), linear, target, rng)
+        self._descent = Descent(
+            Candidates(codes, examples, offered, target.table_inputs), linear, target, rng
+        )
         self._descent.load(examples)
         self._descent.price = max(problem.least_price, self._descent.error / 64)
         # What the descent's own estimate may reach, for the net to fit, and to be in time.

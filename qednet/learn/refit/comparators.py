@@ -5,24 +5,41 @@ from msgspec.structs import replace
 
 from qednet._support.errors import require
 from qednet.backends.engine.front_end import FrontEndRunner
+from qednet.learn.refit.drift import baseline_of
+from qednet.learn.settings import Settings
 from qednet.learn.streams.windows import WindowSource
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Net
+from qednet.model.evidence import Baseline
 from qednet.model.front_end import Comparator, Counter, Delay, Extreme, Filter, FrontEnd, Hold, Signal
 
 MOST_SAMPLES, FEWEST_WINDOWS, MOST_WINDOWS = 300_000, 50, 2_000
+CLEARANCE = 0.5  # of the range of a sum
 
 
-def firing_rates(front_end: FrontEnd, source: WindowSource, rng: np.random.Generator) -> tuple[float, ...]:
-    """The share of the samples on which each comparator fires."""
+def with_baseline(
+    front_end: FrontEnd,
+    net: Net,
+    training: TrainingSet,
+    source: WindowSource,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> tuple[FrontEnd, Baseline]:
+    """The front end made reloadable, and a baseline that says how often each comparator fires."""
     sums, weights = _sums(front_end, source, rng)
     fired = (own >= c.threshold for own, c in zip(sums, _comparators(front_end).values(), strict=True))
-    return tuple(round(float(np.average(own, weights=weights)), 6) for own in fired)
+    rates = tuple(round(float(np.average(own, weights=weights)), 6) for own in fired)
+    baseline = baseline_of(net, training.rows, training.y, settings)
+    return replace(front_end, reloadable=True), replace(baseline, firing_rates=rates)
 
 
 def at_rates(
-    front_end: FrontEnd, rates: tuple[float, ...], source: WindowSource, rng: np.random.Generator
+    front_end: FrontEnd, baseline: Baseline | None, source: WindowSource, rng: np.random.Generator
 ) -> FrontEnd:
     """Of the thresholds that come as near to a rate, each comparator gets the nearest to its own."""
-    comparators, signals = _comparators(front_end), dict(front_end.numbered)
+    if baseline is None:
+        return front_end
+    comparators, signals, rates = _comparators(front_end), dict(front_end.numbered), baseline.firing_rates
     require(len(rates) == len(comparators), "the model's baseline does not fit its front end")
     sums, weights = _sums(front_end, source, rng)
     for (number, comparator), own, rate in zip(comparators.items(), sums, rates, strict=True):
@@ -30,6 +47,9 @@ def at_rates(
         above = np.append(np.bincount(places, weights)[::-1].cumsum()[::-1], 0) / weights.sum()
         best, bounds = np.abs(above - rate).argmin(), np.r_[-np.inf, levels, np.inf]
         threshold = int(np.clip(comparator.threshold, bounds[best] + 1, bounds[best + 1]))
+        if rate in (0, 1):  # it is a limit, which keeps clear of the samples
+            clearance = 1 + round(CLEARANCE * np.ptp(levels))
+            threshold = int(levels[0] - clearance if rate else levels[-1] + clearance)
         signals[number] = replace(comparator, threshold=threshold)
     return replace(front_end, signals=tuple(signals.values()))
 

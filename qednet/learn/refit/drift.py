@@ -47,8 +47,10 @@ def _quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.interp(SHARES, ends, np.add.outer(distinct, [-0.5, 0.5]).ravel())
 
 
-def after_drift(net: Net, baseline: Baseline, training: TrainingSet, rng: np.random.Generator) -> Net:
+def after_drift(net: Net, baseline: Baseline | None, training: TrainingSet, rng: np.random.Generator) -> Net:
     """Each row is mapped to its place among the first rows, and each unit learns to fire as it did there."""
+    if baseline is None:
+        return net
     (rows, weights), before = _evened(training.rows, training.y), baseline.quantiles
     require(
         [len(own) in (0, len(SHARES)) for own in before] == [True] * len(net.port_types),

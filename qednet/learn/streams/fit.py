@@ -11,8 +11,7 @@ from qednet._support.errors import require
 from qednet._support.progress import Progress
 from qednet._support.wording import arg
 from qednet.backends.engine.front_end import samples_of
-from qednet.learn.refit.comparators import at_rates, firing_rates
-from qednet.learn.refit.drift import baseline_of
+from qednet.learn.refit.comparators import at_rates, with_baseline
 from qednet.learn.settings import Settings
 from qednet.learn.streams.catalog import Catalog
 from qednet.learn.streams.measuring import LabelledSource, MeasuredWindows
@@ -72,10 +71,8 @@ def fit_stream(
     net, read = on_columns_read(net)
     front_end = catalog.front_end([registers[column] for column in read])
     if net.reloadable:
-        front_end = structs.replace(front_end, reloadable=True)
-        baseline = baseline_of(net, training.rows[:, read], training.y, settings)
-        rates = firing_rates(front_end, source, rng)
-        evidence = structs.replace(evidence, baseline=structs.replace(baseline, firing_rates=rates))
+        front_end, baseline = with_baseline(front_end, net, training.of_columns(read), source, settings, rng)
+        evidence = structs.replace(evidence, baseline=baseline)
     return front_end, net, evidence
 
 
@@ -88,14 +85,14 @@ def _refit(
     progress: Progress,
 ) -> tuple[FrontEnd, Net, Evidence]:
     """The comparators keep their rates of firing, and the net is refitted on the counts that follow."""
-    front_end, baseline = first.front_end, first.evidence.baseline
-    assert front_end
-    if baseline:
-        front_end = at_rates(front_end, baseline.firing_rates, source, rng)
+    assert first.front_end
+    front_end = at_rates(first.front_end, first.evidence.baseline, source, rng)
     training = taught_rows(
         front_end, len(front_end.features), source, min(1, settings.effort**0.5), rng, progress
     )
-    return front_end, *fit_net(training, replace(settings, window=None, hop=None))
+    net, evidence = fit_net(training, replace(settings, window=None, hop=None))
+    front_end, baseline = with_baseline(front_end, net, training, source, settings, rng)
+    return front_end, net, structs.replace(evidence, baseline=baseline)
 
 
 def _choose(
