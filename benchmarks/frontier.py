@@ -27,9 +27,21 @@ PEER_BUDGETS = [128, 256, 512, 1024, 2048, 4096]
 OURS, THEIRS = "#0072b2", "#c8500a"
 
 
-def measure(table: Path, budget: int | str, target: str, more: list[str], builds: Path) -> dict:
+def measure(
+    table: Path, budget: int | str, target: str, more: list[str], effort: float, builds: Path
+) -> dict:
     data, folder = builds / table.name, builds / "_".join([table.stem, target, str(budget), *more])
-    flags = ["--input-type", save_as_samples(table, data), "--target", target, "--holdout", 0, *more]
+    flags = [
+        "--input-type",
+        save_as_samples(table, data),
+        "--target",
+        target,
+        "--holdout",
+        0,
+        "--effort",
+        effort,
+        *more,
+    ]
     cost = Cost(np.nan, np.nan, np.nan)
     if not folder.exists():
         cost = cost_of("build", data, "--luts", budget, *flags, "-o", folder)
@@ -95,13 +107,16 @@ def main() -> None:
     parser.add_argument("--target", default="xilinx")
     parser.add_argument("--shape")
     parser.add_argument("--reloadable", action="store_true")
+    parser.add_argument("--effort", type=float, default=1.0)
     parser.add_argument("--builds", type=Path, default=Path("build/frontier"))
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
 
     more = ["--shape", arguments.shape] * bool(arguments.shape) + ["--reloadable"] * arguments.reloadable
     designs = pd.DataFrame(
-        measure(arguments.data / f"{name}.npz", budget, arguments.target, more, arguments.builds)
+        measure(
+            arguments.data / f"{name}.npz", budget, arguments.target, more, arguments.effort, arguments.builds
+        )
         for name in arguments.sets
         for budget in arguments.budgets
     )

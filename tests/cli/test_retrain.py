@@ -230,3 +230,21 @@ def test_a_streams_detector_follows_its_gain():
         and contents("new", "rtl") == contents("old", "rtl")
     )
     assert result.model.stream().feed(noise(2, 150, 60)[0]).all()
+
+
+@pytest.mark.slow
+def test_a_streams_number_follows_its_gain():
+    def recordings(seed, gain=1.0, pedestal=0):
+        rng = np.random.default_rng(seed)
+        level = rng.uniform(10, 60, 200)
+        return (rng.normal(0, level[:, None, None], (200, 1, 128)) * gain + pedestal).round().clip(
+            -512, 511
+        ), level
+
+    meter = qednet.QEDRegressor(
+        output_type="u6", window=64, input_type="s10", luts=220, effort=0.01, reloadable=True, random_state=0
+    )
+    meter.fit(*recordings(0)).export("old")
+    result = qednet.retrain("old", *recordings(1, 0.6, 25), output="new")
+    assert result.new_error < min(8, result.old_error) and result.design.luts <= 220
+    assert contents("new", "rtl") == contents("old", "rtl")

@@ -5,9 +5,10 @@ from msgspec.structs import replace
 
 from qednet._support.errors import require
 from qednet.backends.engine.front_end import FrontEndRunner
+from qednet.bounds.fingerprint import classes_only
 from qednet.learn.refit.drift import baseline_of
 from qednet.learn.settings import Settings
-from qednet.learn.streams.windows import WindowSource
+from qednet.learn.streams.measuring import LabelledSource
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Net
 from qednet.model.evidence import Baseline
@@ -21,7 +22,7 @@ def with_baseline(
     front_end: FrontEnd,
     net: Net,
     training: TrainingSet,
-    source: WindowSource,
+    source: LabelledSource,
     settings: Settings,
     rng: np.random.Generator,
 ) -> tuple[FrontEnd, Baseline]:
@@ -34,7 +35,7 @@ def with_baseline(
 
 
 def at_rates(
-    front_end: FrontEnd, baseline: Baseline | None, source: WindowSource, rng: np.random.Generator
+    front_end: FrontEnd, baseline: Baseline | None, source: LabelledSource, rng: np.random.Generator
 ) -> FrontEnd:
     """Of the thresholds that come as near to a rate, each comparator gets the nearest to its own."""
     if baseline is None:
@@ -59,7 +60,7 @@ def _comparators(front_end: FrontEnd) -> dict[int, Comparator]:
 
 
 def _sums(
-    front_end: FrontEnd, source: WindowSource, rng: np.random.Generator
+    front_end: FrontEnd, source: LabelledSource, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """What each comparator compares (comparators, samples), and weights under which the classes are even."""
     taps = [comparator.taps for comparator in _comparators(front_end).values()]
@@ -76,5 +77,5 @@ def _sums(
     for samples, lead in zip(drawn.samples, drawn.leads.tolist(), strict=True):
         runner.reset()
         sums.append(runner.feed(samples[source.lead - lead :])[0][lead:])
-    y = source.runs.y[runs]
+    y = classes_only(source.labels(runs))
     return np.vstack(sums).T, np.repeat(1 / np.bincount(y)[y], source.window)

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from qednet._support.errors import require
+from qednet.bounds.fingerprint import classes_only
 from qednet.learn.refit.units import best_unit
 from qednet.learn.settings import Settings
 from qednet.learn.training_set import TrainingSet
@@ -24,7 +25,7 @@ def baseline_of(net: Net, rows: np.ndarray, y: np.ndarray, settings: Settings) -
 
 def _evened(rows: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Some rows and their weights. Every class weighs the same, so that their shares move no quantile."""
-    classes = np.zeros(len(y), int) if y.dtype.kind == "f" else y
+    classes = classes_only(y)
     chances = MOST_ROWS / (np.bincount(classes)[classes] * (classes.max() + 1))
     picked = np.random.default_rng(0).random(len(classes)) < chances
     return rows[picked], 1 / np.bincount(classes[picked])[classes[picked]]

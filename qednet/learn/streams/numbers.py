@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from qednet._support.errors import require
 from qednet._support.progress import Progress
@@ -11,6 +12,7 @@ from qednet.backends.engine.front_end import samples_of
 from qednet.data.recordings import Recordings
 from qednet.learn.numbers.fit import fit_number
 from qednet.learn.output_type import output_type_of
+from qednet.learn.refit.comparators import at_rates, with_baseline
 from qednet.learn.sampling import TIME_SPANS, Sampling
 from qednet.learn.settings import Settings
 from qednet.learn.streams.catalog import Catalog
@@ -83,19 +85,33 @@ def fit_number_stream(
     hop, rng = settings.hop or window, np.random.default_rng([settings.seed, 4])
     source, catalog = NumberWindows(data, types, window, hop), Catalog(window, hop, types, target.lut_inputs)
     kind, catalog.is_for_number = output_type_of(settings.output_type, source.labels(source.ends)), True
-    selection = select_features(source, catalog, np.ones(1), FRONT_END_SHARE * luts, settings, rng, progress)
-    offered = catalog.front_end(selection.registers)
-    spare = luts - target.front_end_size(offered)
-    require(
-        spare >= LEAST_NET,
-        f"{arg('luts')} is {luts}, too small for a window of {window:,} samples. "
-        f"Give at least {luts - spare + LEAST_NET}.",
-    )
+    if first := settings.first:
+        assert first.front_end
+        offered, spare = at_rates(first.front_end, first.evidence.baseline, source, rng), luts
+    else:
+        loader = target.fpga.loading.loader * settings.reloadable
+        cells = FRONT_END_SHARE * (luts - loader)
+        registers = select_features(source, catalog, np.ones(1), cells, settings, rng, progress).registers
+        offered = catalog.front_end(registers)
+        spare = luts - target.front_end_size(offered)
+        require(
+            spare >= LEAST_NET + loader,
+            f"{arg('luts')} is {luts}, too small for a window of {window:,} samples. "
+            f"Give at least {luts - spare + LEAST_NET + loader}.",
+        )
     ends = source.pick(window_count(source, min(1, settings.effort**0.5)), rng)
     sampling = Sampling(source.groups(ends), source.weights(ends)).for_trainer(len(ends))
     rows = features_of(offered, source, ends, rng, progress)
     training = TrainingSet(rows, source.labels(ends), sampling, offered.feature_types)
     net, evidence = fit_number(training, kind, replace(settings, luts=spare), progress)
-    net, read = on_columns_read(net)
-    front_end = catalog.front_end([selection.registers[column] for column in read])
+    front_end = offered
+    if not first:
+        net, read = on_columns_read(net)
+        front_end, training = (
+            catalog.front_end([registers[column] for column in read]),
+            training.of_columns(read),
+        )
+    if net.reloadable:
+        front_end, baseline = with_baseline(front_end, net, training, source, settings, rng)
+        evidence = structs.replace(evidence, baseline=baseline)
     return Model((), data.columns, net, evidence, front_end)
