@@ -122,6 +122,17 @@ def test_the_anomalies_page():
 
 
 @pytest.mark.slow
+def test_the_pulse_trigger(capsys):
+    need("yosys")
+    run_line("python examples/pulse_trigger.py")
+    printed = capsys.readouterr().out
+    assert printed.count("cells, proved") == 2 and float(re.search(r"([\d.]+)% get", printed)[1]) > 85
+    assert (
+        len({json.loads(path.read_text())["latency"] for path in Path("build").glob("*/manifest.json")}) == 1
+    )
+
+
+@pytest.mark.slow
 def test_the_tutorial():
     need("iverilog", "yosys")
     printed = "".join(run_page("docs/guide/tutorial.md"))

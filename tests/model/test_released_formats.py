@@ -66,3 +66,11 @@ def test_a_built_regressor_keeps_its_answers_and_its_certificate():
     certificate = json.loads(qed("inspect", path, "--json").stdout)["certificate"]
     assert [certificate["error_within"], certificate["share"]] == expected["within"]
     assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
+
+
+def test_a_model_of_events_gives_the_answers_that_it_gave_and_loses_nothing():
+    path = FIXTURES / "format4" / "events.json"
+    model, expected = qednet.load(path), json.loads(path.with_suffix(".expected.json").read_text())
+    [(places, labels)] = model.predict_positions([np.array(expected["samples"])])
+    assert (places.tolist(), labels.tolist()) == (expected["places"], expected["labels"])
+    assert json.loads(dumps(model.model))["model"] == json.loads(path.read_text())["model"]
