@@ -138,17 +138,17 @@ def _fit_detector(normal: TrainingSet, settings: Settings, columns: Columns, pro
 def fit_recordings(data: Recordings, settings: Settings, progress: Progress = silent) -> Model:
     """As `fit_model`, for a stream. It does not look at `data.test`."""
     settings = settings.for_one_trainer()
-    curve: tuple[tuple[int, float], ...] = ()
-    if settings.luts == "auto":
-        curve = try_budgets(data, settings, fit_recordings, progress)
-        settings = dataclasses.replace(settings, luts=smallest_good(curve))
-    data = data.with_fills()
     if settings.events:
         require(
             data.weights is None, f"{arg('events')} counts every event alike, and takes no sample weights"
         )
         data = dataclasses.replace(data, background=settings.background)
-    elif data.weights is not None:
+    curve: tuple[tuple[int, float], ...] = ()
+    if settings.luts == "auto":
+        curve = try_budgets(data, settings, fit_recordings, progress)
+        settings = dataclasses.replace(settings, luts=smallest_good(curve))
+    data = data.with_fills()
+    if data.weights is not None:
         data = dataclasses.replace(data, y=np.where(data.weights > 0, data.y, -1))
     if settings.anomaly:
         from qednet.learn.anomaly.fit import fit_stream_detector  # slow to import

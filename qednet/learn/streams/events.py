@@ -177,6 +177,7 @@ def _choices(
     """
     round_gates = [m << k for k in range(longest.bit_length(), -1, -1) for m in (4, 3)] + [2, 1]
     gates, best = [longest, *(g for g in round_gates if shortest <= g < 0.85 * longest)], np.inf
+    patience = max(1, round(PATIENCE * min(1, task.settings.effort) ** 0.25))
     for of_heights in (True, False):
         losses = []
         for choice in filter(None, (_choice(task, gate, of_heights, rng, progress) for gate in gates)):
@@ -184,7 +185,7 @@ def _choices(
             losses.append(choice.loss)
             if (best := min(best, choice.loss)) < SURE:
                 return
-            if len(losses) - np.argmin(losses) > PATIENCE or choice.loss > FAR_BEHIND * best:
+            if len(losses) - np.argmin(losses) > patience or choice.loss > FAR_BEHIND * best:
                 break
     require(
         best < np.inf, f"the recordings end too soon after the events of a class. Shorten {arg('window')}."
