@@ -228,8 +228,9 @@ class _Study:
             return 1 + len(firings)
         false, found = (len(firings) - len(delays)) * self._false_share, len(delays) / len(self._marks)
         # A trigger that keeps firing meets many marks by chance.
-        chance = min(0.99, (len(firings) - len(delays)) * (1 + LATEST) * self._window / self._kept.size)
-        found = max(0.0, (found - chance) / (1 - chance))
+        reach = (1 + LATEST) * self._window / self._kept.size
+        chance = (len(firings) - len(delays)) * reach / max(0.25, 1 - len(self._marks) * reach)
+        found = max(0.0, (found - chance) / (1 - min(chance, 0.5)))
         vetoed = VETO_COST + VETOED_COST * np.log1p(false) if self._may_veto else np.inf
         usual = np.median(delays)
         timing = JITTER_COST * np.abs(delays - usual).mean() + DELAY_COST * max(0, usual)
