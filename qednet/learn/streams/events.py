@@ -32,6 +32,7 @@ from qednet.model.front_end import FrontEnd
 from qednet.model.storage import read_model
 
 IN_TIME = 0.99  # the share of the events that the longest gate must answer within the window
+PIPELINE_CLOCKS = 6  # which it leaves, so that at a sample a clock y_valid too comes within the window
 # The net gets a class for false firings if there are this many, and this share of the events.
 FEWEST_FALSE, FALSE_SHARE = 4, 0.002
 CUT_SHARE = 0.02  # of the gates: if more are cut short, the net is told the length of each
@@ -164,7 +165,8 @@ def _gate_limits(gates: Gates, data: Marked, trigger: FrontEnd) -> tuple[int, in
     assert trigger.trigger
     delays = (gates.firings - data.marks[gates.caught])[gates.caught >= 0]
     earliest, latest = np.quantile(delays, (1 - IN_TIME, IN_TIME), method="nearest").tolist()
-    longest = min(max(1, trigger.window - 1 - latest), trigger.window)
+    allowed = trigger.window - min(PIPELINE_CLOCKS, trigger.window // 4)
+    longest = min(max(1, allowed - latest), trigger.window)
     return min(max(1, trigger.trigger.dead, -earliest), longest), longest
 
 
