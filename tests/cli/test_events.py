@@ -204,7 +204,8 @@ def test_bursts_are_found_by_their_energy_and_classed_by_their_pitch():
 @slow
 def test_pulses_are_found_on_whichever_channel_they_come():
     (samples, y, _), (new, new_y, _) = (pulses(20_000, seed, n_classes=1, channels=3) for seed in (0, 1))
-    classifier = QEDClassifier(window=24, events=True, background=0, input_type="u12").fit([samples.T], [y])
+    classifier = QEDClassifier(window=24, events=True, background=0, input_type="u12", effort=0.01)
+    assert classifier.fit([samples.T], [y]).q_nodes_ == 0
     assert classifier.score([new.T], [new_y]) > 0.95
 
 

@@ -69,13 +69,17 @@ def learn_trigger(
         if best.cost > cost - worth:
             break
         chosen.append(best)
-        study.keep(best)
+        study.keep(chosen)
         cost = best.cost
     require(
         chosen,
         "no trigger finds the marked events. Check that each mark is where its event starts, and that "
         f"{arg('window')} is about as long as an event.",
     )
+    # Each was tuned while the events of those after it were still missed, which favours a low level.
+    for _ in range(len(chosen) * (len(chosen) > 1)):
+        study.keep(chosen[1:])
+        chosen = [*chosen[1:], study.refined(chosen[0])]
 
     def any_reaches(levels: Iterable[int]) -> int:
         bits = tuple(
@@ -153,10 +157,15 @@ class _Study:
             found += self._finalists(self._envelopes())
         return min(found, key=lambda setting: setting.cost)
 
-    def keep(self, setting: _Setting) -> None:
-        highs, lows = self._extremes(setting.watch)
-        self._kept |= (highs >= setting.level) + np.uint8(2) * (lows >= setting.sustain)
-        self._paid.append(_signal_of(self._catalog, setting.watch))
+    def keep(self, settings: list[_Setting]) -> None:
+        self._kept[:], self._paid = 0, [_signal_of(self._catalog, setting.watch) for setting in settings]
+        for setting in settings:
+            highs, lows = self._extremes(setting.watch)
+            self._kept |= (highs >= setting.level) + np.uint8(2) * (lows >= setting.sustain)
+
+    def refined(self, setting: _Setting) -> _Setting:
+        ways = list(product((1.0, 0.7, 0.4, 0.1), (0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)))
+        return self._tuned(setting.watch, 2 ** np.linspace(1, -1, 11), ways, setting.level)
 
     def _envelopes(self) -> Iterator[Watch]:
         shift = max(2, (self._catalog.window // 8).bit_length() - 1)
@@ -177,8 +186,7 @@ class _Study:
             for change in ((0,) if s.watch.cut is None else (-1, 0, 1, 2))
         ]
         screened = sorted((self._tuned(w, _LEVELS, quick) for w in watches), key=lambda s: s.cost)[:2]
-        ways = list(product((1.0, 0.7, 0.4, 0.1), (0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)))
-        return [self._tuned(s.watch, 2 ** np.linspace(1, -1, 11), ways, s.level) for s in screened]
+        return list(map(self.refined, screened))
 
     def _tuned(
         self, watch: Watch, shares: np.ndarray, ways: list[tuple[float, float]], near: int | None = None
