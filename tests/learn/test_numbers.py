@@ -86,6 +86,20 @@ def test_a_sample_just_past_the_training_range_does_not_wrap():
     assert values(model, beyond).min() > 52
 
 
+def test_labels_that_stop_at_an_end_of_the_type_bend_by_saturation():
+    y = np.maximum(0, BYTES[:, 0] - 0.6 * BYTES[:, 1] - 40)
+    assert rmse(fit(BYTES[TRAINING], y[TRAINING], output_type="u8", luts=40), BYTES[TEST], y[TEST]) < 1
+
+
+@pytest.mark.slow
+def test_a_law_of_small_differences_is_found_on_a_shared_pedestal():
+    rng = np.random.default_rng(1)
+    rows = (rng.normal(2_000, 300, (3_000, 1)) + rng.normal(0, [3, 25, 25], (3_000, 3))).round()
+    y = np.hypot(rows[:, 1] - rows[:, 0], rows[:, 2] - rows[:, 0])
+    model = fit(rows[TRAINING], y[TRAINING], input_type="u12", luts=96, effort=0.05)
+    assert rmse(model, rows[TEST], y[TEST]) < 0.25 * y.std()
+
+
 @pytest.mark.quick_one_in(4)
 @pytest.mark.parametrize(("target", "luts"), [("ice40", 90), ("ecp5", 90), ("gowin", 90), ("xilinx", 12)])
 def test_each_target_keeps_its_budget(target, luts):

@@ -32,6 +32,10 @@ class Codes(NamedTuple):
         """(fields, rows)"""
         return oracle.encode(self.fields, rows, self.types).T.astype(np.uint16)
 
+    def widened(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, with a column more for each logarithm and difference."""
+        return np.hstack([rows, oracle.encode(self.fields[self.n_plain :], rows, self.types)])
+
 
 def choose_codes(rows: np.ndarray, types: tuple[SampleType, ...], most_bits: int, target: Target) -> Codes:
     """`rows` are finite."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
 from qednet.learn.numbers.codes import Codes
 from qednet.learn.numbers.teacher import Teacher
@@ -11,7 +12,8 @@ from qednet.model import SampleType
 _BLOCK_ROWS, _NEIGHBOURS = 1_500, 10
 # A copy moves toward each of two neighbours by a share of the way, which has this mean and spread.
 _STEP, _STEP_SPREAD = 0.1, 0.3
-_MOVED_SHARE = 0.8  # of its columns
+_MOVED_SHARE = 0.8  # of its columns, but for those that the others all but settle, which always move
+_SETTLED = 0.8  # the share of a column's variance
 _FEW_VALUES = 16  # a column with no more takes only those
 # Some copies have one sample beyond its training range, so that a table which ignores top bits pays for it.
 _STRETCHED_SHARE, _STRETCHED_WEIGHT, _STRETCH = 0.04, 0.02, 0.3
@@ -22,7 +24,7 @@ class Examples(NamedTuple):
     y: np.ndarray  # in steps of the output type
     weights: np.ndarray  # they add up to 1
 
-    def take(self, rows: np.ndarray | slice) -> "Examples":
+    def take(self, rows: np.ndarray) -> "Examples":
         weights = self.weights[rows]
         return Examples(np.ascontiguousarray(self.codes[:, rows]), self.y[rows], weights / weights.sum())
 
@@ -40,14 +42,15 @@ def draw_examples(
     far = np.sqrt(weights) * np.abs(y - np.average(y, weights=weights))
     interest = weights / weights.mean() + far / (far.mean() or 1)
     parents = rng.choice(len(y), count, p=interest / interest.sum())
-    near = _neighbours(teacher.placed(rows).astype(np.float32))
+    near = _neighbours(teacher.placed(codes.widened(rows)).astype(np.float32))
     partners = near[parents, rng.integers(near.shape[1], size=(2, count))]
     steps = rng.normal(_STEP, _STEP_SPREAD, (2, count)) * (rng.random(count) > min(0.5, len(y) / count))
     copies, shares = rows[parents], (weights / interest)[parents]
     is_stretched = rng.random(count) < _STRETCHED_SHARE * bool(codes.types)
     stretched_column = np.where(is_stretched, rng.integers(rows.shape[1], size=count), -1)
+    is_settled = _explained_shares(rows[:_BLOCK_ROWS]) > _SETTLED
     for column, values in enumerate(rows.T):
-        copy, moves = copies[:, column], steps * (rng.random(count) < _MOVED_SHARE)
+        copy, moves = copies[:, column], steps * ((rng.random(count) < _MOVED_SHARE) | is_settled[column])
         low, high = values.min(), values.max()
         if len(np.unique(values[:_BLOCK_ROWS])) <= _FEW_VALUES:
             copy[:] = np.where(rng.random(count) < np.abs(moves[0]), values[partners[0]], copy)
@@ -62,7 +65,14 @@ def draw_examples(
         elif not (values % 1).any():
             copy[:] = np.rint(copy)
     shares[is_stretched] *= _STRETCHED_WEIGHT
-    return Examples(codes.of(copies), teacher(copies), shares / shares.sum())
+    return Examples(codes.of(copies), teacher(codes.widened(copies)), shares / shares.sum())
+
+
+def _explained_shares(rows: np.ndarray) -> np.ndarray:
+    """How much of each column's ranks a plane on the others' explains."""
+    ranks = rankdata(rows, axis=0) - (len(rows) + 1) / 2
+    ranks /= np.linalg.norm(ranks, axis=0) + 1e-9
+    return 1 - 1 / np.linalg.inv(ranks.T @ ranks + 1e-3 * np.eye(ranks.shape[1])).diagonal()
 
 
 def _neighbours(placed: np.ndarray) -> np.ndarray:

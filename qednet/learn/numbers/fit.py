@@ -14,8 +14,8 @@ from qednet.learn.infinity import within_finite_range
 from qednet.learn.losses.classes import ClassLoss
 from qednet.learn.numbers.codes import Codes, choose_codes
 from qednet.learn.numbers.examples import draw_examples
-from qednet.learn.numbers.search import Found, Problem, Run, Shape
-from qednet.learn.numbers.teacher import Teacher
+from qednet.learn.numbers.search import BRIEF_SWEEPS, Found, Problem, Run, Shape
+from qednet.learn.numbers.teacher import Teacher, fit_plane
 from qednet.learn.refit.drift import after_drift
 from qednet.learn.refit.sums import WiredSum
 from qednet.learn.search.auto_budget import AUTO_BUDGETS
@@ -29,13 +29,14 @@ from qednet.model import Evidence, Field, Model, Net, SampleType
 DEFAULT_LUTS, DEFAULT_EFFORT = 256, 0.25
 TOLERANCE = 0.02  # the share by which a smaller net's RMSE may pass the best
 
-_MOST_REAL_ROWS, _EXAMPLES, _FEWEST_EXAMPLES, _MOST_VALUES = 100_000, 100_000, 2_000, 8_000_000
+_EXAMPLES, _FEWEST_EXAMPLES, _MOST_VALUES = 100_000, 2_000, 8_000_000
 _MOST_INPUTS, _RANGES = 128, 6  # of more, those are read that best tell in which range the label lies
 _FULL_EFFORT_ROWS = 700  # fewer rows have less to tell, and get less work
 # The runs that go on in each round, and the sweeps that each gets. Larger nets get fewer.
 _ROUNDS = ((4, 20), (2, 35), (1, 80))
 _FULL_EFFORT_LUTS, _FEWEST_SWEEPS = 256, 4
 _REFITTING_SWEEPS = 40
+_CENSORED_SHARE, _SATURATED_WEIGHT = 0.05, 0.05  # of the labels; and of a row whose answer saturates anyway
 _LEAST_WORTH = 2e-5  # the share of the squared error that a LUT must save, however many are left
 
 
@@ -70,13 +71,9 @@ def fit_number(
     if settings.first:
         return _refit(settings.first, training, kind, settings, effort, rng, progress), Evidence()
     problem, noise, spread = _prepared(training, kind, settings, effort, rng, progress)
-    luts = (
-        settings.luts
-        if isinstance(settings.luts, int)
-        else AUTO_BUDGETS[-1]
-        if settings.luts
-        else DEFAULT_LUTS
-    )
+    luts = settings.luts
+    if not isinstance(luts, int):  # a few rows cannot call for a large net
+        luts = min(AUTO_BUDGETS[-1] if luts else DEFAULT_LUTS, max(AUTO_BUDGETS[1], 2 * len(training.y)))
     budget = Budget(
         settings.chosen(),
         min(luts, limits.MAX_SEARCHED_LUTS),
@@ -131,26 +128,34 @@ def _prepared(
     rows = within_finite_range(training.rows)
     # Rows that are left out still lie within the codes.
     ends = np.r_[rows.argmin(axis=0), rows.argmax(axis=0)]
-    picked = rng.permutation(len(rows))[
-        : min(most_rows, max(_FEWEST_EXAMPLES, round(share * _MOST_REAL_ROWS)))
-    ]
-    bits = settings.input_bits or limits.MAX_INPUT_BITS
-    codes = codes or choose_codes(
-        rows[np.r_[picked, ends]].astype(np.float64), training.types, bits, settings.chosen()
-    )
-    rows, sampling = rows[picked].astype(np.float64), training.sampling.take(picked)
-    y = np.ldexp(
-        training.y[picked].clip(*np.ldexp([float(kind.lowest), kind.highest], -kind.point)), kind.point
-    )
-    weights = np.ones(len(y)) if sampling.weights is None else sampling.weights
-    teacher = Teacher(rows, y, sampling, effort, rng)
-    progress("Labelling rows", 0)
     count = min(most_rows, max(_FEWEST_EXAMPLES, round(share * _EXAMPLES)))
+    picked, bits = rng.permutation(len(rows))[:count], settings.input_bits or limits.MAX_INPUT_BITS
+    codes = codes or choose_codes(
+        rows[np.r_[picked, ends]].astype(float), training.types, bits, settings.chosen()
+    )
+    rows, sampling = rows[picked].astype(float), training.sampling.take(picked)
+    y = np.ldexp(training.y[picked], kind.point).clip(kind.lowest, kind.highest)
+    weights = np.ones(len(y)) if sampling.weights is None else sampling.weights
+    teacher = Teacher(codes.widened(rows), _uncensored(rows, y, weights, kind), sampling, effort, rng)
+    progress("Labelling rows", 0)
     examples = draw_examples(rows, y, weights, count, teacher, codes, rng)
-    examples = examples._replace(y=examples.y.clip(kind.lowest, kind.highest))
-    noise, importances = teacher.noise + 1 / 12, teacher.importances[[field.column for field in codes.fields]]
+    is_saturated = np.abs(examples.y - examples.y.clip(kind.lowest, kind.highest)) > teacher.noise**0.5 + 1
+    shares = examples.weights * np.where(is_saturated, _SATURATED_WEIGHT, 1)
+    examples = examples._replace(weights=shares / shares.sum())
+    noise, importances = teacher.noise + 1 / 12, teacher.importances
     spread = float(np.sqrt(np.cov(y, aweights=weights, ddof=0)))
     return Problem(examples, codes, importances, kind, _LEAST_WORTH * noise, share), noise, spread
+
+
+def _uncensored(rows: np.ndarray, y: np.ndarray, weights: np.ndarray, kind: SampleType) -> np.ndarray:
+    """Labels at an end of the type go on past it as a plane would, since saturation makes that bend free."""
+    is_low, is_high = y == kind.lowest, y == kind.highest
+    inside = ~(is_low | is_high)
+    if np.mean(inside) > 1 - _CENSORED_SHARE or np.sum(inside) < 10 * rows.shape[1]:
+        return y
+    points = rows / (np.abs(rows).max(axis=0) + np.finfo(float).tiny)
+    plane, span = fit_plane(points[inside], y[inside], weights[inside])(points), np.ptp(y)
+    return plane.clip(y - span * is_low, y + span * is_high)
 
 
 def _shapes(problem: Problem, budget: Budget) -> list[Shape]:
@@ -172,17 +177,20 @@ def _sweeps(sweeps: int, budget: Budget, effort: float) -> int:
 def _best_within(
     problem: Problem, budget: Budget, effort: float, rng: np.random.Generator, progress: Progress
 ) -> Found:
-    """Successive halving."""
-    is_brief = _sweeps(_ROUNDS[0][1], budget, effort) < 2 * _FEWEST_SWEEPS
-    shapes = _shapes(problem, budget)
-    runs = [Run(problem, budget, shape, rng) for shape in (shapes[::3] if is_brief else shapes)]
+    """Successive halving. With little work to share out, fewer shapes are tried."""
+    shapes, rounds = _shapes(problem, budget), list(_ROUNDS)
+    if (trial := _sweeps(_ROUNDS[0][1], budget, effort)) < BRIEF_SWEEPS:
+        shapes, rounds = shapes[::3], rounds[::2]
+    if trial == _FEWEST_SWEEPS and shapes[-1] == Shape(False):
+        shapes, rounds = shapes[:1], rounds[-1:]
+    runs = [Run(problem, budget, shape, rng) for shape in shapes]
     require(
         runs[0].best.luts <= budget.luts,
         f"no net fits {budget.luts:,} {budget.target.cell_kind}, with the cells that constants and any "
         "registers take there. Give a larger budget.",
     )
-    for step, (kept, sweeps) in enumerate(_ROUNDS[:: 1 + is_brief]):
-        title = "Trying shapes" if step == 0 else "Improving the best"
+    for kept, sweeps in rounds:
+        title = "Trying shapes" if kept > 1 else "Improving the best"
         runs = sorted(runs, key=lambda run: run.best.error)[:kept]
         for place, run in enumerate(runs):
             for done in run.sweeps(_sweeps(sweeps, budget, effort)):

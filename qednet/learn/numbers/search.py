@@ -19,6 +19,7 @@ from qednet.model import Net, SampleType, WeightedSum
 # A sweep's rows for each LUT, at the middle of a run.
 _ROWS_A_LUT, _FEWEST_ROWS, _MOST_ROWS = 48, 1_000, 32_000
 _MOST_GROWING_SWEEPS = 40
+BRIEF_SWEEPS = 8  # in a shorter run, an exact count takes as long as the sweeps do
 # For this share of a run the net is over budget, tables are torn down at random, and advisers come cheap.
 _LOOSE_SHARE, _OVERSHOOT, _RUIN, _ADVISER_DISCOUNT = 0.7, 0.15, 0.04, 0.6
 _ADVISER_TRIES = 0.6  # for each table in a sweep
@@ -85,7 +86,7 @@ class Run:
             excess = (descent.luts + 0.5) / max(goal, 1) - 1
             factor = np.clip(np.exp(3 * excess), 0.6, 1.5) * (1.1 if excess > 0 else 0.95)
             descent.price = max(self._problem.least_price, descent.price * factor)
-            if sweep in (sweeps // 4, sweeps * 2 // 3):
+            if sweeps >= BRIEF_SWEEPS and sweep in (sweeps // 4, sweeps * 2 // 3):
                 self._count()
         self._finish()
 

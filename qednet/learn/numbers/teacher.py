@@ -40,7 +40,7 @@ class Teacher:
         self._scale = np.sqrt(np.sqrt(self.importances) / np.sqrt(self.importances).sum())
         self._scale /= np.arcsinh(points / self._knee).std(axis=0) + 1e-12
 
-        members: list[Member] = [_plane, self._forest, self._boosted, self._kernel, self._refined]
+        members: list[Member] = [fit_plane, self._forest, self._boosted, self._kernel, self._refined]
         if y.min() >= 0 and np.quantile(y, 0.99) > _SKEW * np.median(y) > 0:
             members.append(partial(_on_logarithms, self._refined))
         shares, self.noise = self._weigh(members, points, y, weights, sampling, rng)
@@ -119,7 +119,7 @@ class Teacher:
 
     def _kernel(self, points: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Law:
         """A plane, and Gaussian bumps on what it leaves. Their width and ridge go by leave-one-out error."""
-        plane, rows = _plane(points, y, weights), slice(round(_KERNEL_ROWS * self._effort) + _FEWEST_ROWS)
+        plane, rows = fit_plane(points, y, weights), slice(round(_KERNEL_ROWS * self._effort) + _FEWEST_ROWS)
         placed, roots = self._placed(points[rows]), np.sqrt(weights[rows] / weights[rows].mean())
         centres, left = placed[: round(_CENTRES * self._effort) + 1], (y - plane(points))[rows] * roots
         few = slice(min(len(centres), _CENTRES // 2))
@@ -143,7 +143,7 @@ class Teacher:
         return lambda points: smooth(points) + rough(points)
 
 
-def _plane(points: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Law:
+def fit_plane(points: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Law:
     weights = weights / weights.sum()
     centre, mean = weights @ points, weights @ y
     covariance = (points - centre).T * weights @ (points - centre)
