@@ -13,8 +13,10 @@ MOST_ORIGINALS, MOST_REFERENCES = 8_000, 2_000
 NEAREST, NEIGHBOURS = 5, 8  # that a distance is the mean over, and that a copy slides toward
 # Distance is measured twice: on standardized columns, and with this much of their correlation taken out.
 WHITENING = (0, 0.75)
+# The second counts for so many deviations less. Else the net is spent on noise that normal rows show too.
+HANDICAPS = (0, 2.0)
 # Surprise is in deviations of the normal rows' own. The chance of an anomaly is even at the first.
-EVEN_SURPRISE, SLOPE = 1.7, 4.5
+EVEN_SURPRISE, SLOPE = 1.5, 4.5
 SLIDE = 0.3  # of the way to a neighbour
 NEAREST_REACH, FURTHEST_REACH = 0.3, 3.0  # of a move, in spreads of the normal rows
 # The shares of the copies that only slide, and of those that also move in each of the ways of `_moves`.
@@ -97,7 +99,7 @@ class DistanceTeacher:
     def _joined(self, distances: np.ndarray) -> np.ndarray:
         """A soft maximum, since a row that is far by either measure is an anomaly."""
         middle, spread = self._distance_scale
-        return np.logaddexp.reduce(2 * (distances - middle) / spread, axis=1) / 2
+        return np.logaddexp.reduce(2 * ((distances - middle) / spread - HANDICAPS), axis=1) / 2
 
     def chances(self, rows: np.ndarray) -> np.ndarray:
         """Of each row's being an anomaly."""
