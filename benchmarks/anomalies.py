@@ -29,8 +29,9 @@ def measure(data: Path, output: Path, sets: list[str], luts: int) -> None:
         cost = cost_of("build", data / f"{name}.npz", *flags, "-o", folder)
         facts, proof = qed("inspect", folder), qed("prove", folder, check=False)
         point, bound = facts["operating_point"], facts["certificate"]["fpr_bound"]
+        rate = f"{bound:.0%}" if bound else "none"
         print(
-            f"| {name} | {normal} | {facts['luts']} | {facts['auc']:.4f} | {f'{bound:.0%}' if bound else 'none'} "
+            f"| {name} | {normal} | {facts['luts']} | {facts['auc']:.4f} | {rate} "
             f"| {point['fpr']:.2%} | {point['recall']:.1%} | {cost.cpu_seconds:.0f} | {cost.peak_mb:.0f} "
             f"| {proof['verdict']} |",
             flush=True,
@@ -38,7 +39,9 @@ def measure(data: Path, output: Path, sets: list[str], luts: int) -> None:
 
 
 def long_tails(count: int, rng: np.random.Generator) -> tuple[np.ndarray, None]:
-    return np.column_stack([rng.standard_cauchy(count), rng.lognormal(0, 2, count), rng.pareto(1, count)]), None
+    return np.column_stack(
+        [rng.standard_cauchy(count), rng.lognormal(0, 2, count), rng.pareto(1, count)]
+    ), None
 
 
 def in_groups(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +53,7 @@ def in_groups(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndar
 def count_failures(trials: int) -> None:
     print("| Source | Builds | Refused | Median rate | Highest rate | Over the rate |")
     print("|---|--:|--:|--:|--:|--:|")
-    for source in (long_tails, in_groups):
+    for name, source in (("long tails", long_tails), ("in groups", in_groups)):
         rates, (new, _) = [], source(50_000, np.random.default_rng(trials))
         for seed in range(trials):
             rows, groups = source(300, np.random.default_rng(seed))
@@ -60,7 +63,7 @@ def count_failures(trials: int) -> None:
             except QedError:
                 continue
         print(
-            f"| {source.__name__.replace('_', ' ')} | {trials} | {trials - len(rates)} | {np.median(rates):.1%} "
+            f"| {name} | {trials} | {trials - len(rates)} | {np.median(rates):.1%} "
             f"| {max(rates):.1%} | {sum(rate > RATE for rate in rates)} |",
             flush=True,
         )

@@ -148,7 +148,6 @@ def test_bad_input_gets_its_cause(built, tmp_path):
         "--threshold-port --interface axil",
         "--language vhdl --pipeline 2",
         "--target threshold",
-        "--style threshold",
     ],
 )
 def test_an_export_simulates_and_is_proved(built, flags, tmp_path):

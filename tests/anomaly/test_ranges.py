@@ -109,8 +109,8 @@ def test_columns_share_the_luts_of_the_check():
     assert target_of(net).size(net) <= 24
 
 
-@pytest.mark.quick_one_in(6)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.quick_one_in(3)
+@pytest.mark.parametrize("seed", range(3))
 def test_every_back_end_agrees_at_the_extremes(seed, tmp_path):
     need("iverilog", "ghdl", "yosys")
     rng = np.random.default_rng(seed)

@@ -74,3 +74,15 @@ def test_a_model_of_events_gives_the_answers_that_it_gave_and_loses_nothing():
     [(places, labels)] = model.predict_positions([np.array(expected["samples"])])
     assert (places.tolist(), labels.tolist()) == (expected["places"], expected["labels"])
     assert json.loads(dumps(model.model))["model"] == json.loads(path.read_text())["model"]
+    assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
+
+
+def test_a_detector_of_anomalies_gives_the_margins_that_it_gave_and_loses_nothing():
+    path = FIXTURES / "format4" / "anomaly.json"
+    expected = json.loads(path.with_suffix(".expected.json").read_text())
+    margins = qed("predict", path, path.with_name("rows.csv"), "--scores", "--json").stdout
+    assert json.loads(margins) == expected["margins"]
+    assert (
+        json.loads(qed("inspect", path, "--json").stdout)["certificate"]["fpr_bound"] == expected["fpr_bound"]
+    )
+    assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
