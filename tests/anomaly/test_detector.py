@@ -15,6 +15,7 @@ def quick(**options):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:even a false-positive rate")  # the checks' tables are tiny
+@pytest.mark.filterwarnings("ignore:at this rate the net flags only")
 @parametrize_with_checks([quick()], expected_failed_checks=expected_failures)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

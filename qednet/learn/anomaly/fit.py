@@ -52,7 +52,7 @@ def fit_row_detector(normal: TrainingSet, columns: Columns, settings: Settings, 
     taught = replace(taught, sampling=taught.sampling.for_trainer(len(taught.y)), types=types)
     numbers = [place for place, column in enumerate(columns.inputs) if column.category is None]
     check = RangeCheck.of(taught.rows, types, taught.sampling.groups, plan.rate, numbers)
-    net, budget = fit_vote(taught, check, settings, progress)
+    net, budget = fit_vote(taught, check, plan.rate, settings, progress)
     model = Model((0, 1), columns, net, anomaly=settings.normal)
     return _with_threshold(model, Scorer(model).margins(rows[aside]), sampling.take(aside), plan, budget)
 

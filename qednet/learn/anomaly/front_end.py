@@ -58,7 +58,7 @@ def fit_front_end(
     check = RangeCheck(check.fields + flagged, check.cuts + ((None, 1),) * len(flagged))
     faulty[:, n_counts:] = 0  # so that the learned experts do not lean on the flags
     taught = TrainingSet(rows, np.zeros(len(rows), np.int64), sampling, front_end.feature_types)
-    net, budget = fit_vote(taught, check, replace(settings, luts=spare), progress, faulty)
+    net, budget = fit_vote(taught, check, rate, replace(settings, luts=spare), progress, faulty)
     if not net.reloadable:
         return front_end, net, budget, None
     front_end, baseline = with_baseline(front_end, net, taught, plain, settings, rng)

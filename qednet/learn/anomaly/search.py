@@ -12,6 +12,7 @@ from qednet.learn.anomaly.loaded_ranges import LoadedRangeCheck, without_check
 from qednet.learn.anomaly.ranges import RangeCheck
 from qednet.learn.anomaly.teacher import DistanceTeacher, rows_vary
 from qednet.learn.anomaly.threshold import at_threshold
+from qednet.learn.chunks import in_chunks
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import Levels
 from qednet.learn.kernels.units import UNIT_LENGTH
@@ -26,7 +27,7 @@ from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.distillation import DistillationSet
 from qednet.learn.shapes.encoders import choose_encoder
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Field, Model, Net, Vote
+from qednet.model import Field, Model, Net, Vote, oracle
 
 DEFAULT_CELLS = 256  # beside the range check
 LEAST_CELLS = 8
@@ -34,6 +35,7 @@ LEAST_CELLS = 8
 COPIES, MOST_ROWS, STUDIED_ROWS, SCORING_ROWS = 200, 120_000, 4_000, 16_000
 MOST_VALUES = 24_000_000
 PASSES, FULL_ROWS = 0.5, 300  # of the passes of a search for classes; fewer normal rows get fewer
+LEAST_RECALL = 0.15
 _CHUNK_ROWS = 8_192
 
 
@@ -45,15 +47,21 @@ class _BesideCheck(Budget):
     taken: int = 0
 
     def luts_of(self, net: Net) -> int:
-        return super().luts_of(self.check.around(net)) - self.taken
+        return super().luts_of(self._whole(net)) - self.taken
 
     def latency_of(self, net: Net) -> float:
-        return super().latency_of(self.check.around(net))
+        return super().latency_of(self._whole(net))
+
+    def _whole(self, net: Net) -> Net:
+        """A vote that its bias decides would count as no logic, though at its threshold it will take some."""
+        least, most = net.margin_range
+        return self.check.around(net if least <= 0 < most else at_threshold(net, len(net.experts) // 2))
 
 
 def fit_vote(
     normal: TrainingSet,
     check: RangeCheck,
+    rate: float,
     settings: Settings,
     progress: Progress,
     faulty: np.ndarray | None = None,
@@ -80,9 +88,16 @@ def fit_vote(
         # A few cells are left for the threshold, which is not known yet.
         cells = min(luts - taken - 2 - luts // 200, limits.MAX_SEARCHED_LUTS)
         budget = _BesideCheck(**vars(replace(whole, luts=cells)), check=check, taken=taken)
-        data = distillation_set(normal, settings, rng, progress, faulty)
-        search = Search(data, data, None, budget, progress, settings.threads)
-        net = best_net(search, PASSES * settings.effort * min(1, len(normal.rows) / FULL_ROWS), rng)
+        effort, found = PASSES * settings.effort * min(1, len(normal.rows) / FULL_ROWS), []
+        # A small net may give its top margin to more normal rows than the rate allows, and so flag nothing.
+        # It is then taught again, more briefly, to notice only what lies beyond nearly all of them.
+        for tail, share in ((None, 1), (rate / 8, 0.5)):
+            data = distillation_set(normal, settings, rng, progress, faulty, tail=tail)
+            net = best_net(Search(data, data, None, budget, progress, settings.threads), share * effort, rng)
+            found.append((_recall(net, normal.rows, rate / 4, data.scoring), net))
+            if found[-1][0] >= LEAST_RECALL:
+                break
+        net = max(found, key=lambda pair: pair[0])[1]
     return at_threshold(check.around(net), 0), replace(whole, luts=luts)
 
 
@@ -103,6 +118,16 @@ def _refit(
     return LoadedRangeCheck.on(slices, check).around(net)
 
 
+def _recall(net: Net, normal: np.ndarray, rate: float, made_up: Examples) -> float:
+    """Of the made-up anomalies, at the threshold that this share of the normal rows pass."""
+    usual, margins = (
+        in_chunks(oracle.margins, net, oracle.codes_of(net, rows))
+        for rows in (normal[:: 1 + len(normal) // MOST_ROWS], made_up.rows)
+    )
+    flagged = margins > np.quantile(usual, 1 - rate, method="higher")
+    return float(made_up.targets[1] @ flagged / (made_up.targets[1].sum() + 1e-9))
+
+
 def distillation_set(
     normal: TrainingSet,
     settings: Settings,
@@ -110,8 +135,9 @@ def distillation_set(
     progress: Progress,
     faulty: np.ndarray | None = None,
     fields: tuple[Field, ...] = (),
+    tail: float | None = None,
 ) -> DistillationSet:
-    rows, chances = taught_rows(normal, settings.effort, rng, progress, faulty)
+    rows, chances = taught_rows(normal, settings.effort, rng, progress, faulty, tail)
     studied, y = rows[:STUDIED_ROWS], (chances[:STUDIED_ROWS] > 0.5).astype(np.int64)
     space = SampleLevels(normal.rows, normal.types) if normal.types else Levels(studied, y)
     target, loss = settings.chosen(), RankingLoss()
@@ -135,9 +161,10 @@ def taught_rows(
     rng: np.random.Generator,
     progress: Progress,
     faulty: np.ndarray | None = None,
+    tail: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Synthetic rows in the table's units and in random order, and each one's chance of being an anomaly."""
-    teacher, (n_rows, width) = DistanceTeacher(normal.rows, normal.sampling, rng), normal.rows.shape
+    teacher, (n_rows, width) = DistanceTeacher(normal.rows, normal.sampling, rng, tail), normal.rows.shape
     count = max(1_200, int(min(1, effort) ** 0.5 * min(COPIES * n_rows, MOST_ROWS, MOST_VALUES // width)))
     rows, chances = np.empty((count, width)), np.empty(count)
     for start in range(0, count, _CHUNK_ROWS):

@@ -27,9 +27,14 @@ _LEAST_DISTANCE, _BLOCK_ROWS = 0.03, 1_024
 
 
 class DistanceTeacher:
-    """Takes and gives rows in the table's units. Some column of the normal `rows` must vary."""
+    """Takes and gives rows in the table's units. Some column of the normal `rows` must vary.
 
-    def __init__(self, rows: np.ndarray, sampling: Sampling, rng: np.random.Generator) -> None:
+    Given a `tail`, it takes at most that share of them for anomalies.
+    """
+
+    def __init__(
+        self, rows: np.ndarray, sampling: Sampling, rng: np.random.Generator, tail: float | None = None
+    ) -> None:
         shares = None if sampling.weights is None else sampling.weights / sampling.weights.sum()
         picked = rng.choice(len(rows), min(len(rows), MOST_ORIGINALS), shares is not None, shares)
         if not rows_vary(rows[picked]):  # nearly all are one row, so some other must be among them
@@ -42,7 +47,7 @@ class DistanceTeacher:
         floored = self._variances + 0.02 * self._variances.mean()
         self._metrics = [(self._axes * floored ** (-power / 2)).astype(np.float32) for power in WHITENING]
         self._references = [self._originals[:MOST_REFERENCES] @ metric for metric in self._metrics]
-        self._fit_surprise(picked if sampling.groups is None else sampling.groups[picked])
+        self._fit_surprise(picked if sampling.groups is None else sampling.groups[picked], tail)
         count = min(NEIGHBOURS, len(normal))
         self._neighbours = np.vstack(
             [self._squares(block, 0).argpartition(count - 1)[:, :count] for block in _blocks(self._originals)]
@@ -64,7 +69,7 @@ class DistanceTeacher:
             for end, other in ((low, high), (high, low))
         )
 
-    def _fit_surprise(self, groups: np.ndarray) -> None:
+    def _fit_surprise(self, groups: np.ndarray, tail: float | None) -> None:
         """A new row has none of its own group among the references, so here none has either."""
         groups = groups[:MOST_REFERENCES]
         if 2 * np.unique(groups, return_counts=True)[1].max() > len(groups):
@@ -72,7 +77,8 @@ class DistanceTeacher:
         self._nearest = int(np.clip(len(groups) // 4, 1, NEAREST))
         distances = self._log_distances(self._originals[: len(groups)], groups[:, None] == groups)
         self._distance_scale = _middle_and_spread(distances)
-        self._surprise_scale = _middle_and_spread(self._joined(distances))
+        middle, spread = self._surprise_scale = _middle_and_spread(joined := self._joined(distances))
+        self._even = max(EVEN_SURPRISE, (np.quantile(joined, 1 - tail) - middle) / spread if tail else 0)
 
     def _points(self, rows: np.ndarray) -> np.ndarray:
         return (np.arcsinh((rows - self._median) / self._knee) / self._spread).astype(np.float32)
@@ -105,7 +111,7 @@ class DistanceTeacher:
         """Of each row's being an anomaly."""
         joined = [self._joined(self._log_distances(self._points(_finite(block)))) for block in _blocks(rows)]
         middle, spread = self._surprise_scale
-        return expit(SLOPE * ((np.concatenate(joined) - middle) / spread - EVEN_SURPRISE))
+        return expit(SLOPE * ((np.concatenate(joined) - middle) / spread - self._even))
 
     def synthetic_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """In random order. Many are as good as normal, and `chances` tells which."""

@@ -89,6 +89,11 @@ def set_threshold(
     # The count's logic varies by a few cells with the threshold, and a stricter one keeps the guarantee.
     for threshold in range(lowest, highest + 1):
         if budget.luts_of(net := at_threshold(net, threshold)) <= budget.luts and budget.is_in_time(net):
+            if 0 < threshold == highest:
+                warn(
+                    "at this rate the net flags only values that are out of range. Give a larger budget, "
+                    f"more {arg('effort')} or more {plan.unit}s, or raise {arg('max_fpr')}."
+                )
             n_groups = None if groups is None else len(np.unique(groups))
             return net, ThresholdRows(len(votes), int(np.sum(votes > threshold)), plan.unit, n_groups, doubt)
     raise QedError("at no threshold is the net both small and quick enough. Allow more area or more time.")
