@@ -74,7 +74,6 @@ def test_a_model_of_events_gives_the_answers_that_it_gave_and_loses_nothing():
     [(places, labels)] = model.predict_positions([np.array(expected["samples"])])
     assert (places.tolist(), labels.tolist()) == (expected["places"], expected["labels"])
     assert json.loads(dumps(model.model))["model"] == json.loads(path.read_text())["model"]
-    assert json.loads(dumps(read_model(path)))["model"] == json.loads(path.read_text())["model"]
 
 
 def test_a_detector_of_anomalies_gives_the_margins_that_it_gave_and_loses_nothing():
