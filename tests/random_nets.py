@@ -81,7 +81,10 @@ def random_net(seed, shape, field_bits=None, n_units=None, n_experts=None, n_cla
 
     advisers = ()
     if shape == "advised":
-        advisers = tuple(dense_expert(rng, n_units, 6, 2) for _ in range(rng.integers(2, 9)))
+        # With an odd seed, advisers read one another, and the first unit is one bit of a code.
+        advisers = tuple(dense_expert(rng, n_units + seed % 2 * i, 6, 2) for i in range(rng.integers(2, 9)))
+        if seed % 2 and weight_bits > 2:
+            q_layer = (Unit.of_bit(0, seed // 2 % fields[0].bits, fields[0].bits), *q_layer[1:])
         shape = "table" if seed % 3 == 2 else "vote"
 
     def member(radix):

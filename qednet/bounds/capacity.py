@@ -79,6 +79,9 @@ def shape_of(net: Net) -> Shape:
     if isinstance(last, Table) and isinstance(net.decision, Direct) and len(last.reads) == q_nodes:
         return Shape(q_nodes, features, net.weight_bits, classes)
     tables, cells, readable = 0.0, 0, q_nodes + len(net.advisers)
+    # One bit of a code is no half-space, so each is also counted as a choice among units and bits.
+    bits = max(1, sum(field.bits for field in net.fields))
+    tables += sum(log2(q_nodes * bits) for unit in net.q_layer if unit.code_bit)
     encoder = set(graph.cone(graph.codes))
     for node in graph.nodes:
         values = classes if node is last else node.high + 1

@@ -72,7 +72,8 @@ def flatten(net: Net, raw: SampleType | None = None) -> Graph:
     for i, unit in enumerate(net.q_layer):
         terms = tuple(Operand(codes[term.field], term.weight, term.drop) for term in unit.terms)
         bits.append(Threshold(Q_NODE, i, 0, 1, terms, unit.threshold))
-    bits += [replace(_table(ADVISER, i, adviser, bits), high=1) for i, adviser in enumerate(net.advisers)]
+    for i, adviser in enumerate(net.advisers):
+        bits.append(replace(_table(ADVISER, i, adviser, bits), high=1))
     experts: list[Node] = [_table(EXPERT, i, expert, bits) for i, expert in enumerate(net.experts)]
     nodes = tuple(
         dict.fromkeys(
@@ -112,7 +113,8 @@ def loadable_graph(net: Net) -> Graph:
         table = _table(role, index, expert, bits)
         return slots.table(table, [(bit, 0) for bit in table.reads], expert.outputs, width)
 
-    bits += [loaded(ADVISER, i, adviser, 1) for i, adviser in enumerate(net.advisers)]
+    for i, adviser in enumerate(net.advisers):
+        bits.append(loaded(ADVISER, i, adviser, 1))
     experts = [loaded(EXPERT, i, expert, room.output_bits[i]) for i, expert in enumerate(net.experts)]
     for i, (bias, lowest) in enumerate(zip(net.biases, room.lowest_bias, strict=True)):
         experts.append(slots.setting(BIAS, i, room.bias_bits[i], bias - lowest))

@@ -186,7 +186,7 @@ class Net(Part, frozen=True):
     threshold_port: bool = False
     grades: tuple[int, ...] = ()  # with the port and no vote, the margin of each deciding cell
     gate_limits: GateLimits | None = None  # if the target is threshold gates
-    # A layer before a committee's experts. They read each adviser as a Q bit, numbered after the Q-layer.
+    # Tables that cast no vote. Experts and later advisers read each as a Q bit, numbered after the Q-layer.
     advisers: tuple[Expert, ...] = ()
     device: str | None = None  # the target's part whose delays and size apply, if the user named one
     reloadable: Room | None = (
@@ -236,9 +236,9 @@ class Net(Part, frozen=True):
 
     def _check_experts(self) -> None:
         require(len(self.tables) <= limits.MAX_EXPERTS, f"over {limits.MAX_EXPERTS:,} experts")
-        for layer, readable in ((self.advisers, 0), (self.experts, len(self.advisers))):
+        for earlier, table in enumerate(self.tables):
             require(
-                all(0 <= bit < len(self.q_layer) + readable for expert in layer for bit in expert.inputs),
+                all(0 <= bit < len(self.q_layer) + min(earlier, len(self.advisers)) for bit in table.inputs),
                 "an expert reads a Q bit that does not exist",
             )
         require(
@@ -357,10 +357,26 @@ class Net(Part, frozen=True):
         """Both layers of experts."""
         return self.advisers + self.experts
 
+    def bits_read_by(self, *experts: Expert) -> list[int]:
+        """The units and advisers that these experts read, at first hand or through advisers."""
+        bits = {bit for expert in experts for bit in expert.inputs}
+        for bit, adviser in reversed(list(enumerate(self.advisers, len(self.q_layer)))):
+            bits.update(adviser.inputs if bit in bits else ())
+        return sorted(bits)
+
     def units_read_by(self, *experts: Expert) -> list[int]:
-        """The units of the Q-layer that these experts read, at first hand or through an adviser."""
-        bits, first = {bit for expert in experts for bit in expert.inputs}, len(self.q_layer)
-        return sorted({u for b in bits for u in (self.advisers[b - first].inputs if b >= first else [b])})
+        return [bit for bit in self.bits_read_by(*experts) if bit < len(self.q_layer)]
+
+    @property
+    def adviser_layers(self) -> list[list[int]]:
+        """The advisers' numbers as Q bits. Each reads only the Q-layer and earlier layers."""
+        depths = [0] * len(self.q_layer)
+        for adviser in self.advisers:
+            depths.append(1 + max((depths[bit] for bit in adviser.inputs), default=0))
+        layers: list[list[int]] = [[] for _ in range(1 + max(depths, default=0))]
+        for bit, depth in enumerate(depths):
+            layers[depth].append(bit)
+        return layers[1:]
 
     @property
     def radices(self) -> list[int]:

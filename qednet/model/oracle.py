@@ -122,9 +122,11 @@ def fired_node(expert: Expert, bits: np.ndarray) -> np.ndarray:
 
 def advised_bits(net: Net, codes: np.ndarray) -> np.ndarray:
     """What experts read: the Q bits, and then the output of each adviser."""
-    bits = q_bits(net, codes)
-    advice = [np.take(adviser.outputs, fired_node(adviser, bits)) > 0 for adviser in net.advisers]
-    return np.vstack([bits.T, *advice]).T
+    bits = np.zeros((len(codes), len(net.q_layer) + len(net.advisers)), bool, order="F")
+    bits[:, : len(net.q_layer)] = q_bits(net, codes)
+    for bit, adviser in enumerate(net.advisers, len(net.q_layer)):
+        bits[:, bit] = np.take(adviser.outputs, fired_node(adviser, bits))
+    return bits
 
 
 def expert_outputs(net: Net, codes: np.ndarray) -> np.ndarray:

@@ -32,6 +32,7 @@ def _version_for(model: Model) -> int:
         or model.net.output_type
         or any(unit.code_bit for unit in model.net.q_layer)
         or model.net.has_logarithms_at_port
+        or len(model.net.adviser_layers) > 1
         or evidence.teacher_accuracy is not None
         or evidence.grouped_by_file
     ):

@@ -4,7 +4,7 @@ import json
 from itertools import accumulate
 
 from qednet._support.limits import MAX_INPUT_BITS, MAX_WEIGHT_BITS
-from qednet.bounds.code import BRANCHES, HAS_ADVISERS, HAS_INPUT_TYPES, HAS_LOGARITHMS, RULES
+from qednet.bounds.code import BRANCHES, HAS_ADVISERS, HAS_CODE_BITS, HAS_INPUT_TYPES, HAS_LOGARITHMS, RULES
 from qednet.bounds.code.arithmetic import LEAST_WIDTH, WINDOW, WORD, Encoder
 from qednet.bounds.code.cells import code_cells
 from qednet.model import (
@@ -63,10 +63,12 @@ def decode_model(bits: str) -> Model:
         types, last_class = _read_types(coder), coder.natural("classes")
     if has_logarithms := last_class == HAS_LOGARITHMS:
         last_class = coder.natural("classes")
+    if has_code_bits := last_class == HAS_CODE_BITS:
+        last_class = coder.natural("classes")
     if has_advisers := last_class == HAS_ADVISERS:
         last_class = coder.natural("classes")
     classes = _read_classes(coder, last_class + 1)
-    net = _NetReader(coder, len(classes), types, has_advisers).read(has_logarithms)
+    net = _NetReader(coder, len(classes), types, has_advisers, has_code_bits).read(has_logarithms)
     return Model(classes, _read_columns(coder, {c for field in net.fields for c in field.columns}), net)
 
 
@@ -99,9 +101,15 @@ def _read_columns(coder: Decoder, read: set[int]) -> Columns:
 
 class _NetReader:
     def __init__(
-        self, coder: Decoder, n_classes: int, types: tuple[SampleType, ...], has_advisers: bool
+        self,
+        coder: Decoder,
+        n_classes: int,
+        types: tuple[SampleType, ...],
+        has_advisers: bool,
+        has_code_bits: bool,
     ) -> None:
         self.coder, self.n_classes, self.types, self.has_advisers = coder, n_classes, types, has_advisers
+        self.has_code_bits = has_code_bits
         self.fields: list[Field] = []
         self.inputs: list[Unit | Expert] = []  # units and advisers, in the order in which they were read
 
@@ -153,6 +161,11 @@ class _NetReader:
         return len(self.inputs) - 1
 
     def _read_unit(self) -> Unit:
+        if self.has_code_bits and self.coder.flag("is code bit"):
+            field = self.coder.uniform(len(self.fields))
+            return Unit.of_bit(
+                field, self.coder.symbol("place", self.fields[field].bits), self.fields[field].bits
+            )
         fields = self.coder.subset("terms")
         terms = []
         for field in fields:

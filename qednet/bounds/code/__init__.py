@@ -23,21 +23,21 @@ BRANCHES = (True, False, None)
 # In place of the count of classes, which is never this high. So a model without these pays nothing for them.
 HAS_INPUT_TYPES, HAS_ADVISERS = 1_024, 1_025
 HAS_LOGARITHMS = 1_040  # and no input types
+HAS_CODE_BITS = 1_041
 
 
 def encode_model(model: Model) -> str:
     """The model's code word, as 0s and 1s."""
     require(not model.front_end, "the code does not cover the front end of a stream")
-    require(
-        not (model.net.output_type or any(unit.code_bit for unit in model.net.q_layer)),
-        "the code does not cover a net that gives a number, or that reads single bits of a code",
-    )
+    require(not model.net.output_type, "the code does not cover a net that gives a number")
     coder = Encoder()
     if model.net.samples:
         coder.natural("classes", HAS_INPUT_TYPES)
         _write_types(coder, model.net.samples)
     elif model.net.has_logarithms_at_port:
         coder.natural("classes", HAS_LOGARITHMS)
+    if any(unit.code_bit for unit in model.net.q_layer):
+        coder.natural("classes", HAS_CODE_BITS)
     if model.net.advisers:
         coder.natural("classes", HAS_ADVISERS)
     _write_classes(coder, model.classes)
@@ -85,6 +85,7 @@ class _NetWriter:
 
     def __init__(self, coder: Encoder, net: Net) -> None:
         self.coder, self.net = coder, net
+        self.has_code_bits = any(unit.code_bit for unit in net.q_layer)
         self.unit_numbers: dict[int, int] = {}
         read = {term.field for unit in net.units_read_by(*net.experts) for term in net.q_layer[unit].terms}
         self.field_numbers = {i: n for n, i in enumerate(sorted(read, key=lambda i: net.fields[i].column))}
@@ -134,6 +135,11 @@ class _NetWriter:
         self.unit_numbers[index] = len(self.unit_numbers)
 
     def _write_unit(self, unit: Unit) -> None:
+        if self.has_code_bits and self.coder.flag("is code bit", bool(unit.code_bit)) and unit.code_bit:
+            field, place = unit.code_bit
+            self.coder.uniform(len(self.field_numbers), self.field_numbers[field])
+            self.coder.symbol("place", self.net.fields[field].bits, place)
+            return
         terms = sorted(unit.terms, key=lambda term: self.field_numbers[term.field])
         self.coder.subset("terms", [self.field_numbers[term.field] for term in terms])
         for term in terms:
@@ -149,8 +155,8 @@ class _NetWriter:
         self.coder.subset("known inputs", sorted(numbers[u] for u in expert.inputs if u in numbers))
         fresh = [unit for unit in expert.inputs if unit not in numbers]
         self.coder.natural("fresh inputs", len(fresh))
-        # Advisers go last, since one may read a unit that is fresh here too.
-        for unit in sorted(fresh, key=lambda unit: unit >= len(self.net.q_layer)):
+        # In order, since an adviser may read an earlier input that is fresh here too.
+        for unit in sorted(fresh, key=lambda unit: max(unit, len(self.net.q_layer) - 1)):
             self._write_input(unit)
         order = np.argsort([numbers[unit] for unit in expert.inputs])
         cube = np.reshape(expert.outputs, (2,) * len(order), order="F")

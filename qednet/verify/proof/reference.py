@@ -151,16 +151,17 @@ class _Reference:
         return {index: bit for index, [bit] in zip(read, self.layers.settle("the units", parts), strict=True)}
 
     def with_advice(self, q_bits: dict[int, int]) -> dict[int, int]:
-        """Adds the bit of each adviser that some expert reads."""
-        first = len(self.net.q_layer)
-        read = sorted({bit for expert in self.net.experts for bit in expert.inputs if bit >= first})
-        parts = []
-        for bit in read:
-            adviser = self.net.advisers[bit - first]
-            word = self._expert(adviser, q_bits, adviser.outputs) or [FALSE]
-            parts.append(Part(f"adviser {bit - first}", word))
-        advice = self.layers.settle("the advisers", parts) if parts else []
-        return q_bits | {bit: literal for bit, [literal] in zip(read, advice, strict=True)}
+        """Adds the bit of each adviser that some expert depends on."""
+        first, read = len(self.net.q_layer), set(self.net.bits_read_by(*self.net.experts))
+        for layer in self.net.adviser_layers:
+            bits, parts = [bit for bit in layer if bit in read], []
+            for bit in bits:
+                adviser = self.net.advisers[bit - first]
+                word = self._expert(adviser, q_bits, adviser.outputs) or [FALSE]
+                parts.append(Part(f"adviser {bit - first}", word))
+            advice = self.layers.settle("the advisers", parts) if parts else []
+            q_bits = q_bits | {bit: literal for bit, [literal] in zip(bits, advice, strict=True)}
+        return q_bits
 
     def _comparison(self, name: str, lead: Linear) -> Part:
         return Part(name, [not_negative(self.logic, lead)], lead=lead)
