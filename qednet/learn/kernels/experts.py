@@ -104,6 +104,7 @@ def _best_swap(
     worth: np.ndarray,
     step: float,
     temperature: float,
+    inertia: int,
     rng: np.random.Generator,
 ) -> tuple[int, int]:
     """The input to give up and the slot to read instead. Adds this expert's share to each unit's worth."""
@@ -115,6 +116,7 @@ def _best_swap(
             if values[place, slot] > rival and active[slot] and slot != own:
                 rival, rival_slot = values[place, slot], slot
         worth[own] += max(0, values[place, own] - rival) * step
+        values[place, own] += inertia
         if not active[own]:
             best, best_place, best_slot, forced = rival, place, rival_slot, True
         elif not forced:
@@ -160,12 +162,14 @@ def refit_experts(
     active: np.ndarray,
     worth: np.ndarray,
     temperature: float,
+    inertia: float,
     rng: np.random.Generator,
 ) -> None:
     """Refits experts that add to one score, in turn, on a sample of the rows. `words` are the packed Q bits.
 
     `values` (steps, rows) has the worth of each vote near the score as it is, which lies after half of them.
     An expert swaps one input, or all if it starts `afresh`, and more until it reads only `active` slots.
+    A change must gain more than `inertia` times the standard error of all the gains.
     """
     importance = np.zeros_like(values[0])
     for step in range(len(values)):
@@ -188,6 +192,10 @@ def refit_experts(
                     value[row] * weights[row] if min(max(steps[row], 0), last) == step else gains[row]
                 )
         integers, unit = as_integers(gains)
+        squares = 0
+        for gain in integers:
+            squares += np.int64(gain) * gain
+        chance = inertia * np.sqrt(squares) * (not afresh[turn])
         if afresh[turn]:
             inputs[:], cells[:], swaps = 0, len(cell_gains) - 1, len(inputs)
         while swaps > 0:
@@ -197,14 +205,17 @@ def refit_experts(
             else:
                 merits = _table_values(firing, totals, len(inputs))
             place, slot = _best_swap(
-                merits, inputs, active, worth, unit * (swaps == 1), temperature / unit, rng
+                merits, inputs, active, worth, unit * (swaps == 1), temperature / unit, int(chance), rng
             )
+            is_same, before = inputs[place] == slot, np.int64(table)
             inputs[place], table, swaps = slot, np.uint64(0), swaps - 1
             for cell in range(len(cell_gains)):
                 low, high = cell & ~(1 << place), cell | 1 << place
                 inside = firing[low, slot] + firing[high, slot]
                 cell_gains[cell] = inside if cell == high else totals[low] + totals[high] - inside
-                table |= np.uint64(cell_gains[cell] > 0) << np.uint64(cell)
+                low, high = (cell, cell) if is_same else (low, high)
+                habit = (before >> low & 1) + (before >> high & 1) - 1
+                table |= np.uint64(cell_gains[cell] + habit * chance / 4 > 0) << np.uint64(cell)
             if experts.max_weight:
                 limits = experts.max_weight, experts.most_squares
                 table = fit_gate(cell_gains, experts.weights[expert], place, *limits)

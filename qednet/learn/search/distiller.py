@@ -63,7 +63,7 @@ class Distiller:
     def draw(self, share: float, progress: Progress) -> DistillationSet:
         """`share` is of a set's full size."""
         real, n_levels = len(self.source.known), self.source.levels.shape[1]
-        wanted = share * self.effort * min(COPIES * real, 90_000 + 130 * self.budget.luts)
+        wanted = share * self.effort * min(COPIES * real, 140_000 + 80 * self.budget.luts)
         wanted *= WIDE_ROWS**self.wide if self.settings.teacher is None else GIVEN_TEACHER_ROWS
         # A part-sized set is held beside a full one, so it gives way the more where codes fill the memory.
         most = share * min(MAX_TARGETS / self.source.n_classes, share * MAX_CODES / n_levels)

@@ -17,12 +17,17 @@ from qednet.learn.majority import tally_cells
 from qednet.learn.search.auto_budget import AUTO_BUDGETS, smallest_good_net
 from qednet.learn.search.distiller import Distiller
 from qednet.learn.search.latency import shapes_in_time
-from qednet.learn.search.rare_class import ranking_net
+from qednet.learn.search.rivals import best_of_rivals
 from qednet.learn.search.trials import Search
 from qednet.learn.search.validation import ValidationRows
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.budget import Budget
-from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
+from qednet.learn.shapes.candidates import (
+    CommitteeShape,
+    TreeShape,
+    candidate_shapes,
+    shapes_on_few_differences,
+)
 from qednet.learn.shapes.grading import with_grading_cuts
 from qednet.learn.shapes.input_logic import InputLogic, distinct_input_logic
 from qednet.learn.teacher.members import LEAST_EFFORT
@@ -52,12 +57,10 @@ def fit_budget(
         net, curve = smallest_good_net(best_within, data, budget, settings.effort, progress)
     else:
         net, curve = best_within(budget.luts, settings.effort, progress), ()
-    if (
-        type(loss) is ClassLoss
-        and not training.privileged
-        and (ranking := ranking_net(net, training, loss, budget, settings))
-    ):
-        return ranking[0], structs.replace(ranking[1], curve=curve), ranking[2]
+    if type(loss) is ClassLoss and not (training.privileged or data.needs_vote):
+        # An automatic budget has chosen its size by now.
+        within = replace(budget, luts=budget.luts_of(net)) if settings.budget == "auto" else budget
+        net = best_of_rivals(net, training, data, within, settings)
     counts = None if isinstance(net.decision, Vote) else tally_cells(net, training, progress)
     evidence = structs.replace(
         loss.evidence(net, data.scoring),
@@ -71,6 +74,7 @@ def best_net(search: Search, effort: float, rng: np.random.Generator) -> Net:
     """Of all the shapes that its budget allows."""
     data, budget = search.data, search.budget
     shapes = candidate_shapes(data.n_classes, data.n_columns, budget, data.needs_vote)
+    shapes += shapes_on_few_differences(data, budget)
     if budget.latency_ns is not None:
         search.progress("Finding the shapes that are quick enough", 0)
         shapes = shapes_in_time(shapes, data, budget, rng)

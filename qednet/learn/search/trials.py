@@ -1,27 +1,32 @@
-"""Tries each shape briefly, has real rows check the teacher's ranking, then runs the best two at length."""
+"""Tries each shape briefly, has real rows check that ranking, runs the best two at length, and rewires."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
+from typing import TypeVar
 
 import numpy as np
 
 from qednet._support.progress import Progress
 from qednet.learn.chunks import in_chunks
+from qednet.learn.rewiring.rewirer import can_rewire, rewired
 from qednet.learn.search.validation import ValidationRows
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, Schedule, Shape
 from qednet.learn.shapes.committee import with_boss_table
 from qednet.learn.shapes.distillation import NARROW_FEATURES, DistillationSet
 from qednet.learn.shapes.planes import Classifier, PlanesAlone, PlanesInVote, promising_planes
-from qednet.model import Net, oracle
+from qednet.model import Net, Vote, oracle
 
 TRIAL_PASSES = 20
 FINAL_PASSES = 160
 FEWEST_PASSES = 6
+# Rewiring does more than further passes would. A sweep's cost grows faster than the net.
+PASSES_BEFORE_REWIRING, MOST_SWEEPS, SWEPT_LUTS = 110, 160, 22_000
+BOTH_REWIRED_FROM = 0.5  # this effort
 FINALISTS = 2
 # A shape that trails by more than this in its trial leaves its long run to the leader.
 HOPELESS_GAP = 0.02
@@ -31,6 +36,7 @@ LARGEST_TRIED = 1_500
 SHRINK = 0.85
 
 AnyShape = Shape | PlanesAlone | PlanesInVote
+Job = TypeVar("Job")
 
 
 @dataclass(frozen=True)
@@ -62,20 +68,29 @@ class Search:
         """The most accurate net that is within budget, and of equals the smallest."""
         # A pass costs in step with the budget, and shows each unit only a few of the features.
         wider = max(1, self.data.n_columns / NARROW_FEATURES) ** 0.5
-        effort *= min(2.5, 512 / self.budget.luts * wider)
+        work = effort * min(2.5, 512 / self.budget.luts * wider)
         if self.budget.luts > LARGEST_TRIED:
-            trials = self._trials(shapes[:FINALISTS], TRIAL_PASSES * effort / 2, rng)
+            trials = self._trials(shapes[:FINALISTS], TRIAL_PASSES * work / 2, rng)
         else:
-            trials = self._trials(shapes, TRIAL_PASSES * effort, rng)
+            trials = self._trials(shapes, TRIAL_PASSES * work, rng)
         hopeful = [trial for trial in trials if trial.merit >= trials[0].merit - HOPELESS_GAP]
         corrections = {trial.shape: trial.correction for trial in trials}
         finalists = _finalists([trial.shape for trial in hopeful] or shapes, list(corrections))
-        finals = self._run_all("Searching", self.data, finalists, FINAL_PASSES * effort, rng)
+        passes, sweeps = FINAL_PASSES * work, 0
+        if can_rewire(self.data) and any(isinstance(shape, CommitteeShape) for shape in finalists):
+            passes = min(passes, PASSES_BEFORE_REWIRING * max(effort, effort**0.5) * wider)
+            sweeps = round(effort * min(MOST_SWEEPS, SWEPT_LUTS / self.budget.luts))
+        finals = self._run_all("Searching", self.data, finalists, passes, rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
             for shape, final in zip(finalists, finals, strict=True)
             if final
         ]
+        if sweeps > 1:
+            committees = [d for d in sorted(designs, key=_rank) if isinstance(d.shape, CommitteeShape)]
+            votes = [design for design in committees if isinstance(design.net.decision, Vote)]
+            chosen = votes[: FINALISTS if effort >= BOTH_REWIRED_FROM else 1]
+            designs += filter(None, self._side_by_side("Rewiring", self._rewire, chosen, sweeps, rng))
         return min(designs, key=_rank).net if designs else None
 
     def _trials(self, shapes: Sequence[Shape], work: float, rng: np.random.Generator) -> list[_Design]:
@@ -116,20 +131,39 @@ class Search:
         work: float,
         rng: np.random.Generator,
     ) -> list[_Design | None]:
+        return self._side_by_side(
+            step, partial(self._run, data), shapes, max(FEWEST_PASSES, round(work)), rng
+        )
+
+    def _side_by_side(
+        self,
+        step: str,
+        run: Callable[[Schedule, Job, np.random.Generator], _Design | None],
+        jobs: Sequence[Job],
+        passes: int,
+        rng: np.random.Generator,
+    ) -> list[_Design | None]:
         """Each run has its own random stream, so the result does not depend on the threads."""
-        passes, done, stop = max(FEWEST_PASSES, round(work)), itertools.count(1), Event()
+        done, stop = itertools.count(1), Event()
 
         def after_pass() -> None:
             if stop.is_set():
                 raise CancelledError  # the caller has given up
-            self.progress(step, min(1, next(done) / (passes * len(shapes))))
+            self.progress(step, min(1, next(done) / (passes * len(jobs))))
 
-        run = partial(self._run, data, Schedule(passes, after_pass))
         with ThreadPoolExecutor(self.threads) as threads:
             try:
-                return list(threads.map(run, shapes, rng.spawn(len(shapes))))
+                return list(
+                    threads.map(partial(run, Schedule(passes, after_pass)), jobs, rng.spawn(len(jobs)))
+                )
             finally:
                 stop.set()
+
+    def _rewire(self, schedule: Schedule, design: _Design, rng: np.random.Generator) -> _Design | None:
+        net = rewired(design.net, self.data, self.budget, schedule, rng)
+        if net is None or not self.budget.is_in_time(net):
+            return None
+        return replace(design, net=net, expected=self.data.score(net), luts=self.budget.luts_of(net))
 
     def _run(
         self, data: DistillationSet, schedule: Schedule, shape: AnyShape, rng: np.random.Generator

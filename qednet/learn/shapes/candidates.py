@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.committee import Committee
 from qednet.learn.shapes.distillation import MAX_PRICE, DistillationSet
+from qednet.learn.shapes.encoders import FEW_DIFFERENCES
 from qednet.learn.shapes.input_logic import InputLogic
 from qednet.learn.shapes.learner import Learner
 from qednet.learn.shapes.tree import Tree
@@ -30,6 +31,8 @@ TREE_RIVAL_VOTES = 6
 SHALLOW_CLASSES, SHALLOW_SPARE_LEVELS = 8, 2
 # Advisers are tried where a class can afford no more votes than the first, and it then gets the second.
 ADVISED_UP_TO, ADVISED_VOTES = 7, 3
+# Of a budget that holds only a few differences: their share, and that of the experts and their vote.
+DIFFERENCES_SHARE, FEW_VOTES_SHARE = 0.65, 0.15
 
 
 class Schedule(NamedTuple):
@@ -40,6 +43,7 @@ class Schedule(NamedTuple):
 @dataclass(frozen=True)
 class Shape(ABC):
     size: int  # what makes it slow: a committee's votes for each class, or a tree's depth
+    differences: int | None = field(default=None, kw_only=True)  # how many of those offered it may read
 
     @abstractmethod
     def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner: ...
@@ -63,7 +67,7 @@ class CommitteeShape(Shape):
         return target.committee_price(n_classes, self.size)
 
     def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner:
-        data = self.logic.applied(data, self.max_price)
+        data = self.logic.applied(data, self.max_price, self.differences)
         return Committee(data, budget, _q_luts(self, data, budget), self.size, self.is_advised, rng)
 
 
@@ -75,7 +79,7 @@ class TreeShape(Shape):
         return target.tree_price(n_classes, self.size)
 
     def learner(self, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> Learner:
-        data = self.logic.applied(data, MAX_PRICE if self.logic is InputLogic.ANY else 1)
+        data = self.logic.applied(data, MAX_PRICE if self.logic is InputLogic.ANY else 1, self.differences)
         q_luts = min(_q_luts(self, data, budget), MAX_PRICE << self.size)
         return Tree(data, budget, q_luts, self.size, rng)
 
@@ -125,3 +129,14 @@ def deepest_tree(n_classes: int, budget: Budget) -> int:
         and n_classes << depth <= MAX_LEAF_CLASSES
         for depth in range(1, MAX_DEPTH + 1)
     )
+
+
+def shapes_on_few_differences(data: DistillationSet, budget: Budget) -> list[Shape]:
+    """Where each takes much of the budget, pruning units one by one never settles on which to keep."""
+    is_difference = [field.minus is not None for field in data.encoder.fields]
+    spent = data.encoder.code_luts[is_difference, 1].cumsum()
+    most = int(np.count_nonzero(spent <= budget.in_prices(DIFFERENCES_SHARE * budget.luts)))
+    if not 0 < most < min(len(spent), FEW_DIFFERENCES + 1):
+        return []
+    votes = most_votes(budget.target, data.n_classes, FEW_VOTES_SHARE * budget.luts)
+    return [CommitteeShape(votes, differences=count) for count in (most, most - 1) if votes and count]

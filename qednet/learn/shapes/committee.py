@@ -149,7 +149,9 @@ class Committee(Learner):
     ) -> None:
         """They may read the `slots` of this mask, and add to `worth` what each is worth to them."""
         rows, temperature = self.expert_rows, self.temperature
-        refit_experts(tables, chosen, afresh, values, self.words, rows, slots, worth, temperature, self.rng)
+        refit_experts(
+            tables, chosen, afresh, values, self.words, rows, slots, worth, temperature, 0.0, self.rng
+        )
 
     def _fit_adviser(self, slot: int, gains: np.ndarray, afresh: bool) -> np.ndarray:
         """Returns what each unit is worth to it."""

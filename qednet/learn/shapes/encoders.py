@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from qednet._support import limits
 from qednet.learn.encoding import views
+from qednet.learn.encoding.complements import complements
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import (
     FOREST_ROWS,
@@ -27,6 +28,7 @@ from qednet.model.samples import CodeType
 from qednet.targets import Target
 
 MAX_CODE_BITS = 8
+FEW_DIFFERENCES = 6
 # A slice is no use if the cuts that matter span fewer of its codes than this.
 _LEAST_USEFUL_CODES = 4
 _NARROW_BITS = 4
@@ -132,7 +134,9 @@ def _offered(
             fields.append(views.logarithm_of(column, sample, most_bits))
     worth = np.array([gains.sum() for _, gains in found[len(space.types) :]])
     wanted = int(_DIFFERENCES_A_CHANNEL * len({*chain(*space.groups, *contrasts)}))
-    best = [pairs[i] for i in np.argsort(-worth, kind="stable")[:wanted]]
+    # In an order in which the first few serve well together.
+    first = complements(measures[:, len(space.types) :], y, weights, FEW_DIFFERENCES) if pairs else []
+    best = [pairs[i] for i in dict.fromkeys([*first, *np.argsort(-worth, kind="stable").tolist()])][:wanted]
     fields += [space.difference(column, minus, most_bits) for column, minus in best]
     return tuple(field for field in fields if field)
 

@@ -25,10 +25,13 @@ class InputLogic(Enum):
         is_narrowed = data.target.expert_inputs > 4 and not data.encoder.types
         return 1 if is_narrowed or self is InputLogic.BARE else -(-6 // (data.target.expert_inputs - 1))
 
-    def applied(self, data: DistillationSet, max_price: int) -> DistillationSet:
-        """The set with these features alone, and units of at most `max_price` LUTs."""
+    def applied(self, data: DistillationSet, max_price: int, differences: int | None) -> DistillationSet:
+        """The set with these features alone, of differences only the first, and units up to `max_price`."""
         data = replace(data, max_price=max_price, max_cut_price=max(max_price, self.cut_price(data)))
         kept, encoder = self.features(data), data.encoder
+        if differences:
+            later = [feature for feature in kept if encoder.fields[feature].minus is not None][differences:]
+            kept = [feature for feature in kept if feature not in later]
         if len(kept) == len(encoder.fields):
             return data
         encoder = replace(

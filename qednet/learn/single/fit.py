@@ -134,13 +134,16 @@ def _find_layer(
     if settings.refine:
         weighed = data if aim is None else few_rows.weighed_for_rate(data, aim)
         # A linear rule knows nothing of clusters.
-        if settings.clusters is None and few_rows.linear_rule_wins(weighed, candidates, n_units, rng):
+        is_tried = settings.clusters is None and settings.effort == 1
+        if is_tried and few_rows.linear_rule_wins(weighed, candidates, n_units, rng):
             data, aim = few_rows.labelled_by_linear_rule(weighed, rng), None  # its labels hold the rate
         else:
             data = few_rows.with_jitter(data, rng)
         refiner = Refiner(data, n_units, rng, aim)
-        descend(refiner, candidates, progress=progress)
-        layer = round_layer(refiner, settings.bits, BIT_PRICE * (settings.q_nodes == "auto"), progress)
+        descend(refiner, candidates, settings.effort, progress)
+        layer = round_layer(
+            refiner, settings.bits, BIT_PRICE * (settings.q_nodes == "auto"), settings.effort, progress
+        )
     else:
         layer = plain_layer(data, candidates, n_units, settings.bits, rng)
     if settings.q_nodes == "auto" and aim is None:

@@ -6,6 +6,7 @@ tree, whose questions are cuts of a single code or of the sum of one of the dens
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,6 +27,8 @@ LEAST_GAIN, LEAF_PRICE = 0.005, 0.0005
 LEAF_ROWS = (0.5, 1.5, 3.0, 6.0)  # a leaf must also gain this many rows; held rows choose among them
 # Planes have seen the held rows. About this many rows are right only because a term was fitted to them.
 ROWS_A_TERM = 0.25
+
+SHALLOW_LEAVES = (4, 16)
 
 Path = tuple[tuple[int, bool], ...]  # a tree's nodes from its root, each with whether its high side is taken
 
@@ -105,6 +108,17 @@ def grown_net(
     coarse, source, columns, rows = best
     tree = _Pruned(tree_on(columns, slice(None)), max(rows, LEAF_PRICE * len(y)))
     return _without_unread_bits(_net_of(tree, source, columns), coarse)
+
+
+def shallow_nets(like: Net, training: TrainingSet, weights: np.ndarray, settings: Settings) -> Iterator[Net]:
+    """Trees of a few leaves, which cut the finest codes of the columns that the net `like` was offered."""
+    coarse, source = list(islice(_sources(like, training.rows, settings), 2))[-1]
+    most = VALUES // len(source.fields)
+    columns = oracle.q_sums(source, oracle.codes_of(source, training.rows[:most]))
+    for leaves in SHALLOW_LEAVES:
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
+        tree.fit(columns, training.y[:most], weights[:most] / weights.mean())
+        yield _without_unread_bits(_net_of(_Pruned(tree, LEAF_PRICE * len(columns)), source, columns), coarse)
 
 
 def _sources(dense: Net, rows: np.ndarray, settings: Settings) -> Iterator[tuple[tuple[Field, ...], Net]]:

@@ -50,13 +50,15 @@ def descend(refiner: Refiner, candidates: np.ndarray, effort: float = 1, progres
     progress("Refining the Q-layer", 1)
 
 
-def round_layer(refiner: Refiner, bits: int, bit_price: float, progress: Progress) -> list[IntegerPlane]:
+def round_layer(
+    refiner: Refiner, bits: int, bit_price: float, effort: float, progress: Progress
+) -> list[IntegerPlane]:
     """Rounds and freezes one unit at a time, while those still real learn around its rounding."""
     data, layer = refiner.data, {}
     for unit in np.argsort(-_unit_worth(data, refiner.fires()), kind="stable"):
         layer[unit] = round_plane(data, refiner.planes[:, unit], bits, refiner.rng, bit_price)
         refiner.freeze(unit, layer[unit].margins(data.codes))
-        refiner.run(0.15 * _work(data) / refiner.n_units, ROUNDING_RATE, 0)
+        refiner.run(0.15 * effort * _work(data) / refiner.n_units, ROUNDING_RATE, 0)
         progress("Rounding the weights", len(layer) / refiner.n_units)
     for unit, plane in layer.items():
         plane.bias += float(refiner.planes[-1, unit])

@@ -1,0 +1,61 @@
+"""The nets that need no search: the single net and a shallow tree. A search must not end behind either."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qednet._support.progress import silent
+from qednet.learn.chunks import in_chunks
+from qednet.learn.losses.classes import ClassLoss
+from qednet.learn.settings import Settings
+from qednet.learn.shapes.budget import Budget
+from qednet.learn.shapes.distillation import DistillationSet
+from qednet.learn.single.fit import fit_single
+from qednet.learn.single.growth import shallow_nets
+from qednet.learn.single.ranking import seldom_given
+from qednet.learn.training_set import TrainingSet
+from qednet.model import Net, oracle
+
+JUDGED_ROWS = 20_000
+# A sketch of the single net shows whether it is worth training: it must be about small and good enough.
+SKETCH_ROWS, SKETCH_EFFORT = 2_000, 0.1
+SKETCH_SIZE, SKETCH_GAP = 1.5, 0.03
+LEAST_ERROR = 0.001  # below which there is nothing to gain
+# The search gains nothing from a class that it never gives, so its scores may not rank that class. The single
+# net's do, so it may then err more: on this share of all rows, or of that class's, whichever is less.
+SLACK, CLASS_SLACK = 0.01, 0.4
+
+
+def best_of_rivals(
+    found: Net, training: TrainingSet, data: DistillationSet, budget: Budget, settings: Settings
+) -> Net:
+    """Nets are judged half by the teacher, who favours the one found, and half by the real rows."""
+    loss, rng = data.loss, np.random.default_rng([settings.seed, 7])
+    assert isinstance(loss, ClassLoss)
+    picked, weights = training.pick(JUDGED_ROWS, rng)
+    real = training.take(picked)
+    weights = weights * loss.row_weights(real.y)
+
+    def merit(net: Net) -> float:
+        is_right = in_chunks(oracle.predict, net, real.rows) == real.y
+        return (data.score(net) + float(np.average(is_right, weights=weights))) / 2
+
+    def fits(net: Net) -> bool:
+        return budget.luts_of(net) <= budget.luts and budget.is_in_time(net)
+
+    to_beat, unranked = merit(found), seldom_given(found, training)
+    if to_beat >= 1 - LEAST_ERROR and not len(unranked):
+        return found
+    plain = replace(settings, luts=None, gates=None, effort=1.0)
+    few = real.take(real.pick(SKETCH_ROWS, rng)[0])
+    sketch = fit_single(few, loss, replace(plain, effort=SKETCH_EFFORT), silent)[0]
+    merits = {net: merit(net) for net in shallow_nets(sketch, real, weights, plain)}
+    is_promising = (
+        merit(sketch) >= to_beat - SKETCH_GAP and budget.luts_of(sketch) <= SKETCH_SIZE * budget.luts
+    )
+    if is_promising or len(unranked):
+        single = fit_single(training, loss, plain, silent)[0]
+        slack = min(SLACK, CLASS_SLACK * np.average(np.isin(real.y, unranked), weights=weights))
+        merits[single] = merit(single) + slack
+    better = (net for net in sorted(merits, key=merits.__getitem__, reverse=True) if merits[net] >= to_beat)
+    return next(filter(fits, better), found)
