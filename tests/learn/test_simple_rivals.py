@@ -8,15 +8,17 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
+from qednet import QEDClassifier
 from qednet._support import limits
 from qednet.learn.fit import fit_model
 from qednet.learn.kernels.units import MAX_TERMS
 from qednet.learn.settings import Settings
 from qednet.learn.shapes import planes
+from qednet.learn.shapes.assemble import assemble
 from qednet.learn.single import fit as single
 from qednet.learn.single.pairwise import pairwise_vote
 from qednet.learn.teacher.given import GivenTeacher
-from qednet.model import Field, Net, Term, Unit, oracle
+from qednet.model import Direct, Expert, Field, Net, Term, Unit, oracle
 from qednet.targets import target_of
 
 TRAINED = 1_500
@@ -176,3 +178,28 @@ def test_the_default_net_drops_the_bits_that_do_not_pay(monkeypatch):
     full_area, full_score = np.mean([area_and_score(seed) for seed in range(4)], axis=0)
     assert lean_area < 0.85 * full_area
     assert lean_score > full_score - 0.01
+
+
+def bins(rng, n):
+    rows = rng.integers(256, size=(n, 4))
+    return rows, rows[:, 2] // 22
+
+
+def noisy_rule(rng, n):
+    rows = rng.integers(256, size=(n, 12))
+    rule = np.where(rows[:, 3] > 90, rows[:, 7] > 170, rows[:, 1] < 45)
+    return rows, (rule ^ (rng.random(n) < 0.1)).astype(int)
+
+
+@pytest.mark.parametrize(("source", "least"), [(bins, 0.99), (noisy_rule, 0.88)])
+def test_a_search_that_finds_nothing_gives_way_to_the_single_net_or_a_shallow_tree(
+    source, least, monkeypatch
+):
+    def constant(search, effort, rng):
+        data = search.data
+        return assemble(data, np.zeros((1, 1)), [Expert((), (0,))], Direct())
+
+    monkeypatch.setattr("qednet.learn.search.fit.best_net", constant)
+    rng = np.random.default_rng(0)
+    net = QEDClassifier(luts=100, input_type="u8", effort=0.02).fit(*source(rng, 1_500))
+    assert net.score(*source(rng, 4_000)) >= least
