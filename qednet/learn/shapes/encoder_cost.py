@@ -19,6 +19,10 @@ class EncoderCost:
         np.add.at(self._sums, features[~is_cut], (kept[~is_cut, None] >= _KEPT) & (kept[~is_cut, None] > 0))
         np.add.at(self._cuts, features[is_cut], (kept[is_cut, None] >= _KEPT) & (kept[is_cut, None] > 0))
 
+    @property
+    def is_read(self) -> np.ndarray:
+        return (self._sums + self._cuts).any(axis=1)
+
     def total(self) -> int:
         """About the LUTs that the encoder adds to the units' own prices."""
         steps = np.diff(self._encoder.code_luts, prepend=0)

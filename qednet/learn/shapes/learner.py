@@ -21,6 +21,8 @@ SETTLED_BY = 0.85
 GROWTH_MARKUP = 1.5
 # The encoder is free at first, so that a code can gather readers to share its cost.
 ENCODER_CHARGED_BY = 0.3
+# Later on, a code that one unit took up would cost many others their place, with no time to make up for it.
+CODES_SETTLED_BY = 0.6
 # When the area is counted exactly. That takes several passes' time, so a short run does it half as often.
 _MEASURED_AT, _LONG_RUN = (0.1, 0.6, 0.85, 0.95), 30
 _LAST_ATTEMPTS = 8
@@ -61,7 +63,9 @@ class Learner(ABC):
         self.pool.worth[:] = 0
         self.refit_readers(progress)
         readers = self.readers()
-        self.pool.charge_encoder(readers, min(1.0, progress / ENCODER_CHARGED_BY))
+        self.pool.charge_encoder(
+            readers, min(1.0, progress / ENCODER_CHARGED_BY), progress > CODES_SETTLED_BY
+        )
         return readers
 
     def run(self, passes: int, after_pass: Callable[[], None] = lambda: None) -> None:

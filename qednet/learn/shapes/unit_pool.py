@@ -17,6 +17,7 @@ from qednet.learn.shapes.distillation import DistillationSet
 from qednet.learn.shapes.encoder_cost import EncoderCost
 
 CANDIDATE_SLOTS = 96
+NEW_CODE_MARKUP = 30
 
 
 class UnitPool:
@@ -51,11 +52,12 @@ class UnitPool:
         encoder = EncoderCost(self.encoder, units).total() if self.encoder.costs_luts else 0
         return int(units[:, PRICE].sum()) + encoder
 
-    def charge_encoder(self, readers: np.ndarray, share: float) -> None:
-        """Has the units pay this share of what the encoder costs."""
+    def charge_encoder(self, readers: np.ndarray, share: float, is_settled: bool = False) -> None:
+        """Has the units pay this share of what the encoder costs; if it is settled, far more for a new code."""
         if self.encoder.costs_luts:
-            costs = EncoderCost(self.encoder, self.units[self.paid_slots(readers)]).shares()
-            self.rules = self.rules._replace(code_costs=share * costs)
+            cost = EncoderCost(self.encoder, self.units[self.paid_slots(readers)])
+            shares = np.where(is_settled & ~cost.is_read, NEW_CODE_MARKUP, share)
+            self.rules = self.rules._replace(code_costs=shares[:, None] * cost.shares())
 
     def _costs(self) -> np.ndarray:
         return np.append(np.zeros(self.first_paid), unit_costs(self.units[self.first_paid :], self.rules))

@@ -118,7 +118,8 @@ def shallow_nets(like: Net, training: TrainingSet, weights: np.ndarray, settings
     for leaves in SHALLOW_LEAVES:
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
         tree.fit(columns, training.y[:most], weights[:most] / weights.mean())
-        yield _without_unread_bits(_net_of(_Pruned(tree, LEAF_PRICE * len(columns)), source, columns), coarse)
+        pruned = _Pruned(tree, max(LEAF_ROWS[-1], LEAF_PRICE * len(columns)))
+        yield _without_unread_bits(_net_of(pruned, source, columns), coarse)
 
 
 def _sources(dense: Net, rows: np.ndarray, settings: Settings) -> Iterator[tuple[tuple[Field, ...], Net]]:
