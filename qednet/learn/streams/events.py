@@ -138,6 +138,7 @@ def _given_trigger(path: str | Path, types: tuple[SampleType, ...], window: int)
 
 def _catalog(trigger: FrontEnd, gate: int, settings: Settings) -> Catalog:
     catalog = Catalog(gate, gate, trigger.channels, settings.chosen().fpga.lut_inputs)
+    catalog.is_for_number = settings.numeric
     catalog.adopt_trigger(trigger)
     return catalog
 
