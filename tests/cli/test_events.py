@@ -213,3 +213,14 @@ def test_pulses_are_found_on_whichever_channel_they_come():
 def test_a_sweep_ranks_designs_by_the_events_that_they_find(counter, tmp_path):
     points = run("sweep", counter[1], "-o", tmp_path, *EVENTS, "--luts", 100, "--jobs", 1)["designs"]
     assert 0.9 < points[0]["validation_accuracy"] <= 1
+
+
+def test_it_learns_from_intervals_whose_background_has_any_name(tmp_path):
+    samples, y, _ = pulses(12_000, n_classes=1)
+    np.savetxt(tmp_path / "adc.csv", samples, "%d", header="adc", comments="")
+    marks = "".join(f"{mark},{mark + 30},hit\n" for mark in np.flatnonzero(y))
+    (tmp_path / "marks.csv").write_text("start,end,label\n" + marks)
+    flags = "--intervals", tmp_path / "marks.csv", "--background", "quiet"
+    built = run("build", tmp_path / "adc.csv", "-o", tmp_path / "out", *EVENTS, *QUICK, *flags)
+    assert built["classes"] == ["hit"] and built["events"]["right"] > 0.85
+    assert json.loads((tmp_path / "out/manifest.json").read_text())["background"] == "quiet"
