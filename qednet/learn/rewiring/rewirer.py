@@ -18,10 +18,10 @@ from qednet.model import Net
 MOST_LEVELS = 4  # of units and tables, from a code to a vote
 MOST_ROWS, MOST_CODES = 400_000, 100_000_000
 # Pairs are the values at the start of a run and at its end.
-TABLE_ROWS = (6_000, 24_000)  # on which a table's output matters
+TABLE_ROWS = (5_000, 28_000)  # on which a table's output matters
 MOST_READ = 16  # times as many rows are read to find them
 # The lead, in roots of a class's votes, at which the odds of the winner are e to 1.
-SOFTNESS = (0.35, 0.13)
+SOFTNESS = (0.4, 0.13)
 LEAST_DOUBT, MOST_DOUBTED = 0.02, 7
 LEAST_GAIN = np.float32(0.01)  # of a row's weight
 INERTIA = 0.01

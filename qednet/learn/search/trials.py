@@ -24,8 +24,10 @@ from qednet.model import Net, Vote, oracle
 TRIAL_PASSES = 20
 FINAL_PASSES = 160
 FEWEST_PASSES = 6
-# Rewiring does more than further passes would. A sweep's cost grows faster than the net.
-PASSES_BEFORE_REWIRING, MOST_SWEEPS, SWEPT_LUTS = 110, 160, 22_000
+# Rewiring does more than further passes would, so it takes the place of this share, or of all beyond these.
+REWIRED_SHARE, PASSES_BEFORE_REWIRING = 0.25, 100
+# Up to this budget; beyond it they are fewer by this power, as a sweep's cost grows faster than the net.
+SWEEPS, SWEPT_LUTS, SWEEP_POWER = 240, 128, 1.4
 BOTH_REWIRED_FROM = 0.5  # this effort
 FINALISTS = 2
 # A shape that trails by more than this in its trial leaves its long run to the leader.
@@ -78,8 +80,10 @@ class Search:
         finalists = _finalists([trial.shape for trial in hopeful] or shapes, list(corrections))
         passes, sweeps = FINAL_PASSES * work, 0
         if can_rewire(self.data) and any(isinstance(shape, CommitteeShape) for shape in finalists):
-            passes = min(passes, PASSES_BEFORE_REWIRING * max(effort, effort**0.5) * wider)
-            sweeps = round(effort * min(MOST_SWEEPS, SWEPT_LUTS / self.budget.luts))
+            passes = min(
+                (1 - REWIRED_SHARE) * passes, PASSES_BEFORE_REWIRING * max(effort, effort**0.5) * wider
+            )
+            sweeps = round(effort * SWEEPS * min(1, SWEPT_LUTS / self.budget.luts) ** SWEEP_POWER)
         finals = self._run_all("Searching", self.data, finalists, passes, rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
