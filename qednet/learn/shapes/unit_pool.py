@@ -53,7 +53,7 @@ class UnitPool:
         return int(units[:, PRICE].sum()) + encoder
 
     def charge_encoder(self, readers: np.ndarray, share: float, is_settled: bool = False) -> None:
-        """Has the units pay this share of what the encoder costs; if it is settled, far more for a new code."""
+        """Has the units pay this share of the encoder's cost; once it is settled, more for a new code."""
         if self.encoder.costs_luts:
             cost = EncoderCost(self.encoder, self.units[self.paid_slots(readers)])
             shares = np.where(is_settled & ~cost.is_read, NEW_CODE_MARKUP, share)
