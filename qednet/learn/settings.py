@@ -312,6 +312,8 @@ class Settings(TargetOptions, heading="Training"):
             raise QedError(f"{arg('gates')} counts threshold gates; give {arg('target', 'threshold')}")
         if isinstance(self.budget, int):
             target.check_fit(self.budget, "the budget")
+            loader = target.fpga.loading.loader * (self.reloadable and not self.keeps_wiring)
+            require(self.budget > loader, f"{budget} is {self.budget}, and the loader alone takes {loader}")
         require(
             self.anomaly or self.events or self.background is None,
             f"{arg('background')} needs {arg('anomaly')} or {arg('events')}",

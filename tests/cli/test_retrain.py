@@ -129,6 +129,7 @@ def test_the_old_folder_must_be_reloadable_and_is_not_written(old):
     assert "holds the old design" in qed("retrain", old, saved(drifted(1)), "-o", "link").stderr
     run("build", "new.csv", "-m", 2, "--no-refine", "-o", "fixed")
     assert "is not reloadable" in qed("retrain", "fixed", "new.csv", "-o", "new").stderr
+    assert "the loader alone takes" in qed("build", "new.csv", "--reloadable", "--luts", 20).stderr
     assert "needs an FPGA" in qed("build", "new.csv", "--reloadable", "--target", "threshold").stderr
 
 

@@ -91,3 +91,30 @@ def test_a_width_that_only_training_shows_is_checked_after_it():
     assert build(noisy, "old", "-m", 1, "--threshold-port").exit_code == 0
     result = build(noisy, "new", "--socket", "old", "-m", 6, "--no-refine")
     assert result.exit_code == 1 and "the port threshold from 2 bits to" in result.stderr, result.output
+
+
+@pytest.mark.slow
+def test_a_stream_keeps_its_window_and_latency():
+    for name, gain in (("old", 1), ("new", 0.6)):
+        loud = np.arange(60) % 2
+        noise = np.random.default_rng(0).normal(0, gain * (8 + 16 * loud[:, None, None]), (60, 1, 128))
+        np.savez(name, X=noise.round().clip(-128, 127), y=loud)
+    quick = "--luts", 80, "--effort", 0.01
+    first = qed(
+        "build",
+        "old.npz",
+        "-o",
+        "old",
+        "--window",
+        32,
+        "--hop",
+        16,
+        "--input-type",
+        "s8",
+        "--pipeline",
+        3,
+        *quick,
+    )
+    second = qed("build", "new.npz", "-o", "new", "--socket", "old", *quick)
+    assert first.exit_code == second.exit_code == 0, first.output + second.output
+    assert all(manifest("new")[key] == manifest("old")[key] for key in (*OUTSIDE, "window", "hop"))

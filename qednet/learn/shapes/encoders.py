@@ -89,9 +89,9 @@ def choose_encoder(
 
 
 def priced_encoder(fields: tuple[Field, ...], types: tuple[SampleType, ...], target: Target) -> Encoder:
-    if not types:
+    if not types or isinstance(types[0], CodeType):
         free = np.zeros((len(fields), MAX_CODE_BITS + 1))
-        return Encoder(fields, (), free, free[:, 0])
+        return Encoder(fields, types, free, free[:, 0])
     code_luts, cut_luts = zip(*(_prices(*_alone(field, types), target) for field in fields), strict=True)
     return Encoder(fields, types, np.array(code_luts, float), np.array(cut_luts))
 
