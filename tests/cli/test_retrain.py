@@ -140,7 +140,7 @@ def test_from_python_without_types_and_with_a_rate_to_keep():
         *(drifted(s, rows=3000, kinds=2, noise=22) for s in (1, 2)),
     )
     classifier = qednet.QEDClassifier(
-        reloadable=True, luts=60, effort=0.01, max_fpr=0.03, positive="alpha", random_state=0
+        reloadable=True, luts=90, effort=0.01, max_fpr=0.03, positive="alpha", random_state=0
     )
     design = classifier.fit(first[["a", "b", "c"]], first.kind).export("old")
     with pytest.warns(UserWarning, match="on trust"):
