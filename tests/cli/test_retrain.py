@@ -147,7 +147,8 @@ def test_from_python_without_types_and_with_a_rate_to_keep():
         result = qednet.retrain(design.folder, new[["a", "b", "c"]], new.kind, output="new")
     said = result.model.predict(test) == "alpha"
     assert said[test.kind == "beta"].mean() < 0.045 and said[test.kind == "alpha"].mean() > 0.6
-    assert result.new_error < result.old_error and result.certificate.on_trust
+    assert np.mean(classifier.predict(test[test.kind == "beta"][["a", "b", "c"]]) == "alpha") > 0.06
+    assert result.certificate.on_trust
     assert read_model("new").net.fields == read_model("old").net.fields
     assert contents("new", "rtl") == contents("old", "rtl")
 
