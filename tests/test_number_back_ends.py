@@ -1,5 +1,8 @@
 """Every back end gives the oracle's number, on random nets and at the extremes of every type."""
 
+import json
+import subprocess
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -15,8 +18,8 @@ from qednet.model.flatten import flatten
 from qednet.model.storage import dumps, loads
 from qednet.targets import FPGAS, TARGETS
 from qednet.verify.toolchain.proving import prove
-from tests.c_programs import Program
-from tests.hdl_tools import assert_lint_clean, assert_passes, need, replace_in, write
+from tests.c_programs import STRICT, Program
+from tests.hdl_tools import assert_lint_clean, assert_passes, need, qed, replace_in, write
 from tests.netlist_values import evaluate
 from tests.random_nets import as_model, random_number_net, rows_for_samples
 
@@ -93,6 +96,28 @@ def test_c(tmp_path, nets):
     program.check(tmp_path)
 
 
+def test_the_registers_header_gives_a_number_its_sign(tmp_path):
+    need("cc")
+    cases = [
+        ("s12", 0x800, -2048),
+        ("s12", 0x7FF, 2047),
+        ("s32", 2**31, -(2**31)),
+        ("u32", 2**32 - 1, 2**32 - 1),
+    ]
+    includes = checks = ""
+    for i, (kind, word, due) in enumerate(cases):
+        write(tmp_path / str(i), summing(kind), name=f"m{i}", interface="axil")
+        includes += f'#include "{i}/m{i}_regs.h"\n'
+        checks += (
+            f"regs[M{i}_REG_NUMBER / 4] = {word}u; if (m{i}_regs_evaluate(regs, row) != {due}LL) return 1;"
+        )
+    (tmp_path / "main.c").write_text(
+        f"{includes}int main(void) {{ uint32_t regs[8], row[1] = {{0}}; {checks} }}\n"
+    )
+    subprocess.run(["cc", *STRICT.split(), "main.c"], cwd=tmp_path, check=True)
+    subprocess.run([tmp_path / "a.out"], check=True)
+
+
 OPTIONS = [
     {},
     {"interface": "axil", "pipeline": 2},
@@ -146,6 +171,21 @@ def test_a_table_costs_one_lut_a_bit_where_the_chain_absorbs_it():
 def test_options_for_classes_are_refused(option):
     with pytest.raises(QedError, match="is for classes, and this model gives a number"):
         design_files(as_model(NETS[0]), HardwareOptions(**option))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("links", [2, 16])
+def test_yosys_counts_a_sum_of_narrow_tables_as_we_do(tmp_path, links):
+    need("yosys")
+    rng, units = np.random.default_rng(0), tuple(Unit.of_bit(0, place, 8) for place in range(8))
+    tables = tuple(
+        Expert(tuple(rng.permutation(8)[:5].tolist()), tuple(rng.integers(radix, size=32).tolist()))
+        for radix in [2] * 16 + [4] * 6
+    )
+    weights = tuple(rng.choice([1, 1, 1, 2, 8], len(tables)).tolist())
+    net = Net(0, 3, BYTE, units, tables, WeightedSum(SampleType(7), weights, (), -9, 0, links), U8)
+    counted = json.loads(qed("synth", write(tmp_path, net), "--seeds", 0, "--json").stdout)["luts"]
+    assert counted == FPGAS["xilinx"].size(net)
 
 
 def test_what_does_not_cover_a_number_refuses_it():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from qednet.circuit import heaps
 from qednet.circuit.builder import Builder, padded
 from qednet.circuit.counters import positive, total, weighted
-from qednet.circuit.functions import FALSE, Number
+from qednet.circuit.functions import AND, FALSE, XOR, Number
 
 
 class Addend(NamedTuple):
@@ -66,9 +66,15 @@ def _in_heaps(builder: Builder, terms: heaps.Weighted, bias: int, width: int) ->
 def _add(builder: Builder, a: _Word, b: _Word, width: int) -> _Word:
     width = min(width, (a.most + b.most).bit_length())
     pairs = list(zip(padded(a.bits, width), padded(b.bits, width), strict=True))
-    # Below the first position where both have a bit, the sum is only wiring.
-    low = next((i for i, pair in enumerate(pairs) if FALSE not in pair), width)
-    bits = [second if first == FALSE else first for first, second in pairs[:low]]
-    if low < width:
-        bits += builder.add(a.bits[low:], b.bits[low:], FALSE, width - low)
+    bits: Number = []
+    while (low := len(bits)) < width:
+        if FALSE in pairs[low]:  # no carry comes in, so the sum is only wiring
+            bits.append(pairs[low][pairs[low][0] == FALSE])
+            continue
+        # Synthesis ends a chain where neither has a bit, and gives a single position no chain at all.
+        end = next((i + 1 for i in range(low, width) if pairs[i] == (FALSE, FALSE)), width)
+        if pairs[low + 1 : end] == [(FALSE, FALSE)]:
+            bits += [builder.share(builder.lookup(truth, pairs[low])) for truth in (XOR, AND)]
+        else:
+            bits += builder.add(a.bits[low:end], b.bits[low:end], FALSE, end - low)
     return _Word(bits, a.most + b.most)
