@@ -21,7 +21,7 @@ class EncoderCost:
 
     @property
     def is_read(self) -> np.ndarray:
-        return (self._sums + self._cuts).any(axis=1)
+        return (self._sums + self._cuts).sum(axis=1) > 0
 
     def total(self) -> int:
         """About the LUTs that the encoder adds to the units' own prices."""
