@@ -33,7 +33,7 @@ class Offered:
     """Rows that are offered as unseen by a model, summed up as its training rows were."""
 
     def __init__(self, evidence: Evidence, columns: Columns, first: Model | None = None) -> None:
-        """A retrained model's wiring comes from its `first`, so the rows must be new to that one too."""
+        """If `first` learned the model's wiring or its codes, the rows must be new to that one too."""
         self._to_first = Offered(first.evidence, columns) if first else None
         self._fingerprint, self.sketch = evidence.fingerprint, Sketch()
         coarse = evidence.coarse_fingerprint

@@ -1,4 +1,4 @@
-"""Keeps the rows that a design's earlier models learned from out of the test of a retrained one."""
+"""Keeps the rows that a design's earlier models learned from out of the test of one that builds on them."""
 
 from dataclasses import replace
 
@@ -29,8 +29,12 @@ def split_unseen(data: Dataset, share: float, settings: Settings) -> Dataset:
         return replace(data, notes=(*data.notes, note), **parts)
     new = _are_new(data, data.rows, data.labels, data.groups, settings)
     units = np.flatnonzero(new) if data.groups is None else np.unique(data.groups[new])
-    if new.all() or len(units) < 2 or settings.ordered or not share:
-        return data.split(share, settings.seed, settings.ordered)
+    usual = data.split(share, settings.seed, settings.ordered)
+    if new.all() or len(units) < 2 or settings.ordered or usual.test_rows is None:
+        return usual
+    if _are_new(usual, usual.test_rows, np.asarray(usual.test_labels), usual.test_groups, settings).all():
+        return usual  # as when the same file is parted by the same seed
+    del usual
     held, rng = np.zeros_like(new), np.random.default_rng(settings.seed)
     held[new] = data.take(new).set_aside(
         min(share / new.mean(), max(share, _MOST_HELD)), "--holdout", rng, False
@@ -54,10 +58,10 @@ def with_threshold_doubt(model: Model, settings: Settings) -> Model:
 def _are_new(
     data: Dataset, rows: np.ndarray, labels: np.ndarray, groups: np.ndarray | None, settings: Settings
 ) -> np.ndarray:
-    """To the first model, which chose the wiring, and to the last, with which the new one is compared."""
-    assert settings.first and settings.earlier
+    """To the model that chose the wiring or the codes, and to the last, which may have moved them."""
+    assert settings.forerunner and settings.earlier
     new = np.ones(len(rows), bool)
-    for model in (settings.first, settings.earlier):
+    for model in (settings.forerunner, settings.earlier):
         new &= surely_new(model.evidence, rows, y_for(model, labels))
         if groups is not None and (known := model.evidence.group_fingerprint) and not settings.independent:
             hashes = np.array([name_hashes([name])[0] for name in data.group_names])[groups]

@@ -61,7 +61,7 @@ def _held_out(dataset: Dataset, share: float, settings: Settings) -> Dataset:
     doubt = IN_TIME_ORDER if settings.ordered else dataset.doubt or doubt_of(findings)
     dataset = replace(dataset, doubt=doubt, copy_sets=row_keys(dataset.rows, y) if copied else None)
     warn_of(find_leaks(dataset.rows, y, dataset.columns, copied))
-    if settings.first:
+    if settings.forerunner:
         split = split_unseen(dataset, share, settings)
     else:
         split = dataset.split(share, settings.seed, settings.ordered)
@@ -122,14 +122,14 @@ def fit_and_test(data: Dataset, settings: Settings, progress: Progress = silent)
     if (rows := data.test_rows) is None:
         return model
     y = y_for(model, data.test_labels)
-    if not Offered(model.evidence, model.columns, model.first).add(rows, y).is_unseen():
+    if not Offered(model.evidence, model.columns, settings.forerunner).add(rows, y).is_unseen():
         return model
     if settings.teacher is not None:
         opinion = opinion_of(settings.teacher, model.columns, model.classes, rows)
         model = model.with_evidence(**agreement(opinion, model.net, rows, y))
     doubt, names = data.test_doubt, _names(data, data.test_groups)
     if not settings.independent:
-        doubt = doubt or doubt_of_groups(model.first, names, grouping_of(names))
+        doubt = doubt or doubt_of_groups(settings.forerunner, names, grouping_of(names))
     held = Tally(model).add(rows, y, data.test_groups, data.test_weights).results(doubt)
     return model.with_evidence(
         holdout=held.confusion,
@@ -157,6 +157,8 @@ def cross_validate(
     wanted = DEFAULT_FOLDS if settings.folds is None else settings.folds
     # In time order a fold would learn from the future, and from a teacher it may learn its own answers.
     leaks = settings.ordered or (settings.teacher is not None and not settings.independent)
+    if settings.forerunner and not settings.independent:  # it may have learned from a fold's groups
+        leaks |= bool({*name_hashes(dataset.group_names)} & {*settings.forerunner.evidence.group_fingerprint})
     if groups is None or leaks or settings.anomaly or (folds := min(wanted, len(np.unique(groups)))) < 2:
         return None
     fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))

@@ -292,7 +292,7 @@ def _with_training(model: Model, tally: Tally, settings: Settings) -> Model:
         training=training.confusion,
         training_detail=training.detail,
         ordered=settings.ordered,
-        holdout_on_trust=bool(settings.first and settings.first.lacks_hashes),
+        holdout_on_trust=bool(settings.forerunner and settings.forerunner.lacks_hashes),
         max_fpr=model.evidence.max_fpr or settings.max_fpr,
     )
 

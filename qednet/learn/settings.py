@@ -205,7 +205,14 @@ class Settings(TargetOptions, heading="Training"):
     @property
     def first(self) -> "Model | None":
         """In a retraining, the model that the design powers up with."""
-        return self.earlier.first or self.earlier if self.earlier and self.keeps_wiring else None
+        return self.forerunner if self.keeps_wiring else None
+
+    @property
+    def forerunner(self) -> "Model | None":
+        """The earlier model that learned a part of this one: its wiring, or the codes on its port x."""
+        if self.earlier and (self.keeps_wiring or not self.earlier.net.samples):
+            return self.earlier.first or self.earlier
+        return None
 
     @property
     def code_bits(self) -> int:

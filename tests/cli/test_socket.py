@@ -118,3 +118,31 @@ def test_a_stream_keeps_its_window_and_latency():
     second = qed("build", "new.npz", "-o", "new", "--socket", "old", *quick)
     assert first.exit_code == second.exit_code == 0, first.output + second.output
     assert all(manifest("new")[key] == manifest("old")[key] for key in (*OUTSIDE, "window", "hop"))
+
+
+@pytest.mark.slow
+def test_rows_that_chose_the_codes_earn_no_certificate():
+    # Of many columns of noise, some look telling on the rows that picked them.
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.integers(2, size=(200, 300))).add_prefix("f").assign(y=rng.integers(2, size=200))
+
+    def held_out(folder, *flags):
+        result = build(noise, folder, "-m", 1, "--no-refine", "--json", *flags)
+        assert result.exit_code == 0, result.output
+        certificate = json.loads(result.stdout)["certificate"]
+        return certificate["samples"] * (certificate["kind"] == "holdout")
+
+    assert held_out("old", "--max-inputs", 20) == held_out("same", "--socket", "old") == 40
+    # Only the 40 that the old model never saw can be held out, and half of them are learned from.
+    assert held_out("other", "--socket", "old", "--seed", 1) == 20
+    assert held_out("all", "--holdout", 0) == held_out("none", "--socket", "all") == 0
+
+
+def test_groups_that_chose_the_codes_are_not_cross_validated():
+    def is_cross_validated(folder, first_group, seed, *flags):
+        frame = table(seed).assign(site=first_group + np.arange(300) % 10)
+        assert build(frame, folder, "-m", 1, "--group", "site", "--folds", 2, *flags).exit_code == 0
+        return bool(qednet.load(folder).model.evidence.cross_validation)
+
+    assert is_cross_validated("old", 0, 0) and is_cross_validated("apart", 10, 1, "--socket", "old")
+    assert not is_cross_validated("again", 0, 0, "--socket", "old")
