@@ -21,9 +21,11 @@ from qednet.learn.settings import Settings
 from qednet.learn.tally import StreamTally
 from qednet.model import Label, Model
 from qednet.model.evidence import RATE_STEPS, CrossValidation
+from qednet.model.storage import read_model
 
 IN_ORDER = "the recordings are in time order"
 SEEN = "the test recordings share samples with the training recordings"
+TRIGGER_SAW = "the trigger may have been learned from the test recordings"
 
 
 def hold_out_recordings(data: Recordings, share: float, settings: Settings) -> Recordings:
@@ -62,12 +64,24 @@ def fit_and_test_recordings(data: Recordings, settings: Settings, progress: Prog
         pass
     names = data.units.tolist() if data.grouped else []
     doubt = doubt_of_recordings(model, tally, settings, trained, bool({*names} & {*tally.units}))
+    if settings.trigger is not None:
+        lender = read_model(settings.trigger)
+        model = model.with_evidence(holdout_on_trust=lender.lacks_hashes)
+        doubt = data.test_doubt or doubt or _doubt_of_trigger(lender, tally, settings)
     held = tally.results(data.test_doubt or doubt)
     return model.with_evidence(
         holdout=held.confusion,
         holdout_unknown=held.unknown,
         holdout_detail=held.detail,
     )
+
+
+def _doubt_of_trigger(lender: Model, tally: StreamTally, settings: Settings) -> str | None:
+    with warnings.catch_warnings(action="ignore", category=QedWarning):  # they would blame this training
+        if not doubt_of_recordings(lender, tally, settings):
+            return None
+    warn(f"{TRIGGER_SAW}, so they earn no guarantee. Hold out the same recordings as its own build did.")
+    return TRIGGER_SAW
 
 
 def doubt_of_recordings(

@@ -8,6 +8,7 @@ import pytest
 import qednet
 from qednet import QEDClassifier
 from qednet._support.errors import QedError
+from qednet.flow.streams import TRIGGER_SAW
 from qednet.model import oracle, stream_oracle
 from qednet.model.storage import read_model
 from tests.event_signals import bursts, pulses
@@ -115,6 +116,14 @@ def test_many_recordings_earn_a_certificate(counter, tmp_path):
     assert certificate["groups"] == 40 and found["group_error"] < certificate["error_bound"] < 0.25
     assert "events missed or misclassed" in certificate["sentence"] and not certificate["vacuous"]
     assert "false answers are not covered" in certificate["sentence"]
+
+
+@pytest.mark.parametrize(("seed", "is_withheld"), [(0, True), (1, False)])
+def test_recordings_that_taught_a_kept_trigger_earn_no_certificate(counter, tmp_path, seed, is_withheld):
+    X, y, _ = (part[:15_000] for part in pulses(20_000, seed, -1, 3600, n_classes=1))
+    np.savez(tmp_path / "runs.npz", X=X, y=y, recording=np.arange(len(y)) // 1_000)
+    built = run("build", tmp_path / "runs.npz", "-o", tmp_path / "out", *EVENTS, "--trigger", counter[0])
+    assert built["certificate"]["withheld"] == (TRIGGER_SAW if is_withheld else None)
 
 
 def test_python_gives_the_commands_answers(counter):
