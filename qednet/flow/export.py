@@ -29,7 +29,7 @@ def export_design(
     resident = _same_training_in(folder, model)
     stays = resident is not None and not is_export(folder)
     if resident is not None and stays:
-        files[MODEL] = dumps(replace(model, evidence=resident.evidence))
+        files[MODEL] = dumps(replace(model, evidence=resident.evidence, first=resident.first))
     beside_saved_model = stays and not (folder / MANIFEST).exists()
     write_design(folder, files, build_folder=stays)
     if beside_saved_model:

@@ -73,6 +73,13 @@ def test_a_retraining_wins_back_a_drift_on_the_same_rtl(old):
     assert error("new", drifted(2)) < error(old, table(2)) + 0.03
 
 
+def test_an_export_back_into_its_folder_keeps_the_hashes_of_both_models(old):
+    run("retrain", old, saved(drifted(1)), "-o", "new")
+    before = read_model("new")
+    assert qed("export", "new", "-o", "copy").exit_code == qed("export", "copy", "-o", "new").exit_code == 0
+    assert read_model("copy").lacks_hashes and read_model("new") == before
+
+
 @pytest.mark.slow
 def test_a_retrained_folder_simulates_and_is_retrained_with_its_edits(old):
     shutil.copytree(old, "edited")
