@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from qednet import QEDClassifier
 from qednet._support import limits
+from qednet._support.errors import QedWarning
 from qednet.learn.fit import fit_model
 from qednet.learn.kernels.units import MAX_TERMS
 from qednet.learn.settings import Settings
@@ -203,3 +204,9 @@ def test_a_search_that_finds_nothing_gives_way_to_the_single_net_or_a_shallow_tr
     rng = np.random.default_rng(0)
     net = QEDClassifier(luts=100, input_type="u8", effort=0.02).fit(*source(rng, 1_500))
     assert net.score(*source(rng, 4_000)) >= least
+
+
+def test_the_rivals_add_no_warning_of_their_own():
+    with pytest.warns(QedWarning, match="every feature is constant") as caught:
+        fit_model(np.ones((60, 2)), np.arange(60) % 3 > 0, Settings(luts=20, effort=0.01))
+    assert len(caught) == 1

@@ -1,9 +1,11 @@
 """The nets that need no search: the single net and a shallow tree. A search must not end behind either."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
 
+from qednet._support.errors import QedWarning
 from qednet._support.progress import silent
 from qednet.learn.chunks import in_chunks
 from qednet.learn.losses.classes import ClassLoss
@@ -48,14 +50,20 @@ def best_of_rivals(
         return found
     plain = replace(settings, luts=None, gates=None, effort=1.0)
     few = real.take(real.pick(SKETCH_ROWS, rng)[0])
-    sketch = fit_single(few, loss, replace(plain, effort=SKETCH_EFFORT), silent)[0]
+    sketch = _single(few, loss, replace(plain, effort=SKETCH_EFFORT))
     merits = {net: merit(net) for net in shallow_nets(sketch, real, weights, plain)}
     is_promising = (
         merit(sketch) >= to_beat - SKETCH_GAP and budget.luts_of(sketch) <= SKETCH_SIZE * budget.luts
     )
     if is_promising or len(unranked):
-        single = fit_single(training, loss, plain, silent)[0]
+        single = _single(training, loss, plain)
         slack = min(SLACK, CLASS_SLACK * np.average(np.isin(real.y, unranked), weights=weights))
         merits[single] = merit(single) + slack
     better = (net for net in sorted(merits, key=merits.__getitem__, reverse=True) if merits[net] >= to_beat)
     return next(filter(fits, better), found)
+
+
+def _single(training: TrainingSet, loss: ClassLoss, settings: Settings) -> Net:
+    """The search has warned of all that is true of the table, and a sketch sees only a part of it."""
+    with warnings.catch_warnings(action="ignore", category=QedWarning):
+        return fit_single(training, loss, settings, silent)[0]
