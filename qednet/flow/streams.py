@@ -14,6 +14,7 @@ from qednet.data.labels import normal_rows
 from qednet.data.normal import split_normal
 from qednet.data.recordings import Recordings
 from qednet.data.splits import deal_folds
+from qednet.flow.unseen import are_known_groups
 from qednet.flow.validation import pooled_rmse
 from qednet.learn.event_tally import stream_tally
 from qednet.learn.fit import fit_recordings
@@ -118,6 +119,8 @@ def cross_validate_recordings(
 ) -> CrossValidation | None:
     """Trains again without each fold of the groups or recordings, if folds were asked for."""
     if (folds := min(settings.folds or 0, len(set(data.units.tolist())))) < 2 or settings.ordered:
+        return None
+    if data.grouped and are_known_groups(data.units.tolist(), settings):
         return None
     fold_of = deal_folds(data.units, folds, np.random.default_rng([settings.seed, 2]))
     settings = replace(settings, effort=settings.effort / folds)

@@ -1,5 +1,6 @@
 """Keeps the rows that a design's earlier models learned from out of the test of one that builds on them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -53,6 +54,12 @@ def with_threshold_doubt(model: Model, settings: Settings) -> Model:
     return model.with_evidence(
         threshold_rows=structs.replace(rows, doubt="the wiring was learned from some of the same groups")
     )
+
+
+def are_known_groups(names: Collection[str], settings: Settings) -> bool:
+    """Whether a part of the new model was learned from some of them, which no fold could then test."""
+    known = settings.forerunner.evidence.group_fingerprint if settings.forerunner else ()
+    return not (settings.independent or {*known}.isdisjoint(name_hashes(names)))
 
 
 def _are_new(

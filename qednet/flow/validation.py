@@ -21,7 +21,7 @@ from qednet.data.labels import background_of, class_indices, class_named, normal
 from qednet.data.normal import without_anomalies
 from qednet.data.options import HOLDOUT
 from qednet.data.splits import deal_folds, part_of
-from qednet.flow.unseen import split_unseen
+from qednet.flow.unseen import are_known_groups, split_unseen
 from qednet.learn.fit import fit_model
 from qednet.learn.settings import Settings
 from qednet.learn.tally import Tally
@@ -157,8 +157,7 @@ def cross_validate(
     wanted = DEFAULT_FOLDS if settings.folds is None else settings.folds
     # In time order a fold would learn from the future, and from a teacher it may learn its own answers.
     leaks = settings.ordered or (settings.teacher is not None and not settings.independent)
-    if settings.forerunner and not settings.independent:  # it may have learned from a fold's groups
-        leaks |= bool({*name_hashes(dataset.group_names)} & {*settings.forerunner.evidence.group_fingerprint})
+    leaks = leaks or are_known_groups(dataset.group_names, settings)
     if groups is None or leaks or settings.anomaly or (folds := min(wanted, len(np.unique(groups)))) < 2:
         return None
     fold_of = deal_folds(groups, folds, np.random.default_rng([settings.seed, 2]))
