@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from sklearn.datasets import make_blobs
 
 from qednet.learn.kernels.bit_slices import BLOCK
@@ -8,7 +9,7 @@ from qednet.learn.rewiring.network import Network
 from qednet.learn.rewiring.rewirer import MOST_LEVELS, Rewirer, rewired
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, Schedule
-from qednet.model import oracle
+from qednet.model import Ballot, Expert, Term, Unit, oracle
 from qednet.targets import FPGAS
 from tests.learn.distilled import distilled
 
@@ -34,6 +35,16 @@ def test_a_net_as_tables_gives_the_same_scores(searched):
     tables, rows = Network(net, data, np.random.default_rng(0)).net(), data.scoring.rows
     assert len(tables.advisers) > len(net.advisers)
     assert np.array_equal(*(oracle.scores(n, oracle.codes_of(n, rows)) for n in (net, tables)))
+
+
+def test_two_units_that_are_one_bit_share_a_slot(searched):
+    net, data, _ = searched
+    bits = net.fields[0].bits
+    twins = Unit.of_bit(0, bits - 1, bits), Unit((Term(0, 1),), 1 << bits - 1)
+    vote = replace(net.decision, ballots=(Ballot(0, 1),))
+    net = replace(net, q_layer=twins, advisers=(), experts=(Expert((0, 1), (0, 0, 1, 1)),), decision=vote)
+    tables = Network(net, data, np.random.default_rng(0)).net()
+    assert (tables.q_layer, tables.experts) == (twins[:1], (Expert((0,), (0, 1)),))
 
 
 def test_the_gains_of_a_flip_add_up_to_what_the_oracle_finds(searched):

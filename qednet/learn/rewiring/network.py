@@ -51,22 +51,25 @@ class Network:
         bit_slots = {bit: slot for slot, bit in enumerate(self._bits, 1)}
         slots = {unit: slot for slot, unit in enumerate(fixed, 1 + len(self._bits))}
         self.first_table = 1 + len(self._units)
-        tables: list[Expert] = []
+        tables: list[tuple[list[int], tuple[int, ...]]] = []  # two units may share a slot, so not Experts
         for unit, (bits, outputs) in opened.items():
             slots[unit] = bit_slots[bits[0]] if len(bits) == 1 else self.first_table + len(tables)
-            tables += [Expert(tuple(bit_slots[bit] for bit in bits), outputs)] * (len(bits) > 1)
+            tables += [([bit_slots[bit] for bit in bits], outputs)] * (len(bits) > 1)
         for number, adviser in enumerate(net.advisers, len(net.q_layer)):
             slots[number] = self.first_table + len(tables)
-            tables.append(adviser.renumbered(slots))
+            tables.append(([slots[bit] for bit in adviser.inputs], adviser.outputs))
         self.first_expert = -(-(self.first_table + len(tables) + SPARE_TABLES) // LANES) * LANES
         size = self.first_expert + len(net.experts)
         inputs = np.zeros((size, width), np.int64)
         self.tables = Experts(inputs, np.zeros(size, np.uint64), inputs.copy())
-        experts = (expert.renumbered(slots) for expert in net.experts)
-        for slot, table in (*enumerate(tables, self.first_table), *enumerate(experts, self.first_expert)):
-            inputs[slot, : len(table.inputs)] = table.inputs
+        experts = (([slots[bit] for bit in expert.inputs], expert.outputs) for expert in net.experts)
+        for slot, (reads, outputs) in (
+            *enumerate(tables, self.first_table),
+            *enumerate(experts, self.first_expert),
+        ):
+            inputs[slot, : len(reads)] = reads
             self.tables.tables[slot] = sum(
-                bit << cell for cell, bit in enumerate(np.resize(table.outputs, 1 << width).tolist())
+                bit << cell for cell, bit in enumerate(np.resize(outputs, 1 << width).tolist())
             )
         self.is_table = np.arange(size) >= self.first_table
         self._is_unit = (np.arange(size) > len(self._bits)).astype(np.int64)
