@@ -52,7 +52,7 @@ def _any_net(seed, target="xilinx", typed=True, n_classes=None):
         net,
         target=target,
         fields=_within_range(net),
-        advisers=(table(8, 2), table(8, 2)),
+        advisers=(table(8, 2), table(8 + seed // 1000 % 2, 2)),
         experts=tuple(table(10, int(rng.choice([2, 2, 4]))) for _ in ballots),
         decision=Vote(ballots, tuple(rng.integers(-1, 2, classes).tolist()), net.decision.tie_order),
     )

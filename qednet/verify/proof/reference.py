@@ -351,9 +351,15 @@ class _Wiring(_Reference):
         return {i: bit for i, [bit] in enumerate(self.layers.settle("the units", parts))}
 
     def with_advice(self, q_bits: dict[int, int]) -> dict[int, int]:
-        advisers = self.net.advisers
-        advice = self._tables("adviser", advisers, [1] * len(advisers), q_bits)
-        return q_bits | {i: bit for i, [bit] in enumerate(advice, len(q_bits))}
+        """In their order, which is that of the load, and as many at once as read only what is settled."""
+        waiting, q_bits = list(self.net.advisers), dict(q_bits)
+        while waiting:
+            late = (i for i, adviser in enumerate(waiting) if max(adviser.inputs) >= len(q_bits))
+            ready = waiting[: next(late, None)]
+            advice = self._tables("adviser", ready, [1] * len(ready), q_bits)
+            q_bits |= {i: bit for i, [bit] in enumerate(advice, len(q_bits))}
+            del waiting[: len(ready)]
+        return q_bits
 
     def _experts(self, q_bits: dict[int, int]) -> list[Word]:
         """And then the biases, as `Net.as_wired` has them."""
