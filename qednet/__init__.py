@@ -1,4 +1,4 @@
-"""Tiny threshold-logic classifiers, with Verilog shown to equal them and a guarantee on their error."""
+"""Tiny threshold-logic nets, with Verilog or VHDL proved to equal them and a guarantee on their error."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
