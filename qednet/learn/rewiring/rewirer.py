@@ -29,6 +29,7 @@ INERTIA = 0.01
 TOGETHER = 10
 MOVED_SHARE, MOVED_UNTIL = 0.01, 0.85
 ROUNDS = (0, 0.1, 0.35, 0.65, 0.85, 1)  # between which the area is counted exactly
+_SHORT_ROUNDS, _SHORT_RUN = (0, 0.2, 0.75, 1), 25  # sweeps
 _LAST_ATTEMPTS = 6
 _FIRST_INPUT = 0xAAAA_AAAA_AAAA_AAAA  # the table that copies it
 
@@ -52,7 +53,9 @@ def rewired(
     sweeps, after_sweep = schedule
     rows = min(MOST_ROWS, MOST_CODES // len(data.codes))
     data = replace(data, codes=data.codes[:, :rows], targets=data.targets[:, :rows])
-    ends = np.unique(np.rint(np.multiply(ROUNDS, sweeps)).astype(int))
+    ends = np.unique(
+        np.rint(np.multiply(ROUNDS if sweeps > _SHORT_RUN else _SHORT_ROUNDS, sweeps)).astype(int)
+    )
     for steps in np.split(np.linspace(0, 1, sweeps), ends[1:-1]):
         rewirer = Rewirer(net, data, budget, budget.luts - budget.luts_of(net), rng)
         for progress in steps:

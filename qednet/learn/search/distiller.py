@@ -58,7 +58,7 @@ class Distiller:
             rules = unit_rules(self.encoder, budget.target, settings.bits)
             self.seeds = neighbour_seeds(self.encoder.fields, source.grid, rules, rng)
         self.wide = wideness(levels.shape[1], budget.luts)
-        self.effort = min(1.0, settings.effort**0.5)
+        self.effort = min(1.0, settings.effort**0.62)
 
     def draw(self, share: float, progress: Progress) -> DistillationSet:
         """`share` is of a set's full size."""

@@ -110,7 +110,7 @@ def teacher_of(
     """It has not yet learned the rows that it holds back. Also returns the loss on the rows that it makes."""
     progress("Training the teacher", 0)
     n_columns = training.rows.shape[1]
-    most = min(MAX_REAL_ROWS, MAX_VALUES // n_columns) * min(1, max(settings.effort, LEAST_EFFORT)) ** 0.5
+    most = min(MAX_REAL_ROWS, MAX_VALUES // n_columns) * min(1, max(settings.effort, LEAST_EFFORT)) ** 0.8
     trains_teacher = settings.teacher is None and training.privileged is None
     real, weights, loss = loss.focused(training, int(most), trains_teacher, rng)
     grid, across_groups = (

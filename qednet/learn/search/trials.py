@@ -28,7 +28,7 @@ FEWEST_PASSES = 6
 REWIRED_SHARE, PASSES_BEFORE_REWIRING = 0.25, 100
 # Up to this budget; beyond it they are fewer by this power, as a sweep's cost grows faster than the net.
 SWEEPS, SWEPT_LUTS, SWEEP_POWER = 240, 128, 1.4
-BOTH_REWIRED_FROM = 0.5  # this effort
+QUICK_BELOW = 0.5  # this effort, where only the leading committee is run at length and rewired
 FINALISTS = 2
 # A shape that trails by more than this in its trial leaves its long run to the leader.
 HOPELESS_GAP = 0.02
@@ -78,12 +78,13 @@ class Search:
         hopeful = [trial for trial in trials if trial.merit >= trials[0].merit - HOPELESS_GAP]
         corrections = {trial.shape: trial.correction for trial in trials}
         finalists = _finalists([trial.shape for trial in hopeful] or shapes, list(corrections))
-        passes, sweeps = FINAL_PASSES * work, 0
+        passes, sweeps, places = FINAL_PASSES * work, 0, FINALISTS if effort >= QUICK_BELOW else 1
         if can_rewire(self.data) and any(isinstance(shape, CommitteeShape) for shape in finalists):
             passes = min(
                 (1 - REWIRED_SHARE) * passes, PASSES_BEFORE_REWIRING * max(effort, effort**0.5) * wider
             )
             sweeps = round(effort * SWEEPS * min(1, SWEPT_LUTS / self.budget.luts) ** SWEEP_POWER)
+            finalists = finalists[:places] if isinstance(finalists[0], CommitteeShape) else finalists
         finals = self._run_all("Searching", self.data, finalists, passes, rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
@@ -93,8 +94,7 @@ class Search:
         if sweeps > 1:
             committees = [d for d in sorted(designs, key=_rank) if isinstance(d.shape, CommitteeShape)]
             votes = [design for design in committees if isinstance(design.net.decision, Vote)]
-            chosen = votes[: FINALISTS if effort >= BOTH_REWIRED_FROM else 1]
-            designs += filter(None, self._side_by_side("Rewiring", self._rewire, chosen, sweeps, rng))
+            designs += filter(None, self._side_by_side("Rewiring", self._rewire, votes[:places], sweeps, rng))
         return min(designs, key=_rank).net if designs else None
 
     def _trials(self, shapes: Sequence[Shape], work: float, rng: np.random.Generator) -> list[_Design]:
