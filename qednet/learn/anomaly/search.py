@@ -85,8 +85,8 @@ def fit_vote(
     )
     if rows_vary(normal.rows):
         taken -= target.fpga.loading.loader if settings.reloadable else 0  # the shapes' prices include it
-        # A few cells are left for the threshold, which is not known yet.
-        cells = min(luts - taken - 2 - luts // 200, limits.MAX_SEARCHED_LUTS)
+        # A few cells are left for the threshold, which is not known yet. A count in gates varies more.
+        cells = min(luts - taken - 2 - luts // (200 if target.lut_inputs else 12), limits.MAX_SEARCHED_LUTS)
         budget = _BesideCheck(**vars(replace(whole, luts=cells)), check=check, taken=taken)
         effort, found = PASSES * settings.effort * min(1, len(normal.rows) / FULL_ROWS), []
         # A small net may give its top margin to more normal rows than the rate allows, and so flag nothing.

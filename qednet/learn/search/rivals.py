@@ -22,6 +22,7 @@ JUDGED_ROWS = 20_000
 # A sketch of the single net shows whether it is worth training: it must be about small and good enough.
 SKETCH_ROWS, SKETCH_EFFORT = 2_000, 0.1
 SKETCH_SIZE, SKETCH_GAP = 1.5, 0.03
+CHANCE_ERRORS = 1.5  # standard errors that are taken off a lead on the real rows, to which a rival was fitted
 LEAST_ERROR = 0.001  # below which there is nothing to gain
 # The search gains nothing from a class that it never gives, so its scores may not rank that class. The single
 # net's do, so it may then err more: on this share of all rows, or of that class's, whichever is less.
@@ -38,28 +39,31 @@ def best_of_rivals(
     real = training.take(picked)
     weights = weights * loss.row_weights(real.y)
 
-    def merit(net: Net) -> float:
-        is_right = in_chunks(oracle.predict, net, real.rows) == real.y
-        return (data.score(net) + float(np.average(is_right, weights=weights))) / 2
+    shares, expected = weights / weights.sum(), data.score(found)
+    was_right = in_chunks(oracle.predict, found, real.rows) == real.y
+
+    def lead(net: Net, doubt: float = CHANCE_ERRORS) -> float:
+        gains = shares * ((in_chunks(oracle.predict, net, real.rows) == real.y).astype(int) - was_right)
+        return (data.score(net) - expected + float(gains.sum() - doubt * np.linalg.norm(gains))) / 2
 
     def fits(net: Net) -> bool:
         return budget.luts_of(net) <= budget.luts and budget.is_in_time(net)
 
-    to_beat, unranked = merit(found), seldom_given(found, training)
-    if to_beat >= 1 - LEAST_ERROR and not len(unranked):
+    unranked = seldom_given(found, training)
+    if min(expected, shares @ was_right) >= 1 - LEAST_ERROR and not len(unranked):
         return found
     plain = replace(settings, luts=None, gates=None, effort=1.0)
     few = real.take(real.pick(SKETCH_ROWS, rng)[0])
     sketch = _single(few, loss, replace(plain, effort=SKETCH_EFFORT))
-    merits = {net: merit(net) for net in shallow_nets(sketch, real, weights, plain)}
-    is_promising = (
-        merit(sketch) >= to_beat - SKETCH_GAP and budget.luts_of(sketch) <= SKETCH_SIZE * budget.luts
-    )
-    if is_promising or len(unranked):
+    leads = {net: lead(net) for net in shallow_nets(sketch, real, weights, plain)}
+    is_promising = lead(sketch, 0) >= -SKETCH_GAP and budget.luts_of(sketch) <= SKETCH_SIZE * budget.luts
+    if len(unranked):
         single = _single(training, loss, plain)
-        slack = min(SLACK, CLASS_SLACK * np.average(np.isin(real.y, unranked), weights=weights))
-        merits[single] = merit(single) + slack
-    better = (net for net in sorted(merits, key=merits.__getitem__, reverse=True) if merits[net] >= to_beat)
+        leads[single] = lead(single, 0) + min(SLACK, CLASS_SLACK * shares @ np.isin(real.y, unranked))
+    elif is_promising:
+        single = _single(training, loss, plain)
+        leads[single] = lead(single)
+    better = (net for net in sorted(leads, key=leads.__getitem__, reverse=True) if leads[net] >= 0)
     return next(filter(fits, better), found)
 
 

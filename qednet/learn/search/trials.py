@@ -28,6 +28,8 @@ FEWEST_PASSES = 6
 REWIRED_SHARE, PASSES_BEFORE_REWIRING = 0.25, 100
 # Up to this budget; beyond it they are fewer by this power, as a sweep's cost grows faster than the net.
 SWEEPS, SWEPT_LUTS, SWEEP_POWER = 240, 128, 1.4
+# Rewiring minds only close votes, so a wide margin then says less. That must buy this much with two classes.
+LEAST_REWIRING_GAIN = 0.0025
 QUICK_BELOW = 0.5  # this effort, where only the leading committee is run at length and rewired
 FINALISTS = 2
 # A shape that trails by more than this in its trial leaves its long run to the leader.
@@ -167,7 +169,10 @@ class Search:
         net = rewired(design.net, self.data, self.budget, schedule, rng)
         if net is None or not self.budget.is_in_time(net):
             return None
-        return replace(design, net=net, expected=self.data.score(net), luts=self.budget.luts_of(net))
+        expected = self.data.score(net)
+        if net.n_classes == 2 and expected < design.expected + LEAST_REWIRING_GAIN:
+            return None
+        return replace(design, net=net, expected=expected, luts=self.budget.luts_of(net))
 
     def _run(
         self, data: DistillationSet, schedule: Schedule, shape: AnyShape, rng: np.random.Generator
