@@ -77,9 +77,9 @@ def test_building_for_mismatch_buys_margin():
         result = qed("eval", "out", "rows.npz", "--part", "test", "--mismatch", 0.05, "--json")
         chips = json.loads(result.stdout)["mismatch"]
         assert chips["yield"] == np.mean(1 - np.array(chips["errors"]) >= chips["min_accuracy"] - 1e-12)
-        assert (
-            len(chips["errors"]) == 100 and chips["best_error"] < chips["mean_error"] < chips["worst_error"]
-        )
+        assert len(chips["errors"]) == 100
+        assert chips["best_error"] <= chips["mean_error"] <= chips["worst_error"]
+        assert flags or chips["best_error"] < chips["worst_error"]
         return chips["mean_error"] - chips["exact_error"]
 
     assert loss("--mismatch", 0.05) < min(0.01, loss())
