@@ -60,7 +60,9 @@ def fit_budget(
     if type(loss) is ClassLoss and not (training.privileged or data.needs_vote):
         # An automatic budget has chosen its size by now.
         within = replace(budget, luts=budget.luts_of(net)) if settings.budget == "auto" else budget
-        net = with_grading_cuts(best_of_rivals(net, training, data, within, settings), data.scoring, within)
+        net = with_grading_cuts(
+            best_of_rivals(net, training, loss, data, within, settings), data.scoring, within
+        )
     counts = None if isinstance(net.decision, Vote) else tally_cells(net, training, progress)
     evidence = structs.replace(
         loss.evidence(net, data.scoring),

@@ -30,11 +30,15 @@ SLACK, CLASS_SLACK = 0.01, 0.4
 
 
 def best_of_rivals(
-    found: Net, training: TrainingSet, data: DistillationSet, budget: Budget, settings: Settings
+    found: Net,
+    training: TrainingSet,
+    loss: ClassLoss,
+    data: DistillationSet,
+    budget: Budget,
+    settings: Settings,
 ) -> Net:
     """Nets are judged half by the teacher, who favours the one found, and half by the real rows."""
-    loss, rng = data.loss, np.random.default_rng([settings.seed, 7])
-    assert isinstance(loss, ClassLoss)
+    rng = np.random.default_rng([settings.seed, 7])
     picked, weights = training.pick(JUDGED_ROWS, rng)
     real = training.take(picked)
     weights = weights * loss.row_weights(real.y)
