@@ -87,6 +87,9 @@ def test_real_rows_choose_the_simple_net_when_the_teacher_is_wrong(monkeypatch):
         return (oracle.predict(net, rows[2_000:]) == y[2_000:]).mean()
 
     monkeypatch.setattr(Teacher, "probabilities", wrong_in_spots)
+    monkeypatch.setattr(
+        budgeted, "best_of_rivals", lambda found, *_: found
+    )  # a shallow tree would mend it too
     assert accuracy() > 0.96
     monkeypatch.setattr(budgeted, "FEWEST_VALIDATION_ROWS", len(rows))
     assert accuracy() < 0.9
