@@ -23,12 +23,22 @@ class Algebra:
         self._carries = Carries(decider, stops)
 
     def is_sum(self, word: Word, total: Linear) -> bool:
-        """Whether the word is proved to be the sum, modulo its width."""
+        """Whether the word is proved to be the sum, modulo its width.
+
+        Stops may depend on each other, as where a bit of an adder happens to equal a unit. What that keeps
+        from cancelling is proved to be 0 from the logic behind them.
+        """
+        logic = self._logic
         self._simulate(word, total)
-        modulus = 1 << len(word)
-        rewriting = Rewriting(self._logic, self._stops, modulus, False, self._carries.constant_of)
-        rest = rewriting.reduce(Linear.of(weighted(word)).minus(total))
-        return rest is not None and not rest.terms and rest.low % modulus == 0
+        rewriting = Rewriting(logic, self._stops, 1 << len(word), False, self._carries.constant_of)
+        if (rest := rewriting.reduce(Linear.of(weighted(word)).minus(total))) is None:
+            return False
+        is_wrong, stops = logic.any_of(binary(logic, rest, len(word))), self._stops
+        while isinstance(answer := self._decider.decide(is_wrong, stops), dict):
+            if not (opened := stops.intersection(logic.cone([is_wrong], stops).leaves)):
+                break
+            stops = stops - opened
+        return answer is Answer.NEVER
 
     def is_sign(self, literal: int, lead: Linear) -> bool:
         """Whether the literal is proved to say that `lead` is at least 0.

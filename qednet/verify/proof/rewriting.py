@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
 from qednet.verify.proof import tables
-from qednet.verify.proof.linear import Linear, Terms
+from qednet.verify.proof.linear import Linear
 from qednet.verify.proof.logic import Logic
 
 Product = frozenset[int]  # of nodes
@@ -16,6 +16,7 @@ Polynomial = dict[Product, int]
 
 # Products to allow, beyond a few for each term of the sum, before concluding that they will not cancel.
 _SPARE_PRODUCTS = 5_000
+_MOST_LEFT_OVER = 100
 
 
 def definition(logic: Logic, node: int) -> Linear:
@@ -49,7 +50,7 @@ class Rewriting:
         self._products_with: defaultdict[int, dict[Product, None]] = defaultdict(dict)
 
     def reduce(self, total: Linear) -> Linear | None:
-        """The sum in terms of the stops and of any discarded carries. None if it is not linear."""
+        """The sum in terms of the stops, of any discarded carries, and of a few products; or else None."""
         self._add(_polynomial(total))
         readers = self._count_readers([literal >> 1 for literal in total.literals])
         most = _SPARE_PRODUCTS + 4 * len(total.terms)
@@ -68,10 +69,12 @@ class Rewriting:
                 readers[operand] -= 1
                 if not readers[operand]:
                     ready.append(operand)
-        if any(len(product) > 1 for product in self._products):
+        if sum(len(product) > 1 for product in self._products) > _MOST_LEFT_OVER:
             return None
-        terms: Terms = [(2 * node, c) for product, c in self._products.items() for node in product]
-        return Linear.of(terms, self._products.get(frozenset(), 0))
+        all_of = self._logic.all_of
+        return Linear.of(
+            (all_of(2 * node for node in sorted(nodes)), c) for nodes, c in self._products.items()
+        )
 
     def _operands(self, node: int) -> list[int]:
         """The gates that a node's definition reads."""
