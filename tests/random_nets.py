@@ -205,6 +205,31 @@ def sized_net(seed, target):
             return net
 
 
+def random_correlated_sum(seed):
+    """Many tables and terms on four columns, as a search leaves them, so that bits of its adders equal units."""
+    rng = np.random.default_rng(seed)
+    width = int(rng.choice([8, 12]))
+    fields = tuple(Field(i, bits, bits - width, 0) for i, bits in enumerate(rng.integers(3, 9, 4).tolist()))
+    q_layer = []
+    for i, field in enumerate(fields):
+        for top in range(1, min(field.bits, 5)):
+            cuts = rng.permutation(np.arange(1, 1 << top, 2))[:3].tolist()
+            q_layer += [Unit(terms=(Term(i, 1, field.bits - top),), threshold=cut) for cut in cuts]
+        q_layer += [Unit.of_bit(i, place, field.bits) for place in range(field.bits - 1)]
+    experts = []
+    for _ in range(rng.integers(10, 40)):
+        inputs = sorted(rng.choice(len(q_layer), int(rng.integers(2, 6)), replace=False).tolist())
+        outputs = rng.integers(rng.choice([2, 4, 13, 200]), size=1 << len(inputs))
+        experts.append(Expert(tuple(inputs), tuple(outputs.tolist())))
+    terms = tuple(
+        Term(i, int(rng.choice([-1, 1])) << int(rng.integers(7)), int(rng.integers(fields[i].bits - 1)))
+        for i in rng.integers(4, size=rng.integers(1, 6)).tolist()
+    )
+    weights = tuple(rng.choice([1, 1, 2, 4, 8, -1], len(experts)).tolist())
+    rule = WeightedSum(SampleType(12), weights, terms, 500, seed % 2, int(rng.choice([1, 3, 16])))
+    return Net(0, 8, fields, tuple(q_layer), tuple(experts), rule, (SampleType(width),) * 4, "xilinx")
+
+
 def random_number_net(seed, target="xilinx", typed=True, most_tables=12):
     """A net that gives a number. Its sum may lie within its type, straddle either end, or dwarf it."""
     rng = np.random.default_rng([seed, 13])

@@ -21,7 +21,7 @@ from qednet.verify.toolchain.proving import prove
 from tests.c_programs import STRICT, Program
 from tests.hdl_tools import assert_lint_clean, assert_passes, need, qed, replace_in, write
 from tests.netlist_values import evaluate
-from tests.random_nets import as_model, random_number_net, rows_for_samples
+from tests.random_nets import as_model, random_correlated_sum, random_number_net, rows_for_samples
 
 FAMILIES = list(FPGAS)
 BYTE = (Field(0, 8, 0, 0),)
@@ -137,6 +137,14 @@ def test_designs_pass_their_benches_and_are_proved(tmp_path, case):
     if "language" not in options:
         assert_lint_clean(tmp_path)
     proof = prove(tmp_path, 120)
+    assert proof.proved, proof
+
+
+@pytest.mark.quick_one_in(6)
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sum_whose_parts_depend_on_each_other_is_proved(tmp_path, seed):
+    need("yosys")
+    proof = prove(write(tmp_path, random_correlated_sum(seed)), 60)
     assert proof.proved, proof
 
 

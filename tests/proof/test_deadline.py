@@ -1,11 +1,12 @@
 import subprocess
 import sys
 
-# With no cache to speak of, this one operation would walk all 2**60 paths.
-ENDLESS = """
+import pytest
+
+LATE = """
 import time
 from oxidd.bcdd import BCDDManager
-from qednet.verify.proof.deciders import Decider, OutOfTime
+from qednet.verify.proof import deciders
 from qednet.verify.proof.logic import Logic
 
 manager = BCDDManager(100_000, 1, 1)
@@ -18,13 +19,22 @@ def ones_are_a_multiple_of(count):
     return rests[0]
 
 a, b = ones_are_a_multiple_of(3), ones_are_a_multiple_of(5)
+deciders.LAST_WAIT = {wait}
+
+def short_operations(until):
+    while time.monotonic() < until:
+        a ^ variables[0]
+
 try:
-    Decider(Logic(), time.monotonic() + 0.2)._in_time(lambda: a ^ b)
-except OutOfTime:
+    deciders.Decider(Logic(), time.monotonic() + 0.2)._in_time(lambda: {work})
+except deciders.OutOfTime:
     print("stopped")
 """
 
 
-def test_the_deadline_holds_within_one_operation_on_a_bdd():
-    run = subprocess.run([sys.executable, "-c", ENDLESS], capture_output=True, text=True, timeout=60)
+# With no cache to speak of, a ^ b would walk all 2**60 paths. The others would return as Python shuts down.
+@pytest.mark.parametrize(("work", "wait"), [("a ^ b", 0), ("short_operations(time.monotonic() + 0.8)", 50)])
+def test_the_deadline_holds_within_work_on_a_bdd_and_the_process_ends_well(work, wait):
+    script = LATE.format(work=work, wait=wait)
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert (run.returncode, run.stdout, run.stderr) == (0, "stopped\n", "")

@@ -1,5 +1,6 @@
 """Decides whether a literal can be 1: by trying every case, by a BDD, or by a SAT solver."""
 
+import atexit
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -18,6 +19,7 @@ from qednet.verify.proof.logic import Cone, Logic, Word
 EXHAUSTIVE_LEAVES = 14
 # At level 0. Each level allows four times as many.
 _BDD_NODES, _CONFLICTS = 2**16, 1_000
+LAST_WAIT = 10  # seconds, at exit, for an operation that passed its deadline
 
 Witness = dict[int, bool]  # values of leaves that make the literal 1, whatever the other leaves are
 
@@ -69,11 +71,14 @@ class Decider:
             except BaseException as error:
                 outcome.set_exception(error.with_traceback(None))  # or its frames would keep the diagram
 
-        threading.Thread(target=run, daemon=True).start()
+        (thread := threading.Thread(target=run, daemon=True)).start()
         try:
             return outcome.result(min(self.deadline - time.monotonic(), threading.TIMEOUT_MAX))
         except TimeoutError:
             raise OutOfTime from None
+        finally:
+            if not outcome.done():  # if it returned while Python shuts down, the process would crash
+                atexit.register(thread.join, LAST_WAIT)
 
     def _every_case(self, goal: int, cone: Cone) -> Witness | Answer:
         count = len(cone.leaves)
