@@ -49,7 +49,7 @@ def test_two_units_that_are_one_bit_share_a_slot(searched):
 
 def test_the_gains_of_a_flip_add_up_to_what_the_oracle_finds(searched):
     net, data, budget = searched
-    rewirer = Rewirer(net, data, budget, 0, np.random.default_rng(0))
+    rewirer = Rewirer(net, data, budget, np.random.default_rng(0))
     network, blocks = rewirer.network, np.arange(2)
     order = network.order(rewirer.is_live)
     chosen = order[:: len(order) // 6].copy()
@@ -76,7 +76,8 @@ def test_rewiring_gains_within_the_budget_and_the_levels(searched):
     better = rewired(net, data, budget, Schedule(20, lambda: None), np.random.default_rng(0))
     assert budget.luts_of(better) <= budget.luts
     assert len(better.adviser_layers) < MOST_LEVELS
-    assert 1 - data.score(better) < 0.95 * (1 - data.score(net))
+    teacher = data.loss.score(data.scoring.targets, data.scoring.targets.argmax(axis=0))
+    assert teacher - data.score(better) < 0.95 * (teacher - data.score(net))
 
 
 def test_rewiring_gives_up_tables_to_meet_a_smaller_budget(searched):
