@@ -206,7 +206,7 @@ def sized_net(seed, target):
 
 
 def random_correlated_sum(seed):
-    """Many tables and terms on four columns, as a search leaves them, so that bits of its adders equal units."""
+    """Many tables and terms on four columns, so that some bits of its adders happen to equal units."""
     rng = np.random.default_rng(seed)
     width = int(rng.choice([8, 12]))
     fields = tuple(Field(i, bits, bits - width, 0) for i, bits in enumerate(rng.integers(3, 9, 4).tolist()))

@@ -7,6 +7,11 @@ from sklearn.neighbors import NearestNeighbors
 DIRECTIONS = 2  # in which a copy moves
 SEARCH_DIMENSIONS = 32
 SEARCHED_TOGETHER = 4_000  # a larger class is searched in parts
+# Two ways to redraw a row: amid its nearest few, or about itself in the shape of a wider circle. Each has its
+# neighbours, a pull toward their centre, and the shares of their spread that features take jointly and apart.
+REDRAWS = np.array([(6, 0.6, 1.25, 0.1), (28, 0.0, 0.5, 0.5)], np.float32)
+WIDEST_CIRCLE = int(REDRAWS[:, 0].max())
+_SAMPLED = 4  # neighbours, which stand for the circle
 
 
 def nearest_neighbours(points: np.ndarray, count: int) -> np.ndarray:
@@ -42,3 +47,18 @@ def neighbour_noise(
         shares = scale * rng.standard_normal((len(sources), 1), dtype=np.float32)
         moved += shares * (rows[chosen] - origins)
     return moved
+
+
+def redrawn(
+    rows: np.ndarray, neighbours: np.ndarray, sources: np.ndarray, scale: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Copies that lie about as far from rows[sources] as new rows would, and spread no wider than those."""
+    circle, pull, jointly, apart = REDRAWS[rng.integers(len(REDRAWS), size=len(sources))].T[..., None]
+    places = rng.integers(circle.clip(max=neighbours.shape[1]).astype(int), size=(len(sources), _SAMPLED))
+    gaps = rows[neighbours[sources, places.T]] - rows[sources]
+    centre = gaps.mean(axis=0)
+    gaps -= centre
+    shares = rng.standard_normal((_SAMPLED, len(sources), 1), dtype=np.float32) * jointly
+    noise = (shares * gaps).sum(axis=0) / (_SAMPLED - 1) ** 0.5
+    noise += apart * rng.standard_normal(centre.shape, dtype=np.float32) * gaps[0] / (1 - 1 / _SAMPLED) ** 0.5
+    return rows[sources] + pull * centre + scale * noise

@@ -88,7 +88,7 @@ def set_threshold(
         doubt = doubt or cause
     # The count's logic varies by a few cells with the threshold, and a stricter one keeps the guarantee.
     for threshold in range(lowest, highest + 1):
-        if budget.luts_of(net := at_threshold(net, threshold)) <= budget.luts and budget.is_in_time(net):
+        if budget.fits(net := at_threshold(net, threshold)):
             if 0 < threshold == highest:
                 warn(
                     "at this rate the net flags only values that are out of range. Give a larger budget, "

@@ -29,7 +29,8 @@ Bit = tuple[int, int]  # a field, and a place in its code
 class Network:
     """Slot 0 always fires. Then come code bits, units that stay as they are, advisers, and experts."""
 
-    def __init__(self, net: Net, data: DistillationSet, rng: np.random.Generator) -> None:
+    def __init__(self, net: Net, data: DistillationSet, rng: np.random.Generator, room: int = 0) -> None:
+        """It has vacant slots for `room` more tables, up to as many as it has."""
         free = _free_bits(data)
         if net.samples:
             unread = [field for field in data.encoder.fields if free[field] and field not in net.fields]
@@ -58,7 +59,9 @@ class Network:
         for number, adviser in enumerate(net.advisers, len(net.q_layer)):
             slots[number] = self.first_table + len(tables)
             tables.append(([slots[bit] for bit in adviser.inputs], adviser.outputs))
-        self.first_expert = -(-(self.first_table + len(tables) + SPARE_TABLES) // LANES) * LANES
+        self.first_expert = (
+            -(-(self.first_table + len(tables) + max(SPARE_TABLES, min(room, len(tables)))) // LANES) * LANES
+        )
         size = self.first_expert + len(net.experts)
         inputs = np.zeros((size, width), np.int64)
         self.tables = Experts(inputs, np.zeros(size, np.uint64), inputs.copy())

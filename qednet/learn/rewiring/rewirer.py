@@ -16,7 +16,7 @@ from qednet.learn.shapes.learner import between
 from qednet.model import Net
 
 MOST_LEVELS = 4  # of units and tables, from a code to a vote
-MOST_ROWS, MOST_CODES = 400_000, 100_000_000
+MOST_ROWS, MOST_CODES = 600_000, 100_000_000
 # Pairs are the values at the start of a run and at its end.
 TABLE_ROWS = (5_000, 28_000)  # on which a table's output matters
 MOST_READ = 16  # times as many rows are read to find them
@@ -57,7 +57,7 @@ def rewired(
         np.rint(np.multiply(ROUNDS if sweeps > _SHORT_RUN else _SHORT_ROUNDS, sweeps)).astype(int)
     )
     for steps in np.split(np.linspace(0, 1, sweeps), ends[1:-1]):
-        rewirer = Rewirer(net, data, budget, budget.luts - budget.luts_of(net), rng)
+        rewirer = Rewirer(net, data, budget, rng)
         for progress in steps:
             rewirer.sweep(progress)
             after_sweep()
@@ -72,11 +72,9 @@ def rewired(
 
 
 class Rewirer:
-    def __init__(
-        self, net: Net, data: DistillationSet, budget: Budget, room: int, rng: np.random.Generator
-    ) -> None:
-        """`room` is how many more tables the net may have, and may be negative."""
-        self.network, self.rng = Network(net, data, rng), rng
+    def __init__(self, net: Net, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> None:
+        room = budget.luts - budget.luts_of(net)  # for more tables; it may be negative
+        self.network, self.rng = Network(net, data, rng, room), rng
         blocks = len(self.network.sources)
         self.targets = (
             data.targets[self.network.head.ranked, : blocks * BLOCK].T.reshape(blocks, BLOCK, -1).copy()

@@ -64,7 +64,9 @@ class Distiller:
         """`share` is of a set's full size."""
         real, n_levels = len(self.source.known), self.source.levels.shape[1]
         wanted = share * self.effort * min(COPIES * real, 140_000 + 80 * self.budget.luts)
-        wanted *= WIDE_ROWS**self.wide if self.settings.teacher is None else GIVEN_TEACHER_ROWS
+        # Among many classes, each row bears on only a few of the experts.
+        more = (self.source.n_classes / 2) ** (min(1, self.settings.effort) / 2)
+        wanted *= max(more, WIDE_ROWS**self.wide) if self.settings.teacher is None else GIVEN_TEACHER_ROWS
         # A part-sized set is held beside a full one, so it gives way the more where codes fill the memory.
         most = share * min(MAX_TARGETS / self.source.n_classes, share * MAX_CODES / n_levels)
         codes, targets = self._coded_copies(int(min(max(wanted, real, 1_000), most)), progress)

@@ -37,7 +37,7 @@ from qednet.learn.training_set import MAX_VALUES, TrainingSet
 from qednet.model import Evidence, Field, Net, Vote
 
 MAX_REAL_ROWS = 100_000
-TRIAL_SHARE = 0.4  # of the rows that the long runs get
+TRIAL_SHARE = 0.25  # of the rows that the long runs get
 FEWEST_VALIDATION_ROWS = 30
 
 

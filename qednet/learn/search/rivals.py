@@ -50,9 +50,6 @@ def best_of_rivals(
         gains = shares * ((in_chunks(oracle.predict, net, real.rows) == real.y).astype(int) - was_right)
         return (data.score(net) - expected + float(gains.sum() - doubt * np.linalg.norm(gains))) / 2
 
-    def fits(net: Net) -> bool:
-        return budget.luts_of(net) <= budget.luts and budget.is_in_time(net)
-
     unranked = seldom_given(found, training)
     if min(expected, shares @ was_right) >= 1 - LEAST_ERROR and not len(unranked):
         return found
@@ -68,7 +65,7 @@ def best_of_rivals(
         single = _single(training, loss, plain)
         leads[single] = lead(single)
     better = (net for net in sorted(leads, key=leads.__getitem__, reverse=True) if leads[net] >= 0)
-    return next(filter(fits, better), found)
+    return next(filter(budget.fits, better), found)
 
 
 def _single(training: TrainingSet, loss: ClassLoss, settings: Settings) -> Net:

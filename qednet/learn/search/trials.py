@@ -1,6 +1,7 @@
 """Tries each shape briefly, has real rows check that ranking, runs the best two at length, and rewires."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,29 +14,22 @@ import numpy as np
 from qednet._support.progress import Progress
 from qednet.learn.chunks import in_chunks
 from qednet.learn.rewiring.rewirer import can_rewire, rewired
+from qednet.learn.search.plan import FINALISTS, Plan
 from qednet.learn.search.validation import ValidationRows
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, Schedule, Shape
 from qednet.learn.shapes.committee import with_boss_table
-from qednet.learn.shapes.distillation import NARROW_FEATURES, DistillationSet
+from qednet.learn.shapes.distillation import DistillationSet
 from qednet.learn.shapes.planes import Classifier, PlanesAlone, PlanesInVote, promising_planes
 from qednet.model import Net, Vote, oracle
 
-TRIAL_PASSES = 20
-FINAL_PASSES = 160
-FEWEST_PASSES = 6
-# Rewiring does more than further passes would, so it takes the place of this share, or of all beyond these.
-REWIRED_SHARE, PASSES_BEFORE_REWIRING = 0.25, 100
-# Up to this budget; beyond it they are fewer by this power, as a sweep's cost grows faster than the net.
-SWEEPS, SWEPT_LUTS, SWEEP_POWER = 240, 128, 1.4
 # Rewiring minds only close votes, so a wide margin then says less. That must buy this much with two classes.
 LEAST_REWIRING_GAIN = 0.0025
-QUICK_BELOW = 0.5  # this effort, where only the leading committee is run at length and rewired
-FINALISTS = 2
+MOST_REWIRED_VOTES = 64  # a class, beyond which one table changes too few winners to be judged by them
+# One vote a class needs no counters. Once rewired, it may beat a leader of up to this many.
+RIVALLED_BY_ONE_VOTE = 3
 # A shape that trails by more than this in its trial leaves its long run to the leader.
 HOPELESS_GAP = 0.02
-# Past this budget a pass costs so much that only the first shapes are tried, and for half as long.
-LARGEST_TRIED = 1_500
 # A shape whose net turns out too slow is run again at this share of its votes or depth.
 SHRINK = 0.85
 
@@ -70,39 +64,29 @@ class Search:
 
     def best(self, shapes: Sequence[Shape], effort: float, rng: np.random.Generator) -> Net | None:
         """The most accurate net that is within budget, and of equals the smallest."""
-        # A pass costs in step with the budget, and shows each unit only a few of the features.
-        wider = max(1, self.data.n_columns / NARROW_FEATURES) ** 0.5
-        work = effort * min(2.5, 512 / self.budget.luts * wider)
-        if self.budget.luts > LARGEST_TRIED:
-            trials = self._trials(shapes[:FINALISTS], TRIAL_PASSES * work / 2, rng)
-        else:
-            trials = self._trials(shapes, TRIAL_PASSES * work, rng)
+        plan = Plan(self.budget.luts, self.data.n_columns, effort)
+        trials = self._trials(shapes if plan.tries_all else shapes[:FINALISTS], plan.trial_passes, rng)
         hopeful = [trial for trial in trials if trial.merit >= trials[0].merit - HOPELESS_GAP]
         corrections = {trial.shape: trial.correction for trial in trials}
         finalists = _finalists([trial.shape for trial in hopeful] or shapes, list(corrections))
-        passes, sweeps, places = FINAL_PASSES * work, 0, FINALISTS if effort >= QUICK_BELOW else 1
-        if can_rewire(self.data) and any(isinstance(shape, CommitteeShape) for shape in finalists):
-            passes = min(
-                (1 - REWIRED_SHARE) * passes, PASSES_BEFORE_REWIRING * max(effort, effort**0.5) * wider
-            )
-            sweeps = round(effort * SWEEPS * min(1, SWEPT_LUTS / self.budget.luts) ** SWEEP_POWER)
-            finalists = finalists[:places] if isinstance(finalists[0], CommitteeShape) else finalists
-        finals = self._run_all("Searching", self.data, finalists, passes, rng)
+        rewires = plan.sweeps > 1 and can_rewire(self.data) and any(map(_may_be_rewired, finalists))
+        if rewires and _may_be_rewired(leader := finalists[0]):
+            finalists = [leader] if plan.is_quick else [leader, _one_vote_rival(leader) or finalists[1]]
+        finals = self._run_all("Searching", self.data, finalists, plan.final_passes(rewires), rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
             for shape, final in zip(finalists, finals, strict=True)
             if final
         ]
-        if sweeps > 1:
-            committees = [d for d in sorted(designs, key=_rank) if isinstance(d.shape, CommitteeShape)]
-            votes = [design for design in committees if isinstance(design.net.decision, Vote)]
-            designs += filter(None, self._side_by_side("Rewiring", self._rewire, votes[:places], sweeps, rng))
+        if rewires:
+            starts = _best_votes(designs, finalists)
+            designs += filter(None, self._side_by_side("Rewiring", self._rewire, starts, plan.sweeps, rng))
         return min(designs, key=_rank).net if designs else None
 
-    def _trials(self, shapes: Sequence[Shape], work: float, rng: np.random.Generator) -> list[_Design]:
+    def _trials(self, shapes: Sequence[Shape], passes: int, rng: np.random.Generator) -> list[_Design]:
         """Best first."""
         data, validation = self.trial_data, self.validation
-        designs = [design for design in self._run_all("Trying shapes", data, shapes, work, rng) if design]
+        designs = [design for design in self._run_all("Trying shapes", data, shapes, passes, rng) if design]
         if not designs:
             return []
         favourite = min(designs, key=_rank)
@@ -126,7 +110,9 @@ class Search:
         designs = list(map(corrected, designs))
         leader = min(designs, key=_rank)
         planes = promising_planes(data, self.budget, leader.net, leader.merit, merit)
-        designs += map(corrected, filter(None, self._run_all("Trying dense planes", data, planes, work, rng)))
+        designs += map(
+            corrected, filter(None, self._run_all("Trying dense planes", data, planes, passes, rng))
+        )
         return sorted(designs, key=_rank)
 
     def _run_all(
@@ -134,12 +120,10 @@ class Search:
         step: str,
         data: DistillationSet,
         shapes: Sequence[AnyShape],
-        work: float,
+        passes: int,
         rng: np.random.Generator,
     ) -> list[_Design | None]:
-        return self._side_by_side(
-            step, partial(self._run, data), shapes, max(FEWEST_PASSES, round(work)), rng
-        )
+        return self._side_by_side(step, partial(self._run, data), shapes, passes, rng)
 
     def _side_by_side(
         self,
@@ -199,6 +183,27 @@ def _finalists(hopeful: Sequence[AnyShape], tried: Sequence[AnyShape]) -> list[A
     searched = [shape for shape in hopeful if not isinstance(shape, PlanesAlone)]
     searched = searched or [shape for shape in tried if not isinstance(shape, PlanesAlone)][:1]
     return [*planes, *itertools.islice(itertools.cycle(searched), FINALISTS - len(planes))]
+
+
+def _may_be_rewired(shape: AnyShape) -> bool:
+    return isinstance(shape, CommitteeShape) and shape.size <= MOST_REWIRED_VOTES
+
+
+def _one_vote_rival(leader: AnyShape) -> CommitteeShape | None:
+    """A trial says little of it, as only rewiring can spend the LUTs that it saves."""
+    if isinstance(leader, CommitteeShape) and 1 < leader.size <= RIVALLED_BY_ONE_VOTE:
+        return replace(leader, size=1, max_price=1)
+    return None
+
+
+def _best_votes(designs: Sequence[_Design], finalists: Sequence[AnyShape]) -> list[_Design]:
+    """Of each finalist that may be rewired, as many of its best nets as it has places."""
+    votes = [design for design in sorted(designs, key=_rank) if isinstance(design.net.decision, Vote)]
+    return [
+        design
+        for shape, places in Counter(filter(_may_be_rewired, finalists)).items()
+        for design in [design for design in votes if design.shape == shape][:places]
+    ]
 
 
 def _rank(design: _Design) -> tuple[float, int]:

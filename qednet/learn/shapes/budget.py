@@ -25,5 +25,8 @@ class Budget:
     def latency_of(self, net: Net) -> float:
         return self.target.latency_ns(net, self.clock_mhz)
 
+    def fits(self, net: Net) -> bool:
+        return self.luts_of(net) <= self.luts and self.is_in_time(net)
+
     def is_in_time(self, net: Net) -> bool:
         return self.latency_ns is None or self.latency_of(net) <= self.latency_ns * (1 + 1e-9)

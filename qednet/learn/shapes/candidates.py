@@ -31,8 +31,8 @@ TREE_RIVAL_VOTES = 6
 SHALLOW_CLASSES, SHALLOW_SPARE_LEVELS = 8, 2
 # Advisers are tried where a class can afford no more votes than the first, and it then gets the second.
 ADVISED_UP_TO, ADVISED_VOTES = 7, 3
-# Of a budget that holds only a few differences: their share, and that of the experts and their vote.
-DIFFERENCES_SHARE, FEW_VOTES_SHARE = 0.65, 0.15
+# Of a budget that holds only a few differences: their share, and the vote's share of what they leave.
+DIFFERENCES_SHARE, FEW_VOTES_SHARE = 0.65, 0.38
 
 
 class Schedule(NamedTuple):
@@ -136,7 +136,9 @@ def shapes_on_few_differences(data: DistillationSet, budget: Budget) -> list[Sha
     is_difference = [field.minus is not None for field in data.encoder.fields]
     spent = data.encoder.code_luts[is_difference, 1].cumsum()
     most = int(np.count_nonzero(spent <= budget.in_prices(DIFFERENCES_SHARE * budget.luts)))
-    if not 0 < most < min(len(spent), FEW_DIFFERENCES + 1):
+    if not 0 < most < min(len(spent), 2 * FEW_DIFFERENCES):
         return []
-    votes = most_votes(budget.target, data.n_classes, FEW_VOTES_SHARE * budget.luts)
+    most = min(most, FEW_DIFFERENCES)
+    left = budget.luts - spent[most - 1] * budget.target.cells_a_price
+    votes = most_votes(budget.target, data.n_classes, FEW_VOTES_SHARE * left)
     return [CommitteeShape(votes, differences=count) for count in (most, most - 1) if votes and count]

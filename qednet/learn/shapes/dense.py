@@ -79,7 +79,7 @@ def finest_within(
     for _ in range(HALVINGS):
         price = (cheap * dear) ** 0.5
         net = budget.target.adopt(on_read_fields(rounded_at(price)))
-        fits = budget.luts_of(net) <= budget.luts and budget.is_in_time(net)
+        fits = budget.fits(net)
         cheap, dear = (cheap, price) if fits else (price, dear)
         fitting += [net] * fits
     return max(fitting, key=score, default=None)

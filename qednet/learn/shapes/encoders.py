@@ -1,6 +1,5 @@
 """The codes that the search may read, and what each costs."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -21,6 +20,7 @@ from qednet.learn.encoding.windows import (
     forest_cuts,
     useful_range,
 )
+from qednet.learn.teacher.group_shifts import spread_over_columns
 from qednet.learn.training_set import informative_features
 from qednet.model import Direct, Expert, Field, Net, SampleType
 from qednet.model.flatten import flatten
@@ -110,7 +110,7 @@ def _offered(
         return space.plain_fields(most_bits)
     pairs = [pair for group in space.groups for pair in combinations(group, 2)]
     pairs = [pairs[i] for i in rng.permutation(len(pairs))[:_MOST_TRIED_DIFFERENCES]]
-    pairs = list(dict.fromkeys(pairs + _spread_over_columns(contrasts, rng)))
+    pairs = list(dict.fromkeys(pairs + spread_over_columns(contrasts, _MOST_TRIED_DIFFERENCES, rng)))
     differences = [samples[:, first] - samples[:, second] for first, second in pairs]
     # The forest works in float32, which would blur a small signal on a large pedestal.
     measures = np.column_stack([samples, *differences])
@@ -139,13 +139,6 @@ def _offered(
     best = [pairs[i] for i in dict.fromkeys([*first, *np.argsort(-worth, kind="stable").tolist()])][:wanted]
     fields += [space.difference(column, minus, most_bits) for column, minus in best]
     return tuple(field for field in fields if field)
-
-
-def _spread_over_columns(pairs: Sequence[tuple[int, int]], rng: np.random.Generator) -> list[tuple[int, int]]:
-    """As many as may be tried. Those of columns that have few others are the likeliest to stay."""
-    counts = Counter(chain(*pairs))
-    ranked = sorted(pairs, key=lambda pair: rng.random() * min(counts[pair[0]], counts[pair[1]]))
-    return ranked[:_MOST_TRIED_DIFFERENCES]
 
 
 def _alone(field: Field, types: tuple[SampleType, ...]) -> tuple[Field, tuple[SampleType, ...]]:

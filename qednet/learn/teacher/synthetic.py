@@ -5,17 +5,21 @@ import numpy as np
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import Levels
 from qednet.learn.grid import Grid
-from qednet.learn.noise import nearest_neighbours, neighbour_noise
+from qednet.learn.noise import WIDEST_CIRCLE, class_neighbours, neighbour_noise, redrawn
 from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.across_groups import GroupTeacher
 from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teacher.given import Opinion
-from qednet.learn.teacher.group_shifts import GroupShifts, moving_together, shifts_if_groups_differ
+from qednet.learn.teacher.group_shifts import (
+    GroupGains,
+    GroupShifts,
+    moving_together,
+    shifts_if_groups_differ,
+)
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
 NEIGHBOURS = 8
 DIRECTED_NOISE = 0.5
-FEATURE_NOISE = 0.2
 # Our teacher is less sure far from the real rows, but the user's is right by definition.
 GIVEN_TEACHER_NOISE = 1.5
 # The shares of a wide copy's features that come from a neighbour, and from any row.
@@ -56,14 +60,17 @@ class Synthesizer:
         points = self._points(self.levels)
         self.is_held = np.zeros(len(y), bool)
         self.shifts: GroupShifts | None = None
+        self._gains: GroupGains | None = None
         if given is None:
             groups = real.sampling.groups
             if across_groups and groups is not None and grid is None:
                 self.shifts = shifts_if_groups_differ(self.levels, y, groups, weights, rng)
+            if self.shifts:
+                self._gains = GroupGains.of(rows, y, self.shifts.groups, self._offsets())
             self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
-        self._nearest = nearest_neighbours(points, NEIGHBOURS)
+        self._nearest = class_neighbours(points, y, WIDEST_CIRCLE)
         self.neighbours = np.where(self.is_held[self._nearest], np.arange(len(y))[:, None], self._nearest)
 
     def learn_the_rest(self) -> None:
@@ -75,10 +82,14 @@ class Synthesizer:
         self, points: np.ndarray, effort: float, rng: np.random.Generator
     ) -> Teacher | GroupTeacher:
         if self.shifts:
-            offsets, moved = self.shifts.offsets / self._scale, self._in_other_groups
-            return GroupTeacher(
-                points, self.real, self.weights, moved, offsets, self._straightened, effort, rng
-            )
+
+            def moved(originals: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+                return self._points(self._settled(self.levels[originals], originals, known, rng))
+
+            def rows_at(points: np.ndarray) -> np.ndarray:
+                return self._rows_at(np.rint(self._straightened(points) * self._scale + self._median))
+
+            return GroupTeacher(points, self.real, self.weights, moved, self._offsets(), rows_at, effort, rng)
         examples, labels, sampling = self._with_shifted_copies(points, rng)
         return Teacher(examples, labels, self.n_classes, rng, sampling, self._straightened, effort)
 
@@ -86,18 +97,20 @@ class Synthesizer:
         """Pairs of samples whose difference is about the same in every group."""
         if not self.shifts or not isinstance(self.space, SampleLevels):
             return []
-        together = moving_together(self.space.samples_at(self._median + self.shifts.offsets))
+        together = moving_together(self._offsets())
         return [
             (i, j)
             for i, j in np.argwhere(np.triu(together)).tolist()
             if self.space.types[i] == self.space.types[j]
         ]
 
-    def _in_other_groups(
-        self, originals: np.ndarray, known: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
+    def _offsets(self) -> np.ndarray:
+        """A middling row (groups, columns) as each group would have it."""
         assert self.shifts
-        return self._points(self._as_levels(self.levels[originals] + self.shifts.draw(originals, known, rng)))
+        return self._rows_at(self._median + self.shifts.offsets)
+
+    def _rows_at(self, levels: np.ndarray) -> np.ndarray:
+        return self.space.moved(self.real.rows[np.zeros(len(levels), int)], levels)
 
     def _with_shifted_copies(
         self, points: np.ndarray, rng: np.random.Generator
@@ -143,27 +156,35 @@ class Synthesizer:
 
     def slid(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Copies on the lines to their neighbours, in which features that move together still do."""
-        return self._as_levels(self._toward_neighbours(originals, rng))
+        return self._settled(self._toward_neighbours(originals, rng), originals, self.known, rng)
 
     def jittered(self, originals: np.ndarray, wide: float, rng: np.random.Generator) -> np.ndarray:
         """Copies in which each feature also moves on its own, so that they leave those lines."""
-        moved, scale = self._toward_neighbours(originals, rng), self._noise_scale
-        chosen = self.neighbours[originals, rng.integers(self.neighbours.shape[1], size=len(originals))]
-        gaps = self.levels[chosen] - self.levels[originals]
-        if wide < 1:
-            spread = (1 - wide) * scale * FEATURE_NOISE * gaps
-            moved += spread * rng.standard_normal(gaps.shape, dtype=np.float32)
+        if wide == 1:
+            moved = self._toward_neighbours(originals, rng)
+        else:
+            moved = redrawn(self.levels, self.neighbours, originals, self._noise_scale, rng)
         if wide > 0:
+            chosen = self.neighbours[originals, rng.integers(self._near.shape[1], size=len(originals))]
             strangers = rng.choice(self.known, len(originals))
             for donors, share in ((chosen, NEIGHBOUR_SHARE), (strangers, STRANGER_SHARE)):
-                is_swapped = rng.random(gaps.shape, np.float32) < wide * share
+                is_swapped = rng.random(moved.shape, np.float32) < wide * share
                 moved = np.where(is_swapped, self.levels[donors], moved)
-        return self._as_levels(moved)
+        return self._settled(moved, originals, self.known, rng)
+
+    @property
+    def _near(self) -> np.ndarray:
+        return self.neighbours[:, :NEIGHBOURS]
 
     def _toward_neighbours(self, originals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        scale = self._noise_scale * DIRECTED_NOISE
-        moved = neighbour_noise(self.levels, self.neighbours, originals, scale, rng)
-        return moved + self.shifts.draw(originals, self.known, rng) if self.shifts else moved
+        return neighbour_noise(self.levels, self._near, originals, self._noise_scale * DIRECTED_NOISE, rng)
 
-    def _as_levels(self, moved: np.ndarray) -> np.ndarray:
-        return np.rint(moved).clip(self.levels.min(axis=0), self.levels.max(axis=0))
+    def _settled(
+        self, copies: np.ndarray, originals: np.ndarray, known: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Whole levels within the real range. Where groups differ, most move to those of the `known` rows."""
+        if self.shifts:
+            copies = copies + self.shifts.draw(originals, known, rng)
+        if self._gains:
+            copies = self.space.of(self._gains.applied(self._rows_at(copies), rng))
+        return np.rint(copies).clip(self.levels.min(axis=0), self.levels.max(axis=0))
