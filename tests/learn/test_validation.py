@@ -51,6 +51,18 @@ def test_a_lead_on_one_group_of_ten_is_no_evidence():
     assert validation(np.arange(ROWS) % 10).correction(leads, 0.0) > 0.09
 
 
+def test_held_groups_of_another_class_mix_do_not_favour_a_constant():
+    y = np.r_[np.arange(500) % 10 == 0, np.arange(1_500) % 30 < 19].astype(int)  # half of all rows
+    real, is_held = (
+        TrainingSet(np.empty((ROWS, 1)), y, Sampling(np.arange(ROWS) // 100)),
+        np.arange(ROWS) < 500,
+    )
+    held = ValidationRows.among(real, np.ones(ROWS), is_held)
+    always_0_over_always_1 = 1.0 - 2 * held.y
+    assert held.correction(always_0_over_always_1, 0.0) == 0
+    assert ValidationRows.among(real, np.ones(ROWS), is_held & (y == 0)) is None
+
+
 def test_rows_count_by_their_weight():
     weights = 1 + 8 * ahead_on(0, 200)
     assert validation(weights=weights).correction(ahead_on(0, 200), 0.0) == pytest.approx(0.5, abs=0.01)
@@ -91,5 +103,5 @@ def test_real_rows_choose_the_simple_net_when_the_teacher_is_wrong(monkeypatch):
         budgeted, "best_of_rivals", lambda found, *_: found
     )  # a shallow tree would mend it too
     assert accuracy() > 0.96
-    monkeypatch.setattr(budgeted, "FEWEST_VALIDATION_ROWS", len(rows))
+    monkeypatch.setattr("qednet.learn.search.validation.FEWEST_ROWS", len(rows))
     assert accuracy() < 0.9

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 from sklearn.tree import DecisionTreeClassifier
 
-ROWS, LEAVES, BINS = 6_000, 12, 12
+ROWS, LEAVES, BINS = 12_000, 24, 12
 
 
 def complements(columns: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int) -> list[int]:

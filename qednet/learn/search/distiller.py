@@ -46,9 +46,14 @@ class Distiller:
         levels, y = source.levels[source.known], source.real.y[source.known]
         weights = source.weights[source.known] * loss.row_weights(y)
         contrasts = []
-        if isinstance(source, Synthesizer) and source.shifts:  # codes must cover each class in every group
+        self.groups_differ = isinstance(source, Synthesizer) and bool(source.shifts)
+        if (
+            isinstance(source, Synthesizer) and self.groups_differ
+        ):  # codes must cover each class in every group
             drawn = rng.choice(source.known, FOREST_ROWS, p=weights / weights.sum())
-            levels, y, weights = source.slid(drawn, rng), source.real.y[drawn], np.ones(len(drawn))
+            levels, answers = source.labelled(drawn, source.slid(drawn, rng), np.ones(len(drawn), bool), rng)
+            targets = loss.targets(answers, np.ones(len(drawn)))
+            y, weights = targets.argmax(axis=0), targets.max(axis=0) - targets.mean(axis=0)
             contrasts = source.contrasts()
         self.encoder, self._encode = choose_encoder(
             source.space, levels, y, weights, settings.code_bits, budget.target, rng, fields, contrasts
@@ -72,7 +77,16 @@ class Distiller:
         codes, targets = self._coded_copies(int(min(max(wanted, real, 1_000), most)), progress)
         target, bits, scoring = self.budget.target, self.settings.bits, self._examples(SCORING_ROWS)
         return DistillationSet(
-            self.loss, self.encoder, target, bits, self.seeds, codes, targets, scoring, self._dense_planes()
+            self.loss,
+            self.encoder,
+            target,
+            bits,
+            self.seeds,
+            codes,
+            targets,
+            scoring,
+            self._dense_planes(),
+            self.groups_differ,
         )
 
     def _coded_copies(self, size: int, progress: Progress) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,6 @@ from qednet.model import Evidence, Field, Net, Vote
 
 MAX_REAL_ROWS = 100_000
 TRIAL_SHARE = 0.25  # of the rows that the long runs get
-FEWEST_VALIDATION_ROWS = 30
 
 
 def fit_budget(
@@ -93,13 +92,11 @@ def _prepared(
 ) -> Search:
     """Trains the teacher, has it label the rows, and lets it go, as it can be as large as they are."""
     source, loss = teacher_of(training, loss, settings, rng, progress)
-    real, weights = source.real, source.weights
     distiller = Distiller(source, loss, budget, settings, rng)
-    held, validation, for_trials = real.take(source.is_held), None, None
-    stakes = weights[source.is_held] * loss.row_weights(held.y)
-    if np.count_nonzero(stakes) >= FEWEST_VALIDATION_ROWS:
-        validation = ValidationRows(held.rows, held.y, stakes, held.sampling.groups)
-        for_trials = distiller.draw(TRIAL_SHARE, progress)
+    validation = ValidationRows.among(
+        source.real, source.weights * loss.row_weights(source.real.y), source.is_held
+    )
+    for_trials = validation and distiller.draw(TRIAL_SHARE, progress)
     progress("Training the teacher on all rows", 0)
     source.learn_the_rest()
     data = distiller.draw(1, progress)

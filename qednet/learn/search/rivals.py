@@ -37,7 +37,10 @@ def best_of_rivals(
     budget: Budget,
     settings: Settings,
 ) -> Net:
-    """Nets are judged half by the teacher, who favours the one found, and half by the real rows."""
+    """Nets are judged half by the teacher, who favours the one found, and half by the real rows.
+
+    Where groups differ, those rows would favour a net that has learned their groups, so they have no say.
+    """
     rng = np.random.default_rng([settings.seed, 7])
     picked, weights = training.pick(JUDGED_ROWS, rng)
     real = training.take(picked)
@@ -47,6 +50,8 @@ def best_of_rivals(
     was_right = in_chunks(oracle.predict, found, real.rows) == real.y
 
     def lead(net: Net, doubt: float = CHANCE_ERRORS) -> float:
+        if data.groups_differ:
+            return data.score(net) - expected
         gains = shares * ((in_chunks(oracle.predict, net, real.rows) == real.y).astype(int) - was_right)
         return (data.score(net) - expected + float(gains.sum() - doubt * np.linalg.norm(gains))) / 2
 

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from qednet.learn.training_set import TrainingSet
+
 CONFIDENCE = 0.95
+FEWEST_ROWS = 30
+MOST_UNSEEN = 0.1  # the share of the stakes in classes that they lack
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,19 @@ class ValidationRows:
     y: np.ndarray
     weights: np.ndarray
     groups: np.ndarray | None
+
+    @classmethod
+    def among(cls, real: TrainingSet, stakes: np.ndarray, is_held: np.ndarray) -> "ValidationRows | None":
+        """Each class weighs as it does among all the rows, since held groups may have quite another mix."""
+        held = real.take(is_held)
+        due, present = np.bincount(real.y, stakes), np.bincount(real.y, stakes * is_held)
+        if (
+            np.count_nonzero(stakes[is_held]) < FEWEST_ROWS
+            or due[present == 0].sum() > MOST_UNSEEN * due.sum()
+        ):
+            return None
+        weights = stakes[is_held] * due[held.y] / present[held.y].clip(np.finfo(float).tiny)
+        return cls(held.rows, held.y, weights, held.sampling.groups)
 
     def correction(self, leads: np.ndarray, expected_lead: float) -> float:
         """What to add to the lead that the teacher expects of one net over another, given that on each row.

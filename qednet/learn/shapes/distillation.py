@@ -44,6 +44,7 @@ class DistillationSet:
     targets: np.ndarray  # (outputs, rows)
     scoring: Examples  # other copies, on which nets are compared
     dense: DensePlanes | None = None  # if they may be tried
+    groups_differ: bool = False  # so that training rows say little of how a net does on new groups
     planes: tuple[Unit, ...] = ()  # fixed units, whose bits follow the fields' codes
     max_price: int = MAX_PRICE
     max_cut_price: int = MAX_PRICE

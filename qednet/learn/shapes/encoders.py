@@ -28,7 +28,7 @@ from qednet.model.samples import CodeType
 from qednet.targets import Target
 
 MAX_CODE_BITS = 8
-FEW_DIFFERENCES = 6
+FEW_DIFFERENCES = 8
 # A slice is no use if the cuts that matter span fewer of its codes than this.
 _LEAST_USEFUL_CODES = 4
 _NARROW_BITS = 4
