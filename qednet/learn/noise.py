@@ -52,7 +52,7 @@ def neighbour_noise(
 def redrawn(
     rows: np.ndarray, neighbours: np.ndarray, sources: np.ndarray, scale: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Copies that lie about as far from rows[sources] as new rows would, and spread no wider than those."""
+    """Copies that lie nearly as far from rows[sources] as new rows would, and spread no wider than those."""
     circle, pull, jointly, apart = REDRAWS[rng.integers(len(REDRAWS), size=len(sources))].T[..., None]
     places = rng.integers(circle.clip(max=neighbours.shape[1]).astype(int), size=(len(sources), _SAMPLED))
     gaps = rows[neighbours[sources, places.T]] - rows[sources]

@@ -42,7 +42,7 @@ class Settings(TargetOptions, heading="Training"):
     input_bits: int | None = option(
         None,
         Whole(1, limits.MAX_INPUT_BITS),
-        "The most bits a feature.  [default: 8, or 12 where a single net needs them]",
+        "The most bits a feature.  [default: 8; 12 where a single net needs them; 16 for a number]",
     )
     refine: bool = option(
         True, Switch(), "Refine the k-means Q-layer against the labels.", "--refine/--no-refine"

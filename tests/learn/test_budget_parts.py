@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 from qednet.learn.kernels.units import THRESHOLD, UNIT_LENGTH, layer_fires, random_units
 from qednet.learn.losses.argmax import vote_rule
+from qednet.learn.noise import WIDEST_CIRCLE, class_neighbours, redrawn
 from qednet.learn.shapes.assemble import assemble
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
@@ -56,6 +58,15 @@ def test_only_a_large_net_over_a_wide_table_borrows_from_distant_rows(n_features
     is_high = source.jittered(sources, wideness(n_features, budget), rng) > source.levels.mean(axis=0)
     # Half of the random rows are of the other class.
     assert np.mean(is_high != kinds[sources, None]) == pytest.approx(strength * STRANGER_SHARE / 2, rel=0.2)
+
+
+def test_redrawn_rows_are_nearly_as_new_as_real_ones_and_keep_their_spread():
+    rng, kinds = np.random.default_rng(0), np.arange(1_000) % 2
+    rows, fresh = rng.normal(size=(2, 1_000, 8)) + 100 * kinds[:, None]
+    copies = redrawn(rows, class_neighbours(rows, kinds, WIDEST_CIRCLE), np.arange(1_000), 1, rng)
+    assert (copies - 100 * kinds[:, None]).std() == pytest.approx(1, abs=0.1)
+    nearest = [cdist(new, rows).min(axis=1).mean() for new in (copies, fresh)]
+    assert 0.6 * nearest[1] < nearest[0] < nearest[1]
 
 
 def test_narrowing_the_fields_changes_no_unit(data):

@@ -14,7 +14,8 @@ from qednet.learn.losses.recall import RecallLoss
 from qednet.learn.losses.reserve import Reserve, reserve_negatives
 from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings
-from qednet.learn.teacher.group_shifts import GroupShifts, shifts_if_groups_differ
+from qednet.learn.teacher.group_shifts import GroupGains, GroupShifts, shifts_if_groups_differ
+from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Ballot, Expert, Field, Net, Term, Unit, Vote, oracle
 
@@ -76,6 +77,35 @@ def test_rows_move_only_between_groups_that_differ(kind):
     if kind == "one boundary":
         y = (rows[:, 0] > 0.3).astype(int)
     assert bool(shifts_if_groups_differ(rows, y, groups, np.ones(len(y)), rng)) == (kind == "differ")
+
+
+def waveforms(rng, n_columns, gain_spread):
+    """A bump on each group's own baseline. Class 1 has it twice as high."""
+    groups = rng.permutation(np.arange(24).repeat(40))
+    y = rng.integers(2, size=len(groups))
+    heights = (1 + y) * np.exp(gain_spread * norm.ppf((np.arange(24) + 0.5) / 24))[groups]
+    rows = np.outer(heights, np.hanning(n_columns)) + rng.normal(0, 0.01, (len(y), n_columns))
+    return rows + rng.normal(0, 5, (24, 1))[groups], y, groups
+
+
+@pytest.mark.parametrize(("n_columns", "spread"), [(12, 0.3), (12, 0), (5, None)])
+def test_gains_vary_as_much_as_the_groups_show_and_only_on_a_waveform(n_columns, spread):
+    rows, y, groups = waveforms(np.random.default_rng(0), n_columns, spread or 0)
+    gains = GroupGains.of(rows, y, groups, GroupShifts.of(rows, y, groups).offsets)
+    assert (gains and gains.spread) == (None if spread is None else pytest.approx(spread, abs=0.03))
+
+
+def test_copies_between_groups_are_sound_though_the_first_row_is_not():
+    rng = np.random.default_rng(0)
+    rows, y, groups = waveforms(rng, 12, 0.1)
+    rows[0, :2] = np.inf, -1e9
+    source = Synthesizer(
+        TrainingSet(rows, y, Sampling(groups)), np.ones(len(y)), rng, effort=0.1, across_groups=True
+    )
+    copies = source.slid(source.known, rng)
+    assert source.shifts and np.corrcoef(copies[:, :3].T).min() > 0.9
+    unseen, y, _ = waveforms(rng, 12, 0.1)
+    assert np.mean(source.answers(unseen).argmax(axis=1) == y) > 0.8
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Neither trainer may lose to a rule that anyone could write down."""
 
+from dataclasses import replace
 from itertools import combinations, permutations
 from math import comb
 
@@ -13,14 +14,20 @@ from qednet._support import limits
 from qednet._support.errors import QedWarning
 from qednet.learn.fit import fit_model
 from qednet.learn.kernels.units import MAX_TERMS
+from qednet.learn.losses.classes import ClassLoss
+from qednet.learn.search.rivals import best_of_rivals
 from qednet.learn.settings import Settings
 from qednet.learn.shapes import planes
 from qednet.learn.shapes.assemble import assemble
+from qednet.learn.shapes.budget import Budget
 from qednet.learn.single import fit as single
 from qednet.learn.single.pairwise import pairwise_vote
 from qednet.learn.teacher.given import GivenTeacher
+from qednet.learn.training_set import TrainingSet
 from qednet.model import Direct, Expert, Field, Net, Term, Unit, oracle
 from qednet.targets import target_of
+from qednet.targets.xilinx import XILINX
+from tests.learn.distilled import distilled
 
 TRAINED = 1_500
 ROWS = TRAINED + 5_000
@@ -204,6 +211,20 @@ def test_a_search_that_finds_nothing_gives_way_to_the_single_net_or_a_shallow_tr
     rng = np.random.default_rng(0)
     net = QEDClassifier(luts=100, input_type="u8", effort=0.02).fit(*source(rng, 1_500))
     assert net.score(*source(rng, 4_000)) >= least
+
+
+@pytest.mark.parametrize("groups_differ", [False, True])
+def test_training_rows_have_no_say_where_groups_differ(groups_differ):
+    """The teacher leans to class 0 everywhere. A tree is right on every training row."""
+    rng, budget = np.random.default_rng(0), Budget(XILINX, 60)
+    rows = rng.integers(256, size=(400, 2)).astype(float)
+    y = (rows[:, 0] > 127).astype(int)
+    data = distilled(rows, y, budget, 0.01, rng)
+    leaning = data.scoring._replace(targets=np.tile([[0.55], [0.45]], len(data.scoring.rows)))
+    data = replace(data, scoring=leaning, groups_differ=groups_differ)
+    constant = assemble(data, np.zeros((1, 1)), [Expert((), (0,))], Direct())
+    best = best_of_rivals(constant, TrainingSet(rows, y), ClassLoss(np.ones(2)), data, budget, Settings())
+    assert (best is constant) == groups_differ
 
 
 def test_the_rivals_add_no_warning_of_their_own():

@@ -1,10 +1,13 @@
 """Makes new rows from the real ones, and has a teacher label them."""
 
+from functools import cached_property
+
 import numpy as np
 
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import Levels
 from qednet.learn.grid import Grid
+from qednet.learn.infinity import within_finite_range
 from qednet.learn.noise import WIDEST_CIRCLE, class_neighbours, neighbour_noise, redrawn
 from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.across_groups import GroupTeacher
@@ -26,7 +29,7 @@ GIVEN_TEACHER_NOISE = 1.5
 NEIGHBOUR_SHARE, STRANGER_SHARE = 0.5, 0.06
 SHIFTED_SHARE = 0.5  # of the copies of an image or a window
 MOST_SHIFTED_COPIES = 4  # of each, for the teacher to learn from
-MOST_TEACHER_ROWS = 120_000
+MOST_TEACHER_ROWS, STUDIED_ROWS = 120_000, 20_000
 
 
 class Synthesizer:
@@ -66,7 +69,9 @@ class Synthesizer:
             if across_groups and groups is not None and grid is None:
                 self.shifts = shifts_if_groups_differ(self.levels, y, groups, weights, rng)
             if self.shifts:
-                self._gains = GroupGains.of(rows, y, self.shifts.groups, self._offsets())
+                studied = slice(STUDIED_ROWS)
+                waveforms, groups = self._rows_at(self.levels[studied]), self.shifts.groups[studied]
+                self._gains = GroupGains.of(waveforms, y[studied], groups, self._offsets())
             self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
@@ -112,7 +117,12 @@ class Synthesizer:
         return self._rows_at(self._median + self.shifts.offsets)
 
     def _rows_at(self, levels: np.ndarray) -> np.ndarray:
-        return self.space.moved(self.real.rows[np.zeros(len(levels), int)], levels)
+        return self.space.moved(np.tile(self._middle_row, (len(levels), 1)), levels)
+
+    @cached_property
+    def _middle_row(self) -> np.ndarray:
+        """Unlike a real row, it lies within the range of every level."""
+        return np.quantile(within_finite_range(self.real.rows[:STUDIED_ROWS]), 0.5, axis=0, method="lower")
 
     def _with_shifted_copies(
         self, points: np.ndarray, rng: np.random.Generator
