@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from qednet.data.splits import deal_folds
 from qednet.learn.sampling import drawn_by_weight, effective_size
 from qednet.learn.teacher.ensemble import LEAST_SHARE, opinion
-from qednet.learn.teacher.group_shifts import moving_together, spread_over_columns
+from qednet.learn.teacher.group_shifts import cancelling_pairs, spread_over_columns
 from qednet.learn.teacher.members import MOST_BOOSTED_CLASSES
 from qednet.learn.training_set import TrainingSet
 
@@ -107,8 +107,8 @@ def _with_contrasts(
     rng: np.random.Generator,
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Adds the differences in which the groups' offsets cancel. Shallow trees could not form them."""
-    pairs = np.argwhere(np.triu(moving_together(offsets))).tolist()
-    first, second = np.array(spread_over_columns(pairs, CONTRASTS, rng), int).reshape(-1, 2).T
+    pairs = spread_over_columns(cancelling_pairs(offsets), CONTRASTS, rng)
+    first, second = np.array(pairs, np.intp).reshape(-1, 2).T
     ratios = offsets[:, first].std(axis=0) / offsets[:, second].std(axis=0)
 
     def contrasts(points: np.ndarray) -> np.ndarray:

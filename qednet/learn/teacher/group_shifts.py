@@ -90,12 +90,15 @@ class GroupGains:
 
 
 def moving_together(offsets: np.ndarray) -> np.ndarray:
-    """(columns, columns): how well two columns' offsets correlate over the groups, or 0 if not closely."""
+    """(columns, columns): whether two columns' offsets correlate closely over the groups."""
     centred = offsets - offsets.mean(axis=0)
     standard = centred / np.linalg.norm(centred, axis=0).clip(1e-9)
-    correlations = standard.T @ standard
-    np.fill_diagonal(correlations, 0)
-    return correlations * (correlations > CLOSE_CORRELATION)
+    return standard.T @ standard > CLOSE_CORRELATION
+
+
+def cancelling_pairs(offsets: np.ndarray) -> list[tuple[int, int]]:
+    """Pairs of columns in whose difference the groups' offsets cancel."""
+    return [(i, j) for i, j in np.argwhere(np.triu(moving_together(offsets), 1)).tolist()]
 
 
 def spread_over_columns(

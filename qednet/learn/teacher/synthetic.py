@@ -16,7 +16,7 @@ from qednet.learn.teacher.given import Opinion
 from qednet.learn.teacher.group_shifts import (
     GroupGains,
     GroupShifts,
-    moving_together,
+    cancelling_pairs,
     shifts_if_groups_differ,
 )
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
@@ -104,12 +104,8 @@ class Synthesizer:
         """Pairs of samples whose difference is about the same in every group."""
         if not self.shifts or not isinstance(self.space, SampleLevels):
             return []
-        together = moving_together(self._offsets())
-        return [
-            (i, j)
-            for i, j in np.argwhere(np.triu(together)).tolist()
-            if self.space.types[i] == self.space.types[j]
-        ]
+        types = self.space.types
+        return [(i, j) for i, j in cancelling_pairs(self._offsets()) if types[i] == types[j]]
 
     def _offsets(self) -> np.ndarray:
         """A middling row (groups, columns) as each group would have it."""
