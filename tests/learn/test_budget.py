@@ -116,7 +116,10 @@ def test_probabilities_are_near_the_true_ones(log_odds):
     rows = rng.normal(size=(12_000, 3))
     truth = 1 / (1 + np.exp(-log_odds(*rows.T)))
     y = rng.random(len(rows)) < truth
-    model = QEDClassifier(luts=80, effort=0.1, random_state=0).fit(rows[:2000], y[:2000])
-    chances = model.predict_proba(rows[2000:])
-    assert np.array_equal(chances.argmax(axis=1), model.predict(rows[2000:]))
-    assert log_loss(y[2000:], chances) < log_loss(y[2000:], truth[2000:]) + 0.04
+    losses = []
+    for seed in range(4):
+        model = QEDClassifier(luts=80, effort=0.1, random_state=seed).fit(rows[:2000], y[:2000])
+        chances = model.predict_proba(rows[2000:])
+        assert np.array_equal(chances.argmax(axis=1), model.predict(rows[2000:]))
+        losses.append(log_loss(y[2000:], chances))
+    assert np.mean(losses) < log_loss(y[2000:], truth[2000:]) + 0.04
