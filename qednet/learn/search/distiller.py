@@ -45,16 +45,13 @@ class Distiller:
         self.source, self.loss, self.budget, self.settings, self.rng = source, loss, budget, settings, rng
         levels, y = source.levels[source.known], source.real.y[source.known]
         weights = source.weights[source.known] * loss.row_weights(y)
-        contrasts = []
-        self.groups_differ = isinstance(source, Synthesizer) and bool(source.shifts)
-        if (
-            isinstance(source, Synthesizer) and self.groups_differ
-        ):  # codes must cover each class in every group
+        contrasts, self.groups_differ = [], False
+        if isinstance(source, Synthesizer) and source.shifts:  # codes must cover each class in every group
             drawn = rng.choice(source.known, FOREST_ROWS, p=weights / weights.sum())
             levels, answers = source.labelled(drawn, source.slid(drawn, rng), np.ones(len(drawn), bool), rng)
             targets = loss.targets(answers, np.ones(len(drawn)))
             y, weights = targets.argmax(axis=0), targets.max(axis=0) - targets.mean(axis=0)
-            contrasts = source.contrasts()
+            contrasts, self.groups_differ = source.contrasts(), True
         self.encoder, self._encode = choose_encoder(
             source.space, levels, y, weights, settings.code_bits, budget.target, rng, fields, contrasts
         )

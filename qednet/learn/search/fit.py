@@ -93,9 +93,8 @@ def _prepared(
     """Trains the teacher, has it label the rows, and lets it go, as it can be as large as they are."""
     source, loss = teacher_of(training, loss, settings, rng, progress)
     distiller = Distiller(source, loss, budget, settings, rng)
-    validation = ValidationRows.among(
-        source.real, source.weights * loss.row_weights(source.real.y), source.is_held
-    )
+    stakes = source.weights * loss.row_weights(source.real.y)
+    validation = ValidationRows.among(source.real, stakes, source.is_held)
     for_trials = validation and distiller.draw(TRIAL_SHARE, progress)
     progress("Training the teacher on all rows", 0)
     source.learn_the_rest()
