@@ -59,9 +59,8 @@ class Network:
         for number, adviser in enumerate(net.advisers, len(net.q_layer)):
             slots[number] = self.first_table + len(tables)
             tables.append(([slots[bit] for bit in adviser.inputs], adviser.outputs))
-        self.first_expert = (
-            -(-(self.first_table + len(tables) + max(SPARE_TABLES, min(room, len(tables)))) // LANES) * LANES
-        )
+        vacant = max(SPARE_TABLES, min(room, len(tables)))
+        self.first_expert = -(-(self.first_table + len(tables) + vacant) // LANES) * LANES
         size = self.first_expert + len(net.experts)
         inputs = np.zeros((size, width), np.int64)
         self.tables = Experts(inputs, np.zeros(size, np.uint64), inputs.copy())

@@ -54,6 +54,7 @@ class Synthesizer:
         self.space = SampleLevels(rows, real.types) if real.types else Levels(rows, y)
         self.levels = self.space.of(rows)
         self._median = np.median(self.levels, axis=0)
+        self._range = self.levels.min(axis=0), self.levels.max(axis=0)
         # The floor keeps a feature that is nearly always the same from shouting when it is not.
         deviation = np.abs(self.levels - self._median).mean(axis=0)
         self._scale = 2 * np.maximum(deviation, 0.1 * np.sqrt(deviation * np.ptp(self.levels, axis=0))) + 1e-6
@@ -195,4 +196,4 @@ class Synthesizer:
             copies = copies + self.shifts.draw(originals, known, rng)
         if self._gains:
             copies = self.space.of(self._gains.applied(self._rows_at(copies), rng))
-        return np.rint(copies).clip(self.levels.min(axis=0), self.levels.max(axis=0))
+        return np.rint(copies).clip(*self._range)
