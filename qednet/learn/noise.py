@@ -10,6 +10,9 @@ SEARCHED_TOGETHER = 4_000  # a larger class is searched in parts
 # Two ways to redraw a row: amid its nearest few, or about itself in the shape of a wider circle. Each has its
 # neighbours, a pull toward their centre, and the shares of their spread that features take jointly and apart.
 REDRAWS = np.array([(6, 0.6, 1.25, 0.1), (28, 0.0, 0.5, 0.5)], np.float32)
+# In few dimensions the rows already cover the space, and copies that far off would blur their clumps.
+CLOSE_REDRAWS = np.array([(3, 0.2, 0.5, 0.3), (8, 0.0, 0.3, 0.4)], np.float32)
+FEW_DIMENSIONS, MANY_DIMENSIONS = 5, 12
 WIDEST_CIRCLE = int(REDRAWS[:, 0].max())
 _SAMPLED = 4  # neighbours, which stand for the circle
 
@@ -53,7 +56,9 @@ def redrawn(
     rows: np.ndarray, neighbours: np.ndarray, sources: np.ndarray, scale: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Copies that lie nearly as far from rows[sources] as new rows would, and spread no wider than those."""
-    circle, pull, jointly, apart = REDRAWS[rng.integers(len(REDRAWS), size=len(sources))].T[..., None]
+    closeness = float(np.interp(rows.shape[1], [FEW_DIMENSIONS, MANY_DIMENSIONS], [1, 0]))
+    ways = REDRAWS + closeness * (CLOSE_REDRAWS - REDRAWS)
+    circle, pull, jointly, apart = ways[rng.integers(len(ways), size=len(sources))].T[..., None]
     places = rng.integers(circle.clip(max=neighbours.shape[1]).astype(int), size=(len(sources), _SAMPLED))
     gaps = rows[neighbours[sources, places.T]] - rows[sources]
     centre = gaps.mean(axis=0)

@@ -99,9 +99,13 @@ class Committee(Learner):
     def _rank_rows(self) -> None:
         used, codes = np.flatnonzero(self.readers()), self.data.codes
         experts = self.experts._replace(inputs=np.searchsorted(used, self.experts.inputs))
-        blocks = (codes[:, i : i + _BLOCK_ROWS].copy() for i in range(0, codes.shape[1], _BLOCK_ROWS))
-        scores = np.hstack([self._count_votes(experts, self.fires_of(used, block))[1] for block in blocks])
-        self.importance = self.criterion.importance(scores, self.data.targets)
+
+        def importance(start: int) -> np.ndarray:
+            block = slice(start, start + _BLOCK_ROWS)
+            scores = self._count_votes(experts, self.fires_of(used, codes[:, block].copy()))[1]
+            return self.criterion.importance(scores, self.data.targets[:, block])
+
+        self.importance = np.hstack([importance(start) for start in range(0, codes.shape[1], _BLOCK_ROWS)])
 
     def draw_batch(self, progress: float) -> None:
         """Draws the rows that the committee has most to learn from."""

@@ -21,7 +21,7 @@ from qednet.learn.teacher.group_shifts import (
 )
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
-NEIGHBOURS, CIRCLE_A_FEATURE = 8, 1.75
+NEIGHBOURS = 8
 DIRECTED_NOISE = 0.5
 # Our teacher is less sure far from the real rows, but the user's is right by definition.
 GIVEN_TEACHER_NOISE = 1.5
@@ -76,9 +76,7 @@ class Synthesizer:
             self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
-        # In few dimensions, a wide circle would reach much further than the nearest rows.
-        circle = np.clip(CIRCLE_A_FEATURE * points.shape[1], NEIGHBOURS, WIDEST_CIRCLE)
-        self._nearest = class_neighbours(points, y, int(circle))
+        self._nearest = class_neighbours(points, y, WIDEST_CIRCLE)
         self.neighbours = np.where(self.is_held[self._nearest], np.arange(len(y))[:, None], self._nearest)
 
     def learn_the_rest(self) -> None:
