@@ -1,10 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 from sklearn.datasets import make_blobs
 
 from qednet.learn.kernels.bit_slices import BLOCK
-from qednet.learn.rewiring.flips import flip_gains
+from qednet.learn.rewiring.flips import STEPS, flip_gains
 from qednet.learn.rewiring.network import Network
 from qednet.learn.rewiring.rewirer import MOST_LEVELS, Rewirer, rewired
 from qednet.learn.shapes.budget import Budget
@@ -49,13 +51,17 @@ def test_two_units_that_are_one_bit_share_a_slot(searched):
 
 def test_the_gains_of_a_flip_add_up_to_what_the_oracle_finds(searched):
     net, data, budget = searched
+    # Targets that bytes hold exactly, in rows of unequal weight.
+    rng, totals = np.random.default_rng(0), data.targets.sum(axis=0, dtype=float)
+    whole = rng.multinomial(STEPS, (data.targets / totals).T).T
+    data = dataclasses.replace(data, targets=(whole / STEPS * rng.random(len(totals))).astype(np.float32))
     rewirer = Rewirer(net, data, budget, np.random.default_rng(0))
     network, blocks = rewirer.network, np.arange(2)
     order = network.order(rewirer.is_live)
     chosen = order[:: len(order) // 6].copy()
     words = np.zeros((len(chosen), network.first_expert // 64, 3 * BLOCK), np.uint64)
     gains = np.zeros((len(chosen), 3 * BLOCK), np.float32)
-    reading = network.sources, rewirer.targets, 0 * rewirer.least
+    reading = network.sources, rewirer.stakes._replace(least=0.0)
     flip_gains(
         network.tables, order, network.head, np.zeros(1, np.float32), *reading, chosen, blocks, words, gains
     )
@@ -76,8 +82,7 @@ def test_rewiring_gains_within_the_budget_and_the_levels(searched):
     better = rewired(net, data, budget, Schedule(20, lambda: None), np.random.default_rng(0))
     assert budget.luts_of(better) <= budget.luts
     assert len(better.adviser_layers) < MOST_LEVELS
-    teacher = data.loss.score(data.scoring.targets, data.scoring.targets.argmax(axis=0))
-    assert teacher - data.score(better) < 0.95 * (teacher - data.score(net))
+    assert data.ceiling - data.score(better) < 0.95 * (data.ceiling - data.score(net))
 
 
 def test_rewiring_gives_up_tables_to_meet_a_smaller_budget(searched):

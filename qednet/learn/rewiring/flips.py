@@ -9,6 +9,16 @@ from qednet.learn.kernels.bit_slices import BLOCK, WORDS, best_two, look_up, tra
 from qednet.learn.kernels.experts import Experts
 from qednet.learn.kernels.vector import nonzero
 
+STEPS = 255  # in a row's weight
+
+
+class Stakes(NamedTuple):
+    """The rows' targets in bytes, since they are read at random and so must fit the cache."""
+
+    targets: np.ndarray  # (blocks, BLOCK, ranks), in steps
+    steps: np.ndarray  # (blocks, BLOCK): what one is worth in each row
+    least: float  # the gain, in steps, above which a row is kept
+
 
 class Head(NamedTuple):
     """A class's key has its score in the high bits, and its rank among ties in the low ones."""
@@ -100,15 +110,16 @@ def _earn(
     for i in range(len(rows)):
         row = rows[i]
         first, second = np.uint32(best[0, row]), np.uint32(best[1, row])
-        won = targets[row, first & np.uint32((1 << bits) - 1)]
-        earned[i] = -earned[i] - won - doubts[first >> np.uint32(bits)] * (targets[row, second] - won)
+        won, lost = np.float32(targets[row, first & np.uint32((1 << bits) - 1)]), targets[row, second]
+        earned[i] = -earned[i] - won - doubts[first >> np.uint32(bits)] * (np.float32(lost) - won)
 
 
 @borrowing_kernel
 def _keep(
     rows: np.ndarray,
     earned: np.ndarray,
-    least: np.ndarray,
+    steps: np.ndarray,
+    least: float,
     by_row: np.ndarray,
     own: np.ndarray,
     start: int,
@@ -123,8 +134,9 @@ def _keep(
         line, column = rows[i] & np.uint32(63), rows[i] >> np.uint32(6)
         for word in range(len(by_row)):
             words[word, np.uint64(count)] = by_row[word, line, column]
-        gains[np.uint64(count)] = -earned[i] if own[column] >> np.uint64(line) & np.uint64(1) else earned[i]
-        count += abs(earned[i]) > least[rows[i]]
+        gain = earned[i] * steps[rows[i]]
+        gains[np.uint64(count)] = -gain if own[column] >> np.uint64(line) & np.uint64(1) else gain
+        count += abs(earned[i]) > least
     return count, BLOCK
 
 
@@ -135,8 +147,7 @@ def flip_gains(
     head: Head,
     doubts: np.ndarray,
     sources: np.ndarray,
-    targets: np.ndarray,
-    least: np.ndarray,
+    stakes: Stakes,
     chosen: np.ndarray,
     blocks: np.ndarray,
     words: np.ndarray,
@@ -145,9 +156,9 @@ def flip_gains(
     """For each chosen table, finds rows on which its output matters, and what each gains if it fires.
 
     A row earns its winner's target, but a share doubts[lead in votes] of the runner-up's; the last doubt
-    is 0. `sources` (blocks, the first slots, WORDS), `targets` (blocks, BLOCK, ranks) and the `least` gain
-    that counts (blocks, BLOCK) are read in the order of `blocks`, until `gains` (chosen, rows) is full. Those
-    rows' signals are packed into `words` (chosen, words, rows). Gains are shares of all rows.
+    is 0. `sources` (blocks, the first slots, WORDS) are read in the order of `blocks`, until `gains`
+    (chosen, rows) is full. Those rows' signals are packed into `words` (chosen, words, rows). Gains are
+    shares of all rows.
     """
     slots, room, reach, turns = len(tables.inputs), gains.shape[1], len(doubts) - 1, len(chosen)
     signals, places = np.zeros((2 * slots, WORDS), np.uint64), np.empty(slots, np.int64)
@@ -170,6 +181,7 @@ def flip_gains(
         _decide(signals, steps[turns], head.voters, head, reach, old)
         for word in range(len(by_row)):
             transpose(signals, 64 * word, by_row[word])
+        targets, worth = stakes.targets[block], stakes.steps[block]
         for turn in range(turns):
             start, own = counts[turn], chosen[turn]
             if start == room:
@@ -178,10 +190,10 @@ def flip_gains(
             for row in range(BLOCK):
                 differs[row] = (old[0, row] != new[0, row]) | (old[1, row] != new[1, row])
             rows, earned = nonzero(differs), np.zeros(BLOCK, np.float32)
-            _earn(targets[block], new, rows, head.rank_bits, doubts, earned)
-            _earn(targets[block], old, rows, head.rank_bits, doubts, earned)
+            _earn(targets, new, rows, head.rank_bits, doubts, earned)
+            _earn(targets, old, rows, head.rank_bits, doubts, earned)
             counts[turn], read = _keep(
-                rows, earned, least[block], by_row, signals[own], start, words[turn], gains[turn]
+                rows, earned, worth, stakes.least, by_row, signals[own], start, words[turn], gains[turn]
             )
             seen[turn] += read
             full += counts[turn] == room

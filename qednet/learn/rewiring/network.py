@@ -18,10 +18,9 @@ from qednet.learn.shapes.encoders import MAX_CODE_BITS
 from qednet.model import Expert, Field, Net, Unit, Vote, oracle
 
 SPARE_TABLES = 8
-OFFERED_BITS, FINEST_OFFERED = (
-    48,
-    5,
-)  # code bits that nothing reads yet, and how far from the top they may lie
+# Code bits that nothing reads yet, and how far from the top they may lie.
+OFFERED_BITS, FINEST_OFFERED = 48, 5
+_PART_ROWS = 32 * BLOCK
 
 Bit = tuple[int, int]  # a field, and a place in its code
 
@@ -77,11 +76,12 @@ class Network:
         self._is_unit = (np.arange(size) > len(self._bits)).astype(np.int64)
         assert isinstance(net.decision, Vote)
         self.head = _head(net.decision, self.first_expert)
-        self.sources = self._sources(data.codes_for(net))
+        rows = data.codes.shape[1] // BLOCK * BLOCK
+        parts = (slice(start, min(rows, start + _PART_ROWS)) for start in range(0, rows, _PART_ROWS))
+        self.sources = np.vstack([self._sources(data.codes_for(net, part)) for part in parts])
 
     def _sources(self, codes: np.ndarray) -> np.ndarray:
-        """(blocks, slots before the tables, WORDS). Too few rows for a block are repeated."""
-        codes = codes[: len(codes) // BLOCK * BLOCK]
+        """(blocks, slots before the tables, WORDS)."""
         fixed = replace(
             self._net,
             q_layer=tuple(self._units[len(self._bits) :]),

@@ -7,7 +7,7 @@ import numpy as np
 from qednet.learn.kernels.bit_slices import BLOCK
 from qednet.learn.kernels.experts import refit_experts
 from qednet.learn.kernels.vector import LANES
-from qednet.learn.rewiring.flips import flip_gains
+from qednet.learn.rewiring.flips import STEPS, Stakes, flip_gains
 from qednet.learn.rewiring.network import Network
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import Schedule
@@ -23,7 +23,7 @@ MOST_READ = 16  # times as many rows are read to find them
 # The lead, in roots of a class's votes, at which the odds of the winner are e to 1.
 SOFTNESS = (0.4, 0.13)
 LEAST_DOUBT, MOST_DOUBTED = 0.02, 7
-LEAST_GAIN = np.float32(0.01)  # of a row's weight
+LEAST_GAIN = 0.01  # of a row's weight
 INERTIA = 0.01
 # Tables that are refitted on one reading of the rows. Each misses the changes to the others.
 TOGETHER = 10
@@ -71,15 +71,19 @@ def rewired(
     return None
 
 
+def _stakes(targets: np.ndarray, ranked: np.ndarray) -> Stakes:
+    steps = (targets.sum(axis=0) / STEPS).clip(np.finfo(np.float32).tiny)
+    whole = np.array([np.rint(targets[label] / steps).astype(np.uint8) for label in ranked])
+    return Stakes(
+        whole.T.copy().reshape(-1, BLOCK, len(ranked)), steps.reshape(-1, BLOCK), LEAST_GAIN * STEPS
+    )
+
+
 class Rewirer:
     def __init__(self, net: Net, data: DistillationSet, budget: Budget, rng: np.random.Generator) -> None:
         room = budget.luts - budget.luts_of(net)  # for more tables; it may be negative
         self.network, self.rng = Network(net, data, rng, room), rng
-        blocks = len(self.network.sources)
-        self.targets = (
-            data.targets[self.network.head.ranked, : blocks * BLOCK].T.reshape(blocks, BLOCK, -1).copy()
-        )
-        self.least = LEAST_GAIN * self.targets.sum(axis=2)
+        self.stakes = _stakes(data.targets[:, : len(self.network.sources) * BLOCK], self.network.head.ranked)
         self.is_live = self.network.readers() > 0
         self.allowed = self.count() + room
         self.worth = np.zeros(self.network.first_expert)
@@ -112,16 +116,7 @@ class Rewirer:
                 continue
             blocks = rng.permutation(len(network.sources))[: -(-MOST_READ * self.rows // BLOCK)]
             net = network.tables, network.order(self.is_live), network.head, self.doubts
-            flip_gains(
-                *net,
-                network.sources,
-                self.targets,
-                self.least,
-                chosen,
-                blocks,
-                words,
-                gains.reshape(TOGETHER, -1),
-            )
+            flip_gains(*net, network.sources, self.stakes, chosen, blocks, words, gains.reshape(TOGETHER, -1))
             for turn, slot in enumerate(chosen):
                 if self.is_live[slot]:
                     readable, worth = self._readable(slot), np.zeros_like(self.worth)

@@ -70,14 +70,19 @@ class DistillationSet:
         """What the teacher expects of the net."""
         return self.loss.score_of(net, self.scoring)
 
-    def codes_for(self, net: Net) -> np.ndarray:
+    @property
+    def ceiling(self) -> float:
+        """The score of the teacher's own choices."""
+        return self.loss.score(self.scoring.targets, self.scoring.targets.argmax(axis=0))
+
+    def codes_for(self, net: Net, rows: slice = slice(None)) -> np.ndarray:
         """Codes (rows, fields) of a net from this set. Without types, its fields are moved and narrowed."""
-        fields = self.encoder.fields
+        fields, chosen = self.encoder.fields, self.codes[:, rows]
         feature = {field if net.samples else field.column: i for i, field in enumerate(fields)}
-        codes = np.empty((self.codes.shape[1], len(net.fields)), np.int16, order="F")
+        codes = np.empty((chosen.shape[1], len(net.fields)), np.int16, order="F")
         for i, field in enumerate(net.fields):
             wide = feature[field if net.samples else field.column]
-            moved = self.codes[wide].astype(np.int16) + (fields[wide].offset - field.offset)
+            moved = chosen[wide].astype(np.int16) + (fields[wide].offset - field.offset)
             codes[:, i] = moved.clip(0, field.max_code)
         return codes
 

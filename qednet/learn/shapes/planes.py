@@ -174,8 +174,7 @@ def promising_planes(
     for shape in alone:
         if promise(shape) >= max([LEAST_PROMISE, *(promise(fewer) + LEAST_STEP for fewer in shapes)]):
             shapes.append(shape)
-    targets = data.scoring.targets
-    room = data.loss.score(targets, targets.argmax(axis=0)) - to_beat
+    room = data.ceiling - to_beat
     if room >= LEAST_ROOM and n_features > MAX_TERMS:
         shapes += [
             PlanesInVote(count)
