@@ -6,11 +6,13 @@ from sklearn.datasets import make_blobs
 from qednet.learn.kernels.units import THRESHOLD, UNIT_LENGTH, layer_fires, random_units
 from qednet.learn.losses.argmax import vote_rule
 from qednet.learn.noise import WIDEST_CIRCLE, class_neighbours, redrawn
+from qednet.learn.search.plan import Plan
 from qednet.learn.shapes.assemble import assemble
 from qednet.learn.shapes.budget import Budget
 from qednet.learn.shapes.candidates import CommitteeShape, TreeShape, candidate_shapes
 from qednet.learn.shapes.committee import with_boss_table
 from qednet.learn.shapes.distillation import MAX_PRICE, wideness
+from qednet.learn.teacher.members import strong_members
 from qednet.learn.teacher.synthetic import STRANGER_SHARE, Synthesizer
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Ballot, BossTable, Direct, Expert, Field, Net, Term, Unit, oracle
@@ -60,13 +62,28 @@ def test_only_a_large_net_over_a_wide_table_borrows_from_distant_rows(n_features
     assert np.mean(is_high != kinds[sources, None]) == pytest.approx(strength * STRANGER_SHARE / 2, rel=0.2)
 
 
-def test_redrawn_rows_are_nearly_as_new_as_real_ones_and_keep_their_spread():
+@pytest.mark.parametrize(("width", "least", "most"), [(4, 0.3, 0.7), (12, 0.6, 1)])
+def test_redrawn_rows_keep_their_spread_and_are_newer_in_more_dimensions(width, least, most):
     rng, kinds = np.random.default_rng(0), np.arange(1_000) % 2
-    rows, fresh = rng.normal(size=(2, 1_000, 8)) + 100 * kinds[:, None]
+    rows, fresh = rng.normal(size=(2, 1_000, width)) + 100 * kinds[:, None]
     copies = redrawn(rows, class_neighbours(rows, kinds, WIDEST_CIRCLE), np.arange(1_000), 1, rng)
     assert (copies - 100 * kinds[:, None]).std() == pytest.approx(1, abs=0.1)
     nearest = [cdist(new, rows).min(axis=1).mean() for new in (copies, fresh)]
-    assert 0.6 * nearest[1] < nearest[0] < nearest[1]
+    assert least < nearest[0] / nearest[1] < most
+
+
+@pytest.mark.parametrize("rewires", [False, True])
+def test_a_wide_table_gets_more_passes_only_while_they_can_gain(rewires):
+    narrow, wide = (Plan(512, n_columns, 2, 1.0) for n_columns in (16, 256))
+    usual = narrow.final_passes(rewires, lag=0.03)
+    assert narrow.final_passes(rewires, lag=0.001) == usual
+    assert wide.final_passes(rewires, lag=0.001) < usual < wide.final_passes(rewires, lag=0.03)
+
+
+def test_boosting_a_larger_table_takes_fewer_rounds():
+    small, large = (strong_members(n_rows, 200, 2, 0, 1.0)[-1] for n_rows in (5_000, 80_000))
+    assert large.max_iter < small.max_iter / 2
+    assert large.learning_rate > small.learning_rate
 
 
 def test_narrowing_the_fields_changes_no_unit(data):

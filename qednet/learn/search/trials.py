@@ -64,7 +64,7 @@ class Search:
 
     def best(self, shapes: Sequence[Shape], effort: float, rng: np.random.Generator) -> Net | None:
         """The most accurate net that is within budget, and of equals the smallest."""
-        plan = Plan(self.budget.luts, self.data.n_columns, effort)
+        plan = Plan(self.budget.luts, self.data.n_columns, self.data.n_classes, effort)
         trials = self._trials(shapes if plan.tries_all else shapes[:FINALISTS], plan.trial_passes, rng)
         hopeful = [trial for trial in trials if trial.merit >= trials[0].merit - HOPELESS_GAP]
         corrections = {trial.shape: trial.correction for trial in trials}
@@ -72,7 +72,8 @@ class Search:
         rewires = plan.sweeps > 1 and can_rewire(self.data) and any(map(_may_be_rewired, finalists))
         if rewires and _may_be_rewired(leader := finalists[0]):
             finalists = [leader] if plan.is_quick else [leader, _one_vote_rival(leader) or finalists[1]]
-        finals = self._run_all("Searching", self.data, finalists, plan.final_passes(rewires), rng)
+        lag = self.trial_data.ceiling - max((trial.expected for trial in trials), default=0)
+        finals = self._run_all("Searching", self.data, finalists, plan.final_passes(rewires, lag), rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
             for shape, final in zip(finalists, finals, strict=True)

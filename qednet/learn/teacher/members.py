@@ -15,6 +15,8 @@ from qednet.data.splits import part_of
 
 # Boosting grows a tree a class in each round, which for more classes costs more than it brings.
 MOST_BOOSTED_CLASSES = 7
+# Each round reads the whole table, so a larger one gets fewer and bolder rounds.
+MOST_BOOSTED_VALUES, FEWEST_ROUNDS = 2_000_000, 14
 LINEAR_PENALTIES = (0.3, 100)  # scikit-learn's C
 SHALLOW_LEAVES = (2, 4, 8, 16)
 N_SIMPLE = len(LINEAR_PENALTIES) + len(SHALLOW_LEAVES)
@@ -33,7 +35,8 @@ def strong_members(
     perceptron = MLPClassifier((width, width // 2), alpha=0.01, learning_rate_init=step, random_state=seed)
     if n_classes > MOST_BOOSTED_CLASSES or n_rows <= 200:
         return [forest, perceptron]
-    rounds = round((200 if n_classes == 2 else 70) * size)
+    size *= min(1, MOST_BOOSTED_VALUES / (n_rows * n_features)) ** 0.5
+    rounds = max(FEWEST_ROUNDS, round((200 if n_classes == 2 else 70) * size))
     boosted = HistGradientBoostingClassifier(
         max_iter=rounds,
         learning_rate=12 * size**0.5 / rounds,
