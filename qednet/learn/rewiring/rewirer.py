@@ -74,9 +74,8 @@ def rewired(
 def _stakes(targets: np.ndarray, ranked: np.ndarray) -> Stakes:
     steps = (targets.sum(axis=0) / STEPS).clip(np.finfo(np.float32).tiny)
     whole = np.array([np.rint(targets[label] / steps).astype(np.uint8) for label in ranked])
-    return Stakes(
-        whole.T.copy().reshape(-1, BLOCK, len(ranked)), steps.reshape(-1, BLOCK), LEAST_GAIN * STEPS
-    )
+    in_blocks = whole.T.copy().reshape(-1, BLOCK, len(ranked))
+    return Stakes(in_blocks, steps.reshape(-1, BLOCK), LEAST_GAIN * STEPS)
 
 
 class Rewirer:
