@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from qednet.backends.engine import Engine, Scorer, assembly, native
+from qednet.backends.engine import Engine, Scorer, assembly, native, ternary
 from qednet.backends.engine.assembly import NATIVE_ROWS
 from qednet.model import oracle
 from tests.random_nets import SHAPES, as_model, random_net
@@ -53,6 +53,14 @@ def test_small_nets_with_constant_and_repeated_gates(monkeypatch, writer, shape)
         net = random_net(seed, shape)
         rows = np.random.default_rng(seed).uniform(-40, 40, (1_100, len(net.fields)))
         np.testing.assert_array_equal(Engine(net).classify(rows), oracle.predict(net, rows))
+
+
+def test_a_table_takes_far_fewer_two_input_gates_than_a_tree_of_multiplexers():
+    tables = np.random.default_rng(0).integers(256, size=(50, 8), dtype=np.uint8)
+    leaves = np.mean([sum(map(ternary._formula_size, table.tolist())) for table in tables])
+    assert np.mean([ternary._gate_count(bytes(table)) for table in tables]) < 0.8 * (leaves + 7 * 3)
+    parity = bytes(0xFF * (cell.bit_count() % 2) ^ 0x96 for cell in range(8))
+    assert ternary._gate_count(parity) == 5
 
 
 def test_callers_that_all_assemble_at_once(batch):

@@ -1,7 +1,7 @@
 """A program's multiplexers, tables and adders as gates of at most three inputs, each with any truth table."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ GATE_OPERATIONS = (layout.TABLES, layout.MUX, layout.ADD)
 # Bit i of a truth table is the output when input k has bit k of i. These are the inputs themselves.
 INPUT_TRUTHS = 0xAA, 0xCC, 0xF0
 _MUX, _PARITY, _MAJORITY = 0xE4, 0x96, 0xE8
+# The second input, flipped by the third where the first is 1, or where it is 0.
+_FLIP_IF, _FLIP_UNLESS = 0x6C, 0x9C
 AND, OR, XOR, AND_NOT = 0x88, 0xEE, 0x66, 0x44  # of two inputs; the last inverts its first
 _TABLE_WORDS = 9
 
@@ -54,7 +56,7 @@ def ternary_gates(
                 table = words[3 + _TABLE_WORDS * i :][:_TABLE_WORDS]
                 inputs = [literals[signal] for signal in signals_in(words[:2] + table[1:5])]
                 nibbles = np.array(table[5:], np.int32).view(np.uint8) // layout.TRUTH_SCALE
-                literals[result] = network.table((nibbles[::2] | nibbles[1::2] << 4).tolist(), inputs)
+                literals[result] = network.table(bytes(nibbles[::2] | nibbles[1::2] << 4), inputs)
     ends = {network.copy(literals[signal]): offset for signal, offset in outputs.items()}
     needed, gates = set(ends), []
     for gate in reversed(network.gates):
@@ -112,6 +114,36 @@ def _formulas() -> dict[int, tuple[int, int, int]]:
     return formulas
 
 
+def _gate_count(truths: bytes) -> int:
+    """In two-input gates, if no part is shared. An inversion is free, as the next gate takes it in."""
+    return _cheapest_split(truths)[0] if len(truths) > 1 else _formula_size(truths[0])
+
+
+@cache
+def _formula_size(truth: int) -> int:
+    formula = _formulas().get(truth ^ 0xFF * (truth & 1))
+    return 1 + sum(map(_formula_size, formula[1:])) if formula else 0
+
+
+@lru_cache(maxsize=4_096)
+def _cheapest_split(truths: bytes) -> tuple[int, int, bytes, bytes]:
+    """A table's size as a gate on its last input and two smaller tables; that gate; and those.
+
+    A multiplexer takes three gates of two inputs. Davio's form, one half flipped where the other differs,
+    takes two.
+    """
+    low, high = truths[: len(truths) // 2], truths[len(truths) // 2 :]
+    differ = bytes(a ^ b for a, b in zip(low, high, strict=True))
+
+    def size(truth: int, *parts: bytes) -> int:
+        constants = {bytes([value] * len(low)): value for value in (0, 0xFF)}
+        columns = (constants.get(part, own) for part, own in zip(parts, INPUT_TRUTHS[1:], strict=True))
+        return _formula_size(composed(truth, INPUT_TRUTHS[0], *columns)) + sum(map(_gate_count, parts))
+
+    splits = (_FLIP_IF, low, differ), (_FLIP_UNLESS, high, differ), (_MUX, low, high)
+    return min((size(*split), *split) for split in splits)
+
+
 class _Network:
     """Folds constants and inversions into the gates that read them, and shares repeats."""
 
@@ -131,14 +163,13 @@ class _Network:
         key = truth ^ 0xFF * inverted, inputs
         return 2 * (self._known.get(key) or self._known.setdefault(key, self._add(*key))) + inverted
 
-    def table(self, truths: list[int], inputs: list[int]) -> int:
+    def table(self, truths: bytes, inputs: list[int]) -> int:
         """The later inputs choose among truth tables of the first three."""
-        if truths[: len(truths) // 2] == truths[len(truths) // 2 :]:
-            return self.table(truths[: len(truths) // 2], inputs[:-1])
         if len(truths) == 1:
             return self.gate(truths[0], *inputs)
-        low, high = truths[: len(truths) // 2], truths[len(truths) // 2 :]
-        return self.gate(_MUX, inputs[-1], self.table(low, inputs[:-1]), self.table(high, inputs[:-1]))
+        _, truth, first, second = _cheapest_split(truths)
+        rest = inputs[:-1]
+        return self.gate(truth, inputs[-1], self.table(first, rest), self.table(second, rest))
 
     def copy(self, literal: int) -> int:
         """A new value that equals the literal."""
