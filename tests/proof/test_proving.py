@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import qednet.verify.proof
+import qednet.verify.proof.equivalence
 from qednet.model import Ballot, Direct, Expert, Field, Net, Term, Unit, Vote
 from qednet.targets import FPGAS
 from qednet.verify.toolchain.proving import prove
@@ -191,6 +191,12 @@ def test_vhdl_tables_whose_low_half_is_0_are_proved(tmp_path):
 @pytest.mark.slow
 def test_an_argmax_of_ten_long_sums_is_proved(tmp_path):
     assert assert_proved(write(tmp_path, committee(10, 40))).parts["the sums"] == 10
+
+
+@pytest.mark.parametrize("votes", [20, 22])
+def test_a_score_whose_top_bit_is_on_no_wire_is_proved_at_the_least_effort(tmp_path, monkeypatch, votes):
+    monkeypatch.setattr(qednet.verify.proof.equivalence, "LEVELS", (1,))
+    assert assert_proved(write(tmp_path, committee(6, votes, "ice40"))).parts["the sums"] < 6
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from qednet._support.progress import Progress
+from qednet.verify.proof.absorbed import absorbed_gate
 from qednet.verify.proof.algebra import Algebra
 from qednet.verify.proof.deciders import EXHAUSTIVE_LEAVES, Answer, Decider, Solver, Witness
 from qednet.verify.proof.logic import TRUE, Patterns, Word
@@ -40,6 +41,7 @@ class Matcher(Layers):
         algebra, words = Algebra(self._decider, self._cuts, self._rng), []
         candidates = self._candidates(parts)
         found: dict[int, int] = {}  # for each literal of the reference, the design's
+        absorbed: dict[int, Word] = {}  # the wires behind each bit that has none of its own
         for done, part in enumerate(parts):
             self._progress(f"Proving {layer}", done / len(parts))
             known = self._sum_bits(part, candidates, algebra)
@@ -48,13 +50,15 @@ class Matcher(Layers):
             for bit in part.bits:
                 if bit not in found:
                     found[bit] = self._match(part, bit, candidates[bit], known, algebra)
+                    if found[bit] == bit and (gate := self._absorbed(part, bit, algebra)):
+                        found[bit], absorbed[gate[0]] = gate
             words.append([found[bit] for bit in part.bits])
         self._search.follow_leads()
         wires = set(self._design_gates(parts))
         self.proved[layer] = sum(all(bit >> 1 in wires or self._is_free(bit) for bit in w) for w in words)
-        self._cuts |= {bit >> 1 for word in words for bit in word if bit >> 1 in wires}
         # From the top bit down, an argmax need remember only the best score so far.
-        self._last_layer = [bit for word in words for bit in reversed(word)]
+        self._last_layer = [wire for word in words for bit in word[::-1] for wire in absorbed.get(bit, [bit])]
+        self._cuts |= {bit >> 1 for bit in self._last_layer if bit >> 1 in wires}
         return words
 
     def cut(self, literals: Word) -> None:
@@ -134,6 +138,14 @@ class Matcher(Layers):
         for literal in set(equals[1:]) - {min(equals)}:
             self._logic.merge(literal, min(equals))
         return min(equals)
+
+    def _absorbed(self, part: Part, bit: int, algebra: Algebra) -> tuple[int, Word] | None:
+        """A gate that is proved to give this bit of a long sum, and the design's wires that it reads."""
+        total = part.total
+        if not total or len(total.terms) <= _SHORT_SUM or part.fraction is not None or self._is_free(bit):
+            return None
+        guess = absorbed_gate(self._logic, self._outputs, self._cuts, bit, total, self._rng)
+        return guess if guess and self._equal(part, bit, guess[0], algebra) else None
 
     def _within_reach(self, part: Part, bit: int, candidates: Word) -> Word:
         """Many gates hardly ever change, and so look alike. This keeps those that read what the bit does."""
