@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import norm
 
+from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.fit import fit_model
 from qednet.learn.losses import recall
 from qednet.learn.losses.base import Examples
@@ -14,10 +15,12 @@ from qednet.learn.losses.recall import RecallLoss
 from qednet.learn.losses.reserve import Reserve, reserve_negatives
 from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings
+from qednet.learn.shapes.encoders import choose_encoder
 from qednet.learn.teacher.group_shifts import GroupGains, GroupShifts, shifts_if_groups_differ
 from qednet.learn.teacher.synthetic import Synthesizer
 from qednet.learn.training_set import TrainingSet
-from qednet.model import Ballot, Expert, Field, Net, Term, Unit, Vote, oracle
+from qednet.model import Ballot, Expert, Field, Net, SampleType, Term, Unit, Vote, oracle
+from qednet.targets.xilinx import XILINX
 
 
 def patients(rng, n_groups, size, share_of):
@@ -170,3 +173,14 @@ def test_the_far_tail_has_most_of_the_best_recall():
     says = oracle.predict(net, rows)
     assert says[y == 0].mean() < 1.5 * rate
     assert says[y == 1].mean() > 0.6 * norm.sf(norm.isf(rate) - 3 * 2**0.5)
+
+
+def test_the_few_differences_that_tell_the_class_come_first_among_hundreds():
+    rng = np.random.default_rng(0)
+    own = rng.normal(0, 20, (3_000, 40))
+    rows = (own + rng.normal(2_000, 400, (3_000, 1))).round()
+    y = (own[:, 3] > own[:, 31]) + 2 * (own[:, 17] > own[:, 22])
+    space = SampleLevels(rows, (SampleType(12, False),) * 40)
+    encoder, _ = choose_encoder(space, space.of(rows), y, np.ones(len(y)), 8, XILINX, rng)
+    offered = [(field.column, field.minus) for field in encoder.fields if field.minus is not None]
+    assert set(offered[:2]) == {(3, 31), (17, 22)}

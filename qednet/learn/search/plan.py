@@ -49,10 +49,10 @@ class Plan:
         usual = TRIAL_PASSES if self.tries_all else TRIAL_PASSES / 2
         return self._passes(usual, MOST_TRIAL_WORK, self._wider)
 
-    def final_passes(self, before_rewiring: bool, lag: float) -> int:
-        """`lag` is how far the best trial is behind the teacher."""
+    def final_passes(self, is_brief: bool, lag: float) -> int:
+        """It is brief before rewiring. `lag` is how far the best trial is behind the teacher."""
         wider = self._wider if lag > NEAR_TEACHER else self._wider**-2
-        if not before_rewiring:
+        if not is_brief:
             return self._passes(FINAL_PASSES, MOST_WORK, wider)
         most = PASSES_BEFORE_REWIRING * max(self.effort, self.effort**0.5) * max(1, wider)
         left = self._passes((1 - REWIRED_SHARE) * FINAL_PASSES, MOST_WORK, wider)

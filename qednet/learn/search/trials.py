@@ -69,11 +69,14 @@ class Search:
         hopeful = [trial for trial in trials if trial.merit >= trials[0].merit - HOPELESS_GAP]
         corrections = {trial.shape: trial.correction for trial in trials}
         finalists = _finalists([trial.shape for trial in hopeful] or shapes, list(corrections))
-        rewires = plan.sweeps > 1 and can_rewire(self.data) and any(map(_may_be_rewired, finalists))
+        # Where groups differ, what rewiring or a long run gains on the known groups it loses on new ones.
+        may_rewire = plan.sweeps > 1 and can_rewire(self.data) and not self.data.groups_differ
+        rewires = may_rewire and any(map(_may_be_rewired, finalists))
         if rewires and _may_be_rewired(leader := finalists[0]):
             finalists = [leader] if plan.is_quick else [leader, _one_vote_rival(leader) or finalists[1]]
         lag = self.trial_data.ceiling - max((trial.expected for trial in trials), default=0)
-        finals = self._run_all("Searching", self.data, finalists, plan.final_passes(rewires, lag), rng)
+        passes = plan.final_passes(rewires or self.data.groups_differ, lag)
+        finals = self._run_all("Searching", self.data, finalists, passes, rng)
         designs = [replace(trial, expected=self.data.score(trial.net)) for trial in hopeful] + [
             replace(final, correction=corrections.get(shape, 0.0))
             for shape, final in zip(finalists, finals, strict=True)

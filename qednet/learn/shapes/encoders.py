@@ -32,7 +32,7 @@ FEW_DIFFERENCES = 8
 # A slice is no use if the cuts that matter span fewer of its codes than this.
 _LEAST_USEFUL_CODES = 4
 _NARROW_BITS = 4
-_MOST_TRIED_DIFFERENCES = 128
+_MOST_TRIED_DIFFERENCES, _FOREST_DIFFERENCES = 1_000, 128
 _DIFFERENCES_A_CHANNEL = 1.5
 
 Encode = Callable[[np.ndarray], np.ndarray]  # levels (rows, levels) to codes (fields, rows), in uint8
@@ -108,10 +108,11 @@ def _offered(
     """For each column its free slice, and whatever would show more of the cuts that a forest makes."""
     if isinstance(space.types[0], CodeType):
         return space.plain_fields(most_bits)
-    pairs = [pair for group in space.groups for pair in combinations(group, 2)]
-    pairs = [pairs[i] for i in rng.permutation(len(pairs))[:_MOST_TRIED_DIFFERENCES]]
-    pairs = list(dict.fromkeys(pairs + spread_over_columns(contrasts, _MOST_TRIED_DIFFERENCES, rng)))
-    differences = [samples[:, first] - samples[:, second] for first, second in pairs]
+    pairs = list(dict.fromkeys(chain(contrasts, *(combinations(group, 2) for group in space.groups))))
+    pairs = spread_over_columns(pairs, _MOST_TRIED_DIFFERENCES, rng)
+    first = complements(samples, pairs, y, weights, FEW_DIFFERENCES)
+    pairs = list(dict.fromkeys(first + pairs))[:_FOREST_DIFFERENCES]
+    differences = [samples[:, column] - samples[:, minus] for column, minus in pairs]
     # The forest works in float32, which would blur a small signal on a large pedestal.
     measures = np.column_stack([samples, *differences])
     middles = np.quantile(measures, 0.5, axis=0, method="lower")
@@ -135,8 +136,7 @@ def _offered(
     worth = np.array([gains.sum() for _, gains in found[len(space.types) :]])
     wanted = int(_DIFFERENCES_A_CHANNEL * len({*chain(*space.groups, *contrasts)}))
     # In an order in which the first few serve well together.
-    first = complements(measures[:, len(space.types) :], y, weights, FEW_DIFFERENCES) if pairs else []
-    best = [pairs[i] for i in dict.fromkeys([*first, *np.argsort(-worth, kind="stable").tolist()])][:wanted]
+    best = list(dict.fromkeys(first + [pairs[i] for i in np.argsort(-worth, kind="stable")]))[:wanted]
     fields += [space.difference(column, minus, most_bits) for column, minus in best]
     return tuple(field for field in fields if field)
 
