@@ -12,7 +12,7 @@ LARGEST_TRIED = 1_500
 # Rewiring does more than further passes would, so it takes the place of this share, or of all beyond these.
 REWIRED_SHARE, PASSES_BEFORE_REWIRING = 0.65, 70
 # At this budget. A sweep's cost grows faster than the net, so their number falls by this power.
-SWEPT_LUTS, SWEEPS, SWEEP_POWER, MOST_SWEEPS = 256, 150, 1.5, 300
+SWEPT_LUTS, SWEEPS, SWEEP_POWER, MOST_SWEEPS = 256, 150, 1.5, 420
 MANY_CLASSES, CLASS_POWER = 12, 0.3  # beyond which each sweep costs more, so that there are fewer
 # Passes over a wide table are dear. With so little left to gain it gets fewer than a narrow one, not more.
 NEAR_TEACHER = 0.0075
