@@ -162,7 +162,7 @@ def test_an_export_simulates_and_is_proved(built, flags, tmp_path):
     [
         ("", 300),
         ("--target threshold --gates 60", 60),
-        ("--target ice40 --luts 80 --input-type u10 --pipeline 2", 80),
+        ("--target ice40 --luts 80 --input-type u10 --pipeline 2 --max-fpr 0.2", 80),
     ],
 )
 def test_other_budgets_are_kept(built, flags, most, tmp_path):
