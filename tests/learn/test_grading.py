@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy.special import expit
 
 from qednet.learn.losses.base import Examples
@@ -34,3 +35,15 @@ def test_cuts_grade_a_plane_and_change_neither_its_classes_nor_its_area(sign):
 def test_a_plane_is_left_alone(spread, spare):
     net, examples = plane_and_examples(1, spread)
     assert with_grading_cuts(net, examples, Budget(XILINX, XILINX.size(net) + spare)) == net
+
+
+@pytest.mark.parametrize(("corner", "gives_way"), [(0.002, True), (0.2, False)])
+def test_a_tree_gives_way_to_its_plane_only_if_it_is_hardly_better(corner, gives_way):
+    plane, examples = plane_and_examples(1, 60)
+    edge = int(np.quantile(ROWS[:, 2], 1 - corner))
+    examples.targets[:, ROWS[:, 2] >= edge] = [[0], [1]]
+    q_layer = (Unit((Term(2, 1),), edge), *plane.q_layer)
+    tree = replace(plane, q_layer=q_layer, experts=(Expert((0, 1), (0, 1, 1, 1)),))
+    graded = with_grading_cuts(tree, examples, Budget(XILINX, 80))
+    assert np.array_equal(oracle.predict(graded, ROWS), oracle.predict(plane if gives_way else tree, ROWS))
+    assert (len(graded.q_layer) > 2) == gives_way
