@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from qednet.circuit.builder import Builder, Role, constant, padded
 from qednet.circuit.counters import Weighted, at_least, positive, total, weighted
-from qednet.circuit.functions import AND, FALSE, OR, TRUE, Function, Number, negate, wire
+from qednet.circuit.functions import AND, FALSE, OR, TRUE, XOR, Function, Number, negate, wire
 from qednet.circuit.running_sum import Addend, running_sum
 from qednet.model.graph import Clip, Input, Logarithm, Node, Operand, RunningSum, Sum, Table, as_sum
 
@@ -135,8 +135,7 @@ class Values:
             return [top][: code.width - drop]
         level, origin = self._level(code)
         start = code.offset - origin
-        below = negate(at_least(builder, weighted(level), start))
-        outside = builder.lookup(OR, [below, at_least(builder, weighted(level), start + code.high + 1)])
+        outside = _outside(builder, level, start, start + code.high + 1)
         inside = _less_constant(builder, padded(level, code.width - 1), start)
         return [*(builder.mux(outside, bit, top) for bit in inside[drop:]), top]
 
@@ -178,6 +177,28 @@ def _difference(builder: Builder, value: Value, minus: Value, offset: int) -> Va
     # Only the second operand of an adder can take an inverter.
     a, b = zip(*(sorted(pair, key=lambda bit: not bit.is_wiring) for pair in pairs), strict=True)
     return Value(builder.add(list(a), list(b), TRUE if carry else FALSE, width + 1), origin - carry)
+
+
+def _outside(builder: Builder, number: Number, start: int, stop: int) -> Function:
+    """Whether the number is below `start`, or reaches `stop`. Round ends need no comparison."""
+    unread = ((start | stop) & -(start | stop)).bit_length() - 1
+    bits, first, last = number[unread:], start >> unread, (stop >> unread) - 1
+    n_low = (last - first).bit_length()
+    if start <= 0 or stop >> len(number) or n_low >= builder.lut_inputs:
+        below = negate(at_least(builder, weighted(number), start))
+        return builder.lookup(OR, [below, at_least(builder, weighted(number), stop)])
+    # Within the range, a carry ripples past the low bits at most once. It clears a run, and sets `pivot`.
+    pivot = max(0, (first ^ last).bit_length() - 1)
+    n_low = min(n_low, pivot)
+    ends = {(value >> pivot & 1) << n_low | value % (1 << n_low) for value in range(first, last + 1)}
+    strays = tuple(int(pattern not in ends) for pattern in range(2 << n_low))
+    return builder.any_of(
+        [
+            *builder.tabulate(strays, [*bits[:n_low], bits[pivot]], 1),
+            *(negate(builder.lookup(XOR, [bit, bits[pivot]])) for bit in bits[n_low:pivot]),
+            *(negate(bit) if first >> place & 1 else bit for place, bit in enumerate(bits) if place > pivot),
+        ]
+    )
 
 
 def _less_constant(builder: Builder, number: Number, value: int) -> Number:

@@ -10,10 +10,12 @@ from qednet.circuit.experts import _look_up
 from qednet.circuit.finish import finish
 from qednet.circuit.functions import FALSE, TRUE, negate, wire
 from qednet.circuit.netlist import Add
+from qednet.circuit.values import _outside
 from qednet.targets import FPGAS
 from qednet.targets.ecp5 import ECP5
 from qednet.targets.gowin import GOWIN
 from qednet.targets.ice40 import ICE40
+from qednet.targets.xilinx import XILINX
 
 every_fpga = pytest.mark.parametrize("fpga", FPGAS.values(), ids=FPGAS)
 
@@ -118,6 +120,26 @@ def test_the_first_largest_score_wins(fpga, classes):
             y = first_largest(builder, scores, tags.tolist(), 4)
             expected = tags[(bits.reshape(-1, classes, votes).sum(axis=2) + biases).argmax(axis=1)]
             assert np.array_equal(run(fpga, finish(builder, {"y": [padded(y, 4)]}), bits), expected)
+
+
+def range_check(fpga, width, start, stop):
+    return built(fpga, width, lambda builder: [_outside(builder, list(map(wire, range(width))), start, stop)])
+
+
+@every_fpga
+def test_a_range_check_is_right_on_every_number(fpga):
+    rng, numbers = np.random.default_rng(0), np.arange(512)
+    for _ in range(200):
+        step = 1 << int(rng.integers(7))
+        start = step * int(rng.integers(-2, 512 // step + 2))
+        stop = start + step * int(rng.integers(1, rng.choice([5, 40])))
+        outside = run(fpga, range_check(fpga, 9, start, stop), numbers[:, None] >> np.arange(9) & 1)
+        assert np.array_equal(outside, (numbers < start) | (numbers >= stop)), (start, stop)
+
+
+@pytest.mark.parametrize("start", [768, 896, 2**15 - 256])
+def test_a_round_range_of_a_wide_sample_is_checked_in_two_luts(start):
+    assert sum(node.cells for node in range_check(XILINX, 16, start, start + 512).nodes) == 2
 
 
 def multiplexer(builder):
