@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import norm
 
+from qednet.learn.encoding.complements import complements
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.fit import fit_model
 from qednet.learn.losses import recall
@@ -16,8 +17,9 @@ from qednet.learn.losses.reserve import Reserve, reserve_negatives
 from qednet.learn.sampling import Sampling
 from qednet.learn.settings import Settings
 from qednet.learn.shapes.encoders import choose_encoder
-from qednet.learn.teacher.group_shifts import GroupGains, GroupShifts, shifts_if_groups_differ
+from qednet.learn.teacher.group_shifts import GroupShifts, shifts_if_groups_differ
 from qednet.learn.teacher.synthetic import Synthesizer
+from qednet.learn.teacher.waveform import Waveform
 from qednet.learn.training_set import TrainingSet
 from qednet.model import Ballot, Expert, Field, Net, SampleType, Term, Unit, Vote, oracle
 from qednet.targets.xilinx import XILINX
@@ -94,8 +96,20 @@ def waveforms(rng, n_columns, gain_spread):
 @pytest.mark.parametrize(("n_columns", "spread"), [(12, 0.3), (12, 0), (5, None)])
 def test_gains_vary_as_much_as_the_groups_show_and_only_on_a_waveform(n_columns, spread):
     rows, y, groups = waveforms(np.random.default_rng(0), n_columns, spread or 0)
-    gains = GroupGains.of(rows, y, groups, GroupShifts.of(rows, y, groups).offsets)
-    assert (gains and gains.spread) == (None if spread is None else pytest.approx(spread, abs=0.03))
+    found = Waveform.of(rows, y, groups, GroupShifts.of(rows, y, groups).offsets)
+    assert (found and found.gain_spread) == (None if spread is None else pytest.approx(spread, abs=0.03))
+
+
+def test_a_spliced_waveform_keeps_its_baseline_and_most_of_itself():
+    rng = np.random.default_rng(0)
+    waves, baselines = rng.normal(size=(2_000, 40)), rng.normal(0, 1_000, (2_000, 1))
+    rows = np.c_[baselines + waves, np.arange(2_000)]
+    varied = Waveform(np.arange(40), 0).varied(rows.copy(), rng)
+    is_changed = ~np.isclose(varied, rows, rtol=0)
+    assert np.abs(varied - rows).max() < 10 and not is_changed[:, -1].any()
+    assert is_changed.any(axis=1).mean() == pytest.approx(0.7, abs=0.05)
+    assert np.diff(is_changed, prepend=False).sum(axis=1).max() == 2  # one piece
+    assert 0.15 < is_changed[:, :40].mean(axis=0).min() < is_changed.mean(axis=0).max() < 0.5
 
 
 def test_copies_between_groups_are_sound_though_the_first_row_is_not():
@@ -184,3 +198,10 @@ def test_the_few_differences_that_tell_the_class_come_first_among_hundreds():
     encoder, _ = choose_encoder(space, space.of(rows), y, np.ones(len(y)), 8, XILINX, rng)
     offered = [(field.column, field.minus) for field in encoder.fields if field.minus is not None]
     assert set(offered[:2]) == {(3, 31), (17, 22)}
+
+
+def test_no_difference_is_chosen_for_what_a_plain_column_tells():
+    samples = np.random.default_rng(0).normal(0, [200, 1, 20, 20], (3_000, 4)).round()
+    samples[:, 2:] += np.random.default_rng(1).normal(0, 400, (3_000, 1)).round()
+    y = np.where(samples[:, 0] > 0, 2, samples[:, 2] > samples[:, 3])
+    assert complements(samples, [(0, 1), (2, 3)], y, np.ones(len(y)), 1) == [(2, 3)]

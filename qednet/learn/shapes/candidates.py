@@ -136,7 +136,7 @@ def shapes_on_few_differences(data: DistillationSet, budget: Budget) -> list[Sha
     is_difference = [field.minus is not None for field in data.encoder.fields]
     spent = data.encoder.code_luts[is_difference, 1].cumsum()
     most = int(np.count_nonzero(spent <= budget.in_prices(DIFFERENCES_SHARE * budget.luts)))
-    if not 0 < most < min(len(spent), 1.5 * FEW_DIFFERENCES):
+    if not 0 < most < min(len(spent), 2 * FEW_DIFFERENCES):
         return []
     most = min(most, FEW_DIFFERENCES)
     left = budget.luts - spent[most - 1] * budget.target.cells_a_price

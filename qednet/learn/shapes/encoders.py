@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from qednet._support import limits
 from qednet.learn.encoding import views
-from qednet.learn.encoding.complements import complements
+from qednet.learn.encoding.complements import complements, spread_over_columns
 from qednet.learn.encoding.sample_levels import SampleLevels
 from qednet.learn.encoding.windows import (
     FOREST_ROWS,
@@ -20,7 +20,6 @@ from qednet.learn.encoding.windows import (
     forest_cuts,
     useful_range,
 )
-from qednet.learn.teacher.group_shifts import spread_over_columns
 from qednet.learn.training_set import informative_features
 from qednet.model import Direct, Expert, Field, Net, SampleType
 from qednet.model.flatten import flatten

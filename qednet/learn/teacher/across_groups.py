@@ -12,9 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from qednet.data.splits import deal_folds
+from qednet.learn.encoding.complements import spread_over_columns
 from qednet.learn.sampling import drawn_by_weight, effective_size
 from qednet.learn.teacher.ensemble import LEAST_SHARE, opinion
-from qednet.learn.teacher.group_shifts import cancelling_pairs, spread_over_columns
+from qednet.learn.teacher.group_shifts import cancelling_pairs
 from qednet.learn.teacher.members import MOST_BOOSTED_CLASSES
 from qednet.learn.training_set import TrainingSet
 

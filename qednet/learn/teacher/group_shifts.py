@@ -3,13 +3,9 @@
 A class that few groups show is otherwise learned by those groups' peculiarities.
 """
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from sklearn.ensemble import ExtraTreesClassifier
 
 from qednet.data.splits import deal_folds
@@ -19,7 +15,6 @@ MOVED_SHARE = 0.8
 FEWEST_GROUPS, FEWEST_ROWS = 4, 100
 CLOSE_CORRELATION = 0.9
 LEAST_GAP = 0.03  # in accuracy
-WAVEFORM_COLUMNS = 8  # the fewest whose spread within a row shows its gain
 _TAIL = 0.005
 _STUDIED_ROWS, _MOST_GROUPS = 256, 1_000  # the first is of each group
 _TRIED_ROWS, _TRIED_VALUES, _FOLDS, _CLEAR_ERRORS = 4_000, 400_000, 4, 2.0
@@ -62,33 +57,6 @@ class GroupShifts:
         return self.offsets[np.where(is_moved, hosts, own)] - self.offsets[own]
 
 
-@dataclass(frozen=True)
-class GroupGains:
-    """Many columns that share each group's offset are samples of one waveform, and share its gain too."""
-
-    columns: np.ndarray
-    spread: float  # of the gain's logarithm, among groups
-
-    @classmethod
-    def of(
-        cls, rows: np.ndarray, y: np.ndarray, groups: np.ndarray, offsets: np.ndarray
-    ) -> "GroupGains | None":
-        parts = connected_components(moving_together(offsets))[1]
-        columns = np.flatnonzero(parts == np.bincount(parts).argmax())
-        if len(columns) < WAVEFORM_COLUMNS:
-            return None
-        sizes = rows[:, columns].std(axis=1, keepdims=True)
-        log_sizes = np.log(sizes + 1e-3 * sizes.mean() + 1e-300)
-        return cls(columns, float(GroupShifts.of(log_sizes, y, groups).offsets.std()))
-
-    def applied(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Scales each row's waveform about its baseline, in place."""
-        baselines = np.median(rows[:, self.columns], axis=1, keepdims=True)
-        gains = rng.lognormal(0, self.spread, baselines.shape)
-        rows[:, self.columns] = baselines + gains * (rows[:, self.columns] - baselines)
-        return rows
-
-
 def moving_together(offsets: np.ndarray) -> np.ndarray:
     """(columns, columns): whether two columns' offsets correlate closely over the groups."""
     centred = offsets - offsets.mean(axis=0)
@@ -99,14 +67,6 @@ def moving_together(offsets: np.ndarray) -> np.ndarray:
 def cancelling_pairs(offsets: np.ndarray) -> list[tuple[int, int]]:
     """Pairs of columns in whose difference the groups' offsets cancel."""
     return [(i, j) for i, j in np.argwhere(np.triu(moving_together(offsets), 1)).tolist()]
-
-
-def spread_over_columns(
-    pairs: Sequence[tuple[int, int]], most: int, rng: np.random.Generator
-) -> list[tuple[int, int]]:
-    """Pairs of columns that have few others are the likeliest to stay."""
-    counts = Counter(chain(*pairs))
-    return sorted(pairs, key=lambda pair: rng.random() * min(counts[pair[0]], counts[pair[1]]))[:most]
 
 
 def shifts_if_groups_differ(

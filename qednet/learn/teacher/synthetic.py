@@ -13,12 +13,8 @@ from qednet.learn.sampling import Sampling
 from qednet.learn.teacher.across_groups import GroupTeacher
 from qednet.learn.teacher.ensemble import Teacher
 from qednet.learn.teacher.given import Opinion
-from qednet.learn.teacher.group_shifts import (
-    GroupGains,
-    GroupShifts,
-    cancelling_pairs,
-    shifts_if_groups_differ,
-)
+from qednet.learn.teacher.group_shifts import GroupShifts, cancelling_pairs, shifts_if_groups_differ
+from qednet.learn.teacher.waveform import Waveform
 from qednet.learn.training_set import MAX_VALUES, TrainingSet
 
 NEIGHBOURS = 8
@@ -64,15 +60,15 @@ class Synthesizer:
         points = self._points(self.levels)
         self.is_held = np.zeros(len(y), bool)
         self.shifts: GroupShifts | None = None
-        self._gains: GroupGains | None = None
+        self._waveform: Waveform | None = None
         if given is None:
             groups = real.sampling.groups
             if across_groups and groups is not None and grid is None:
                 self.shifts = shifts_if_groups_differ(self.levels, y, groups, weights, rng)
             if self.shifts:
                 studied = slice(STUDIED_ROWS)
-                waveforms, groups = self._rows_at(self.levels[studied]), self.shifts.groups[studied]
-                self._gains = GroupGains.of(waveforms, y[studied], groups, self._offsets())
+                rows, groups = self._rows_at(self.levels[studied]), self.shifts.groups[studied]
+                self._waveform = Waveform.of(rows, y[studied], groups, self._offsets())
             self.teacher = self._trained_teacher(points, effort, rng)
             self.is_held = self.teacher.held[: len(y)]
         self.known = np.flatnonzero(~self.is_held)
@@ -192,6 +188,6 @@ class Synthesizer:
         """Whole levels within the real range. Where groups differ, most move to those of the `known` rows."""
         if self.shifts:
             copies = copies + self.shifts.draw(originals, known, rng)
-        if self._gains:
-            copies = self.space.of(self._gains.applied(self._rows_at(copies), rng))
+        if self._waveform:
+            copies = self.space.of(self._waveform.varied(self._rows_at(copies), rng))
         return np.rint(copies).clip(*self._range)
